@@ -1,0 +1,205 @@
+"""The components of tokenizer.json, each as the stages that do its work."""
+
+from typing import Any, get_args
+
+from tokref import decode, families, normalize, split, unicode
+from tokref.dialects import Dialect
+from tokref.errors import Unsupported
+from tokref.normalize import NormalForm, Normalizer, Replace
+from tokref.pattern import Pattern
+from tokref.split import Behavior, Split, Splitter
+from tokref.unicode.forms import Form
+
+Component = dict[str, Any]
+
+PUNCTUATION = r"[\p{P}!-/:-@\[-`{-~]"
+BERT_DROPPED = r"[\x{FFFD}\p{Cc}\p{Cf}\p{Co}&&[^\t\n\r]]"
+BERT_HAN = (
+    r"[\x{4E00}-\x{9FFF}\x{3400}-\x{4DBF}\x{20000}-\x{2A6DF}\x{2A700}-\x{2B81F}"
+    r"\x{2B920}-\x{2CEAF}\x{F900}-\x{FAFF}\x{2F800}-\x{2FA1F}]"
+)
+NMT_DROPPED = r"[\x01-\x08\x0B\x0E-\x1F\x7F\x8F\x9F]"
+NMT_SPACES = r"[\t\n\f\r\x{1680}\x{200B}-\x{200F}\x{2028}\x{2029}\x{2581}\x{FEFF}\x{FFFD}]"
+WITH_SETTINGS = (
+    "Sequence", "Prepend", "Replace", "Strip", "Split", "Digits", "Metaspace", "FixedLength",
+    "CharDelimiterSplit", "RobertaProcessing", "BertProcessing", "TemplateProcessing", "BPEDecoder",
+    "WordPiece", "CTC",
+)  # fmt: skip
+
+
+def _rust(source: str, version: str = unicode.REGEX_ENGINES) -> Pattern:
+    return Pattern(source, Dialect.RUST, version)
+
+
+def _sought(component: Component) -> str | Pattern:
+    match component["pattern"]:
+        case {"Regex": str(source)}:
+            return Pattern(source, Dialect.ONIGURUMA)
+        case {"String": str(text)} if text:
+            return text
+    raise Unsupported(f"a {component['type']} has an empty or unknown kind of pattern")
+
+
+def _prepend_scheme(metaspace: Component) -> Any:
+    legacy = "never" if metaspace.get("add_prefix_space") is False else "always"
+    scheme = metaspace.get("prepend_scheme", legacy)
+    if scheme not in ("always", "first", "never") or len(metaspace["replacement"]) != 1:
+        raise ValueError("Metaspace needs one character, and 'always', 'first' or 'never'")
+    return scheme
+
+
+def _unknown(component: Component, role: str) -> Unsupported:
+    kind = component.get("type")
+    if kind in WITH_SETTINGS:
+        return Unsupported(f"the reference cannot follow the settings of the {kind} {role}")
+    return Unsupported(f"the reference has no {kind} {role}")
+
+
+def normalizers(component: Component | None) -> list[Normalizer]:
+    match component:
+        case None:
+            return []
+        case {"type": "Sequence", "normalizers": list(steps)}:
+            return [stage for step in steps for stage in normalizers(step)]
+        case {"type": form} if form in get_args(Form):
+            return [NormalForm(form)]
+        case {"type": "Lowercase"}:
+            return [normalize.Lowercase()]
+        case {"type": "Prepend", "prepend": str(prefix)} if prefix:
+            return [normalize.Prepend(prefix)]
+        case {"type": "Replace", "content": str(content)}:
+            return [Replace(_sought(component), content)]
+        case {"type": "Strip", "strip_left": bool(left), "strip_right": bool(right)}:
+            return [normalize.Strip(left, right)]
+        case {"type": "StripAccents"}:
+            return [Replace(_rust(r"\p{M}", unicode.HF_NORMALIZERS), "")]
+        case {"type": "ByteLevel"}:
+            return [normalize.SpellBytes()]
+        case {"type": "Nmt"}:
+            return [Replace(_rust(NMT_DROPPED), ""), Replace(_rust(NMT_SPACES), " ")]
+        case {"type": "BertNormalizer"}:
+            return _bert(component)
+    raise _unknown(component, "normalizer")
+
+
+def _bert(component: Component) -> list[Normalizer]:
+    stages: list[Normalizer] = []
+    if component["clean_text"]:
+        stages += [Replace(_rust(BERT_DROPPED, unicode.HF_CATEGORIES), "")]
+        stages += [Replace(_rust(r"\s"), " ")]
+    if component["handle_chinese_chars"]:
+        stages += [normalize.Surround(_rust(BERT_HAN))]
+    strip_accents = component.get("strip_accents")
+    if component["lowercase"] if strip_accents is None else strip_accents:
+        stages += [NormalForm("NFD"), Replace(_rust(r"\p{Mn}", unicode.HF_CATEGORIES), "")]
+    return [*stages, normalize.Lowercase()] if component["lowercase"] else stages
+
+
+def splitters(component: Component | None) -> list[Splitter]:
+    match component:
+        case None:
+            return []
+        case {"type": "Sequence", "pretokenizers": list(steps)}:
+            return [stage for step in steps for stage in splitters(step)]
+        case {"type": "ByteLevel"}:
+            stages: list[Splitter] = [split.PrefixSpace()] if component["add_prefix_space"] else []
+            if component.get("use_regex", True):
+                stages.append(Split(Pattern(families.GPT2, Dialect.ONIGURUMA), name="ByteLevel"))
+            return [*stages, split.SpellPieces()]
+        case {"type": "Split", "behavior": behavior, "invert": bool(invert)}:
+            sought = _sought(component)
+            pattern = Pattern.literal(sought) if isinstance(sought, str) else sought
+            return [Split(pattern, Behavior(behavior), invert)]
+        case {"type": "Digits", "individual_digits": bool(alone)}:
+            behavior = Behavior.ISOLATED if alone else Behavior.CONTIGUOUS
+            return [Split(_rust(r"\p{N}", unicode.RUST_STD), behavior, name="Digits")]
+        case {"type": "Metaspace", "replacement": str(mark)}:
+            cut = Split(Pattern.literal(mark), Behavior.MERGED_WITH_NEXT, name="Metaspace")
+            marking = split.Metaspace(mark, _prepend_scheme(component))
+            return [marking, cut] if component.get("split", True) else [marking]
+        case {"type": "Whitespace"}:
+            return [Split(_rust(r"\w+|[^\w\s]+"), Behavior.REMOVED, True, "Whitespace")]
+        case {"type": "WhitespaceSplit"}:
+            return [Split(_rust(r"\s"), Behavior.REMOVED, name="WhitespaceSplit")]
+        case {"type": "Punctuation"}:
+            behavior = Behavior(component.get("behavior", "Isolated"))
+            return [Split(_rust(PUNCTUATION, unicode.HF_CATEGORIES), behavior, name="Punctuation")]
+        case {"type": "BertPreTokenizer"}:
+            return splitters({"type": "WhitespaceSplit"}) + splitters({"type": "Punctuation"})
+        case {"type": "CharDelimiterSplit", "delimiter": str(char)}:
+            return [Split(Pattern.literal(char), Behavior.REMOVED, name="CharDelimiterSplit")]
+        case {"type": "FixedLength"} if component.get("length", 5) >= 1:
+            return [split.FixedLength(int(component.get("length", 5)))]
+        case {"type": "UnicodeScripts"}:
+            return [split.UnicodeScripts()]
+    raise _unknown(component, "pre-tokenizer")
+
+
+def wrapper(component: Component | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    match component:
+        case None | {"type": "ByteLevel"}:
+            return (), ()
+        case {"type": "RobertaProcessing" | "BertProcessing", "cls": [_, int(cls)]}:
+            return (cls,), (int(component["sep"][1]),)
+        case {"type": "TemplateProcessing", "single": list(template)}:
+            sides: list[list[int]] = [[]]
+            for item in template:
+                if "Sequence" in item:
+                    sides.append([])
+                else:
+                    sides[-1] += component["special_tokens"][item["SpecialToken"]["id"]]["ids"]
+            if len(sides) != 2:
+                raise Unsupported("the post-processor's template does not hold the text once")
+            return tuple(map(int, sides[0])), tuple(map(int, sides[1]))
+        case {"type": "Sequence", "processors": list(steps)}:
+            adding = list(filter(_wraps, steps))
+            if len(adding) > 1:
+                # The second would take the first one's tokens for a second text.
+                raise Unsupported("more than one post-processor adds tokens")
+            return wrapper(adding[0] if adding else None)
+    raise _unknown(component, "post-processor")
+
+
+def _wraps(processor: Component) -> bool:
+    if processor["type"] == "Sequence":
+        return any(map(_wraps, processor["processors"]))
+    return bool(processor["type"] != "ByteLevel")
+
+
+def decoders(component: Component | None) -> list[decode.Decoder]:
+    if component is None:
+        return [decode.WordPrefix(None)]
+    steps = _decoder_steps(component)
+    # At the end of the chain, fusing need not wait for the last token.
+    match steps:
+        case [*head, decode.Fuse(), decode.StripTokens(char, start, 0)]:
+            return [*head, decode.StripText(char, start)]
+        case [*head, decode.Fuse()]:
+            return head
+    return steps
+
+
+def _decoder_steps(component: Component) -> list[decode.Decoder]:
+    match component:
+        case {"type": "Sequence", "decoders": list(steps)}:
+            return [stage for step in steps for stage in _decoder_steps(step)]
+        case {"type": "ByteLevel"}:
+            return [decode.ByteLevel(), decode.Fuse()]
+        case {"type": "ByteFallback"}:
+            return [decode.ByteFallback()]
+        case {"type": "Fuse"}:
+            return [decode.Fuse()]
+        case {"type": "Replace", "content": str(content)}:
+            return [decode.ReplaceInTokens(Replace(_sought(component), content))]
+        case {"type": "Strip", "content": str(char), "start": int(start), "stop": int(stop)}:
+            if len(char) == 1 and min(start, stop) >= 0:
+                return [decode.StripTokens(char, start, stop)]
+        case {"type": "Metaspace", "replacement": str(mark)}:
+            return [decode.Metaspace(mark, _prepend_scheme(component) != "never")]
+        case {"type": "BPEDecoder", "suffix": str(suffix)}:
+            return [decode.WordSuffix(suffix)]
+        case {"type": "WordPiece", "prefix": str(prefix), "cleanup": bool(cleanup)}:
+            return [decode.WordPrefix(prefix, cleanup)]
+        case {"type": "CTC", "pad_token": str(pad), "word_delimiter_token": str(delimiter)}:
+            return [decode.CTC(pad, delimiter, bool(component["cleanup"]))]
+    raise _unknown(component, "decoder")

@@ -1,0 +1,87 @@
+"""tiktoken's rank file: a line a token, with its bytes in base64 and its rank."""
+
+import binascii
+import hashlib
+from collections.abc import Mapping
+
+from tokref import bytelevel, convert, families
+from tokref.added import AddedToken
+from tokref.dialects import Dialect
+from tokref.errors import VocabularyError
+from tokref.formats.files import as_text, check_ids
+from tokref.models import RankBPE
+from tokref.pattern import Pattern
+from tokref.split import Split
+from tokref.tokenizer import Tokenizer
+
+
+def read(data: bytes, pattern: str | None) -> Tokenizer:
+    vocab = _parse(as_text(data))
+    chosen = families.named(pattern) if pattern else None
+    known = recognise(vocab, data)
+    if chosen and chosen.size == len(vocab):
+        known = chosen
+    source = chosen.pattern if chosen else pattern or (known and known.pattern)
+    if not source:
+        raise VocabularyError(
+            f"a rank file holds no split pattern, and this one ({len(vocab):,} tokens) is not a "
+            "known file. If it should be, it is cut short or edited. Otherwise give the pattern "
+            f"(--pattern), as a regex or as one of: {', '.join(families.FAMILIES)}."
+        )
+    return assemble(vocab, source, known.specials if known else {})
+
+
+def assemble(vocab: Mapping[str, int], pattern: str, specials: Mapping[str, int]) -> Tokenizer:
+    if taken := set(specials.values()).intersection(vocab.values()):
+        raise VocabularyError(f"the ID {min(taken)} is both a rank and a special token.")
+    return Tokenizer(
+        authority="tiktoken",
+        added=tuple(AddedToken(content, token_id) for content, token_id in specials.items()),
+        splitters=(Split.keeping_matches(Pattern(pattern, Dialect.RUST)),),
+        model=RankBPE(vocab=vocab),
+    )
+
+
+def recognise(vocab: Mapping[str, int], data: bytes = b"") -> families.Family | None:
+    """By the hash of the file, or failing that, of its tokens written out afresh."""
+    candidates = [family for family in families.FAMILIES.values() if family.size == len(vocab)]
+
+    def hashing_to(content: bytes) -> families.Family | None:
+        digest = hashlib.sha256(content).hexdigest()
+        return next((family for family in candidates if family.sha256 == digest), None)
+
+    return (hashing_to(data) or hashing_to(serialize(vocab))) if candidates else None
+
+
+def _parse(text: str) -> dict[str, int]:
+    vocab: dict[str, int] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (fields := line.split()):
+            continue
+        try:
+            encoded, rank = fields
+            token = bytelevel.spell(binascii.a2b_base64(encoded, strict_mode=True))
+            repeated = token in vocab
+            vocab[token] = int(rank)
+        except ValueError:
+            raise VocabularyError(
+                f"line {number} is not a base64 token and a rank: {line[:60]!r}. "
+                "The file is damaged; download it again."
+            ) from None
+        if repeated:
+            raise VocabularyError(f"line {number} repeats an earlier token. Remove one of them.")
+    check_ids(vocab)
+    return vocab
+
+
+def serialize(vocab: Mapping[str, int]) -> bytes:
+    return b"".join(
+        b"%b %d\n" % (binascii.b2a_base64(bytelevel.unspell(token), newline=False), vocab[token])
+        for token in sorted(vocab, key=vocab.__getitem__)
+    )
+
+
+def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+    if not tokens_only:
+        convert.require_plain(tokenizer, "tiktoken")
+    return {"vocabulary.tiktoken": serialize(convert.as_ranks(tokenizer).vocab)}

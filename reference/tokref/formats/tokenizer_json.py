@@ -1,0 +1,281 @@
+"""Hugging Face's tokenizer.json, with a BPE model. Truncation and padding are not tokenizing."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from tokref import convert, decode, families, normalize, split
+from tokref.added import AddedToken
+from tokref.errors import Unsupported, VocabularyError
+from tokref.formats import components
+from tokref.formats.components import Component
+from tokref.formats.files import MAX_ID, check_ids, shaped
+from tokref.formats.vocab_merges import merge_table
+from tokref.models import MergeListBPE
+from tokref.normalize import SPACE_MARK
+from tokref.tokenizer import Tokenizer
+
+PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+
+
+class _Added(Struct):
+    content: str
+    special: bool
+    normalized: bool
+    lstrip: bool
+    rstrip: bool
+    single_word: bool
+
+
+class _Model(Struct):
+    vocab: dict[str, int]
+    merges: list[str | tuple[str, str]]
+    dropout: float | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    fuse_unk: bool | None = None
+    byte_fallback: bool | None = None
+    ignore_merges: bool | None = None
+
+
+def read(document: dict[str, Any]) -> Tokenizer:
+    declared = {key: document.get(key) for key in PIPELINE}
+    model = _read_model(shaped(document["model"], dict[str, Any], "the model"))
+    try:
+        normalizers = components.normalizers(declared["normalizer"])
+        splitters = components.splitters(declared["pre_tokenizer"])
+        wrapper = components.wrapper(declared["post_processor"])
+        if not all(0 <= token_id <= MAX_ID for side in wrapper for token_id in side):
+            raise ValueError("the post-processor has an ID out of range")
+        decoders = components.decoders(declared["decoder"])
+    except VocabularyError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        raise VocabularyError(f"a component is damaged ({error!r}). Download it again.") from None
+    byte_level = splitters[-1:] == [split.SpellPieces()]
+    prefix = model.continuing_subword_prefix or ""
+    tokenizer = Tokenizer(
+        authority="tokenizers",
+        added=added_tokens(document, model.vocab),
+        normalizers=tuple(normalizers),
+        splitters=tuple(splitters[:-1] if byte_level else splitters),
+        model=MergeListBPE(
+            vocab=model.vocab,
+            merges=merge_table(model.merges, model.vocab, prefix),
+            byte_level=byte_level,
+            whole_piece=bool(model.ignore_merges),
+            prefix=prefix,
+            suffix=model.end_of_word_suffix or "",
+            byte_fallback=bool(model.byte_fallback),
+            unknown=model.unk_token,
+            fuse_unknown=bool(model.fuse_unk),
+        ),
+        wrapper=wrapper,
+        decoders=tuple(decoders),
+        declared=declared,
+    )
+    _check_followable(tokenizer)
+    listed = {
+        (entry["content"], entry["normalized"]) for entry in document.get("added_tokens") or []
+    }
+    if normalizers and len(listed) > len(dict(listed)):
+        raise Unsupported("an added token is listed twice, and is normalized only once")
+    return tokenizer
+
+
+def _read_model(fields: dict[str, Any]) -> _Model:
+    # Older files do not name their model.
+    guess = "BPE" if "merges" in fields else "WordPiece or Unigram"
+    if (kind := fields.get("type", guess)) != "BPE":
+        raise Unsupported(f"the reference has no {kind} model")
+    model = shaped(fields, _Model, "the model")
+    if model.dropout:
+        raise VocabularyError(
+            "its BPE dropout is not deterministic, so there is no right answer. "
+            'Set "dropout" to null.'
+        )
+    check_ids(model.vocab)
+    return model
+
+
+def added_tokens(document: dict[str, Any], vocab: Mapping[str, int]) -> tuple[AddedToken, ...]:
+    """The library ignores their stated IDs: each takes its ID in `vocab`, or else the next one."""
+    tokens: dict[str, AddedToken] = {}
+    next_id = len(vocab)
+    for entry in shaped(document.get("added_tokens") or [], list[_Added], "added_tokens"):
+        if not entry.content:
+            continue
+        earlier = tokens.get(entry.content)
+        token_id = earlier.id if earlier else vocab.get(entry.content, next_id)
+        next_id += not earlier and entry.content not in vocab
+        entry.special |= bool(earlier and earlier.special)
+        tokens[entry.content] = AddedToken(id=token_id, **msgspec.structs.asdict(entry))
+    return tuple(tokens.values())
+
+
+def _check_followable(tokenizer: Tokenizer) -> None:
+    if len({token.id for token in tokenizer.added}) < len(tokenizer.added):
+        raise Unsupported("two added tokens end up with the same ID")
+    if not all(map(tokenizer.sought, tokenizer.added)):
+        raise Unsupported("an added token normalizes to nothing")
+    sought = [tokenizer.sought(token) for token in tokenizer.added if token.normalized]
+    if len(set(sought)) < len(sought):
+        raise Unsupported("two added tokens normalize alike, and the library picks one at random")
+    for index, stage in enumerate(tokenizer.splitters):
+        if isinstance(stage, split.Metaspace) and stage.prepend == "first":
+            # The library asks whether a piece maps back to offset 0 of the original text. That is
+            # "the first piece" only while no earlier stage can delete or expand a character.
+            keeps_text = all(
+                isinstance(earlier, split.Split) and earlier.behavior is not split.Behavior.REMOVED
+                for earlier in tokenizer.splitters[:index]
+            )
+            unsplit = index == 0 and not any(token.normalized for token in tokenizer.added)
+            keeps_start = all(
+                unsplit and isinstance(earlier, normalize.NormalForm | normalize.Lowercase)
+                for earlier in tokenizer.normalizers
+            )
+            if not (keeps_text and keeps_start):
+                raise Unsupported("Metaspace's 'first' scheme follows a stage that moves the start")
+
+
+def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+    return {"tokenizer.json": msgspec.json.encode(document(tokenizer))}
+
+
+def document(tokenizer: Tokenizer) -> dict[str, Any]:
+    model = convert.as_merge_list(tokenizer.model)
+    vocab = dict(model.vocab)
+    added = sorted(tokenizer.added, key=lambda token: token.id)
+    if not tokenizer.declared:
+        # An added token keeps its ID only if the model's vocabulary has it too.
+        vocab |= {token.content: token.id for token in added}
+        _check_added(tokenizer, model, vocab)
+    pairs = sorted(model.merges, key=model.merges.__getitem__)
+    spaced = any(" " in left + right for left, right in pairs)
+    return {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [asdict(token) for token in added],
+        **(tokenizer.declared or _declare(tokenizer)),
+        "model": {
+            "type": "BPE",
+            "dropout": None,
+            "unk_token": model.unknown,
+            "continuing_subword_prefix": model.prefix or None,
+            "end_of_word_suffix": model.suffix or None,
+            "fuse_unk": model.fuse_unknown,
+            "byte_fallback": model.byte_fallback,
+            "ignore_merges": model.whole_piece,
+            "vocab": dict(sorted(vocab.items(), key=lambda item: item[1])),
+            "merges": pairs if spaced else [" ".join(pair) for pair in pairs],
+        },
+    }
+
+
+def _check_added(tokenizer: Tokenizer, model: MergeListBPE, vocab: dict[str, int]) -> None:
+    owners: dict[int, str] = {}
+    for token in tokenizer.added:
+        text = token.content
+        if owners.setdefault(token.id, text) != text:
+            problem = f"shares its ID with {owners[token.id]}"
+        elif model.vocab.get(text, token.id) != token.id:
+            problem = "is also an ordinary token"
+        elif token.special and model.whole_piece and tokenizer.split(text, False) == [text]:
+            problem = "would be found in ordinary text"
+        elif tokenizer.authority == "tiktoken" and not text.isascii() and max(text) < "\u0144":
+            problem = "would be decoded as a spelling of bytes"
+        else:
+            continue
+        raise VocabularyError(f"tokenizer.json cannot hold this vocabulary: {text} {problem}.")
+
+
+def _declare(tokenizer: Tokenizer) -> dict[str, Component | None]:
+    """Components for the pipelines that the other formats' readers build."""
+    splitters = [_declare_split(stage) for stage in tokenizer.splitters]
+    if tokenizer.model.byte_level:
+        gpt2 = splitters[-1:] == [None]
+        splitters = [*splitters[: len(splitters) - gpt2], _byte_level(use_regex=gpt2)]
+    normalizers = [_declare_normalizer(stage) for stage in tokenizer.normalizers]
+    return {
+        "normalizer": _sequence("normalizers", normalizers),
+        "pre_tokenizer": _sequence("pretokenizers", [s or _gpt2_split() for s in splitters]),
+        "post_processor": _template(tokenizer) if any(tokenizer.wrapper) else None,
+        "decoder": _byte_level(True) if tokenizer.model.byte_level else _marks_decoder(tokenizer),
+    }
+
+
+def _sequence(key: str, steps: list[Component]) -> Component | None:
+    return {"type": "Sequence", key: steps} if len(steps) > 1 else next(iter(steps), None)
+
+
+def _byte_level(use_regex: bool) -> Component:
+    flags = {"add_prefix_space": False, "trim_offsets": True, "use_regex": use_regex}
+    return {"type": "ByteLevel", **flags}
+
+
+def _split(source: str, behavior: str = "Isolated", invert: bool = False) -> Component:
+    return {"type": "Split", "pattern": {"Regex": source}, "behavior": behavior, "invert": invert}
+
+
+def _gpt2_split() -> Component:
+    return _split(families.GPT2)
+
+
+def _declare_split(stage: split.Splitter) -> Component | None:
+    """None for GPT-2's pattern, which ByteLevel has built in."""
+    if not isinstance(stage, split.Split):
+        raise VocabularyError(f"tokenizer.json cannot be written for the split stage {stage}.")
+    if stage.name == "Digits":
+        return {"type": "Digits", "individual_digits": stage.behavior is split.Behavior.ISOLATED}
+    family = convert.family_of(stage.pattern) if stage.matches_are_pieces else None
+    if family == "gpt2":
+        return None
+    source = convert.in_oniguruma(stage.pattern)
+    # Every family's pattern matches all text, so nothing lies between its matches.
+    return _split(source) if family else _split(source, stage.behavior.value, stage.invert)
+
+
+def _replace(old: str, new: str) -> Component:
+    return {"type": "Replace", "pattern": {"String": old}, "content": new}
+
+
+def _declare_normalizer(stage: normalize.Normalizer) -> Component:
+    match stage:
+        case normalize.NormalForm(form):
+            return {"type": form}
+        case normalize.Prepend(prefix):
+            return {"type": "Prepend", "prepend": prefix}
+        case normalize.Replace(str(old), new):
+            return _replace(old, new)
+    raise VocabularyError(
+        "tokenizer.json cannot be written for this normalizer. Use the model's own."
+    )
+
+
+def _marks_decoder(tokenizer: Tokenizer) -> Component:
+    steps = [_replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if any(isinstance(stage, decode.DropDummyPrefix) for stage in tokenizer.decoders):
+        steps.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    return {"type": "Sequence", "decoders": steps}
+
+
+def _template(tokenizer: Tokenizer) -> Component:
+    def items(sequence: str) -> list[Component]:
+        before, after = (
+            [{"SpecialToken": {"id": tokenizer.spelling(n), "type_id": 0}} for n in side]
+            for side in tokenizer.wrapper
+        )
+        return [*before, {"Sequence": {"id": sequence, "type_id": 0}}, *after]
+
+    names = {tokenizer.spelling(n): n for side in tokenizer.wrapper for n in side}
+    return {
+        "type": "TemplateProcessing",
+        "single": items("A"),
+        "pair": items("A") + items("B"),
+        "special_tokens": {t: {"id": t, "ids": [n], "tokens": [t]} for t, n in names.items()},
+    }

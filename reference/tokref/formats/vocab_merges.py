@@ -1,0 +1,127 @@
+"""GPT-2's pair of files: vocab.json maps tokens to IDs, and merges.txt lists the merges."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from tokref import bytelevel, convert, families
+from tokref.added import AddedToken
+from tokref.dialects import Dialect
+from tokref.errors import Unsupported, VocabularyError
+from tokref.formats.files import as_text, check_ids, shaped
+from tokref.models import MergeListBPE
+from tokref.pattern import Pattern
+from tokref.split import Split
+from tokref.tokenizer import Tokenizer
+
+END_OF_TEXT = "<|endoftext|>"  # the only special token that this format implies
+HEADER = "#version: 0.2\n"
+
+
+def read(document: dict[str, Any], merges: bytes, pattern: str | None) -> Tokenizer:
+    vocab = shaped(document, dict[str, int], "vocab.json")
+    try:
+        # No byte-level spelling holds white space, so any kind of it separates.
+        lines = [" ".join(line.split()) for line in as_text(merges).splitlines()]
+    except VocabularyError as error:
+        raise VocabularyError(f"in the merges beside it, {error}") from None
+    # Only the header is a comment: "# #" is a merge.
+    pairs = [line for line in lines if line and not line.startswith("#version")]
+    tokenizer = assemble(vocab, pairs, pattern)
+    _check_complete(tokenizer.model)
+    return tokenizer
+
+
+def assemble(
+    vocab: dict[str, int], merges: Iterable[str | Sequence[str]], pattern: str | None = None
+) -> Tokenizer:
+    """A byte-level tokenizer with GPT-2's pipeline, or with another pattern."""
+    check_ids(vocab)
+    split = Split(Pattern(families.GPT2, Dialect.ONIGURUMA), name="ByteLevel")
+    if pattern:
+        family = families.named(pattern)
+        split = Split.keeping_matches(Pattern(family.pattern if family else pattern, Dialect.RUST))
+    return Tokenizer(
+        authority="tokenizers",
+        added=(AddedToken(END_OF_TEXT, vocab[END_OF_TEXT]),) if END_OF_TEXT in vocab else (),
+        splitters=(split,),
+        model=MergeListBPE(vocab=vocab, merges=merge_table(merges, vocab), byte_level=True),
+    )
+
+
+def merge_table(
+    merges: Iterable[str | Sequence[str]], vocab: Mapping[str, int], prefix: str = ""
+) -> dict[tuple[str, str], int]:
+    """Each pair's place in the list. A pair that is listed twice takes its last place."""
+    table = {}
+    for position, merge in enumerate(merges):
+        if isinstance(merge, str) and merge.startswith("#version"):
+            continue
+        halves = merge.split(" ") if isinstance(merge, str) else merge
+        if len(halves) != 2:
+            raise VocabularyError(
+                f"merge {position + 1} is not two tokens: {merge[:60]!r}. The file is damaged."
+            )
+        left, right = halves
+        if prefix and not right.startswith(prefix) and not (prefix + right).isascii():
+            raise Unsupported(f"the right half of merge {position + 1} lacks the prefix {prefix!r}")
+        for token in (left, right, left + right[len(prefix) :]):
+            if token not in vocab:
+                raise VocabularyError(
+                    f"merge {position + 1} ({left!r}, {right!r}) needs the token {token!r}, which "
+                    "the vocabulary lacks. The tokens and the merges are damaged, or do not "
+                    "belong together."
+                )
+        table[left, right] = position
+    return table
+
+
+def _check_complete(model: object) -> None:
+    """A merges.txt that is cut at a line end looks whole, but leaves many tokens unformed."""
+    assert isinstance(model, MergeListBPE)
+    formed = {left + right for left, right in model.merges}
+    unformed = [t for t in model.vocab if len(t) > 1 and t not in formed and t[0] not in "<["]
+    if len(unformed) > max(500, len(model.vocab) // 100):
+        raise VocabularyError(
+            f"merges.txt ends after {len(model.merges):,} merges, which leaves {len(unformed):,} "
+            f"tokens, from {unformed[0]!r} on, that no merge forms. It is cut short."
+        )
+    if bytelevel.spell(b" ") not in model.vocab and len(model.vocab) > 500:
+        raise VocabularyError("it is not a byte-level vocabulary. Use the model's tokenizer.json.")
+
+
+def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+    if not tokenizer.model.byte_level:
+        raise VocabularyError("The vocab-merges format holds byte-level vocabularies only.")
+    model = convert.as_merge_list(tokenizer.model)
+    if model.prefix or model.suffix or (model.whole_piece and _has_unformed(model, tokenizer)):
+        raise VocabularyError(
+            "The vocab-merges format cannot hold word marks, or tokens that are found only by "
+            "looking up a whole piece. Use tokenizer.json."
+        )
+    if not tokens_only:
+        convert.require_plain(tokenizer, "vocab-merges")
+        if convert.family_of(convert.sole_pattern(tokenizer)) != "gpt2":
+            raise VocabularyError(
+                "The vocab-merges format implies GPT-2's split pattern, and this vocabulary has "
+                "another. Use tokenizer.json."
+            )
+        if others := [t.content for t in tokenizer.added if t.content != END_OF_TEXT]:
+            raise VocabularyError(
+                f"The vocab-merges format cannot mark {others[0]} as special. Use tokenizer.json."
+            )
+    vocab = {**model.vocab, **{token.content: token.id for token in tokenizer.added}}
+    ordered = dict(sorted(vocab.items(), key=lambda item: item[1]))
+    lines = [
+        f"{left} {right}\n" for left, right in sorted(model.merges, key=model.merges.__getitem__)
+    ]
+    return {
+        "vocab.json": json.dumps(ordered).encode(),
+        "merges.txt": "".join([HEADER, *lines]).encode(),
+    }
+
+
+def _has_unformed(model: MergeListBPE, tokenizer: Tokenizer) -> bool:
+    added = {token.content for token in tokenizer.added}
+    tokens = (token for token in model.vocab if len(token) > 1 and token not in added)
+    return any(convert.last_merge(model, token) is None for token in tokens)
