@@ -1,0 +1,66 @@
+"""Where files live, and how they are written."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+
+def bundled(relative: str) -> Path:
+    """Data that ships with the package: under bundled/ when installed, else in the checkout."""
+    package = Path(__file__).parent
+    installed = package / "bundled"
+    return (installed if installed.is_dir() else package.parents[1]) / relative
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("TOKCONFORM_CACHE"):
+        return Path(chosen)
+    from platformdirs import user_cache_path
+
+    return user_cache_path("tokconform")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block ends well.
+
+    A full disk, a killed run or a second writer so leaves either the old file or a whole new one.
+    """
+    if path.is_symlink():
+        path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def digest(*parts: object) -> str:
+    """A short name for a combination of plain values."""
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any source or data file, so that no cache outlives the code that filled it."""
+    import tokref
+
+    hashed = hashlib.sha256()
+    for root in (Path(tokref.__file__).parent, Path(__file__).parent, bundled("corpora")):
+        for path in sorted(root.rglob("*")):
+            if path.suffix in (".py", ".json", ".jsonl"):
+                hashed.update(path.read_bytes())
+    return hashed.hexdigest()[:12]

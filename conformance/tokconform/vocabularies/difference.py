@@ -1,0 +1,180 @@
+"""How two vocabularies differ, leaving out what only their formats make different."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+from tokref import Tokenizer, bytelevel, convert, equivalence
+from tokref.added import AddedToken
+from tokref.models import MergeListBPE, ScoreBPE
+from tokref.normalize import NormalForm
+from tokref.split import Behavior, Split
+
+K = TypeVar("K")
+Pair = tuple[str, str]
+
+
+class Difference(NamedTuple):
+    summary: str
+    examples: list[str]
+
+
+def compare(a: Tokenizer, b: Tokenizer) -> dict[str, list[Difference]]:
+    """The differences in each aspect. If all are empty, the two give the same answers."""
+    tokens_a, tokens_b = _ordinary(a), _ordinary(b)
+    show = _shower(a if a.model.byte_level == b.model.byte_level else None)
+    moved = [t for t, token_id in tokens_a.items() if tokens_b.get(t, token_id) != token_id]
+    aspects = {
+        "tokens": _one_sided(tokens_a, tokens_b, show),
+        "IDs": _counted(
+            "with another ID", (f"{show(t)}: {tokens_a[t]} in A, {tokens_b[t]} in B" for t in moved)
+        ),
+        "merges": _merge_differences(a, b, show),
+        "model": _model_differences(a, b),
+        "added tokens": _added_differences(a, b),
+        "pattern": _unless(
+            equivalence.splitting(a) == equivalence.splitting(b), a.splitters, b.splitters
+        ),
+        "normalizer": _unless(a.normalizers == b.normalizers, a.normalizers, b.normalizers),
+        "wrapper": _unless(a.wrapper == b.wrapper, _wrapping(a), _wrapping(b)),
+        "decoder": _unless(a.decoders == b.decoders, a.decoders, b.decoders),
+    }
+    return {aspect: list(differences) for aspect, differences in aspects.items()}
+
+
+def _ordinary(tokenizer: Tokenizer) -> dict[str, int]:
+    """Formats differ in whether they list an added token among the others too."""
+    added = {token.content for token in tokenizer.added}
+    by_id = sorted(tokenizer.model.vocab.items(), key=lambda item: item[1])
+    return {token: token_id for token, token_id in by_id if token not in added}
+
+
+def _shower(tokenizer: Tokenizer | None) -> Callable[[str], str]:
+    def as_text(token: str) -> str:
+        data = bytelevel.unspell(token)
+        try:
+            return repr(data.decode())
+        except UnicodeDecodeError:
+            return repr(data)
+
+    return as_text if tokenizer and tokenizer.model.byte_level else repr
+
+
+def _counted(what: str, examples: Iterable[str]) -> Iterator[Difference]:
+    if listed := list(examples):
+        yield Difference(f"{len(listed):,} {what}", listed)
+
+
+def _one_sided(
+    a: Mapping[K, int], b: Mapping[K, int], show: Callable[[K], str], numbered: str = "ID"
+) -> Iterator[Difference]:
+    for side, own, other in (("A", a, b), ("B", b, a)):
+        alone = (f"{show(key)} ({numbered} {n})" for key, n in own.items() if key not in other)
+        yield from _counted(f"only in {side}", alone)
+
+
+def _unless(same: bool, a: Iterable[object], b: Iterable[object]) -> Iterator[Difference]:
+    if not same:
+        for side, stages in (("A", a), ("B", b)):
+            yield Difference(f"in {side}", [*map(_describe, stages)] or ["none"])
+
+
+def _describe(stage: object) -> str:
+    match stage:
+        case Split(pattern, behavior, invert):
+            plain = stage.matches_are_pieces
+            how = "" if plain else f" ({behavior}{', inverted' * invert})"
+            isolates_digits = stage.name == "Digits" and behavior is Behavior.ISOLATED
+            return "Digits" if isolates_digits else pattern.source + how
+        case NormalForm(form):
+            return form
+    return str(stage)
+
+
+def _wrapping(tokenizer: Tokenizer) -> list[str]:
+    sides = zip(("before", "after"), tokenizer.wrapper, strict=True)
+    return [f"{list(ids)} {side} the text" for side, ids in sides if ids]
+
+
+def _merges(tokenizer: Tokenizer) -> dict[Pair, int]:
+    model = tokenizer.model
+    if isinstance(model, MergeListBPE) and (model.prefix or model.suffix):
+        pairs = sorted(model.merges, key=model.merges.__getitem__)  # marks defeat `last_merge`
+    else:
+        pairs = convert.effective_merges(model)
+    return {pair: place for place, pair in enumerate(pairs, 1)}
+
+
+def _ties(tokenizer: Tokenizer, pairs: list[Pair]) -> set[tuple[Pair, Pair]]:
+    """Neighbours of equal rank. Among runs of one character a list can say the same."""
+    rank = tokenizer.model.rank
+    return {
+        (first, second)
+        for first, second in pairwise(pairs)
+        if rank(*first) == rank(*second) and len(set("".join(first + second))) > 1
+    }
+
+
+def _merge_differences(
+    a: Tokenizer, b: Tokenizer, show: Callable[[str], str]
+) -> Iterator[Difference]:
+    def show_pair(pair: Pair) -> str:
+        return " + ".join(map(show, pair))
+
+    merges_a, merges_b = _merges(a), _merges(b)
+    yield from _one_sided(merges_a, merges_b, show_pair, "merge")
+    shared = [pair for pair in merges_a if pair in merges_b]
+    swapped = [(x, y) for x, y in pairwise(shared) if merges_b[x] > merges_b[y]]
+    yield from _counted(
+        "out of order", (f"{show_pair(x)} precedes {show_pair(y)} only in A" for x, y in swapped)
+    )
+    tied = sorted(_ties(a, shared) ^ _ties(b, shared))
+    yield from _counted(
+        "tied on one side only", (f"{show_pair(x)} and {show_pair(y)}" for x, y in tied)
+    )
+
+
+def _options(tokenizer: Tokenizer) -> dict[str, object]:
+    model = tokenizer.model
+    options: dict[str, object] = {"byte-level": model.byte_level}
+    if isinstance(model, MergeListBPE):
+        options |= {"word prefix": model.prefix, "word suffix": model.suffix}
+    if isinstance(model, ScoreBPE):
+        options["user-defined symbols"] = sorted(model.user_defined)
+    knows_all = model.byte_level and all(map(model.vocab.__contains__, bytelevel.ALPHABET))
+    if isinstance(model, MergeListBPE | ScoreBPE) and not knows_all:
+        fuses = isinstance(model, ScoreBPE) or model.fuse_unknown
+        options["byte fallback"] = model.byte_fallback
+        options["unknown token"] = model.unknown
+        options["fused unknowns"] = bool(model.unknown) and fuses
+    return {name: value for name, value in options.items() if value}
+
+
+def _model_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
+    options_a, options_b = _options(a), _options(b)
+    for name in options_a | options_b:
+        if (in_a := options_a.get(name)) != (in_b := options_b.get(name)):
+            yield Difference(name, [f"{in_a or 'off'} in A", f"{in_b or 'off'} in B"])
+    if a.model.whole_piece != b.model.whole_piece:
+        side, looking_up = ("A", a) if a.model.whole_piece else ("B", b)
+        if equivalence.whole_piece_matters(looking_up):
+            reason = f"only {side} emits tokens that no merge forms, when a whole piece spells one"
+            yield Difference("whole-piece look-up", [reason])
+
+
+def _added_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
+    order_matters = any(map(equivalence.normalized_flag_matters, (a, b)))
+
+    def changes(old: AddedToken, new: AddedToken) -> str:
+        return "; ".join(
+            f"{'ID' if name == 'id' else name} {value} in A, {getattr(new, name)} in B"
+            for name, value in asdict(old).items()
+            if value != getattr(new, name) and (order_matters or name != "normalized")
+        )
+
+    ids_a, ids_b = ({token.content: token.id for token in side.added} for side in (a, b))
+    yield from _one_sided(ids_a, ids_b, repr)
+    in_b = {token.content: token for token in b.added}
+    changed = {t.content: changes(t, in_b[t.content]) for t in a.added if t.content in in_b}
+    yield from _counted("changed", (f"{text!r}: {how}" for text, how in changed.items() if how))

@@ -1,0 +1,233 @@
+"""Probe vocabularies: small generated ones that show what a real vocabulary hides.
+
+A probe keeps its parent's pipeline, which a port may have built in, and changes only what the
+port reads from the file.
+"""
+
+import json
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, product
+
+from tokconform.model import CheckError
+from tokconform.storage import digest
+from tokconform.vocabularies.vocabulary import Vocabulary
+from tokref import Tokenizer, VocabularyError, bytelevel, convert, families
+from tokref.added import AddedToken
+from tokref.formats import sentencepiece, tokenizer_json, vocab_merges
+from tokref.formats.sentencepiece import Kind, Piece
+from tokref.models import MergeListBPE, RankBPE, ScoreBPE
+from tokref.normalize import SPACE_MARK
+
+MERGE_LISTS = frozenset({"tokenizer.json", "vocab-merges", "gguf"})
+WITH_SPECIALS = frozenset({"tokenizer.json", "gguf", "sentencepiece"})
+ANY = MERGE_LISTS | WITH_SPECIALS | {"tiktoken", "llmc"}
+JSON = frozenset({"tokenizer.json"})
+
+# "ab" and "bc" compete for the b, "aaa" has two ways to form, and "aba" and "cbb" come before
+# their own halves.
+TANGLED = (
+    "bc", "aba", "ab", "aa", "cbb", "aaa", "bb", "ca", "cc", "abc", "aaaa", "bab", "ccb", "cb",
+    "abab", "caa", "bbb", "ac", "acb", "##", "#!", "###", " a", " ab", "  ", " #", " ##",
+)  # fmt: skip
+UNFORMED = ("cba", "bac", "baba", " cab")  # tokens that no merge forms
+FLAGGED = {
+    "<left>": {"lstrip": True},
+    "<right>": {"rstrip": True},
+    "<both>": {"lstrip": True, "rstrip": True},
+    "cab": {"single_word": True, "special": False},
+    "<x": {"special": False},
+    "<xy>": {},
+    "<xy>z": {"special": False},
+    "y>zz": {"special": False, "normalized": True},
+    "<\uff5c\u015d+\uff5c>": {},
+    "[.*]": {"special": False},
+}
+
+
+@dataclass(frozen=True)
+class Probe:
+    shows: str
+    formats: frozenset[str]  # those that can hold it, with one meaning
+    corpora: tuple[str, ...] = ("vocabulary", "merges")
+    byte_level_only: bool = True
+
+
+PROBES = {
+    "boundaries": Probe(
+        "every piece boundary, and letter against number", ANY, ("adversarial", "short", "sweep")
+    ),
+    "ties": Probe(
+        "ties, competing merges, late operands, and merges that begin with #",
+        ANY,
+        byte_level_only=False,
+    ),
+    "whole-piece": Probe("tokens found only by looking up a whole piece", JSON | {"tiktoken"}),
+    "listed-merges": Probe("tokens that a merge list never forms", MERGE_LISTS),
+    "merge-order": Probe("merges out of ID order", MERGE_LISTS, byte_level_only=False),
+    "id-gaps": Probe("gaps in IDs, and IDs above 65,535", JSON | {"tiktoken", "vocab-merges"}),
+    "long-tokens": Probe("very long tokens", ANY, byte_level_only=False),
+    "added-tokens": Probe("added-token flags", JSON, ("added-tokens",), byte_level_only=False),
+    "merges-as-pairs": Probe("merges written as arrays", JSON, byte_level_only=False),
+    "no-header": Probe("merges.txt without its first line", frozenset({"vocab-merges"})),
+}
+
+
+def applicable(parent: Vocabulary, formats: Iterable[str]) -> list[str]:
+    """The probes for a port that reads its vocabulary in these formats."""
+    formats, reference = set(formats), parent.reference
+    if not reference or not formats:
+        return []
+    model = reference.model
+    if isinstance(model, MergeListBPE) and (model.prefix or model.suffix):
+        return []
+    if not formats & WITH_SPECIALS and any(not token.special for token in reference.added):
+        return []  # the port has these built in, with IDs that a probe cannot keep
+    if isinstance(model, ScoreBPE) and formats - JSON:
+        return ["ties", "long-tokens"] if not formats & JSON else []
+    return [
+        name
+        for name, probe in PROBES.items()
+        if formats <= probe.formats and (model.byte_level or not probe.byte_level_only)
+    ]
+
+
+def build(parent: Vocabulary, name: str, formats: Sequence[str]) -> Vocabulary:
+    if name not in PROBES:
+        raise CheckError(f"There is no probe {name!r}. See `tokconform list vocabularies`.")
+    base = parent.require_reference("A probe vocabulary")
+    if isinstance(base.model, ScoreBPE) and "tokenizer.json" not in formats:
+        tokenizer = _scored(base, _tokens(base, name, formats))
+    else:
+        try:
+            tokenizer = _merged(base, name, formats)
+        except VocabularyError as error:
+            raise CheckError(f"The {name} probe cannot be built. {error}") from None
+    respell: dict[str, dict[str, Callable[[bytes], bytes]]] = {
+        "merges-as-pairs": {"tokenizer.json": _as_pairs},
+        "no-header": {"merges.txt": lambda data: data.removeprefix(vocab_merges.HEADER.encode())},
+    }
+    return Vocabulary(
+        name=f"{parent.name}/probe:{name}",
+        sha256="",
+        key=digest(parent.key, name, sorted(formats)),
+        authority=tokenizer.authority,
+        reference=tokenizer.at_unicode(parent.unicode) if parent.unicode else tokenizer,
+        unicode=parent.unicode,
+        native=replace(tokenizer, normalizers=parent.native.normalizers) if parent.native else None,
+        nfc_first=parent.nfc_first,
+        probe_of=parent.name,
+        corpora=PROBES[name].corpora,
+        respell=respell.get(name, {}),
+    )
+
+
+def _tokens(base: Tokenizer, name: str, formats: Sequence[str]) -> list[str]:
+    """The tokens longer than one symbol, spelled, in the order in which they merge."""
+    if name == "boundaries":
+        return _edge_pairs(base)
+    texts = list(TANGLED)
+    if name == "long-tokens":
+        longest = 128 if "llmc" in formats else 1024
+        texts = [char * 2**n for n in range(1, 11) for char in "a= " if 2**n <= longest]
+        texts += ["a" * (longest + longest // 2)]
+    elif name in ("whole-piece", "listed-merges"):
+        texts += UNFORMED
+    if base.model.byte_level:
+        return [bytelevel.spell(text.encode()) for text in texts]
+    spanning = ["a ", "a a", "\r\r"] if name == "ties" else []
+    return [text.replace(" ", SPACE_MARK) for text in texts + spanning]
+
+
+def _edge_pairs(base: Tokenizer) -> list[str]:
+    """A token for each byte that can end a character, followed by each that can begin one."""
+    pairs = [bytes(pair) for pair in product(range(0xC0), [*range(0x80), *range(0xC2, 0xF5)])]
+    pattern = convert.sole_pattern(base)
+    if pattern and pattern.source == families.CL100K:
+        # cl100k's earlier pattern cuts after a newline in trailing white space. Its IDs are the
+        # same on the real vocabulary, so a port may rightly use it.
+        space_starts = b" \t\v\f\xc2\xe1\xe2\xe3"
+        pairs = [pair for pair in pairs if not (pair[0] in b"\r\n" and pair[1] in space_starts)]
+    random.Random(0).shuffle(pairs)
+    return [bytelevel.spell(pair) for pair in pairs]
+
+
+def _merged(base: Tokenizer, name: str, formats: Sequence[str]) -> Tokenizer:
+    """A probe that merges by rank or by list, as the formats call for."""
+    byte_level = base.model.byte_level
+    longer = _tokens(base, name, formats)
+    symbols = list(bytelevel.ALPHABET) if byte_level else _marked_symbols()
+    specials = [token for token in base.added if token.special][:8]
+    # A rank file says nothing of special tokens, so the port keeps its parent's, at their IDs.
+    reserved = {token.id for token in base.added} if "tiktoken" in formats else set()
+    ids = (n for n in count() if n not in reserved)
+    ranks = RankBPE(vocab={token: next(ids) for token in [*symbols, *longer]})
+    vocab = dict(ranks.vocab)
+    if name == "merge-order":
+        vocab = dict(
+            zip(vocab, random.Random(0).sample([*vocab.values()], len(vocab)), strict=True)
+        )
+    elif name == "id-gaps":
+        spread = (n for n in count(65_500, 3) if n not in reserved)
+        vocab |= {token: next(spread) for token in longer}
+    ids = (n for n in count(max(vocab.values()) + 1) if n not in reserved)
+    if not WITH_SPECIALS.issuperset(formats):
+        keeps_end = "tiktoken" not in formats
+        specials = [AddedToken(vocab_merges.END_OF_TEXT, 0)] if keeps_end else []
+    if name == "added-tokens":
+        specials += [AddedToken(text, 0, **flags) for text, flags in FLAGGED.items()]
+    added = tuple(replace(token, id=next(ids)) for token in specials)
+    probe = replace(base, added=added, wrapper=((), ()), model=RankBPE(vocab=vocab))
+    if base.authority == "tiktoken" and not MERGE_LISTS.intersection(formats):
+        return probe
+    return _listed(base, probe, ranks, name)
+
+
+def _listed(base: Tokenizer, probe: Tokenizer, ranks: RankBPE, name: str) -> Tokenizer:
+    pairs = convert.effective_merges(ranks)
+    if name == "listed-merges":  # "a" and "bc" then meet, and spell a token, but are not listed
+        pairs = [("ab", "c") if pair == ("a", "bc") else pair for pair in pairs]
+    marked = not base.model.byte_level
+    vocab = {**probe.model.vocab, **{token.content: token.id for token in probe.added}}
+    model = MergeListBPE(
+        vocab=vocab,
+        merges={pair: position for position, pair in enumerate(pairs)},
+        byte_level=not marked,
+        whole_piece=name == "whole-piece",
+        byte_fallback=marked,
+    )
+    declared = {**base.declared, "post_processor": None} if base.declared else {}
+    listed = replace(probe, authority="tokenizers", model=model, declared=declared)
+    # Read back, so that the probe is exactly what its file says.
+    document = tokenizer_json.document(listed)
+    if name == "added-tokens":  # as in most real files, they follow the model's vocabulary
+        document["model"]["vocab"] = dict(probe.model.vocab)
+    read_back = tokenizer_json.read(document)
+    return replace(read_back, splitters=listed.splitters)
+
+
+def _marked_symbols() -> list[str]:
+    every_byte = [f"<0x{byte:02X}>" for byte in range(256)]
+    return [*every_byte, SPACE_MARK, "\r", *map(chr, range(0x21, 0x7F))]
+
+
+def _scored(base: Tokenizer, longer: list[str]) -> Tokenizer:
+    _, dummy_prefix, squeeze = sentencepiece.disassemble(base)
+    symbols = _marked_symbols()
+    pieces = [
+        Piece("<unk>", 0.0, Kind.UNKNOWN),
+        *(Piece(text, 0.0, Kind.CONTROL) for text in ("<s>", "</s>")),
+        *(Piece(text, 0.0, Kind.BYTE) for text in symbols[:256]),
+        # Scores are equal in twos, and IDs run against them.
+        *reversed([Piece(text, float(-(n // 2)), Kind.NORMAL) for n, text in enumerate(longer)]),
+        *(Piece(text, -1000.0, Kind.NORMAL) for text in symbols[256:]),
+    ]
+    return sentencepiece.assemble(pieces, dummy_prefix, squeeze)
+
+
+def _as_pairs(data: bytes) -> bytes:
+    document = json.loads(data)
+    merges = document["model"]["merges"]
+    document["model"]["merges"] = [m.split(" ") if isinstance(m, str) else m for m in merges]
+    return json.dumps(document).encode()

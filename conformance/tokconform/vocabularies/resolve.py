@@ -1,0 +1,162 @@
+"""Turn what the user typed into a Vocabulary."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+
+from tokconform.model import CheckError
+from tokconform.storage import digest
+from tokconform.vocabularies import download, probes
+from tokconform.vocabularies.vocabulary import Outline, Vocabulary
+from tokref import Tokenizer, Unsupported, families, formats
+from tokref.added import AddedToken
+from tokref.formats import Source, ranks, sentencepiece, tokenizer_json
+from tokref.formats.files import as_json, read_bytes, shaped
+from tokref.models import RankBPE
+from tokref.tokenizer import Authority
+from tokref.unicode import check_version
+
+HUB_ID = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?")
+FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bin", ".txt", ".bpe")
+AUTHORITIES: dict[str, Authority] = {
+    "tiktoken": "tiktoken",
+    "tokenizer.json": "tokenizers",
+    "sentencepiece": "sentencepiece",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that is needed to open the same vocabulary in another process."""
+
+    name: str
+    pattern: str | None = None
+    unicode: str | None = None
+    probe: str | None = None
+    formats: tuple[str, ...] = ()  # those in which a probe is handed to the port
+
+
+def open_vocabulary(spec: Spec) -> Vocabulary:
+    if spec.probe:
+        return _open_probe(open_vocabulary(replace(spec, probe=None, formats=())), spec)
+    return _open(spec, _stamp(spec.name))
+
+
+@lru_cache(maxsize=2)
+def _open_probe(parent: Vocabulary, spec: Spec) -> Vocabulary:
+    return probes.build(parent, spec.probe or "", spec.formats)
+
+
+def _stamp(name: str) -> object:
+    """Tells an edited file from the one that this process has opened before."""
+    path = Path(name).expanduser()
+    if name in download.ENCODINGS or not path.exists():
+        return None
+    files = formats.locate(path).paths
+    return tuple((str(f.absolute()), f.stat().st_mtime_ns, f.stat().st_size) for f in files)
+
+
+@lru_cache(maxsize=3)
+def _open(spec: Spec, stamp: object) -> Vocabulary:
+    source, folder = _find(spec.name)
+    encoding = spec.name if spec.name in download.ENCODINGS else None
+    reference, outline = None, None
+    try:
+        reference = formats.read(source, spec.pattern or encoding)
+        if encoding and spec.pattern:
+            reference = _with_specials_of(encoding, reference)
+    except Unsupported as error:
+        outline = _outline(source, spec.pattern, error)
+    version = check_version(spec.unicode) if spec.unicode else None
+    sha256 = _sha256(source, reference)
+    vocabulary = Vocabulary(
+        name=spec.name,
+        sha256=sha256,
+        key=digest(sha256, encoding, spec.pattern, version),
+        authority=reference.authority if reference else AUTHORITIES[source.format],
+        reference=reference.at_unicode(version) if reference and version else reference,
+        outline=outline,
+        source=source,
+        folder=folder,
+        unicode=version,
+        native=reference if version else None,
+        nfc_first=_makers_normalize(reference),
+    )
+    if version:
+        vocabulary.require_reference("--unicode")
+    return vocabulary
+
+
+def _find(name: str) -> tuple[Source, Callable[[], Path | None]]:
+    if name in download.ENCODINGS:
+        source = Source("tiktoken", (download.rank_file(name),))
+        return source, download.gpt2_folder if name == "gpt2" else lambda: None
+    path = Path(name).expanduser()
+    if not path.exists() or not name:
+        hub_id = HUB_ID.fullmatch(name)
+        if not hub_id or name.endswith(FILE_ENDINGS):
+            close = get_close_matches(name, download.ENCODINGS, n=1)
+            raise CheckError(
+                f"There is no vocabulary or file named {name!r}. "
+                + (f"Did you mean {close[0]}? " if close else "")
+                + "Give a tiktoken encoding (see `tokconform list vocabularies`), "
+                "a hub ID such as openai-community/gpt2, or the path of a file or folder."
+            )
+        path = download.hub_folder(hub_id["repository"], hub_id["revision"])
+    return formats.locate(path), lambda: path if path.is_dir() else None
+
+
+def _with_specials_of(encoding: str, tokenizer: Tokenizer) -> Tokenizer:
+    specials = families.FAMILIES[encoding].specials
+    return replace(tokenizer, added=tuple(AddedToken(*special) for special in specials.items()))
+
+
+def _sha256(source: Source, reference: Tokenizer | None) -> str:
+    hashed = hashlib.sha256()
+    if source.format == "gguf" and reference:  # the file may hold gigabytes of weights
+        native = {name: key for key, name in AUTHORITIES.items()}[reference.authority]
+        hashed.update(b"".join(formats.write(reference, native).values()))
+    else:
+        for path in source.paths:
+            hashed.update(path.read_bytes())
+    return hashed.hexdigest()
+
+
+def _makers_normalize(reference: Tokenizer | None) -> bool:
+    if not reference or not isinstance(reference.model, RankBPE):
+        return False
+    vocab = reference.model.vocab
+    if not any(family.nfc and family.size == len(vocab) for family in families.FAMILIES.values()):
+        return False
+    return ranks.recognise(vocab) is not None
+
+
+def _outline(source: Source, pattern: str | None, error: Unsupported) -> Outline:
+    path = source.paths[0]
+    reason = str(error).removeprefix(f"{path}: ")
+    match source.format:
+        case "tiktoken" if pattern:
+            tokenizer = formats.read(source, families.GPT2)
+            tokens = {n: tokenizer.token_bytes(n) for n in sorted(tokenizer.spellings)}
+            return Outline(reason, tokens, tokenizer.added, tokenizer, pattern)
+        case "sentencepiece":
+            pieces = list(enumerate(sentencepiece.read_pieces(read_bytes(path))))
+            reserved = (sentencepiece.Kind.CONTROL, sentencepiece.Kind.UNKNOWN)
+            added = tuple(AddedToken(p.text, n) for n, p in pieces if p.kind in reserved)
+            return Outline(reason, {n: piece.text.encode() for n, piece in pieces}, added)
+        case "tokenizer.json":
+            document = as_json(read_bytes(path))
+            where = f"{path}: the vocabulary"
+            vocab = document["model"].get("vocab")
+            if isinstance(vocab, list):
+                scored = shaped(vocab, list[tuple[str, float]], where)
+                vocab = {token: n for n, (token, _) in enumerate(scored)}
+            vocab = shaped(vocab, dict[str, int], where)
+            added = tokenizer_json.added_tokens(document, vocab)
+            vocab |= {token.content: token.id for token in added}
+            return Outline(reason, dict(sorted((n, t.encode()) for t, n in vocab.items())), added)
+    raise error
