@@ -1,0 +1,1 @@
+"""Case sources: built-in corpora, files, and Hypothesis strategies."""

@@ -1,0 +1,86 @@
+"""The built-in corpora, the most telling first."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from tokconform.cases import frozen, live
+from tokconform.cases.added import added_tokens
+from tokconform.cases.decoding import decoding
+from tokconform.cases.lengths import lengths
+from tokconform.cases.multilingual import multilingual
+from tokconform.cases.normalization import normalization
+from tokconform.cases.recipe import Context, Recipe, text_case
+from tokconform.cases.repeats import repeats
+from tokconform.cases.short import short
+from tokconform.cases.sweep import sweep
+from tokconform.cases.tokens import merges, vocabulary
+from tokconform.model import Case, Level, Route
+
+
+@dataclass(frozen=True)
+class Corpus:
+    recipes: Callable[[Context], Iterable[Recipe]]
+    about: str
+
+
+CORPORA = {
+    "adversarial": Corpus(frozen.adversarial, "white space, contractions, digits, code, controls"),
+    "added-tokens": Corpus(added_tokens, "each added token, its neighbours and near misses"),
+    "decoding": Corpus(decoding, "split characters, every byte, no IDs"),
+    "short": Corpus(short, "every short string over class representatives"),
+    "sweep": Corpus(sweep, "code points, in contexts that reveal their class"),
+    "normalization": Corpus(normalization, "marks and decompositions, if there is a normalizer"),
+    "merges": Corpus(merges, "ties, and tokens that compete for the same symbols"),
+    "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
+    "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
+    "vocabulary": Corpus(vocabulary, "every token, encoded and decoded"),
+    "multilingual": Corpus(multilingual, "real passages in over 700 languages"),
+    "ill-formed": Corpus(frozen.ill_formed, "bytes that are not UTF-8, for ports that say `raw`"),
+    "hypothesis": Corpus(live.hypothesis, "fresh examples from --seed, as many as --examples"),
+    "lengths": Corpus(lengths, "runs, long pieces and long documents"),
+}
+
+
+@dataclass(frozen=True)
+class BuiltinPart:
+    """A recipe by name, so that another process can follow it."""
+
+    corpus: str
+    name: str
+    level: Level
+    route: Route
+    ladder: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.corpus}/{self.name}"
+
+    def cases(self, context: Context) -> list[Case]:
+        if self == SMOKE:
+            return [
+                text_case(text, f"plain/{n}", SMOKE_HUNTS) for n, text in enumerate(PLAIN_TEXTS)
+            ]
+        if self.corpus == "fuzz":
+            batch = live.raw_batch if self.route is Route.RAW else live.batch
+            return list(batch(context, int(self.name)).make())
+        recipes = CORPORA[self.corpus].recipes(context)
+        cases = next(recipe for recipe in recipes if recipe.name == self.name).make()
+        if self.corpus == "repeats":
+            return list(cases)
+        return list({case.data: case for case in cases}.values())
+
+
+SMOKE = BuiltinPart("smoke", "plain", Level.QUICK, Route.TEXT)
+SMOKE_HUNTS = "a port that is wired to another vocabulary, or adds BOS"
+PLAIN_TEXTS = ("Hello there, world", "The quick brown fox jumps", "plain words about tokenizers")
+
+
+def builtin_parts(context: Context, corpora: Iterable[str] = CORPORA) -> Iterator[BuiltinPart]:
+    """The parts for the context's level: all that `quick` runs first, then the next level's."""
+    parts = [
+        BuiltinPart(corpus, recipe.name, recipe.level, recipe.route, recipe.ladder)
+        for corpus in corpora
+        for recipe in CORPORA[corpus].recipes(context)
+        if recipe.level.depth <= context.level.depth
+    ]
+    return iter(sorted(parts, key=lambda part: part.level.depth))

@@ -1,0 +1,72 @@
+"""How a built-in corpus is described: recipes, each of which makes one unit of work."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from tokconform.model import Case, Level, Route
+from tokconform.vocabularies import Vocabulary
+from tokref.normalize import SPACE_MARK
+
+T = TypeVar("T")
+
+# Packs stay short, so that a port's size limits do not hide what is in them.
+PACK_BYTES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    vocabulary: Vocabulary
+    level: Level
+    encode: Callable[[str], list[int]]  # for making decoding cases
+    seed: int = 0
+    examples: int = 0
+    pack_bytes: int = PACK_BYTES
+
+    def packed(self, items: Iterable[tuple[str, str]], hunts: str) -> Iterator[Case]:
+        """Join many (name, text) pairs into few cases, each named after its first and last."""
+        names: list[str] = []
+        pack = bytearray()
+        for name, text in items:
+            if pack and len(pack) + len(text.encode()) > self.pack_bytes:
+                yield Case(bytes(pack), f"{names[0]}..{names[-1]}", hunts)
+                names, pack = [], bytearray()
+            names.append(name)
+            pack += text.encode()
+        if pack:
+            yield Case(bytes(pack), f"{names[0]}..{names[-1]}", hunts)
+
+    @cached_property
+    def surfaces(self) -> dict[int, bytes]:
+        """Each ordinary token as it would stand in the input."""
+        vocabulary = self.vocabulary
+        added = {token.id for token in vocabulary.added}
+        tokens = {n: data for n, data in vocabulary.tokens.items() if data and n not in added}
+        if vocabulary.reference and vocabulary.reference.model.byte_level:
+            return tokens
+        mark = SPACE_MARK.encode()
+        return {n: data.replace(mark, b" ") for n, data in tokens.items()}
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The tokens that are text by themselves."""
+        texts = (data.decode(errors="replace") for data in self.surfaces.values())
+        return [text for text in texts if "\ufffd" not in text] or ["a"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str  # unique within its corpus
+    level: Level  # the lowest that runs it
+    make: Callable[[], Iterable[Case]]
+    route: Route = Route.TEXT
+    ladder: bool = False  # ever longer inputs, each timed; a case's name starts with its family
+
+
+def text_case(text: str, name: str, hunts: str, script: str = "") -> Case:
+    return Case(text.encode(), name, hunts, script)
+
+
+def chunked(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
