@@ -1,0 +1,90 @@
+"""What every target offers, and the target that is a set of functions in this process."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tokconform.model import Answer, Op, Status, parse_ids
+from tokref import Tokenizer
+from tokref.errors import TooSlow
+
+
+@dataclass
+class Patience:
+    """How long to wait for each answer, and how many restarts are left. Asking uses them up."""
+
+    seconds: float
+    crashes: int = 100
+    timeouts: int = 2
+
+    @property
+    def spent(self) -> bool:
+        return self.crashes <= 0 or self.timeouts <= 0
+
+
+class Target(ABC):
+    ops: tuple[Op, ...]
+    raw: bool = False
+    log: str = ""
+
+    @abstractmethod
+    def ask(
+        self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
+    ) -> list[Answer]:
+        """One answer for each input, in order. A reply that spells `likely` need not be parsed."""
+
+    def forget(self) -> bool:
+        """Drop all state from earlier requests. False if this target cannot."""
+        return False
+
+    def close(self) -> None:  # noqa: B027 - only a process has anything to release
+        pass
+
+
+class Functions(Target):
+    """Encoders take a str and return IDs. Decoders take IDs and return bytes, a str or chunks."""
+
+    def __init__(self, functions: Mapping[Op, Callable[[Any], Any]], trusted: bool = False) -> None:
+        self.functions = functions
+        self.trusted = trusted  # to return lists of integers
+        self.ops = tuple(op for op in Op if op in functions)
+
+    def ask(
+        self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
+    ) -> list[Answer]:
+        return [self.answer(op, data) for data in inputs]
+
+    def answer(self, op: Op, data: bytes) -> Answer:
+        if op not in self.functions:
+            return Answer(Status.UNSUPPORTED)
+        try:
+            if op.encodes:
+                ids = self.functions[op](data.decode())
+                return Answer.of_ids(ids if self.trusted else _as_ids(ids))
+            return Answer.of_bytes(_as_bytes(self.functions[op](parse_ids(data))))
+        except NotImplementedError:
+            return Answer(Status.UNSUPPORTED)
+        except (KeyboardInterrupt, TooSlow):
+            raise
+        except BaseException as error:  # a Rust panic is not an Exception
+            return Answer.failure(Status.ERROR, f"{type(error).__name__}: {str(error)[:500]}")
+
+
+def as_target(reference: Tokenizer) -> Functions:
+    return Functions({op: getattr(reference, op) for op in Op}, trusted=True)
+
+
+def _as_ids(result: Any) -> list[int]:
+    if isinstance(result, str | Mapping) or result is None:
+        raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
+    return list(map(operator.index, result))
+
+
+def _as_bytes(result: Any) -> bytes:
+    if isinstance(result, str):
+        return result.encode(errors="surrogatepass")
+    if isinstance(result, bytes | bytearray):
+        return bytes(result)
+    return b"".join(map(_as_bytes, result))
