@@ -1,0 +1,259 @@
+"""Mistakes with added tokens, and with the tokens that wrap the text."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from tokconform.faults import guesses
+from tokconform.faults.fault import changed, fail, fault, on_ids, override, owner
+from tokconform.model import Stage
+from tokref import Tokenizer
+from tokref.added import AddedToken, Segment
+
+ADDED, WRAP = Stage.ADDED_TOKENS, Stage.WRAP
+Match = tuple[int, int, AddedToken]
+
+
+def in_scanner(t: Tokenizer, **methods: Callable[..., Any]) -> Tokenizer | None:
+    if not t.added:
+        return None
+    return override(t, scanner=lambda scanner, normalized: override(scanner(normalized), **methods))
+
+
+def seeking(t: Tokenizer, vary: Callable[[AddedToken], AddedToken | None]) -> Tokenizer | None:
+    """Look for other tokens in the text than those declared. Decoding is left as it is."""
+    if all(vary(token) == token for token in t.added):
+        return None
+
+    def scanner(inherited: Callable[[bool], Any], normalized: bool) -> Any:
+        found = inherited(normalized)
+        varied = {text: vary(token) for text, token in found.tokens.items()}
+        return changed(found, tokens={text: token for text, token in varied.items() if token})
+
+    return override(t, scanner=scanner)
+
+
+@fault(ADDED, "special tokens are not recognised")
+def specials_not_extracted(t: Tokenizer) -> Tokenizer | None:
+    """Text is split before special tokens are cut out, so they fall apart into ordinary pieces.
+
+    Cut out special tokens first."""
+    return seeking(t, lambda token: None if token.special else token)
+
+
+@fault(ADDED, "special tokens are recognised in ordinary text")
+def special_policy_default(t: Tokenizer) -> Tokenizer | None:
+    """Plain `encode` turns the spelling of a special token into that token, so users can forge it.
+
+    Treat it as text; if the port cannot, offer encode_special and not encode."""
+    return seeking(t, lambda token: replace(token, special=False))
+
+
+@fault(ADDED, "fails on the spelling of a special token")
+def special_text_refused(t: Tokenizer) -> Tokenizer | None:
+    """Text that spells a special token is refused, as by tiktoken's default `encode`.
+
+    Call the equivalent of encode_ordinary for `encode`, and allow all for `encode_special`."""
+
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        spelled = any(token.special for _, _, token in owner(inherited).find(text))
+        return fail() if spelled and not special else inherited(text, special)
+
+    return in_scanner(t, cut=cut)
+
+
+@fault(
+    ADDED,
+    "added token {value} is not recognised",
+    home="cl100k_base",
+    example=100276,
+    guess=guesses.added_ids,
+    several=True,
+)
+def added_token_missing(t: Tokenizer, token_id: str) -> Tokenizer | None:
+    """The token with ID {value} is missing from the list of added tokens.
+
+    Copy the whole list from the vocabulary."""
+    lost = set(map(int, token_id.split("+")))
+    if len(t.added) == 1:
+        return None  # that is specials-not-extracted
+    return seeking(t, lambda token: None if token.id in lost else token)
+
+
+@fault(
+    ADDED,
+    "knows special tokens that the vocabulary lacks",
+    example="<|im_end|>:50300",
+    guess=guesses.invented_tokens,
+    several=True,
+)
+def special_invented(t: Tokenizer, tokens: str) -> Tokenizer:
+    """The port has special tokens, as spelling:ID, that this vocabulary does not: {value}.
+
+    Keep the tokens of chat formats and of other encodings out of this one."""
+    pairs = (token.rsplit(":", 1) for token in tokens.split("+"))
+    return changed(t, added=(*t.added, *(AddedToken(text, int(n)) for text, n in pairs)))
+
+
+@fault(ADDED, "added tokens that are not special are ignored", home="pythia")
+def plain_added_tokens_ignored(t: Tokenizer) -> Tokenizer | None:
+    """Only special tokens are cut out, and plain added ones, such as runs of spaces, are not.
+
+    Cut out every entry of added_tokens, in plain `encode` too."""
+    return seeking(t, lambda token: token if token.special else None)
+
+
+@fault(ADDED, "a shorter added token wins over a longer", home="pythia")
+def added_token_not_longest(t: Tokenizer) -> Tokenizer | None:
+    """The first added token that matches is taken, not the longest.
+
+    Sort the tokens by length, longest first."""
+
+    def find(inherited: Callable[[str], Iterator[Match]], text: str) -> Iterator[Match]:
+        scanner = owner(inherited)
+        vars(scanner)["_lengths"] = sorted(scanner._lengths)
+        return inherited(text)
+
+    return in_scanner(t, find=find)
+
+
+@fault(ADDED, "only the first added token in a text is found")
+def first_added_token_only(t: Tokenizer) -> Tokenizer | None:
+    """The search for added tokens stops after one match.
+
+    Search again after each match."""
+    return in_scanner(t, find=lambda find, text: list(find(text))[:1])
+
+
+@fault(ADDED, "lstrip is ignored", home="roberta")
+def lstrip_ignored(t: Tokenizer) -> Tokenizer | None:
+    """White space is left before a token marked lstrip.
+
+    Let the token swallow it."""
+    return seeking(t, lambda token: replace(token, lstrip=False))
+
+
+@fault(ADDED, "rstrip is ignored", home="probe:added-tokens")
+def rstrip_ignored(t: Tokenizer) -> Tokenizer | None:
+    """White space is left after a token marked rstrip.
+
+    Let the token swallow it."""
+    return seeking(t, lambda token: replace(token, rstrip=False))
+
+
+@fault(ADDED, "single_word is ignored", home="probe:added-tokens")
+def single_word_ignored(t: Tokenizer) -> Tokenizer | None:
+    """A token marked single_word is matched inside words.
+
+    Turn down a match that touches a word character."""
+    return seeking(t, lambda token: replace(token, single_word=False))
+
+
+@fault(ADDED, "white space around special tokens is lost")
+def specials_strip_spaces(t: Tokenizer) -> Tokenizer | None:
+    """The text on each side of a special token is trimmed.
+
+    Strip only for tokens marked lstrip or rstrip."""
+    return seeking(t, lambda a: replace(a, lstrip=True, rstrip=True) if a.special else a)
+
+
+@fault(ADDED, "lstrip and rstrip take U+0020 only", home="roberta")
+def strip_spaces_only(t: Tokenizer) -> Tokenizer | None:
+    """A stripping token swallows spaces, but no tabs, line ends or wide spaces.
+
+    Swallow all of White_Space."""
+    return in_scanner(t, is_space=lambda _, char: char == " ")
+
+
+@fault(ADDED, "lstrip and rstrip take JavaScript's white space", home="roberta")
+def strip_js_whitespace(t: Tokenizer) -> Tokenizer | None:
+    r"""A stripping token trims as JavaScript does, which leaves U+0085 and takes U+FEFF.
+
+    Strip \p{White_Space}."""
+    return in_scanner(t, is_space=lambda is_space, char: is_space(char) != (char in "\x85\ufeff"))
+
+
+@fault(ADDED, "a token marked rstrip needs white space after it", home="probe:added-tokens")
+def strip_flag_as_condition(t: Tokenizer) -> Tokenizer | None:
+    """rstrip is read as "match only before white space".
+
+    Match anywhere, and swallow white space if there is some."""
+
+    def find(inherited: Callable[[str], Iterator[Match]], text: str) -> Iterator[Match]:
+        return (m for m in inherited(text) if not m[2].rstrip or not text[m[1] : m[1] + 1].strip())
+
+    return in_scanner(t, find=find)
+
+
+@fault(ADDED, "different special tokens in one text get the same ID", home="roberta")
+def special_placeholder_collision(t: Tokenizer) -> Tokenizer | None:
+    """Special tokens are shielded behind one placeholder, so all become the last of them.
+
+    Cut the text at each token; placeholders are not needed."""
+
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        segments = inherited(text, special)
+        found = [s.token for s in segments if s.token and s.token.special]
+        return [s._replace(token=found[-1]) if s.token and s.token.special else s for s in segments]
+
+    return in_scanner(t, cut=cut)
+
+
+@fault(ADDED, "added tokens outside ASCII are not recognised", home="probe:added-tokens")
+def added_token_bad_regex_escape(t: Tokenizer) -> Tokenizer | None:
+    """The added tokens are joined into a regex with an escape that breaks non-ASCII characters.
+
+    Use the engine's own quoting function, or a trie."""
+    return seeking(t, lambda token: token if token.content.isascii() else None)
+
+
+@fault(ADDED, "text is normalized before added tokens are cut out", home="pythia")
+def normalized_before_added(t: Tokenizer) -> Tokenizer | None:
+    """The whole text is normalized first, so a mark after a token can change the token.
+
+    Cut out tokens with normalized=false first, then normalize each segment."""
+    if not t.added or not t.normalizers or not t.model.byte_level:
+        return None
+    return override(t, segments=lambda inner, text, special: inner(t.normalize(text), special))
+
+
+@fault(WRAP, "wrapper tokens are missing", home="roberta")
+def wrapper_tokens_missing(t: Tokenizer) -> Tokenizer | None:
+    """The BOS, EOS, CLS or SEP tokens of the post-processor are left out.
+
+    Add them in encode_wrapped, even to empty text."""
+    return changed(t, wrapper=((), ())) if any(t.wrapper) else None
+
+
+@fault(WRAP, "the closing wrapper token is missing", home="roberta")
+def wrapper_end_missing(t: Tokenizer) -> Tokenizer | None:
+    """Only the tokens before the text are added.
+
+    Add the post-processor's closing tokens too."""
+    return changed(t, wrapper=(t.wrapper[0], ())) if all(t.wrapper) else None
+
+
+@fault(WRAP, "wrapper tokens are doubled", home="roberta")
+def wrapper_tokens_doubled(t: Tokenizer) -> Tokenizer | None:
+    """The post-processor's tokens are added twice.
+
+    Add them once."""
+    return changed(t, wrapper=(t.wrapper[0] * 2, t.wrapper[1] * 2)) if any(t.wrapper) else None
+
+
+@fault(WRAP, "adds BOS ({value}) to every answer", example=50256, guess=guesses.first_id)
+def bos_added(t: Tokenizer, token_id: str) -> Tokenizer:
+    """ID {value} is put before every answer.
+
+    Turn off BOS in the adapter: only encode_wrapped adds tokens."""
+    bos = int(token_id)
+    return on_ids(t, lambda ids: [bos, *ids])
+
+
+@fault(WRAP, "adds EOS ({value}) to every answer", example=50256, guess=guesses.last_id)
+def eos_added(t: Tokenizer, token_id: str) -> Tokenizer:
+    """ID {value} is put after every answer.
+
+    Turn off EOS in the adapter: only encode_wrapped adds tokens."""
+    eos = int(token_id)
+    return on_ids(t, lambda ids: [*ids, eos])

@@ -1,0 +1,96 @@
+"""Read a fault's parameter off a short failing case."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from tokconform.faults.fault import Clue
+from tokconform.model import parse_ids
+
+LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
+
+
+def _limits(sizes: Iterable[int]) -> list[int]:
+    return [size for size in sizes if size >= LEAST_LIMIT]
+
+
+def _got_ids(clue: Clue) -> list[int]:
+    return clue.got.ids if clue.got.ok and clue.op.encodes else []
+
+
+def _lengths(clue: Clue, ids: Iterable[int]) -> list[int]:
+    known = clue.reference.spellings
+    return [len(clue.reference.token_bytes(n)) for n in ids if n in known]
+
+
+def input_size(clue: Clue) -> list[int]:
+    """A shortest failing input is one past the limit."""
+    return _limits([(len(clue.data) if clue.op.encodes else len(parse_ids(clue.data))) - 1])
+
+
+def char_count(clue: Clue) -> list[int]:
+    return _limits([len(clue.data.decode(errors="replace")) - 1])
+
+
+def token_count(clue: Clue) -> list[int]:
+    if not (clue.op.encodes and clue.expected.ok):
+        return []
+    return _limits([len(clue.got.ids)] if clue.got.ok else [len(clue.expected.ids) - 1])
+
+
+def token_size(clue: Clue) -> list[int]:
+    if not clue.expected.ok:
+        return []
+    longest = max(
+        _lengths(clue, clue.expected.ids if clue.op.encodes else parse_ids(clue.data)), default=0
+    )
+    # No token may have the very length of the limit, so try round numbers below it too.
+    rounded = [size for power in range(4, 11) for size in (2**power - 1, 2**power)]
+    return _limits([longest - 1, *[size for size in rounded if size < longest][-2:]])
+
+
+def decoded_size(clue: Clue) -> list[int]:
+    return _limits([len(clue.got.data)]) if clue.got.ok and not clue.op.encodes else []
+
+
+def cut_place(clue: Clue) -> list[int]:
+    """Where the port's tokens end and the right ones do not, or where the input ends."""
+    if not (clue.op.encodes and clue.expected.ok):
+        return []
+    right = set(accumulate(_lengths(clue, clue.expected.ids)))
+    extra = [end for end in accumulate(_lengths(clue, _got_ids(clue))) if end not in right]
+    return _limits([*extra[:3], *range(len(clue.data) - 1, len(clue.data) - 5, -1)])
+
+
+def cut_place_in_characters(clue: Clue) -> list[int]:
+    return _limits(len(clue.data[:end].decode(errors="ignore")) for end in cut_place(clue))
+
+
+def first_id(clue: Clue) -> list[int]:
+    return _got_ids(clue)[:1]
+
+
+def last_id(clue: Clue) -> list[int]:
+    return _got_ids(clue)[-1:]
+
+
+def added_ids(clue: Clue) -> list[int]:
+    if not (clue.op.encodes and clue.expected.ok):
+        return []
+    added = {token.id for token in clue.reference.added}
+    return [n for n in clue.expected.ids if n in added][:3]
+
+
+def swapped_ids(clue: Clue) -> Iterator[str]:
+    added = added_ids(clue)
+    for right, wrong in zip(clue.expected.ids if added else (), _got_ids(clue), strict=False):
+        if right != wrong and right in added:
+            yield f"{right}:{wrong}"
+
+
+def invented_tokens(clue: Clue) -> list[str]:
+    ids, looks_special = _got_ids(clue), re.fullmatch(rb"[<\[][\w|/]+[>\]]", clue.data)
+    known = any(token.content.encode() == clue.data for token in clue.reference.added)
+    return (
+        [f"{clue.data.decode()}:{ids[0]}"] if looks_special and len(ids) == 1 and not known else []
+    )

@@ -1,0 +1,183 @@
+"""Fixed buffers, caps and chunking. Each takes its size as a parameter."""
+
+from collections.abc import Callable, Iterator
+
+from tokconform.faults import guesses
+from tokconform.faults.fault import fail, fault, on_decoded, on_ids, on_input, override
+from tokconform.faults.split import on_pieces
+from tokconform.model import Stage
+from tokref import Tokenizer
+
+
+def _size(value: str) -> int:
+    if int(value) < 4:
+        raise ValueError("a character must fit")
+    return int(value)
+
+
+def _head(text: str, size: int) -> str:
+    """The whole characters that fit in `size` bytes."""
+    return text if len(text) * 4 <= size else text[:size].encode()[:size].decode(errors="ignore")
+
+
+def _in_chunks(t: Tokenizer, cut: Callable[[str], list[str]]) -> Tokenizer:
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        return [n for chunk in cut(text) or [""] for n in inherited(chunk, special)]
+
+    return override(t, ids=ids)
+
+
+def _chunks(text: str, size: int) -> Iterator[str]:
+    at = 0
+    while chunk := _head(text[at : at + size], size):
+        yield chunk
+        at += len(chunk)
+
+
+@fault(Stage.NORMALIZE, "text is cut at {value} bytes", example=4096, guess=guesses.cut_place)
+def input_truncated(t: Tokenizer, value: str) -> Tokenizer:
+    """The input is copied into a buffer of {value} bytes.
+
+    Size buffers from the input, or declare the cap with --max-bytes."""
+    size = _size(value)
+    return on_input(t, lambda text: _head(text, size))
+
+
+@fault(Stage.NORMALIZE, "text is cut at {value} characters", example=1000, guess=guesses.char_count)
+def input_truncated_in_characters(t: Tokenizer, value: str) -> Tokenizer:
+    """Only the first {value} characters of the input are encoded.
+
+    Encode all of it; the context length is the caller's concern."""
+    size = _size(value)
+    return on_input(t, lambda text: text[:size])
+
+
+@fault(Stage.NORMALIZE, "fails above {value} bytes", example=2048, guess=guesses.input_size)
+def long_input_fails(t: Tokenizer, value: str) -> Tokenizer:
+    """Input of more than {value} bytes is refused, or overruns a buffer.
+
+    Size buffers from the input, or declare the cap with --max-bytes."""
+    size = _size(value)
+    return on_input(t, lambda text: fail() if len(text.encode()) > size else text)
+
+
+@fault(
+    Stage.SPLIT, "text is encoded in chunks of {value} bytes", example=1024, guess=guesses.cut_place
+)
+def input_chunked(t: Tokenizer, value: str) -> Tokenizer:
+    """Long text is cut every {value} bytes, wherever that falls, and each chunk is encoded alone.
+
+    Cut only where the pattern ends a piece whatever follows."""
+    size = _size(value)
+    return _in_chunks(t, lambda text: [*_chunks(text, size)])
+
+
+@fault(
+    Stage.SPLIT,
+    "text is encoded in chunks of {value} characters",
+    example=1000,
+    guess=guesses.cut_place_in_characters,
+)
+def input_chunked_in_characters(t: Tokenizer, value: str) -> Tokenizer:
+    """Long text is cut every {value} characters, and each chunk is encoded alone.
+
+    Cut only where the pattern ends a piece whatever follows."""
+    size = _size(value)
+    return _in_chunks(t, lambda text: [text[at : at + size] for at in range(0, len(text), size)])
+
+
+@fault(Stage.MERGE, "a piece is cut at {value} bytes", example=64, guess=guesses.cut_place)
+def piece_truncated(t: Tokenizer, value: str) -> Tokenizer:
+    """Each piece is copied into a buffer of {value} bytes, and the rest of it is lost.
+
+    A piece can be as long as the input."""
+    size = _size(value)
+    return on_pieces(t, lambda piece: [_head(piece, size)])
+
+
+@fault(
+    Stage.MERGE,
+    "a piece is merged in chunks of {value} bytes",
+    example=256,
+    guess=guesses.cut_place,
+)
+def piece_chunked(t: Tokenizer, value: str) -> Tokenizer:
+    """A long piece is cut every {value} bytes, to bound the time of a quadratic merge loop.
+
+    Merge the whole piece, with a heap."""
+    size = _size(value)
+    return on_pieces(
+        t, lambda piece: [piece] if len(piece) * 4 <= size else [*_chunks(piece, size)]
+    )
+
+
+@fault(Stage.SPLIT, "fails on a piece above {value} bytes", example=1000, guess=guesses.input_size)
+def regex_stack_overflow(t: Tokenizer, value: str) -> Tokenizer:
+    """A run of more than {value} bytes of one class overflows the regex engine or a buffer.
+
+    Use possessive repeats or a hand-coded splitter, and size buffers from the piece."""
+    size = _size(value)
+    return on_pieces(t, lambda piece: fail() if len(piece.encode()) > size else [piece])
+
+
+@fault(Stage.WRAP, "answers are cut at {value} tokens", example=1024, guess=guesses.token_count)
+def output_truncated(t: Tokenizer, value: str) -> Tokenizer:
+    """At most {value} IDs are returned, from a fixed array or a saved truncation setting.
+
+    Return all IDs; the context length is the caller's concern."""
+    size = _size(value)
+    return on_ids(t, lambda ids: ids[:size])
+
+
+@fault(Stage.WRAP, "fails above {value} tokens", example=2048, guess=guesses.token_count)
+def too_many_tokens_fails(t: Tokenizer, value: str) -> Tokenizer:
+    """IDs go into an array of {value}, and more than that stops the port.
+
+    There can be as many tokens as bytes."""
+    size = _size(value)
+    return on_ids(t, lambda ids: fail() if len(ids) > size else ids)
+
+
+@fault(
+    Stage.DECODE,
+    "a token is decoded to at most {value} bytes",
+    example=32,
+    guess=guesses.decoded_size,
+)
+def long_token_buffer(t: Tokenizer, value: str) -> Tokenizer:
+    """Each token is decoded into a buffer of {value} bytes.
+
+    Size the buffer from the longest token."""
+    size = _size(value)
+    return override(t, spelling=lambda spelling, n: spelling(n)[:size])
+
+
+@fault(
+    Stage.DECODE, "decoded text is cut at {value} bytes", example=4096, guess=guesses.decoded_size
+)
+def decoded_truncated(t: Tokenizer, value: str) -> Tokenizer:
+    """Text is decoded into a buffer of {value} bytes.
+
+    Add up the tokens' lengths first."""
+    size = _size(value)
+
+    def cut(text: str) -> str:
+        return text.encode(errors="surrogateescape")[:size].decode(errors="surrogateescape")
+
+    exact = on_decoded(t, cut)
+    return override(
+        exact,
+        decode_text=lambda _, ids: exact.decode(ids).decode(errors="replace"),
+        decode_stream=lambda _, ids: [exact.decode(ids).decode(errors="replace")],
+    )
+
+
+@fault(Stage.DECODE, "fails above {value} IDs", example=2048, guess=guesses.input_size)
+def too_many_ids_fails(t: Tokenizer, value: str) -> Tokenizer:
+    """Decoding more than {value} IDs overruns an array, or the stack through spread arguments.
+
+    Size the array from the request, and append in a loop."""
+    size = _size(value)
+    return override(
+        t, chunks=lambda inner, ids, exact: fail() if len(ids) > size else inner(ids, exact)
+    )

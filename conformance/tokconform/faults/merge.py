@@ -1,0 +1,261 @@
+"""Mistakes in turning a piece into tokens."""
+
+import heapq
+import re
+from collections.abc import Callable, Mapping
+from itertools import groupby, pairwise
+from typing import Any
+
+from tokconform.faults.fault import fail, fault, in_model, owner
+from tokconform.model import Stage
+from tokref import Tokenizer, bytelevel, unicode
+from tokref.merge import NEVER, merge
+from tokref.models import BPE, MergeListBPE, ScoreBPE, byte_tokens
+
+MERGE = Stage.MERGE
+INHERITED = frozenset({
+    "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString",
+    "toString", "valueOf",
+})  # fmt: skip
+
+
+_last_openings: list[tuple[Mapping[str, int], set[str]]] = []
+
+
+def _openings(vocab: Mapping[str, int]) -> set[str]:
+    """Every start of a token. Kept for one vocabulary, which all the variants of it share."""
+    if not _last_openings or _last_openings[0][0] is not vocab:
+        _last_openings[:] = [(vocab, {t[:n] for t in vocab for n in range(1, len(t))})]
+    return _last_openings[0][1]
+
+
+def merging(t: Tokenizer, loop: Callable[[BPE, list[str]], list[str]]) -> Tokenizer:
+    return in_model(t, merge=lambda inherited, symbols: loop(owner(inherited), symbols))
+
+
+def respelling(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer | None:
+    return in_model(t, spell=lambda spell, p: rewrite(spell(p))) if t.model.byte_level else None
+
+
+@fault(MERGE, "~ is read as a space")
+def byte_map_off_by_one(t: Tokenizer) -> Tokenizer | None:
+    """The byte table's printable range ends at 0x7D, so 0x7E gets another byte's character.
+
+    The bytes that stand for themselves are 21-7E, A1-AC and AE-FF, ends included."""
+    return respelling(t, lambda spelled: spelled.replace("~", bytelevel.spell(b" ")))
+
+
+@fault(MERGE, "the byte AD is lost")
+def byte_map_soft_hyphen(t: Tokenizer) -> Tokenizer | None:
+    """The byte table lets 0xAD stand for itself, and no token has that character.
+
+    Map 0xAD to U+0143."""
+    return respelling(t, lambda spelled: spelled.replace(bytelevel.spell(b"\xad"), ""))
+
+
+@fault(MERGE, "bytes above 7F are lost")
+def signed_char(t: Tokenizer) -> Tokenizer | None:
+    """Bytes index a table as signed chars, so those above 0x7F find nothing.
+
+    Cast to unsigned char."""
+    high = dict.fromkeys(map(ord, bytelevel.ALPHABET[0x80:]))
+    return respelling(t, lambda spelled: spelled.translate(high))
+
+
+@fault(MERGE, "characters are looked up in place of bytes")
+def chars_instead_of_bytes(t: Tokenizer) -> Tokenizer | None:
+    """Characters go through the byte table without first becoming UTF-8; those above FF are lost.
+
+    Encode each piece as UTF-8, then map its bytes."""
+    if not t.model.byte_level:
+        return None
+    return in_model(t, spell=lambda _, piece: bytelevel.spell(piece.encode("latin-1", "ignore")))
+
+
+@fault(MERGE, "characters above U+FFFF are encoded as surrogates")
+def cesu_8(t: Tokenizer) -> Tokenizer | None:
+    """Each UTF-16 unit is turned into UTF-8 by itself, as JNI's "modified UTF-8" does.
+
+    Join surrogate pairs into code points first."""
+
+    def halves(found: re.Match[str]) -> str:
+        high, low = divmod(ord(found[0]) - 0x10000, 0x400)
+        return chr(0xD800 + high) + chr(0xDC00 + low)
+
+    def spell(_: Any, piece: str) -> str:
+        units = re.sub("[\U00010000-\U0010ffff]", halves, piece)
+        return bytelevel.spell(units.encode(errors="surrogatepass"))
+
+    return in_model(t, spell=spell) if t.model.byte_level else None
+
+
+@fault(MERGE, "the longest token is taken, and merges are never applied")
+def greedy_longest_match(t: Tokenizer) -> Tokenizer:
+    """At each place the longest token in the vocabulary is taken.
+
+    Start from single symbols, and merge the best-ranked pair until none is left."""
+
+    def loop(model: BPE, symbols: list[str]) -> list[str]:
+        tokens, start, known = [], 0, _openings(model.vocab)
+        while start < len(symbols):
+            best = text = symbols[start]
+            stop = start = start + 1
+            while stop < len(symbols) and text in known:
+                text, stop = text + symbols[stop], stop + 1
+                if text in model.vocab:
+                    best, start = text, stop
+            tokens.append(best)
+        return tokens
+
+    return merging(t, loop)
+
+
+@fault(MERGE, "the leftmost pair merges, not the best")
+def merge_order_not_by_rank(t: Tokenizer) -> Tokenizer:
+    """The first pair that can merge is merged.
+
+    Merge the pair with the lowest rank."""
+
+    def loop(model: BPE, symbols: list[str]) -> list[str]:
+        return merge(symbols, lambda a, b: 0 if model.rank(a, b) != NEVER else NEVER, model.join)
+
+    return merging(t, loop)
+
+
+@fault(MERGE, "ties go to the rightmost pair")
+def ties_rightmost(t: Tokenizer) -> Tokenizer:
+    """Of pairs with equal rank, the last is merged first.
+
+    Compare with <, not <=; in a heap, break ties by position."""
+
+    def loop(model: BPE, symbols: list[str]) -> list[str]:
+        mirrored = merge(
+            symbols[::-1], lambda a, b: model.rank(b, a), lambda a, b: model.join(b, a)
+        )
+        return mirrored[::-1]
+
+    return merging(t, loop)
+
+
+@fault(MERGE, "every occurrence of a pair merges at once", home="probe:ties")
+def merge_all_at_once(t: Tokenizer) -> Tokenizer:
+    """All occurrences of the best pair are merged before any new pair is considered.
+
+    Merge one pair, then choose again."""
+
+    def loop(model: BPE, symbols: list[str]) -> list[str]:
+        while len(symbols) > 1:
+            best = min(dict.fromkeys(pairwise(symbols)), key=lambda pair: model.rank(*pair))
+            if model.rank(*best) == NEVER:
+                break
+            merged: list[str] = []
+            for symbol in symbols:
+                if merged and (merged[-1], symbol) == best:
+                    merged[-1] = model.join(*best)
+                else:
+                    merged.append(symbol)
+            symbols = merged
+        return symbols
+
+    return merging(t, loop)
+
+
+@fault(MERGE, "a queued merge is applied after its pair has changed")
+def stale_heap_entry(t: Tokenizer) -> Tokenizer:
+    """A heap entry is trusted although one of its tokens has grown since it was queued.
+
+    On popping an entry, check that the pair at its place still has its rank."""
+
+    def loop(model: BPE, symbols: list[str]) -> list[str]:
+        parts = [*symbols, ""]
+        before, after = list(range(-1, len(parts))), list(range(1, len(parts) + 1))
+        heap = [(model.rank(*pair), at) for at, pair in enumerate(pairwise(symbols))]
+        heapq.heapify(heap)
+        while heap and heap[0][0] != NEVER:
+            at = heapq.heappop(heap)[1]
+            gone = after[at]
+            if parts[at] and parts[gone] and model.rank(parts[at], parts[gone]) != NEVER:
+                parts[at], parts[gone] = model.join(parts[at], parts[gone]), ""
+                after[at] = after[gone]
+                before[after[at]] = at
+                for left in (before[at], at):
+                    if left >= 0 and parts[after[left]]:
+                        heapq.heappush(heap, (model.rank(parts[left], parts[after[left]]), left))
+        return [part for part in parts if part]
+
+    return merging(t, loop)
+
+
+@fault(MERGE, "a piece that is a token is merged anyway", home="probe:whole-piece")
+def whole_piece_lookup_missing(t: Tokenizer) -> Tokenizer | None:
+    """Tokens that no merge can form are never produced.
+
+    For rank files, and with ignore_merges, look the whole piece up first."""
+    return in_model(t, whole_piece=False) if t.model.whole_piece else None
+
+
+@fault(MERGE, "a whole piece is looked up although it must be merged", home="probe:listed-merges")
+def whole_piece_lookup_unasked(t: Tokenizer) -> Tokenizer | None:
+    """A piece that is in the vocabulary is emitted whole, even if its merges do not form it.
+
+    With a merge list, take that shortcut only under ignore_merges."""
+    return None if t.model.whole_piece else in_model(t, whole_piece=True)
+
+
+@fault(MERGE, "fails on names that JavaScript objects inherit")
+def prototype_key_collision(t: Tokenizer) -> Tokenizer:
+    """A plain object is the cache or vocabulary, so "constructor" finds a function in it.
+
+    Use a Map."""
+    return in_model(t, encode=lambda encode, piece: fail() if piece in INHERITED else encode(piece))
+
+
+def _has_byte_fallback(t: Tokenizer) -> bool:
+    return isinstance(t.model, MergeListBPE | ScoreBPE) and t.model.byte_fallback
+
+
+@fault(MERGE, "unknown characters are not spelled as bytes", home="mistral")
+def byte_fallback_missing(t: Tokenizer) -> Tokenizer | None:
+    """A character that has no token becomes the unknown token.
+
+    Emit a <0xNN> token for each byte of its UTF-8."""
+    return in_model(t, byte_fallback=False) if _has_byte_fallback(t) else None
+
+
+@fault(MERGE, "the spelling of a byte token is taken for that token", home="mistral")
+def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:
+    """The text <0x41> is matched as the byte token.
+
+    Keep byte tokens out of the table that text is looked up in."""
+
+    def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
+        parts = enumerate(re.split("(<0x[0-9A-F]{2}>)", spelled))
+        return [symbol for n, part in parts for symbol in ([part] if n % 2 else inherited(part))]
+
+    return in_model(t, symbols=symbols) if _has_byte_fallback(t) else None
+
+
+@fault(MERGE, "a letter with its marks is one symbol", home="mistral")
+def grapheme_as_symbol(t: Tokenizer) -> Tokenizer | None:
+    """Merging starts from grapheme clusters, as Swift's Character gives them.
+
+    Start from code points."""
+    marks = unicode.category("M", unicode.REGEX_ENGINES)
+
+    def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
+        found: list[str] = []
+        for are_marks, run in groupby(inherited(spelled), lambda s: len(s) == 1 and s in marks):
+            chars = list(run)
+            found += byte_tokens("".join([found.pop(), *chars])) if are_marks and found else chars
+        return found
+
+    return in_model(t, symbols=symbols) if _has_byte_fallback(t) else None
+
+
+@fault(MERGE, "the end-of-word suffix is ignored", home="suffix")
+def end_of_word_suffix_ignored(t: Tokenizer) -> Tokenizer | None:
+    """A piece's last symbol is not marked, as CLIP's </w> requires.
+
+    Append end_of_word_suffix to it before merging."""
+    has_suffix = isinstance(t.model, MergeListBPE) and t.model.suffix
+    return in_model(t, suffix="") if has_suffix else None

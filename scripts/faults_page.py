@@ -1,0 +1,45 @@
+"""Write docs/faults.md from the catalogue."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+from tokconform.faults import by_stage
+
+OPENING = """\
+# The fault catalogue
+
+A fault is a known mistake, written as a variant of one stage of the reference. A finding gets a
+fault's name only if the reference with that fault gives the port's very answers:
+see [Diagnosis](diagnosis.md). `scripts/faults_page.py` writes this page.
+
+`tokconform serve VOCAB --fault NAME[=VALUE]` is a port with that fault. Where a fault takes a
+value, the one shown is an example. "Shows on" names a vocabulary on which it changes answers: an
+encoding, a [probe](corpora.md#probe-vocabularies) of GPT-2, or one that `benchmarks/harness.py`
+finds or builds.
+"""
+
+
+def escaped(text: str) -> str:
+    """Outside code spans, keep Markdown from reading the sentences as markup."""
+    parts = text.split("`")
+    parts[::2] = [re.sub(r"([\\<>*_\[\]|~])", r"\\\1", part) for part in parts[::2]]
+    return "`".join(parts)
+
+
+def page() -> str:
+    lines = [OPENING]
+    for stage, choices in groupby(by_stage(), key=lambda choice: choice.fault.stage):
+        lines += [f"## {stage}\n", "| Fault | Mistake | Fix | Shows on |", "|---|---|---|---|"]
+        for choice in choices:
+            mistake, fix = (
+                escaped(choice.say(s)) for s in (choice.fault.mistake, choice.fault.fix)
+            )
+            name = str(choice).replace("|", "\\|")
+            lines.append(f"| `{name}` | {mistake} | {fix} | {choice.fault.home} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    (Path(__file__).parents[1] / "docs/faults.md").write_text(page())
