@@ -1,0 +1,141 @@
+"""The geometry of the page's pictures: pass rates, the code space, and time against length."""
+
+import math
+from dataclasses import dataclass
+
+from tokconform.model import Verdict
+from tokconform.report.model import Timing
+
+_USUAL_PLANES = {0, 1, 2, 3, 14}  # those in which Unicode has assigned characters
+_STEEP = 1.6  # an exponent from which growth is nearer to quadratic than noise explains
+_NOISE_SECONDS = 0.005
+_MARKED_SERIES = 5  # as many as the page has marker shapes
+
+
+@dataclass(frozen=True)
+class Rate:
+    name: str
+    passed: int
+    judged: int
+
+    @property
+    def percent(self) -> str:
+        """Rounded down, so that a single failure never reads as 100%."""
+        if not self.judged:
+            return "–"
+        if self.passed == self.judged:
+            return "100%"
+        return f"{self.passed * 10_000 // self.judged / 100:.2f}%"
+
+
+def rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
+    """The worst first."""
+    found = []
+    for name, verdicts in table.items():
+        passed = verdicts.get(Verdict.PASS, 0)
+        found.append(Rate(name, passed, passed + sum(n for v, n in verdicts.items() if v.fails)))
+    return sorted(found, key=lambda r: (r.passed / r.judged if r.judged else 2, r.name))
+
+
+def code_space(ranges: list[tuple[int, int]]) -> dict[int, list[tuple[int, int]]]:
+    """For each plane, the start and length of each stretch of 256-point blocks that is touched."""
+    blocks = {block for first, last in ranges for block in range(first >> 8, (last >> 8) + 1)}
+    planes: dict[int, list[tuple[int, int]]] = {plane: [] for plane in _USUAL_PLANES}
+    for block in sorted(blocks):
+        stretches, column = planes.setdefault(block >> 8, []), block & 0xFF
+        if stretches and sum(stretches[-1]) == column:
+            stretches[-1] = stretches[-1][0], stretches[-1][1] + 1
+        else:
+            stretches.append((column, 1))
+    return dict(sorted(planes.items()))
+
+
+@dataclass(frozen=True)
+class Series:
+    family: str
+    timings: list[Timing]  # by size
+
+    @property
+    def exponent(self) -> float | None:
+        """The k of size^k at the long end, where fixed costs no longer hide it."""
+        finished = [timing for timing in self.timings if timing.finished]
+        shorter = [timing for timing in finished if timing.size * 4 <= finished[-1].size]
+        if not shorter or finished[-1].seconds < _NOISE_SECONDS:
+            return None
+        low, high = shorter[-1], finished[-1]
+        return math.log(high.seconds / low.seconds) / math.log(high.size / low.size)
+
+    @property
+    def steep(self) -> bool:
+        return (self.exponent or 0) >= _STEEP
+
+    @property
+    def worrying(self) -> bool:
+        return self.steep or not self.timings[-1].finished
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A log-log plot. Each axis runs between two powers of ten, given by their exponents."""
+
+    series: list[Series]  # the worst first
+    sizes: tuple[int, int]
+    times: tuple[int, int]
+
+    left, right, top, bottom = 54, 404, 14, 244
+    marked = _MARKED_SERIES
+
+    def _x(self, decade: float) -> float:
+        share = (decade - self.sizes[0]) / (self.sizes[1] - self.sizes[0])
+        return round(self.left + share * (self.right - self.left), 1)
+
+    def _y(self, decade: float) -> float:
+        share = (decade - self.times[0]) / (self.times[1] - self.times[0])
+        return round(self.bottom - share * (self.bottom - self.top), 1)
+
+    def at(self, timing: Timing) -> str:
+        return f"{self._x(math.log10(timing.size))},{self._y(math.log10(timing.seconds))}"
+
+    def size_ticks(self) -> list[tuple[float, str]]:
+        decades = range(self.sizes[0], self.sizes[1] + 1)
+        units = [min(d // 3, 3) for d in decades]
+        return [
+            (self._x(d), f"{10 ** (d - 3 * unit)}{('', 'k', 'M', 'G')[unit]}")
+            for d, unit in zip(decades, units, strict=True)
+        ]
+
+    def time_ticks(self) -> list[tuple[float, str]]:
+        decades = range(self.times[0], self.times[1] + 1)
+        return [(self._y(d), duration(10.0**d)) for d in decades]
+
+    def guides(self) -> list[tuple[str, float, float]]:
+        """Where a line of each slope, drawn from the bottom left corner, leaves the plot."""
+        ends = []
+        for name, slope in (("linear", 1), ("quadratic", 2)):
+            run = min(self.sizes[1] - self.sizes[0], (self.times[1] - self.times[0]) / slope)
+            ends.append((name, self._x(self.sizes[0] + run), self._y(self.times[0] + run * slope)))
+        return ends
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"
+
+
+def _decades(values: list[float]) -> tuple[int, int]:
+    low = math.floor(math.log10(min(values)))
+    return low, max(low + 1, math.ceil(math.log10(max(values))))
+
+
+def plot(timings: list[Timing]) -> Plot | None:
+    usable = [t for t in timings if t.size > 0 and 0 < t.seconds < math.inf]
+    if not usable:
+        return None
+    families: dict[str, list[Timing]] = {}
+    for timing in sorted(usable, key=lambda timing: timing.size):
+        families.setdefault(timing.family, []).append(timing)
+    series = [Series(family, points) for family, points in families.items()]
+    series.sort(key=lambda s: (not s.worrying, -s.timings[-1].seconds, s.family))
+    return Plot(series, _decades([t.size for t in usable]), _decades([t.seconds for t in usable]))

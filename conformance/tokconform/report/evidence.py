@@ -1,0 +1,176 @@
+"""One finding in words: what differs, where, why, and what to do."""
+
+import shlex
+from collections.abc import Sequence
+from itertools import takewhile
+
+from tokconform.model import Verdict
+from tokconform.report.model import Data, Finding, Output, Span, Token
+from tokconform.report.overview import Bug
+from tokconform.report.text import (
+    counted,
+    one_line,
+    printable,
+    show_data,
+    show_output,
+    show_text,
+)
+
+Fact = tuple[str, str]  # a label, and one line of safe text
+
+_NO_ANSWER = {
+    Verdict.ERROR: "an error",
+    Verdict.CRASH: "a crash",
+    Verdict.TIMEOUT: "no answer in time",
+    Verdict.SLOW: "no answer in time",
+}
+
+
+def _items(output: list[int] | Data) -> Sequence[int]:
+    return output.raw if isinstance(output, Data) else output
+
+
+def first_difference(finding: Finding) -> int | None:
+    """The index of the first ID, or decoded byte, that differs."""
+    if finding.expected is None or finding.got is None or finding.expected == finding.got:
+        return None
+    expected, got = _items(finding.expected), _items(finding.got)
+    differing = (i for i, (a, b) in enumerate(zip(expected, got, strict=False)) if a != b)
+    return next(differing, min(len(expected), len(got)))
+
+
+def locate_difference(finding: Finding) -> str:
+    index = first_difference(finding)
+    if index is None:
+        return ""
+    if isinstance(finding.expected, Data):
+        return f"at byte {index:,} of the output"
+    span = next((span for span in finding.alignment if span.differs), None)
+    return f"at token {index:,}" + (f", byte {span.offset:,}" if span else "")
+
+
+def near_difference(finding: Finding, before: int) -> list[Span]:
+    """The alignment, with at most `before` spans ahead of the first that differs."""
+    first = next((i for i, span in enumerate(finding.alignment) if span.differs), 0)
+    return finding.alignment[max(0, first - before) :]
+
+
+def token_text(token: Token, limit: int = 32) -> str:
+    return "(no such token)" if token.hex is None else show_text(bytes.fromhex(token.hex), limit)
+
+
+def _show_tokens(tokens: list[Token], total: int, midway: bool, limit: int) -> str:
+    start = ["…"] if midway else []
+    words = [f"{token.id} {token_text(token)}" for token in tokens[:limit]]
+    if len(words) == total and len(whole := "  ".join(words)) <= limit:
+        return whole or "no IDs"
+    size = f"({counted(total, 'ID')} in all)"
+    kept = len(words)
+    while kept > 1 and len("  ".join([*start, *words[:kept], "…", size])) > limit:
+        kept -= 1
+    return "  ".join([*start, *words[:kept], *["…"] * (kept < len(tokens)), size])
+
+
+def _spans_in_view(finding: Finding, limit: int) -> list[Span]:
+    """Agreeing tokens may take half of the line ahead of the first difference."""
+    for before in range(limit // 12, 0, -1):
+        spans = near_difference(finding, before)
+        agreeing = [t for span in takewhile(lambda s: not s.differs, spans) for t in span.expected]
+        if sum(len(f"{token.id} {token_text(token)}  ") for token in agreeing) <= limit // 2:
+            return spans
+    return near_difference(finding, 0)
+
+
+def _show_from(output: Output, start: int, limit: int) -> str:
+    if output is None or not start:
+        return show_output(output, limit)
+    rest = Data(hex=output.raw[start:].hex()) if isinstance(output, Data) else output[start:]
+    return "… " + show_output(rest, limit - 2)
+
+
+def answers(finding: Finding, limit: int) -> tuple[str, str]:
+    """Expected and actual, each cut so that the first difference stays in view."""
+    expected, got = finding.expected, finding.got
+    if finding.alignment and isinstance(expected, list) and isinstance(got, list):
+        spans = _spans_in_view(finding, limit)
+        midway = spans[0].offset > 0
+        return (
+            _show_tokens([t for s in spans for t in s.expected], len(expected), midway, limit),
+            _show_tokens([t for s in spans for t in s.got], len(got), midway, limit),
+        )
+    context = limit // 10 if isinstance(expected, Data) else limit // 30
+    index = first_difference(finding) or 0
+    start = index - context if index > 2 * context else 0
+    if isinstance(expected, Data):
+        raw = expected.raw
+        while start and raw[start] & 0xC0 == 0x80:  # a cut character would read as ill-formed
+            start -= 1
+    return (
+        "no defined answer" if expected is None else _show_from(expected, start, limit),
+        _NO_ANSWER.get(finding.verdict, "no answer")
+        if got is None
+        else _show_from(got, start, limit),
+    )
+
+
+def show_ranges(ranges: list[tuple[int, int]], most: int) -> str:
+    spelled = [f"U+{a:04X}" if a == b else f"U+{a:04X}..{b:04X}" for a, b in ranges[:most]]
+    more = [f"and {counted(len(ranges) - most, 'more range')}"] if len(ranges) > most else []
+    total = sum(b - a + 1 for a, b in ranges)
+    return f"{counted(total, 'code point')}: {', '.join(spelled + more)}"
+
+
+def observed(finding: Finding, limit: int) -> list[Fact]:
+    """What was asked and what came back."""
+    facts = [
+        ("after", f"{request.op} {show_data(request.input, limit - 15)}")
+        for request in finding.history[:3]
+    ]
+    if len(finding.history) > 3:
+        facts.append(("after", f"{counted(len(finding.history) - 3, 'more request')}"))
+    expected, got = answers(finding, limit)
+    facts += [("input", show_data(finding.input, limit)), ("expected", expected), ("got", got)]
+    facts += [("differs", locate_difference(finding)), ("message", one_line(finding.message))]
+    return [fact for fact in facts if fact[1]]
+
+
+def explained(bug: Bug, limit: int) -> list[Fact]:
+    """How far it reaches, why it happens and what to do."""
+    finding, facts = bug.finding, []
+    if finding.threshold is not None:
+        unit = "byte" if finding.op.encodes else "ID"
+        facts.append(("from", f"{counted(finding.threshold, unit)} of input"))
+    if ranges := bug.ranges:
+        facts.append(("affects", show_ranges(ranges, most=max(1, limit // 30))))
+    if finding.reference_is_wrong:
+        blame = "The authority sides with the target: report this to tokconform."
+        facts.append(("blame", blame))
+    facts.append(("detail", one_line(finding.detail)))
+    for cause in finding.explanations:
+        facts += [("mistake", one_line(cause.mistake)), ("fix", one_line(cause.fix))]
+        if cause.or_else:
+            others = one_line(", ".join(cause.or_else))
+            facts.append(("or else", f"{others}, which no case tells from {one_line(cause.name)}"))
+    return [fact for fact in facts if fact[1]]
+
+
+def command(finding: Finding) -> str:
+    return printable(shlex.join(finding.reproduce))
+
+
+def place(bug: Bug) -> str:
+    """Stage, operation, count and vocabularies."""
+    finding, where = bug.finding, bug.vocabularies
+    shown_on = one_line(bug.run.vocabulary)
+    return f"stage {finding.stage}, {finding.op}, {counted(bug.count, 'case')} on {where}" + (
+        "" if where == shown_on else f" (shown: {shown_on})"
+    )
+
+
+def in_full(bug: Bug, limit: int = 160) -> str:
+    finding = bug.finding
+    facts = [("target", bug.target), ("where", place(bug))]
+    facts += observed(finding, limit) + explained(bug, limit)
+    facts += [("also", show_data(other, limit)) for other in finding.other_inputs[:5]]
+    facts += [("origin", one_line(finding.origin)), ("reproduce", command(finding))]
+    return "\n".join(f"{label:<9} {text}" for label, text in facts if text)

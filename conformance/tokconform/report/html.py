@@ -1,0 +1,108 @@
+"""report.html: one file that needs no network, and may run no script or style but its own."""
+
+import base64
+import hashlib
+import unicodedata
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from tokconform.report import charts, evidence, markdown, overview, text
+from tokconform.report.model import Data, Finding, Report, Span, TraceStep
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+# The page stays quick whatever the report holds; report.json has the rest.
+_MOST_FINDINGS = 300
+_MOST_SPANS = 24
+_MOST_PARTS = 24
+_MOST_CHARACTERS = 12
+
+
+def _asset(name: str) -> str:
+    return (files("tokconform.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _characters(data: Data) -> list[tuple[str, str]]:
+    """The code points and names of a short text, unless it is all plain ASCII."""
+    decoded = data.raw.decode(errors="surrogateescape")
+    if len(decoded) > _MOST_CHARACTERS or (decoded.isascii() and decoded.isprintable()):
+        return []
+    return [
+        (f"{ord(char) - 0xDC00:#04x}", "ill-formed byte")
+        if "\udc80" <= char <= "\udcff"
+        else (f"U+{ord(char):04X}", unicodedata.name(char, "").lower())
+        for char in decoded
+    ]
+
+
+def _spans(finding: Finding) -> list[Span]:
+    return evidence.near_difference(finding, before=4)[:_MOST_SPANS]
+
+
+def _parts(step: TraceStep) -> list[str]:
+    return [text.show_text(bytes.fromhex(part), 60) for part in step.parts[:_MOST_PARTS]]
+
+
+def _split_at_difference(first: str, second: str) -> list[tuple[str, str]]:
+    """Each of two literals, as the start that they share and its own rest."""
+    pairs = enumerate(zip(first, second, strict=False))
+    shared = next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+    if (escape := first.rfind("\\", max(0, shared - 9), shared)) >= 0:
+        length = {"x": 4, "u": 6, "U": 10}.get(first[escape + 1 : escape + 2], 2)
+        shared = escape if escape + length > shared else shared
+    return [(literal[:shared], literal[shared:]) for literal in (first, second)]
+
+
+def _safe(value: object) -> object:
+    """Every value passes through here before it is escaped. Markup is the page's own."""
+    return text.printable(value) if type(value) is str else value
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_safe,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number="{:,}".format, counted=text.counted)
+    environment.globals.update(
+        charts=charts,
+        evidence=evidence,
+        markdown=markdown,
+        overview=overview,
+        text=text,
+        characters=_characters,
+        spans_of=_spans,
+        parts_of=_parts,
+        split_at_difference=_split_at_difference,
+    )
+    return environment.get_template("report.html")
+
+
+def render(report: Report) -> str:
+    style, script = _asset("report.css"), _asset("report.js")
+    bugs = overview.bugs(report)
+    real = [run for run in report.runs if run.probe_of is None]
+    return _template().render(
+        report=report,
+        bugs=bugs[:_MOST_FINDINGS],
+        unlisted=len(bugs[_MOST_FINDINGS:]),
+        real_runs=real,
+        plots=[(run, plot) for run in real if (plot := charts.plot(run.timings))],
+        style=style,
+        script=script,
+        style_digest=_digest(style),
+        script_digest=_digest(script),
+    )

@@ -1,0 +1,61 @@
+"""junit.xml: a suite for each target, with a failure or an error exactly when the check fails."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from msgspec.structs import replace
+
+from tokconform.report import evidence, overview
+from tokconform.report.model import Report
+from tokconform.report.overview import Standing
+from tokconform.report.text import one_line, printable
+
+
+def _case(suite: Element, name: str, kind: str = "", message: str = "", text: str = "") -> None:
+    # `printable` leaves no character that XML forbids.
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=one_line(name))
+    if kind:
+        attributes = {"message": one_line(message)} if message else {}
+        SubElement(case, kind, attributes).text = printable(text)
+
+
+def _add_target(root: Element, report: Report) -> None:
+    """`report` holds the runs of one target."""
+    seconds = sum(run.seconds for run in report.runs)
+    name = overview.target_name(report.runs[0])
+    suite = SubElement(root, "testsuite", name=name, time=f"{seconds:.3f}")
+    for row in overview.rows(report):
+        counts = overview.describe_counts(row.verdicts)
+        if row.outcome == "ok":
+            _case(suite, row.vocabulary, "system-out", text=counts)
+        elif row.outcome == "none":
+            _case(suite, row.vocabulary, "skipped", "No case was judged.", counts)
+    for bug in overview.bugs(report):
+        name = bug.name if bug.finding.causes else f"{bug.name} {bug.finding.case}"
+        text = evidence.in_full(bug)
+        if bug.standing is Standing.ERROR:
+            _case(suite, name, "failure", bug.title, text)
+        else:
+            _case(suite, name, "skipped", f"{bug.standing}: {bug.title}", text)
+    for run in report.runs:
+        for number, problem in enumerate(run.problems, 1):
+            text = f"{problem}\n\n{run.log}".strip()
+            _case(suite, f"{run.vocabulary} problem {number}", "failure", problem, text)
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name="tokconform")
+    for runs in overview.by_target(report):
+        _add_target(root, replace(report, runs=runs))
+    suite = SubElement(root, "testsuite", name="tokconform")
+    word, reason = overview.verdict(report)
+    remarks = "\n".join(f"{remark.kind}: {remark.text}" for remark in overview.remarks(report))
+    if report.status == 2 or report.interrupted:
+        _case(suite, "the check could be made", "error", f"{word}: {reason}", remarks)
+    else:
+        _case(suite, "the check could be made", "system-out", text=f"{word}: {reason}\n{remarks}")
+    totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for element in (root, *root):
+        for attribute, tag in totals.items():
+            element.set(attribute, str(len(list(element.iter(tag)))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -1,0 +1,116 @@
+"""report.md, which is also the step summary under GitHub Actions.
+
+Whatever a user or a port wrote goes in a code span or a fence. Backslashes would not do: GitHub
+still turns escaped text into links and mentions.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tokconform.report import evidence, overview
+from tokconform.report.model import Report
+from tokconform.report.overview import Bug
+from tokconform.report.text import counted, one_line
+
+_PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    line = one_line(text)
+    ticks, pad = _backticks(line, 1), " " if "`" in line else ""
+    return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
+
+
+def _prose(text: str) -> str:
+    """Plain words stay prose. Never put this at the start of a line."""
+    return text if _PROSE.fullmatch(text) else _code(text)
+
+
+def _fence(text: str) -> str:
+    ticks = _backticks(text, 3)
+    return f"{ticks}text\n{text}\n{ticks}"
+
+
+def _table(head: list[str], rule: list[str], body: Iterable[list[str]]) -> str:
+    # Some parsers read a backslash before a pipe as spent, and so end the cell there.
+    def cell(text: str) -> str:
+        return text.replace("\\|", "\\ |").replace("|", "\\|")
+
+    return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in [head, rule, *body])
+
+
+def matrix(report: Report) -> str:
+    """A table of causes against targets: how many cases each cause had a part in."""
+    found = overview.cause_matrix(report)
+    return _table(
+        ["Cause", *map(_code, found.targets)],
+        ["---", *["---:"] * len(found.targets)],
+        ([_code(c), *(f"{n:,}" if n else "" for n in ns)] for c, ns in found.causes.items()),
+    )
+
+
+def _finding(bug: Bug) -> str:
+    heading = f"### {bug.standing.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
+    return f"{heading}\n\n{_fence(evidence.in_full(bug))}"
+
+
+def bug_report(bug: Bug, report: Report) -> str:
+    """Text that stands alone in an issue tracker."""
+    run = bug.run
+    facts = [
+        ("authority", run.authority),
+        ("sha256", f"{run.sha256} ({run.vocabulary})" if run.sha256 else ""),
+        ("versions", ", ".join(f"{name} {number}" for name, number in report.versions.items())),
+    ]
+    context = [f"{label:<9} {one_line(text)}" for label, text in facts if text]
+    body = _fence("\n".join([evidence.in_full(bug), *context]))
+    return f"Found by tokconform ({_code(bug.name)}): {_prose(bug.title)}\n\n{body}"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    word, reason = overview.verdict(report)
+    yield f"# tokconform: {word.lower()}"
+    yield f"**{word}:** {_prose(reason)}"
+    if rows := overview.rows(report):
+        yield _table(
+            ["Result", "Target", "Vocabulary", "Cases"],
+            ["---"] * 4,
+            (
+                [
+                    r.outcome,
+                    _code(r.target),
+                    _code(r.vocabulary),
+                    overview.describe_counts(r.verdicts),
+                ]
+                for r in rows
+            ),
+        )
+    bugs = overview.bugs(report)
+    if bugs and len(overview.by_target(report)) > 1:
+        yield f"## Cases by cause\n\n{matrix(report)}"
+    if bugs:
+        yield "## Findings"
+        yield from map(_finding, bugs)
+    if remarks := overview.remarks(report):
+        yield "## Remarks"
+        yield "\n".join(f"- **{r.kind.capitalize()}:** {_prose(r.text)}" for r in remarks)
+    yield "## Setup"
+    yield "\n".join(f"- {_code(name)}: {_code(value)}" for name, value in overview.setup(report))
+
+
+def render(report: Report, most_bytes: int | None = None) -> str:
+    """Past `most_bytes`, whole blocks are left off the end, and the text says so."""
+    blocks = [f"{block}\n\n".encode() for block in _blocks(report)]
+    if most_bytes is not None and sum(map(len, blocks)) > most_bytes:
+        size, kept = 100, 0  # room for the last line
+        while (size := size + len(blocks[kept])) <= most_bytes:
+            kept += 1
+        rest = counted(len(blocks) - kept, "more part")
+        blocks[kept:] = [f"Cut to fit here: report.md has {rest}.\n\n".encode()]
+        if len(blocks[0]) > most_bytes:
+            return ""
+    return b"".join(blocks).decode()[:-1]

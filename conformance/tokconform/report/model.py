@@ -1,0 +1,191 @@
+"""The saved report. Every renderer reads this and nothing else."""
+
+from msgspec import Struct, field
+
+from tokconform.model import Answer, Op, Stage, Verdict, parse_ids, spell_ids
+
+FORMAT = 1
+
+
+class Data(Struct, frozen=True, omit_defaults=True):
+    """Bytes (`hex`) or token IDs (`ids`): exactly one is set."""
+
+    hex: str | None = None
+    ids: list[int] | None = None
+
+    @classmethod
+    def of_input(cls, op: Op, data: bytes) -> "Data":
+        return cls(hex=data.hex()) if op.encodes else cls(ids=parse_ids(data))
+
+    @property
+    def raw(self) -> bytes:
+        """As `Case.data` holds it."""
+        return spell_ids(self.ids) if self.ids is not None else bytes.fromhex(self.hex or "")
+
+
+# What an operation returned: IDs, decoded bytes as {"hex": ...}, or null for no answer.
+Output = list[int] | Data | None
+
+
+def output_of(op: Op, answer: Answer) -> Output:
+    if not answer.ok:
+        return None
+    return answer.ids if op.encodes else Data(hex=answer.payload.decode())
+
+
+class Token(Struct, frozen=True):
+    id: int
+    hex: str | None  # its bytes; null if the vocabulary has no such ID
+
+
+class Span(Struct, frozen=True):
+    """One step of an alignment: expected and actual tokens that cover the same stretch."""
+
+    offset: int  # in bytes, from the start of what the expected tokens spell
+    expected: list[Token]
+    got: list[Token]
+
+    @property
+    def differs(self) -> bool:
+        return self.expected != self.got
+
+
+class TraceStep(Struct, frozen=True):
+    stage: Stage
+    parts: list[str]  # what the reference's stage produced, each part in hex
+
+
+class Cause(Struct, frozen=True):
+    name: str
+    mistake: str
+    fix: str
+    # Faults that no case could tell from this one: the port has one of them.
+    or_else: list[str] = []
+
+
+class Request(Struct, frozen=True):
+    op: Op
+    input: Data
+
+
+class Finding(Struct, kw_only=True):
+    """One bug, shown on its shortest input."""
+
+    causes: list[str]  # empty when unexplained
+    stage: Stage
+    verdict: Verdict
+    op: Op
+    count: int
+    accepted: bool = False
+    input: Data
+    expected: Output
+    got: Output
+    key: str  # names this finding within its run; shards that share a key share the bug
+    case: str  # the ID of `op` and `input`
+    title: str  # one line: the cause, or what the evidence shows
+    detail: str = ""  # more evidence, in plain sentences
+    message: str = ""  # the port's own words, for an error or a crash
+    explanations: list[Cause] = []
+    reference_is_wrong: bool = False  # the authority sides with the target
+    alignment: list[Span] = []  # around the first difference; empty for decoding
+    trace: list[TraceStep] = []
+    ranges: list[tuple[int, int]] = []  # code points, ends included, that are treated wrongly
+    threshold: int | None = None  # for a length bug, the least failing size in bytes or IDs
+    history: list[Request] = []  # for a stateful port, what must be asked before `input`
+    other_inputs: list[Data] = []  # unlike inputs that were grouped with this one
+    corpora: dict[str, int] = {}  # how many of `count` each corpus gave
+    origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
+    reproduce: list[str] = []  # the words of a command that shows it
+
+
+class Timing(Struct, frozen=True):
+    family: str  # inputs of one kind, such as "spaces"
+    size: int  # bytes, or IDs
+    seconds: float
+    finished: bool = True
+
+
+class Run(Struct, kw_only=True):
+    """One target on one vocabulary."""
+
+    vocabulary: str
+    target: str
+    cases: int = 0
+    verdicts: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
+    findings: list[Finding] = []
+    label: str = ""  # a short name for the target, if the user gave one
+    sha256: str = ""
+    authority: str = ""  # the library whose answers are right
+    probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
+    operations: list[Op] = []
+    unchecked: list[str] = []  # operations not offered, and "raw"
+    corpora: dict[str, dict[Verdict, int]] = {}
+    scripts: dict[str, dict[Verdict, int]] = {}
+    undefined: dict[str, int] = {}  # reason: cases
+    left_out: dict[str, int] = {}  # reason: cases; 0 where they were not counted
+    timings: list[Timing] = []
+    notes: list[str] = []
+    # Why the run fails whatever its findings: a stale baseline entry, a port that was given up on.
+    problems: list[str] = []
+    log: str = ""  # the end of what the port printed
+    seconds: float = 0.0
+
+    @property
+    def judged(self) -> int:
+        return sum(n for v, n in self.verdicts.items() if v.fails or v is Verdict.PASS)
+
+    @property
+    def failures(self) -> list[Finding]:
+        """The findings that fail this run."""
+        return [f for f in self.findings if f.verdict.fails and not f.accepted]
+
+    @property
+    def conforms(self) -> bool:
+        return not self.failures and not self.problems
+
+
+class Report(Struct, kw_only=True):
+    format: int = FORMAT
+    complete: bool = True  # false if the check was cut short, or a shard is missing
+    interrupted: bool = False  # by Ctrl-C, or by a missing shard: such a report never passes
+    runs: list[Run] = []
+    level: str = ""
+    seed: int = 0
+    shard: tuple[int, int] | None = None  # I of N, counted from 1
+    plan: str = ""  # a digest of the options that choose the cases; equal across a set of shards
+    versions: dict[str, str] = {}
+    cpus: int = 0
+    notes: list[str] = []
+
+    @property
+    def status(self) -> int:
+        """The exit status: 0 conforms, 1 diverges, 2 could not be checked."""
+        if not all(run.conforms for run in self.runs):
+            return 1
+        real = [run for run in self.runs if run.probe_of is None]
+        # A shard may be dealt no case of some run; the merged report is held to every run.
+        judged = self.shard or all(run.judged for run in real)
+        return 0 if real and judged and not self.interrupted else 2
+
+
+class Divergence(Struct, kw_only=True, gc=False):
+    """One line of divergences.jsonl."""
+
+    format: int = FORMAT
+    vocabulary: str
+    target: str
+    case: str
+    corpus: str
+    name: str
+    hunts: str
+    op: Op
+    verdict: Verdict
+    input: Data
+    expected: Output
+    got: Output
+    message: str
+    offset: int | None  # the byte offset of the first difference
+    causes: list[str]
+    finding: str  # the `key` of its finding
+    accepted: bool
+    unit: int  # lines are in the order of run, then unit; merging shards restores that order

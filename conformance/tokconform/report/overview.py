@@ -1,0 +1,278 @@
+"""What every renderer shows, worked out once: runs, bugs, remarks, the matrix and the verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from tokconform.model import Verdict
+from tokconform.report.model import Finding, Report, Run
+from tokconform.report.text import counted, one_line, short_name
+
+UNEXPLAINED = "unexplained"
+
+
+class Standing(StrEnum):
+    """What a finding means for the check, the gravest first."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    ACCEPTED = "accepted"
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Standing":
+        if finding.accepted:
+            return cls.ACCEPTED
+        return cls.ERROR if finding.verdict.fails else cls.WARNING
+
+    @property
+    def rank(self) -> int:
+        return list(Standing).index(self)
+
+
+def target_name(run: Run) -> str:
+    return one_line(run.label or run.target)
+
+
+def _target(run: Run) -> tuple[str, str]:
+    return run.target, run.label
+
+
+def describe_counts(verdicts: dict[Verdict, int]) -> str:
+    return ", ".join(f"{verdicts[v]:,} {v}" for v in Verdict if verdicts.get(v)) or "no cases"
+
+
+def name_vocabularies(runs: list[Run]) -> str:
+    names = list(dict.fromkeys(one_line(r.vocabulary) for r in runs if r.probe_of is None))
+    probes = list(dict.fromkeys(one_line(r.vocabulary) for r in runs if r.probe_of is not None))
+    return ", ".join(names + (probes if len(probes) < 2 else [counted(len(probes), "probe")]))
+
+
+@dataclass
+class Row:
+    """A run, or all the probe runs of one target that stand in for one vocabulary."""
+
+    runs: list[Run]
+
+    @property
+    def target(self) -> str:
+        return target_name(self.runs[0])
+
+    @property
+    def vocabulary(self) -> str:
+        first = self.runs[0]
+        if first.probe_of is None:
+            return one_line(first.vocabulary)
+        return f"{one_line(first.probe_of)}, {counted(len(self.runs), 'probe')}"
+
+    @property
+    def verdicts(self) -> dict[Verdict, int]:
+        return {v: sum(run.verdicts.get(v, 0) for run in self.runs) for v in Verdict}
+
+    @property
+    def outcome(self) -> str:
+        if not all(run.conforms for run in self.runs):
+            return "FAIL"
+        return "ok" if any(run.judged for run in self.runs) else "none"
+
+
+def rows(report: Report) -> list[Row]:
+    folded: dict[object, Row] = {}
+    for index, run in enumerate(report.runs):
+        key = index if run.probe_of is None else (_target(run), run.probe_of)
+        folded.setdefault(key, Row([])).runs.append(run)
+    return list(folded.values())
+
+
+def union_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for first, last in sorted(ranges):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(last, joined[-1][1])
+        else:
+            joined.append((first, last))
+    return joined
+
+
+def _cause_names(finding: Finding) -> list[str]:
+    unnamed = UNEXPLAINED if finding.verdict.fails else finding.verdict.value
+    return [one_line(cause) for cause in finding.causes] or [unnamed]
+
+
+@dataclass(eq=False)
+class Bug:
+    """The findings of one target that share their causes. The first one speaks for all."""
+
+    sightings: list[tuple[Run, Finding]] = field(default_factory=list)
+
+    @property
+    def run(self) -> Run:
+        return self.sightings[0][0]
+
+    @property
+    def finding(self) -> Finding:
+        return self.sightings[0][1]
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.of(self.finding)
+
+    @property
+    def count(self) -> int:
+        return sum(finding.count for _, finding in self.sightings)
+
+    @property
+    def ranges(self) -> list[tuple[int, int]]:
+        return union_ranges(span for _, finding in self.sightings for span in finding.ranges)
+
+    @property
+    def name(self) -> str:
+        return " + ".join(_cause_names(self.finding))
+
+    @property
+    def title(self) -> str:
+        blame = "tokconform's reference is wrong: " if self.finding.reference_is_wrong else ""
+        return blame + one_line(self.finding.title)
+
+    @property
+    def target(self) -> str:
+        return target_name(self.run)
+
+    @property
+    def vocabularies(self) -> str:
+        return name_vocabularies([run for run, _ in self.sightings])
+
+
+def bugs(report: Report) -> list[Bug]:
+    """Those that fail come first, and the most frequent first among them."""
+    found: dict[object, Bug] = {}
+    for run in report.runs:
+        for f in run.findings:
+            # Without a cause, only the same failure on the same input shows that two are one.
+            same = frozenset(f.causes) or (f.key, f.case, f.verdict)
+            key = (_target(run), same, f.reference_is_wrong)
+            found.setdefault(key, Bug()).sightings.append((run, f))
+    for bug in found.values():
+        bug.sightings.sort(key=lambda s: (Standing.of(s[1]).rank, s[0].probe_of is not None))
+    return sorted(found.values(), key=lambda bug: (bug.standing.rank, -bug.count))
+
+
+@dataclass(frozen=True)
+class Remark:
+    kind: str  # problem, unchecked, left out, undefined or note
+    text: str
+
+
+def _tally(reasons: Counter[str]) -> str:
+    return "; ".join(f"{why} ({n:,})" if n else why for why, n in reasons.most_common())
+
+
+def _remarks_on(runs: list[Run]) -> Iterator[tuple[str, str, list[Run]]]:
+    """Kind, text and the runs that it holds for. All of `runs` have one target."""
+    left_out: Counter[str] = Counter()
+    undefined: Counter[str] = Counter()
+    for run in runs:
+        yield from (("problem", problem, [run]) for problem in run.problems)
+        yield from (("note", note, [run]) for note in run.notes)
+        if run.unchecked and run.probe_of is None:
+            names = ["ill-formed UTF-8 (raw)" if op == "raw" else op for op in run.unchecked]
+            yield "unchecked", ", ".join(names), [run]
+        left_out.update(run.left_out)
+        undefined.update(run.undefined)
+    if left_out:
+        yield "left out", _tally(left_out), runs
+    if undefined:
+        yield "undefined", _tally(undefined), runs
+
+
+def by_target(report: Report) -> list[list[Run]]:
+    grouped: dict[object, list[Run]] = {}
+    for run in report.runs:
+        grouped.setdefault(_target(run), []).append(run)
+    return list(grouped.values())
+
+
+def remarks(report: Report) -> list[Remark]:
+    """Each is said once, with the runs that it is about unless that is all of them."""
+    targets = by_target(report)
+    about: dict[tuple[str, str], dict[int, list[Run]]] = {}
+    for index, runs in enumerate(targets):
+        for kind, text, some in _remarks_on(runs):
+            about.setdefault((kind, text), {}).setdefault(index, []).extend(some)
+    said = []
+    for (kind, text), affected in about.items():
+        scopes = []
+        for index, some in affected.items():
+            real = {run.vocabulary for run in targets[index] if run.probe_of is None}
+            partly = not real <= {run.vocabulary for run in some}
+            target = [short_name(target_name(some[0]), 40)] if len(targets) > 1 else []
+            scopes.append((target, [short_name(name_vocabularies(some), 60)] if partly else []))
+        general = len(affected) == len(targets) and not any(partly for _, partly in scopes)
+        scope = "" if general else "; ".join(" on ".join(t + v) for t, v in scopes) + ": "
+        said.append(Remark(kind, scope + one_line(text)))
+    said += [Remark("note", one_line(note)) for note in report.notes]
+    order = ["problem", "unchecked", "left out", "undefined", "note"]
+    return sorted(said, key=lambda remark: order.index(remark.kind))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    targets: list[str]
+    causes: dict[str, list[int]]  # for each target, how many cases the cause had a part in
+
+
+def cause_matrix(report: Report) -> Matrix:
+    targets = by_target(report)
+    causes: dict[str, list[int]] = {}
+    for column, runs in enumerate(targets):
+        for finding in (f for run in runs for f in run.findings if not f.reference_is_wrong):
+            for cause in _cause_names(finding):
+                row = cause if len(cause) <= 40 else cause.partition("=")[0]  # less a long value
+                causes.setdefault(row, [0] * len(targets))[column] += finding.count
+    order = sorted(causes, key=lambda c: (c == UNEXPLAINED, -sum(map(bool, causes[c])), c))
+    return Matrix([target_name(runs[0]) for runs in targets], {c: causes[c] for c in order})
+
+
+def verdict(report: Report) -> tuple[str, str]:
+    """The status as a word or two, and the sentences that go with it."""
+    found = bugs(report)
+    tally = Counter(bug.standing for bug in found)
+    problems = len({(_target(run), text) for run in report.runs for text in run.problems})
+    parts = [
+        text
+        for number, text in [
+            (tally[Standing.ERROR], counted(tally[Standing.ERROR], "failing finding")),
+            (problems, counted(problems, "problem")),
+            (tally[Standing.WARNING], counted(tally[Standing.WARNING], "warning")),
+            (tally[Standing.ACCEPTED], counted(tally[Standing.ACCEPTED], "accepted finding")),
+        ]
+        if number
+    ]
+    judged = sum(run.judged for run in report.runs)
+    sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
+    failing = [bug for bug in found if bug.standing is Standing.ERROR]
+    if failing and all(bug.finding.reference_is_wrong for bug in failing):
+        sentences.append("The findings are faults of tokconform's reference, not of the target.")
+    if report.interrupted:
+        sentences.append("Incomplete: the check was interrupted, or a shard is missing.")
+    elif not report.complete:
+        sentences.append("Incomplete: the check stopped before all cases had run.")
+    idle = [run for run in report.runs if run.probe_of is None and not run.judged]
+    if report.status == 2 and idle:
+        where = f"{target_name(idle[0])} on {one_line(idle[0].vocabulary)}"
+        sentences.append(f"No case was judged for {where}.")
+    if report.shard:
+        sentences.append(f"This is shard {report.shard[0]} of {report.shard[1]} alone.")
+    return ("Conforms", "Diverges", "Could not be checked")[report.status], " ".join(sentences)
+
+
+def setup(report: Report) -> list[tuple[str, str]]:
+    """All that another person needs to make the same check."""
+    facts = [("level", report.level), ("seed", str(report.seed)), ("CPUs", str(report.cpus or ""))]
+    facts += report.versions.items()
+    for run in report.runs:
+        if run.probe_of is None:
+            facts.append((f"{run.vocabulary} authority", run.authority))
+            facts.append((f"{run.vocabulary} SHA-256", run.sha256))
+    facts += [(run.label, run.target) for run in report.runs if run.label not in ("", run.target)]
+    return list(dict.fromkeys((one_line(name), one_line(value)) for name, value in facts if value))

@@ -1,0 +1,110 @@
+"""A report's folder: write its files, and read it back."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from tokconform.model import CheckError
+from tokconform.report import html, junit, markdown
+from tokconform.report.model import FORMAT, Data, Finding, Report
+from tokconform.report.text import one_line
+from tokconform.storage import write_atomically
+
+_STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops a larger summary whole
+_HEX = re.compile(r"[0-9a-fA-F]*")
+
+
+class _Header(msgspec.Struct):
+    format: int
+    runs: msgspec.Raw = msgspec.Raw()
+
+
+def _to_json(value: object, margin: str = "") -> str:
+    """Indented for review, but a list of numbers or a small flat object takes one line."""
+    inner = margin + "  "
+    if isinstance(value, str):
+        # A command line can hold lone surrogates, which JSON readers refuse.
+        return json.dumps(value.encode(errors="backslashreplace").decode())
+    if isinstance(value, dict):
+        brackets = "{}"
+        parts = [f"{_to_json(str(key))}: {_to_json(item, inner)}" for key, item in value.items()]
+    elif isinstance(value, list | tuple) and not all(isinstance(item, int) for item in value):
+        brackets = "[]"
+        parts = [_to_json(item, inner) for item in value]
+    else:
+        return json.dumps(value)
+    line = ", ".join(parts)
+    if len(line) > 120 or "\n" in line:
+        line = f"\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}"
+    return brackets[0] + line + brackets[1]
+
+
+def save(report: Report, out: Path) -> None:
+    """Write every file but divergences.jsonl."""
+    # First, so that the results outlive any trouble with the files that are made from them.
+    write_atomically(out / "report.json", _to_json(msgspec.to_builtins(report)) + "\n")
+    write_views(report, out)
+
+
+def write_views(report: Report, out: Path) -> None:
+    write_atomically(out / "junit.xml", junit.render(report))
+    write_atomically(out / "report.md", markdown.render(report))
+    write_atomically(out / "report.html", html.render(report))
+
+
+def _hex_fields(finding: Finding) -> Iterator[str | None]:
+    requests = [request.input for request in finding.history]
+    values = [finding.input, finding.expected, finding.got, *finding.other_inputs, *requests]
+    yield from (value.hex for value in values if isinstance(value, Data))
+    yield from (token.hex for span in finding.alignment for token in span.expected + span.got)
+    yield from (part for step in finding.trace for part in step.parts)
+
+
+def _validate(report: Report) -> None:
+    """What the types alone do not say."""
+    if report.shard and not 1 <= report.shard[0] <= report.shard[1]:
+        raise ValueError(f"there is no shard {report.shard[0]} of {report.shard[1]}")
+    for finding in (finding for run in report.runs for finding in run.findings):
+        if any(len(h) % 2 or not _HEX.fullmatch(h) for h in _hex_fields(finding) if h):
+            raise ValueError(f"finding {finding.key} holds bytes that are not in hex")
+        if not all(0 <= first <= last <= 0x10FFFF for first, last in finding.ranges):
+            raise ValueError(f"finding {finding.key} holds a range that is not of code points")
+
+
+def load(folder: Path) -> Report:
+    path = folder / "report.json"
+    try:
+        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    except (FileNotFoundError, NotADirectoryError):
+        raise CheckError(
+            f"{path} does not exist. Give a folder that `tokconform check --out` wrote."
+        ) from None
+    try:
+        header = msgspec.json.decode(content, type=_Header)
+        if header.format > FORMAT:
+            raise CheckError(
+                f"{path} has format {header.format}, and this tokconform reads format {FORMAT}. "
+                "Upgrade tokconform."
+            )
+        if header.format < 1 or not header.runs:
+            raise ValueError("it is not a tokconform report")
+        report = msgspec.json.decode(content, type=Report)
+        _validate(report)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CheckError(
+            f"{path} is damaged: {one_line(str(error), 200)}. Run the check again."
+        ) from None
+    return report
+
+
+def write_step_summary(report: Report) -> None:
+    """Append to the step summary under GitHub Actions; elsewhere, do nothing."""
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(name, "ab") as summary:
+            room = _STEP_SUMMARY_BYTES - os.fstat(summary.fileno()).st_size - 1
+            if text := markdown.render(report, most_bytes=room):
+                summary.write(b"\n" + text.encode())

@@ -1,0 +1,139 @@
+"""Spell inputs, answers and messages so that they can be read, and cannot disturb their reader."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+from tokconform.report.model import Data, Output
+
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+# Characters that Python calls printable, but that leave no mark.
+_BLANK = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u2800\ufffc]")
+_COLOUR_CODE = regex.compile(r"\x1b\[[0-9;]*m")
+_UNSAFE = regex.compile(
+    r"(?![\n\t])[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Noncharacter_Code_Point}\ufeff]"
+)
+_LONGEST_UNIT = 16  # of a run, in characters
+_LEAST_REPEATS = 12
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _escape(char: str) -> str:
+    point = ord(char)
+    if 0xDC80 <= point <= 0xDCFF:  # how surrogateescape holds an ill-formed byte
+        return f"\\x{point - 0xDC00:02x}"
+    return _ESCAPES.get(char) or (f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}")
+
+
+def _spell(char: str, before: str) -> str:
+    """`before` is the character that this one will stand next to, if that was shown as itself."""
+    hidden = (
+        char in _ESCAPES
+        or not char.isprintable()
+        or _BLANK.match(char)
+        or (unicodedata.category(char)[0] == "M" and before in ("", " "))
+        # It would look just like its composed form, which may have other tokens.
+        or not unicodedata.is_normalized("NFC", before + char)
+    )
+    return _escape(char) if hidden else char
+
+
+def _spell_all(text: str) -> Iterator[str]:
+    """Yield each character as itself, or as an escape that begins with a backslash."""
+    before = ""
+    for char in text:
+        spelled = _spell(char, before)
+        before = char if spelled == char else ""
+        yield spelled
+
+
+def _run_at(text: str, start: int) -> tuple[str, int]:
+    """The unit that repeats from `start`, and how often; 0 times if there is no long run."""
+    for size in range(1, _LONGEST_UNIT + 1):
+        unit = text[start : start + size]
+        if text.startswith(unit * _LEAST_REPEATS, start):
+            repeats = step = _LEAST_REPEATS
+            while step:
+                if text.startswith(unit * step, start + repeats * size):
+                    repeats, step = repeats + step, step * 2
+                else:
+                    step //= 2
+            return unit, repeats
+    return "", 0
+
+
+def _literal(text: str, room: int) -> tuple[str, bool]:
+    """As much of `text` as fits in `room` characters, and whether that is all of it."""
+    shown, at, quoting, before = "", 0, False, ""
+    while at < len(text):
+        joint = '" + ' if quoting else " + " if shown else ""
+        unit, repeats = _run_at(text, at)
+        run = f'{joint}"{"".join(_spell_all(unit))}" × {repeats:,}'
+        if repeats and len(shown) + len(run) <= room:
+            shown, at, quoting, before = shown + run, at + len(unit) * repeats, False, ""
+            continue
+        spelled = _spell(text[at], before)
+        part = spelled if quoting else f'{joint}"{spelled}'
+        if len(shown) + len(part) + 1 > room:
+            break
+        before = spelled if spelled == text[at] else ""
+        shown, at, quoting = shown + part, at + 1, True
+    return shown + '"' * quoting or '""', at == len(text)
+
+
+def show_text(data: bytes, limit: int = 80) -> str:
+    r"""A quoted literal of about `limit` characters at most. `\xff` is an ill-formed byte."""
+    text = data.decode(errors="surrogateescape")
+    shown, whole = _literal(text, limit)
+    if whole:
+        return shown
+    size = f"… ({counted(len(data), 'byte')})"
+    return _literal(text, limit - len(size))[0] + size
+
+
+def show_ids(ids: list[int], limit: int = 80) -> str:
+    head = ids[:limit]
+    if len(shown := str(head)) <= limit:
+        return shown
+    size = f"…] ({counted(len(ids), 'ID')})"
+    shown = "["
+    for token in head:
+        if len(shown) + len(f"{token}, ") + len(size) > limit:
+            break
+        shown += f"{token}, "
+    return shown + size
+
+
+def show_data(data: Data, limit: int = 80) -> str:
+    return show_text(data.raw, limit) if data.ids is None else show_ids(data.ids, limit)
+
+
+def show_output(output: Output, limit: int = 80) -> str:
+    if output is None:
+        return "no answer"
+    return show_data(output, limit) if isinstance(output, Data) else show_ids(output, limit)
+
+
+def printable(text: str) -> str:
+    """A port's words without colour codes, and with controls spelled out. Lines and tabs stay."""
+    plain = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda found: _escape(found[0]), plain)
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    """Spaces within a line stay as they are, since the text may quote an input."""
+    lines = map(str.strip, printable(text).replace("\t", " ").split("\n"))
+    line = " ".join(filter(None, lines))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def short_name(name: str, limit: int) -> str:
+    """Cut in the middle, since commands and paths tend to differ at their ends."""
+    if len(name) <= limit:
+        return name
+    head = limit // 3
+    return f"{name[:head]}…{name[len(name) - (limit - head - 1) :]}"
