@@ -1,0 +1,1 @@
+"""Run, compare, shrink, diagnose, and hold to a baseline."""
