@@ -1,0 +1,4 @@
+from tokconform.cli import main
+
+if __name__ == "__main__":
+    main()

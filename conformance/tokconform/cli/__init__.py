@@ -1,0 +1,84 @@
+"""The command line. A command's module imports what is heavy only when it runs."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from tokconform.cli import (
+    check,
+    diff_vocab,
+    explain,
+    export,
+    fuzz,
+    init,
+    listing,
+    report,
+    serve,
+)
+from tokconform.model import CheckError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts several times faster
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+COMMANDS = {
+    "check": check,
+    "explain": explain,
+    "fuzz": fuzz,
+    "serve": serve,
+    "init": init,
+    "export": export,
+    "diff-vocab": diff_vocab,
+    "report": report,
+    "list": listing,
+}
+for _name, _module in COMMANDS.items():
+    app.command(_name)(_module.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tokconform {version('tokconform')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Check that a tokenizer gives exactly the tokens that its model was trained on.
+
+    Exit status: 0 conforms, 1 diverges, 2 could not be checked.
+    """
+
+
+def main() -> None:
+    # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        app(prog_name="tokconform")
+    except Exception as error:
+        from tokconform.report.text import printable
+        from tokref import VocabularyError
+
+        if isinstance(error, OSError):
+            message = f"{error.filename or 'A file'}: {error.strerror or error}."
+        elif isinstance(error, CheckError | VocabularyError):
+            message = str(error)
+        elif os.environ.get("TOKCONFORM_DEBUG"):
+            raise
+        else:  # status 1 would say that the port diverges
+            message = f"tokconform itself failed ({error!r}). Set TOKCONFORM_DEBUG=1 to see where."
+        print(f"error: {printable(message)}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,107 @@
+"""tokconform check"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from tokconform.cli import flags
+from tokconform.model import Level
+
+DEFAULT_OUT = "tokconform-report"
+
+
+def command(
+    vocabularies: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="VOCAB", help=f"{flags.VOCAB_HELP}  [default: gpt2]"),
+    ] = None,
+    port: flags.Port = None,
+    python: flags.Python = None,
+    against: flags.Against = None,
+    level: Annotated[Level | None, Option(help="How much to run.  [default: standard]")] = None,
+    corpus: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|PATH", help="In place of the level's corpora; - is stdin. Repeatable."
+        ),
+    ] = None,
+    column: Annotated[
+        str | None, Option(metavar="NAME", help="The field of your corpus that holds the text.")
+    ] = None,
+    whole: Annotated[
+        bool, Option("--whole", help="A plain text file is one case, not one a line.")
+    ] = False,
+    corpus_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="Your corpus's format, if it is not recognised.")
+    ] = None,
+    out: flags.Out = None,
+    label: Annotated[
+        str | None, Option(metavar="TEXT", help="A name for the port in reports.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="FILE", help="Known failures, which do not fail the check.")
+    ] = None,
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Accept this run's failures into the baseline.")
+    ] = False,
+    fail_fast: Annotated[bool, Option("--fail-fast", help="Stop at the first failure.")] = False,
+    no_probes: Annotated[
+        bool, Option("--no-probes", help="Do not try the port on probe vocabularies.")
+    ] = False,
+    seed: flags.Seed = None,
+    examples: Annotated[
+        int | None,
+        Option(metavar="N", help="Live Hypothesis cases.  [default: by level; 0 with a baseline]"),
+    ] = None,
+    jobs: flags.Jobs = None,
+    timeout: flags.Timeout = None,
+    time_budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="Run the most telling cases for this long.")
+    ] = None,
+    max_bytes: Annotated[
+        int | None, Option(metavar="N", help="Leave out cases that are longer than this.")
+    ] = None,
+    case: Annotated[str | None, Option(metavar="ID", help="Run this one case again.")] = None,
+    unicode: flags.Unicode = None,
+    pattern: flags.Pattern = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Run one of N shares; `report` merges them.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Compare a port, or else the oracles, with the right answers.
+
+    Options come from tokconform.toml too, unless both a VOCAB and a target are given. Flags
+    override it.
+    """
+    # An absent switch must not override the file.
+    given = {name: None if value is False else value for name, value in locals().items()}
+    given["probes"] = False if given.pop("no_probes") else None
+
+    from tokconform.cli.progress import progress_bar
+    from tokconform.judge.check import Check
+    from tokconform.judge.options import CONFIG, make_options, replaced
+    from tokconform.report.store import write_step_summary
+    from tokconform.report.terminal import print_summary
+
+    # Naming both what to check and what with says that the file is not meant.
+    spelled_out = vocabularies and (port or python or against)
+    config = CONFIG if CONFIG.is_file() and not spelled_out else None
+    options = make_options(given, config)
+    options = replaced(options, out=options.out or DEFAULT_OUT)
+    words = [word for word in sys.argv[1:] if word not in ("--update-baseline", "--fail-fast")]
+    with progress_bar() as progress:
+        report = Check(
+            options,
+            progress=progress,
+            command=() if options.shard or options.case else ["tokconform", *words],
+            baseline_may_be_missing=baseline is None,
+        ).run()
+    write_step_summary(report)
+    print_summary(report, Path(options.out or DEFAULT_OUT))
+    raise typer.Exit(report.status)

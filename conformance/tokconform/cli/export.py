@@ -1,0 +1,155 @@
+"""`tokconform export`: a vocabulary in another format, its Unicode tables, or test vectors."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tokconform.model import CheckError, Level
+
+if TYPE_CHECKING:
+    from tokconform.vocabularies import Vocabulary
+    from tokref import Tokenizer
+
+
+def command(
+    name: Annotated[
+        str,
+        typer.Argument(metavar="VOCAB", help="A tiktoken encoding, a hub ID, a file or a folder."),
+    ],
+    format_name: Annotated[
+        str,
+        typer.Option(
+            "--as",
+            metavar="FORMAT",
+            help="A vocabulary: tiktoken, tokenizer.json, vocab-merges, sentencepiece, gguf, llmc. "
+            "Unicode tables: unicode-c, unicode-fortran, unicode-json. "
+            "Test vectors: vectors-jsonl, vectors-lines, vectors-llamacpp.",
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="PATH", help="The file to write; for vocab-merges, a folder.")
+    ],
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),
+    ] = None,
+    unicode: Annotated[
+        str | None,
+        typer.Option(metavar="VERSION", help="For tables and vectors: another Unicode version."),
+    ] = None,
+    level: Annotated[
+        Level | None, typer.Option(help="For vectors: how many cases. By default, quick.")
+    ] = None,
+) -> None:
+    """Write a vocabulary in another format, its Unicode tables, or test vectors."""
+    from tokconform.cases.files import VECTOR_FORMATS
+    from tokconform.report.text import one_line
+    from tokconform.vocabularies import Spec, open_vocabulary
+    from tokref import formats, unicode_export
+
+    known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
+    if format_name not in known:
+        close = get_close_matches(format_name, known, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise CheckError(f"There is no format {format_name!r}. {hint}Use: {', '.join(known)}.")
+    if unicode and format_name in formats.WRITERS:
+        raise CheckError("No vocabulary file holds a Unicode version. Leave out --unicode.")
+    if level and format_name not in VECTOR_FORMATS:
+        raise CheckError("Only test vectors have a level. Leave out --level.")
+    if format_name == "vocab-merges" and out.exists() and not out.is_dir():
+        raise CheckError(f"{out} is a file, and vocab-merges is two files. Name a folder.")
+    if format_name != "vocab-merges" and out.is_dir():
+        raise CheckError(f"{out} is a folder. Name a file to write.")
+
+    vocabulary = open_vocabulary(Spec(name, pattern, unicode))
+    _spare_source(vocabulary, out)
+    if format_name in VECTOR_FORMATS:
+        lines = _vectors(vocabulary, format_name, out, level or Level.QUICK)
+    elif format_name in formats.WRITERS:
+        lines = _vocabulary(vocabulary, format_name, out)
+    else:
+        lines = _tables(vocabulary, format_name, out)
+    for line in lines:
+        typer.echo(one_line(line))
+
+
+def _spare_source(vocabulary: "Vocabulary", target: Path) -> None:
+    """The source may be a model whose weights the export would not hold."""
+    sources = vocabulary.source.paths if vocabulary.source else ()
+    if target.exists() and any(map(target.samefile, sources)):
+        raise CheckError(f"{target} is the vocabulary being read. Choose another --out.")
+
+
+def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
+    from tokconform.storage import replacing
+    from tokref import VocabularyError, formats
+
+    tokenizer = vocabulary.require_reference(f"Writing {format_name}")
+    try:
+        written = formats.write(tokenizer, format_name)
+    except VocabularyError as error:
+        raise CheckError(f"{vocabulary.name} cannot be written as {format_name}. {error}") from None
+    files = {out / name if len(written) > 1 else out: data for name, data in written.items()}
+    with ExitStack() as stack:  # so that a full disk cannot leave half of a pair
+        for path, data in files.items():
+            _spare_source(vocabulary, path)
+            stack.enter_context(replacing(path)).write_bytes(data)
+    yield f"Wrote {' and '.join(map(str, files))}: {len(tokenizer.spellings):,} tokens."
+    yield from _caveats(tokenizer, format_name, vocabulary.nfc_first)
+    if vocabulary.nfc_first and format_name != "gguf":
+        yield "This model's makers apply NFC before they tokenize. A port must do so too."
+
+
+def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Iterator[str]:
+    from tokref import convert
+
+    pattern = convert.sole_pattern(tokenizer)
+    family = convert.family_of(pattern)
+    named = family or (pattern and pattern.source)
+    if format_name == "tiktoken":
+        yield (
+            "A rank file holds no split pattern and no special tokens "
+            f"(there are {len(tokenizer.added):,}). The pattern is: {named}"
+        )
+    elif format_name == "llmc":
+        yield f"An llm.c file holds no split pattern. The pattern is: {named}"
+    elif format_name == "vocab-merges":
+        yield "These files hold no split pattern and mark no special token. GPT-2's are implied."
+    elif (
+        format_name == "gguf"
+        and tokenizer.model.byte_level
+        and (tokenizer.normalizers or nfc_first)
+    ):
+        yield (
+            "The pre-tokenizer's name implies NFC, but llama.cpp itself applies no normalizer: "
+            "its IDs differ on text that is not in NFC."
+        )
+
+
+def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
+    from tokconform.storage import write_atomically
+    from tokref import unicode_export
+
+    tokenizer = vocabulary.require_reference("Writing Unicode tables")
+    tables = unicode_export.tables(tokenizer)
+    write_atomically(out, unicode_export.WRITERS[format_name](tables))
+    versions = " and ".join(dict.fromkeys(found.unicode for found in tables.classes))
+    names = ", ".join(found.name for found in tables.classes)
+    yield f"Wrote {out}: {names} in Unicode {versions}, as {len(tables.starts):,} runs."
+    if tokenizer.normalizers or vocabulary.nfc_first:
+        yield "The tables do not cover this vocabulary's normalizer."
+
+
+def _vectors(vocabulary: "Vocabulary", format_name: str, out: Path, level: Level) -> Iterator[str]:
+    from tokconform.cases.files import write_vectors
+    from tokconform.judge.vectors import vector_cases
+    from tokconform.report.text import counted
+
+    written = write_vectors(format_name, out, vocabulary.name, vector_cases(vocabulary, level))
+    yield f"Wrote {' and '.join(map(str, written.paths))}: {counted(written.count, 'vector')}."
+    for reason, count in written.skipped.items():
+        yield f"Skipped {counted(count, 'case')}: {reason}."

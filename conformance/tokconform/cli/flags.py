@@ -1,0 +1,40 @@
+"""Flags that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+VOCAB_HELP = "A tiktoken encoding, a hub ID (org/model[@revision]), or a local file or folder."
+
+Vocab = Annotated[str, typer.Argument(metavar="VOCAB", help=VOCAB_HELP)]
+Port = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COMMAND",
+        help="A process that speaks the protocol. In it, {name}, {tiktoken}, {tokenizer.json}, "
+        "{vocab.json}, {merges.txt}, {gguf}, {llmc} and {sentencepiece} stand for the vocabulary.",
+    ),
+]
+Python = Annotated[str | None, typer.Option(metavar="MODULE:ATTR", help="A Python tokenizer.")]
+Against = Annotated[
+    str | None,
+    typer.Option(metavar="NAME[,NAME]", help="tiktoken, tokenizers, transformers, sentencepiece."),
+]
+Out = Annotated[
+    str | None, typer.Option(metavar="DIR", help="For the reports.  [default: tokconform-report]")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="For live cases.  [default: 0]")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes.  [default: all cores]")]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="For each answer.  [default: 10]")
+]
+Unicode = Annotated[
+    str | None,
+    typer.Option(
+        metavar="VERSION", help="Use this Unicode version, 9.0 to 18.0, not the library's."
+    ),
+]
+Pattern = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),
+]

@@ -1,0 +1,72 @@
+"""tokconform fuzz"""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tokconform.cli import flags
+from tokconform.cli.check import DEFAULT_OUT
+from tokconform.model import Case, Level, Route
+
+
+def command(
+    vocabulary: flags.Vocab,
+    port: flags.Port = None,
+    python: flags.Python = None,
+    against: flags.Against = None,
+    seconds: Annotated[
+        float, typer.Option("--time-budget", "--seconds", metavar="SECONDS", help="How long.")
+    ] = 60,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="To repeat a run.  [default: a new one]")
+    ] = None,
+    out: flags.Out = None,
+    jobs: flags.Jobs = None,
+    timeout: flags.Timeout = None,
+    unicode: flags.Unicode = None,
+    pattern: flags.Pattern = None,
+) -> None:
+    """Try fresh Hypothesis cases for a time, and save the findings as a corpus."""
+    import secrets
+
+    from tokconform.cases.builtin import BuiltinPart
+    from tokconform.cases.files import write_cases
+    from tokconform.cli.progress import progress_bar
+    from tokconform.judge.check import Check
+    from tokconform.judge.options import make_options
+    from tokconform.report.terminal import print_summary
+    from tokconform.report.text import printable
+
+    folder = Path(out or DEFAULT_OUT)
+    options = make_options(
+        {
+            "vocabularies": vocabulary, "port": port, "python": python, "against": against,
+            "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
+            "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
+            "pattern": pattern, "probes": False,
+        }
+    )  # fmt: skip
+    routes = [Route.TEXT] * 7 + [Route.RAW]
+    with progress_bar() as progress:
+        report = Check(
+            options,
+            progress=progress,
+            endless=lambda _: (
+                BuiltinPart("fuzz", str(n), Level.QUICK, routes[n % len(routes)]) for n in count()
+            ),
+        ).run()
+    print_summary(report, folder)
+    print(f"Seed: {options.seed}")
+    found = {
+        data.raw: Case(data.raw, f"fuzz/{finding.key}", finding.title, op=finding.op)
+        for run in report.runs
+        for finding in run.findings
+        for data in (finding.input, *finding.other_inputs)
+    }
+    if found:
+        corpus = folder / f"fuzz-{options.seed}.jsonl"
+        write_cases(corpus, found.values())
+        print(printable(f"The findings are saved as a corpus. Use it with: --corpus {corpus}"))
+    raise typer.Exit(report.status)

@@ -1,0 +1,50 @@
+"""tokconform list"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Kind(StrEnum):
+    CORPORA = "corpora"
+    FAULTS = "faults"
+    VOCABULARIES = "vocabularies"
+
+
+def command(kind: Annotated[Kind, typer.Argument(metavar="corpora|faults|vocabularies")]) -> None:
+    """List the built-in corpora, the known mistakes, or the vocabularies."""
+    {Kind.CORPORA: _corpora, Kind.FAULTS: _faults, Kind.VOCABULARIES: _vocabularies}[kind]()
+
+
+def _table(rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _corpora() -> None:
+    from tokconform.cases.builtin import CORPORA
+
+    rows: list[tuple[str, ...]] = [(name, corpus.about) for name, corpus in CORPORA.items()]
+    _table([*rows, ("probes", "the probe vocabularies, for a port that takes a vocabulary file")])
+
+
+def _faults() -> None:
+    from tokconform.faults import by_stage
+
+    rows = [(str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title)) for c in by_stage()]
+    _table([("FAULT", "STAGE", "SHOWS ON", "THE PORT..."), *rows])
+
+
+def _vocabularies() -> None:
+    from tokconform.vocabularies.download import ENCODINGS
+    from tokconform.vocabularies.probes import PROBES
+    from tokref.families import FAMILIES
+
+    sizes = {name: FAMILIES[name].size + len(FAMILIES[name].specials) for name in ENCODINGS}
+    _table([(name, f"{size:,} tokens") for name, size in sizes.items()])
+    print("\nAlso any hub ID (org/model[@revision]), and any local vocabulary file or folder.")
+    print(f"Names for --pattern: {', '.join(FAMILIES)}.")
+    print("\nProbe vocabularies, for a port whose command takes a vocabulary file:")
+    _table([(f"  {name}", probe.shows) for name, probe in PROBES.items()])
