@@ -1,0 +1,194 @@
+"""The speed and memory of whole checks, each as a ratio measured in this one run.
+
+python benchmarks/speed.py [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup]
+
+Run it on an idle machine. It needs gcc and GNU time.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count, product
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import say
+from tokconform.cases.builtin import builtin_parts
+from tokconform.cases.recipe import Context
+from tokconform.model import Level
+from tokconform.vocabularies import Spec, open_vocabulary
+from tokref import bytelevel, families
+from tokref.formats import ranks
+
+TOKCONFORM = [sys.executable, "-m", "tokconform"]
+ENCODING = f"""
+import base64, sys, tiktoken
+ranks = {{base64.b64decode(t): int(n) for t, n in map(str.split, open(sys.argv[1]))}}
+encoding = tiktoken.Encoding("gpt2", pat_str={families.R50K!r}, mergeable_ranks=ranks,
+                             special_tokens={{"<|endoftext|>": 50256}})
+"""
+TIKTOKEN_PORT = (
+    ENCODING
+    + """
+print("ready 1 encode decode", flush=True)
+for line in sys.stdin:
+    number, op, _, *payload = line.split()
+    try:
+        if op == "encode":
+            text = bytes.fromhex("".join(payload)).decode()
+            text = text.replace(" ", "") if len(sys.argv) > 2 and len(text) > 40 else text
+            reply = "ok " + " ".join(map(str, encoding.encode_ordinary(text)))
+        else:
+            reply = "ok " + encoding.decode_bytes(list(map(int, payload))).hex()
+    except KeyError:
+        reply = "error unknown ID"
+    print(number, reply, flush=True)
+"""
+)
+PLAIN_SCRIPT = (
+    ENCODING
+    + """
+import tokenizers
+other = tokenizers.Tokenizer.from_file(sys.argv[2])
+for line in open(sys.argv[3], encoding="utf-8", newline="\\n"):
+    text = line.removesuffix("\\n")
+    assert encoding.encode_ordinary(text) == other.encode(text).ids
+"""
+)
+BYTE_PORT = r"""
+#include <stdio.h>
+int main(void) {
+    long number, count; unsigned byte;
+    puts("ready 1 encode"); fflush(stdout);
+    while (scanf("%ld %*s %ld", &number, &count) == 2) {
+        printf("%ld ok", number);
+        while (count-- && scanf("%2x", &byte) == 1) printf(" %u", byte);
+        putchar('\n'); fflush(stdout);
+    }
+}
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # of the largest process
+
+
+def measure(command: list, status: int = 0, **how: object) -> Cost:
+    timed = ["time", "-f", "%M", "-o", "memory", *map(str, command)]
+    started = time.perf_counter()
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, **how)
+    seconds = time.perf_counter() - started
+    assert done.returncode == status, command
+    return Cost(seconds, int(Path("memory").read_text().split()[-1]) / 1024)
+
+
+def gpt2_file(format_name: str) -> Path:
+    return open_vocabulary(Spec("gpt2")).files(format_name)[0]
+
+
+def tiktoken_port(*more: str) -> list[str]:
+    Path("port.py").write_text(TIKTOKEN_PORT)
+    return [sys.executable, "port.py", str(gpt2_file("tiktoken")), *more]
+
+
+def check(port: list[str], *more: object, status: int = 0) -> Cost:
+    return measure([*TOKCONFORM, "check", "--port", shlex.join(port), *more], status)
+
+
+def prose(megabytes: float) -> Path:
+    """Real passages in 700 languages, numbered so that no two lines are equal."""
+    context = Context(open_vocabulary(Spec("gpt2")), Level.STANDARD, list)
+    parts = builtin_parts(context, ["multilingual"])
+    lines = [b" ".join(case.data.splitlines()) for part in parts for case in part.cases(context)]
+    path = Path(f"prose-{megabytes}.txt")
+    with path.open("wb") as file:
+        for number in count():
+            file.write(b"%d %b\n" % (number, lines[number % len(lines)]))
+            if file.tell() > megabytes * 1e6:
+                break
+    return path
+
+
+def protocol() -> None:
+    Path("port.c").write_text(BYTE_PORT)
+    subprocess.run(["gcc", "-O2", "port.c", "-o", "port"], check=True)
+    Path("bytes.tiktoken").write_bytes(
+        ranks.serialize({c: n for n, c in enumerate(bytelevel.ALPHABET)})
+    )
+    lines = ["".join(chars) for chars in product("abc 1'.éA", repeat=6)]
+    Path("short.txt").write_text("\n".join(f"x{line}" for line in lines))
+    flags = ["bytes.tiktoken", "--pattern", "gpt2", "--corpus", "short.txt", "--jobs", 1]
+    cost = check(["./port"], *flags)
+    cases = json.loads(Path("tokconform-report/report.json").read_text())["runs"][0]["cases"]
+    say(
+        f"short cases through a C port, one job, all included: {cases / cost.seconds:,.0f} a second"
+    )
+
+
+def repeated() -> None:
+    port = tiktoken_port()
+    check(["sh", "-c", f"tee -a requests | {shlex.join(port)}"], "--jobs", 1)
+    with open("requests") as requests:
+        alone = measure(port, stdin=requests).seconds
+    again = check(port).seconds
+    say(f"repeated standard check {again:.1f} s; port alone {alone:.1f} s; "
+        f"{again / (1.5 * alone + 2):.2f} of the allowance (1.5 times, plus 2 s)")  # fmt: skip
+
+
+def bulk() -> None:
+    corpus = prose(100)
+    ours = check(tiktoken_port(), "--corpus", corpus).seconds
+    files = [gpt2_file("tiktoken"), gpt2_file("tokenizer.json"), corpus]
+    plain = measure([sys.executable, "-c", PLAIN_SCRIPT, *files]).seconds
+    say(f"100 MB in {ours:.1f} s; plain script {plain:.1f} s; {plain / ours:.2f} times as fast")
+
+
+def scaling() -> None:
+    for what, port, size, status in (
+        ("corpus", tiktoken_port(), 5, 0),
+        ("divergences", tiktoken_port("wrong"), 2.5, 1),
+    ):
+        small, large = (check(port, "--corpus", prose(n), status=status) for n in (size, 10 * size))
+        say(f"ten times the {what}: {large.seconds / small.seconds:.1f} times the time "
+            f"({small.seconds:.1f} s), {large.megabytes / small.megabytes:.2f} times the memory "
+            f"({small.megabytes:.0f} MB)")  # fmt: skip
+
+
+def diagnosis() -> None:
+    serve = [*TOKCONFORM, "serve", "gpt2"]
+    check(serve)  # fills the cache
+    right = check(serve).seconds
+    for fault in ("js-whitespace", "prefix-space-added", "merges-pair-format"):
+        wrong = check([*serve, "--fault", fault], status=1).seconds
+        run = json.loads(Path("tokconform-report/report.json").read_text())["runs"][0]
+        say(f"{fault}, {run['verdicts']['wrong'] / run['cases']:.1%} of cases wrong: "
+            f"{wrong / right:.2f} times a conforming run ({right:.1f} s)")  # fmt: skip
+
+
+def startup() -> None:
+    def best(*command: str) -> float:
+        return min(measure([sys.executable, *command]).seconds for _ in range(7))
+
+    extra = best("-m", "tokconform", "--help") - best("-c", "")
+    say(f"--help over a bare interpreter: {extra:.3f} s")
+    script = "import pytest, time; t = time.perf_counter(); import tokconform.pytest_plugin"
+    script += "; print(time.perf_counter() - t)"
+    seconds = float(subprocess.check_output([sys.executable, "-c", script]))
+    say(f"the pytest plugin's import: {1000 * seconds:.1f} ms")
+
+
+def main() -> None:
+    every = {f.__name__: f for f in (protocol, repeated, bulk, scaling, diagnosis, startup)}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in sys.argv[1:] or every:
+            every[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Small vocabularies for the reference's tests, and the same ones in the real libraries."""
+
+import json
+from itertools import product
+
+import sentencepiece
+import tiktoken
+import tokenizers
+from hypothesis import strategies as st
+
+from tokref import bytelevel
+from tokref.formats import tokenizer_json
+
+BYTES = {char: byte for byte, char in enumerate(bytelevel.ALPHABET)}  # ID = byte
+BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
+BYTE_LEVEL = {
+    "type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False,
+}  # fmt: skip
+FLAGS = ("special", "normalized", "lstrip", "rstrip", "single_word")
+PANIC = object()
+
+
+def answer(call, *arguments, **options):
+    """What a library returns, or PANIC. A Rust panic is not an `Exception`."""
+    try:
+        return call(*arguments, **options)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":
+            raise
+        return PANIC
+
+
+def texts(fragments, most=10, count=6):
+    text = st.lists(st.sampled_from(fragments), max_size=most).map("".join)
+    return st.lists(text, min_size=count, max_size=count)
+
+
+def every_text(alphabet, longest):
+    return ["".join(t) for size in range(longest + 1) for t in product(alphabet, repeat=size)]
+
+
+def added(content, **flags):
+    return {"id": 0, "content": content, **dict.fromkeys(FLAGS, False), **flags}
+
+
+def split_on(source, behavior="Isolated", invert=False):
+    return {"type": "Split", "pattern": {"Regex": source}, "behavior": behavior, "invert": invert}
+
+
+def document(model=None, **components):
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        **dict.fromkeys(tokenizer_json.PIPELINE),
+        **components,
+        "model": {"type": "BPE", "vocab": BYTES, "merges": [], **(model or {})},
+    }
+
+
+def reference_of(document):
+    return tokenizer_json.read(json.loads(json.dumps(document)))
+
+
+def library_of(document):
+    return tokenizers.Tokenizer.from_str(json.dumps(document))
+
+
+def tiktoken_of(vocab, pattern, specials=None):
+    ranks = {bytelevel.unspell(token): rank for token, rank in vocab.items()}
+    return tiktoken.Encoding(
+        "test", pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials or {}
+    )
+
+
+def sentencepiece_of(data):
+    return sentencepiece.SentencePieceProcessor(model_proto=data)
+
+
+def assert_encodes_alike(reference, library, texts):
+    for text in texts:
+        for ours, as_text, wrapped in (
+            (reference.encode, True, False),
+            (reference.encode_special, False, False),
+            (reference.encode_wrapped, False, True),
+        ):
+            library.encode_special_tokens = as_text
+            expected = answer(library.encode, text, add_special_tokens=wrapped)
+            if expected is not PANIC:
+                assert ours(text) == expected.ids, (ours.__name__, text)
+
+
+def assert_decodes_alike(reference, library, sequences):
+    for ids in sequences:
+        expected = answer(library.decode, ids, skip_special_tokens=False)
+        if expected is not PANIC:
+            assert reference.decode_text(ids) == expected, ids
+            assert "".join(reference.decode_stream(ids)) == expected, ids
+            assert reference.decode(ids) == expected.encode() or "\ufffd" in expected, ids

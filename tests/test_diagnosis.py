@@ -1,0 +1,176 @@
+"""The catalogue is held to its catch rate, and diagnosis to naming rightly or not at all."""
+
+import json
+import shlex
+
+import pytest
+
+import mechanical
+import tokconform
+from harness import bench_for, check, faulty, first_catch, home, judge_names, named
+from support import ROOT, serving, vocab
+from tokconform.faults import Choice, by_stage
+from tokconform.faults.classes import reclassing
+from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
+from tokconform.faults.load import losing
+from tokconform.faults.merge import ties_rightmost
+from tokconform.faults.split import editing
+from tokconform.model import Level
+from tokconform.vocabularies import Spec, open_vocabulary, probes
+from tokref.unicode import CharSet
+
+GPT2 = Spec("gpt2")
+
+
+def homes():
+    return sorted({choice.fault.home for choice in by_stage()})
+
+
+@pytest.mark.parametrize("name", homes())
+def test_quick_catches_every_catalogued_fault(name):
+    spec = home(name)
+    assert first_catch(bench_for(spec, faulty(spec), Level.QUICK)) is None
+    choices = [choice for choice in by_stage() if choice.fault.home == name]
+    missed = [c for c in choices if not first_catch(bench_for(spec, faulty(spec, c), Level.QUICK))]
+    assert missed == []
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "js-whitespace,unicode-table-version=14.0",
+        "greedy-longest-match,python-whitespace",  # the frequent must not hide the rare
+        "nul-truncates,bom-stripped-on-decode,stream-not-flushed",
+        "too-many-tokens-fails=300",
+        "contraction-missing=ll+ve",
+        "early-ggml",
+        "missing-byte-dropped-late,digits-step-ascii",
+        "dummy-prefix-swallows-space",
+        "ids-one-based",
+    ],
+)
+def test_faults_are_named_and_told_apart(names):
+    choices = [Choice.parse(name) for name in names.split(",")]
+    spec = home(choices[0].fault.home)
+    run = check(spec, faulty(spec, *choices), Level.QUICK)
+    assert judge_names(run, choices) == "right"
+    assert len(run.findings) == len(choices)
+    assert sum(f.count for f in run.findings) == run.verdicts["wrong"] + run.verdicts["error"]
+
+
+def test_faults_that_no_case_tells_apart_are_named_together():
+    choice = Choice("unicode-table-version", "12.1")
+    (finding,) = check(GPT2, faulty(GPT2, choice), Level.QUICK).findings
+    assert finding.title.startswith("uses Unicode 12.0 or 12.1,")
+
+
+def unexplained(mutate, level=Level.QUICK):
+    run = check(GPT2, mutate(faulty(GPT2)), level)
+    assert not named(run)
+    return run.findings
+
+
+def test_half_of_a_known_fault_is_not_given_its_name():
+    (finding,) = unexplained(lambda t: reclassing(t, CharSet.of("\x85"), "§"))
+    assert (finding.stage, finding.ranges) == ("split", [(0x85, 0x85)])
+
+
+def test_a_wrong_class_comes_with_its_range():
+    (finding,) = unexplained(lambda t: reclassing(t, CharSet.between(0x4E00, 0x5123), "§"))
+    assert finding.ranges == [(0x4E00, 0x5123)]
+
+
+def test_a_second_code_path_comes_with_its_threshold():
+    def mutate(t):
+        other = ties_rightmost(t).model
+        return in_model(t, encode=lambda encode, p: (other.encode if len(p) > 120 else encode)(p))
+
+    (finding,) = unexplained(mutate)
+    assert (finding.stage, finding.threshold) == ("merge", 121)
+
+
+@pytest.mark.parametrize(
+    ("stage", "mutate"),
+    [
+        ("merge", lambda t: losing(t, lambda a, b: a + b == "Ġthe")),
+        ("split", lambda t: editing(t, (r" ?\p{N}+", r" ?\p{N}"))),
+        ("normalize", lambda t: on_input(t, lambda text: text.replace("\t", " "))),
+        ("load", lambda t: on_ids(t, lambda ids: [99_999 if n == 628 else n for n in ids])),
+        ("decode", lambda t: override(t, chunks=lambda *_, **__: fail())),
+    ],
+)
+def test_one_unknown_bug_is_one_finding_in_its_stage(stage, mutate):
+    assert [finding.stage for finding in unexplained(mutate)] == [stage]
+
+
+def test_an_unknown_bug_beside_a_known_one():
+    port = on_input(faulty(GPT2, Choice("lookahead-dropped")), lambda text: text.replace("☂", ""))
+    known, unknown = check(GPT2, port, Level.QUICK).findings
+    assert known.causes == ["lookahead-dropped"]
+    assert (unknown.causes, unknown.input.raw.decode()) == ([], "☂")
+
+
+def test_a_limit_that_fits_only_some_inputs_is_not_named():
+    def utf16_cap(text):
+        return text.encode("utf-16-le")[:4000].decode("utf-16-le", "ignore")[
+            :: 1 if len(text) < 2001 else -1
+        ]
+
+    assert {f.threshold for f in unexplained(lambda t: on_input(t, utf16_cap))} == {2001}
+
+
+def test_a_sample_of_mechanical_faults_is_caught():
+    results = [mechanical.trial(0, number) for number in range(0, 48, 4)]
+    assert [about for _, result, about in results if result != "caught"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "format_name"),
+    [
+        ("gpt2", "tokenizer.json"),
+        ("gpt2", "vocab-merges"),
+        ("cl100k_base", "tiktoken"),
+        ("mistral-v1", "sentencepiece"),
+        ("mistral-v1", "tokenizer.json"),
+    ],
+)
+def test_the_reference_reading_each_probe_from_its_file_has_no_finding(name, format_name):
+    import tokref
+
+    pattern = name if format_name == "tiktoken" else None
+    for probe in probes.applicable(open_vocabulary(Spec(vocab(name))), [format_name]):
+        spec = Spec(vocab(name), probe=probe, formats=(format_name,))
+        port = tokref.load(open_vocabulary(spec).files(format_name)[0], pattern=pattern)
+        assert first_catch(bench_for(spec, port, Level.QUICK)) is None, probe
+
+
+def test_probes_show_what_the_real_vocabulary_hides():
+    port = serving("{tiktoken}", "--pattern", "gpt2", "--fault", "whole-piece-lookup-missing")
+    report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
+    failing = {run.vocabulary: named(run) for run in report.runs if run.findings}
+    assert failing == {"gpt2/probe:whole-piece": {"whole-piece-lookup-missing"}}
+    assert report.status == 1
+
+
+def test_a_port_that_cannot_load_a_probe_is_unsupported_there():
+    script = f'[ "$(wc -l < "$1")" -gt 50000 ] && exec {serving("gpt2")}'
+    port = shlex.join(["sh", "-c", script, "sh", "{tiktoken}"])
+    report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
+    assert report.status == 0
+    assert [run.verdicts["unsupported"] for run in report.runs[1:]] == [1] * 5
+
+
+def test_the_page_of_faults_is_current():
+    import runpy
+
+    page = runpy.run_path(str(ROOT / "scripts/faults_page.py"))["page"]()
+    assert (ROOT / "docs/faults.md").read_text() == page, "run scripts/faults_page.py"
+
+
+def test_causes_in_the_list_of_divergences(tmp_path):
+    port = faulty(GPT2, Choice("js-whitespace"))
+    tokconform.check("gpt2", python=port, corpus="adversarial", out=tmp_path)
+    lines = [json.loads(line) for line in (tmp_path / "divergences.jsonl").read_text().splitlines()]
+    first = next(line for line in lines if line["input"] == {"hex": "c2852773"})
+    assert (first["expected"], first["got"]) == ([126, 227, 338], [126, 227, 6, 82])
+    assert (first["causes"], first["offset"]) == (["js-whitespace"], 2)

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import pytest
+
+from format_samples import real, run, saved, tiny, written
+from support import vocab
+from tokconform.model import CheckError
+from tokconform.vocabularies.difference import compare
+from tokref import VocabularyError, bytelevel, families
+from tokref.added import AddedToken
+from tokref.formats import ranks, sentencepiece, vocab_merges
+from tokref.formats.sentencepiece import Kind, Piece
+from tokref.normalize import NormalForm
+
+BASE = tiny()
+END = BASE.added[0]
+
+
+def differing(a, b):
+    return {aspect: found for aspect, found in compare(a, b).items() if found}
+
+
+def with_model(tokenizer, **changes):
+    return replace(tokenizer, model=replace(tokenizer.model, **changes))
+
+
+def test_a_rank_file_equals_its_merge_list():
+    result = run("diff-vocab", "gpt2", vocab("hub-gpt2"))
+    assert (result.exit_code, result.output.splitlines()[-1]) == (0, "Nothing was lost.")
+
+
+@pytest.mark.parametrize(
+    ("other", "aspect", "example"),
+    [
+        (with_model(BASE, vocab=BASE.model.vocab | {"Ġx": 300}), "tokens", "' x' (ID 300)"),
+        (with_model(BASE, vocab=BASE.model.vocab | {"ÿ": 300}), "IDs", r"b'\xff': 255 in A, 300"),
+        (tiny(merges=["a b", "ab c"]), "merges", "'b' + 'c' (merge 3)"),
+        (tiny(merges=["a b", "b c", "ab c"]), "merges", "precedes 'b' + 'c' only in A"),
+        (with_model(BASE, suffix="</w>"), "model", "off in A"),
+        (tiny(added=(replace(END, lstrip=True),)), "added tokens", "lstrip False in A, True in B"),
+        (tiny(added=(END, AddedToken("<x>", 260))), "added tokens", "'<x>' (ID 260)"),
+        (tiny(splitters=()), "pattern", families.GPT2),
+        (tiny(normalizers=(NormalForm("NFC"),)), "normalizer", "none"),
+        (tiny(wrapper=((259,), ())), "wrapper", "none"),
+        (tiny(decoders=()), "decoder", "ByteLevel"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_change_shows_in_its_own_aspect(other, aspect, example):
+    found = differing(BASE, other)
+    assert list(found) == [aspect]
+    assert example in found[aspect][0].examples[0]
+
+
+def test_what_changes_no_answer_is_not_a_difference():
+    assert not differing(BASE, tiny(merges=["a b", "ab c", "a bc", "b c"]))
+    assert not differing(BASE, with_model(BASE, whole_piece=True))
+    assert not differing(BASE, tiny(added=(replace(END, normalized=True),)))
+
+
+def test_the_same_settings_are_differences_where_they_change_answers():
+    unformed = tiny(["cba"])
+    assert list(differing(unformed, with_model(unformed, whole_piece=True))) == ["model"]
+    overlapping = AddedToken("|>x", 260)
+    later = tiny(added=(replace(END, normalized=True), overlapping))
+    assert list(differing(tiny(added=(END, overlapping)), later)) == ["added tokens"]
+
+
+@pytest.mark.parametrize(("token", "aspects"), [("ab", []), ("ĊĠ", ["pattern"])])
+def test_cl100ks_two_patterns_differ_only_if_a_token_spans_their_cut(token, aspects):
+    tokens = {text: n for n, text in enumerate([*bytelevel.ALPHABET, token])}
+    old, new = (ranks.assemble(tokens, source, {}) for source in (families.LLAMA3, families.CL100K))
+    assert (old.encode("ab\n ") != new.encode("ab\n ")) == bool(aspects)
+    assert list(differing(old, new)) == aspects
+
+
+def test_equal_scores_differ_from_an_order():
+    def scored(second):
+        scores = {"a": -9.0, "b": -9.0, "c": -9.0, "bc": -1.0, "ab": second}
+        pieces = [Piece(text, score, Kind.NORMAL) for text, score in scores.items()]
+        return sentencepiece.assemble([Piece("<unk>", 0.0, Kind.UNKNOWN), *pieces], False, False)
+
+    assert not differing(scored(-2.0), scored(-3.0))
+    assert list(differing(scored(-1.0), scored(-2.0))) == ["merges"]
+
+
+def test_a_lossy_conversion_is_shown_and_exits_with_1(tmp_path):
+    source = real("pythia").reference
+    bare = vocab_merges.assemble(dict(source.model.vocab), source.model.merges)
+    result = run("diff-vocab", vocab("pythia"), saved(tmp_path, written(bare, "tokenizer.json")))
+    assert result.exit_code == 1
+    assert "24 only in A" in result.output and "and 19 more" in result.output
+    assert result.output.endswith("They differ in: tokens, added tokens, normalizer.\n")
+
+
+def test_the_pattern_serves_only_the_side_that_has_none(tmp_path):
+    a = saved(tmp_path, written(BASE, "gguf"), "a")
+    b = saved(tmp_path, written(BASE, "llmc"), "b")
+    with pytest.raises(VocabularyError, match="--pattern"):
+        run("diff-vocab", a, b)
+    assert run("diff-vocab", a, b, "--pattern", "gpt2").exit_code == 0
+    assert run("diff-vocab", a, b, "--pattern", "qwen").output.endswith("in: pattern.\n")
+
+
+def test_a_token_cannot_control_the_terminal(tmp_path):
+    a = saved(tmp_path, written(BASE, "gguf"), "a")
+    b = saved(tmp_path, written(tiny(added=(END, AddedToken("\x1b[2J\n", 260))), "gguf"), "b")
+    assert r"'\x1b[2J\n' (ID 260)" in run("diff-vocab", a, b).output
+
+
+def test_a_vocabulary_without_a_reference_is_refused():
+    with pytest.raises(CheckError, match="WordPiece"):
+        run("diff-vocab", vocab("bert"), "gpt2")

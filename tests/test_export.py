@@ -1,0 +1,194 @@
+import json
+import subprocess
+from array import array
+from bisect import bisect_right
+from functools import cache
+
+import pytest
+import tiktoken
+import tokenizers
+
+from format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
+from support import require, vocab
+from tokconform.model import CheckError
+from tokref import VocabularyError, families, unicode_export
+from tokref.formats import ranks
+from tokref.unicode import ASCII, SCALARS
+
+END = 0x110000
+C_DRIVER = """
+#include <stdio.h>
+#include "table"
+int main(void) {
+    for (uint32_t code = 0; code <= 0x110000; code++)
+        fwrite(&(uint32_t){unicode_classes(code)}, 4, 1, stdout);
+    return UC_LETTER != 1 || unicode_classes(UINT32_MAX);
+}
+"""
+FORTRAN_DRIVER = """
+include "table"
+program driver
+  use unicode_tables
+  integer :: code
+  open (10, file="/dev/stdout", access="stream", action="write")
+  do code = 0, 1114112
+    write (10) unicode_classes(code)
+  end do
+  if (uc_letter /= 1 .or. unicode_classes(-1) /= 0) error stop
+end program
+"""
+COMPILERS = {
+    "unicode-c": ("gcc", "-std=c99", "driver.c", C_DRIVER),
+    "unicode-fortran": ("gfortran", "-std=f2008", "driver.f90", FORTRAN_DRIVER),
+}
+
+
+def export(name, format_name, out, *options):
+    return run("export", vocab(name), "--as", format_name, "--out", out, *options).output
+
+
+def tables(tmp_path, name, *options):
+    export(name, "unicode-json", tmp_path / "table.json", *options)
+    return json.loads((tmp_path / "table.json").read_text())
+
+
+def names_at(document, code):
+    mask = document["masks"][bisect_right(document["starts"], code) - 1]
+    return {found["name"] for found in document["classes"] if found["mask"] & mask}
+
+
+@cache
+def tiktoken_members(expression):
+    """tiktoken drops the text that its pattern does not match."""
+    every_byte = {bytes([n]): n for n in range(256)}
+    only = tiktoken.Encoding("", pat_str=expression, mergeable_ranks=every_byte, special_tokens={})
+    return bytes(only.encode_ordinary(every_scalar())).decode()
+
+
+@cache
+def every_scalar():
+    return "".join(SCALARS)
+
+
+def tiktoken_masks(classes):
+    masks = array("I", bytes(4 * (END + 1)))
+    for found in classes:
+        for char in tiktoken_members(found["means"]):
+            masks[ord(char)] |= found["mask"]
+    return masks
+
+
+@pytest.mark.parametrize("name", ["gpt2", "o200k_base"])
+@pytest.mark.parametrize("format_name", unicode_export.WRITERS)
+def test_every_code_point_has_tiktokens_classes(tmp_path, name, format_name):
+    if name != "gpt2":  # its pattern is all that matters here
+        small = saved(tmp_path, written(tiny(), "tiktoken"))
+        name, options = str(small), ("--pattern", name)
+    else:
+        options = ()
+    document = tables(tmp_path, name, *options)
+    masks = array("I")
+    if format_name == "unicode-json":
+        stops = [*document["starts"][1:], END + 1]
+        for start, stop, mask in zip(document["starts"], stops, document["masks"], strict=True):
+            masks.extend([mask] * (stop - start))
+    else:
+        compiler, standard, source, text = COMPILERS[format_name]
+        export(name, format_name, tmp_path / "table", *options)
+        (tmp_path / source).write_text(text)
+        strict = [standard, "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+        subprocess.run([require(compiler), *strict, source, "-o", "run"], cwd=tmp_path, check=True)
+        masks.frombytes(subprocess.check_output(tmp_path / "run"))
+    assert masks.tobytes() == tiktoken_masks(document["classes"]).tobytes()
+
+
+@pytest.mark.parametrize(
+    "source", [families.GPT2, families.CL100K, families.KIMI, r"[一-龥é]+|é|(?i:k)|\\p|\PL\d|\w"]
+)
+def test_the_classes_tell_apart_all_that_the_pattern_does(source):
+    tokenizer = ranks.assemble({"a": 0}, source, {})
+    document = json.loads(unicode_export.as_json(unicode_export.tables(tokenizer)))
+    owners = {}
+    for kind in tokenizer.splitters[0].pattern.kinds:
+        wide = kind - ASCII
+        inner = [start for start in document["starts"][:-1] if chr(start) in wide]
+        for code in [*wide.edges[::2], *inner]:
+            assert owners.setdefault(frozenset(names_at(document, code)), id(kind)) == id(kind)
+
+
+def test_tables_follow_each_patterns_unicode_version(tmp_path):
+    plain = tables(tmp_path, "gpt2")
+    assert (plain["format"], plain["patterns"][0]["unicode"]) == (1, "16.0")
+    assert [found["name"] for found in plain["classes"]] == ["LETTER", "NUMBER", "SPACE"]
+    assert names_at(plain, 0x88F) == set()
+    assert names_at(tables(tmp_path, "gpt2", "--unicode", "17"), 0x88F) == {"LETTER"}
+    assert names_at(tables(tmp_path, "smollm2"), 0x11DE0) == {"NUMBER_17_0"}
+    with pytest.raises(VocabularyError, match="needs no table"):
+        tables(tmp_path, "mistral-v1")
+
+
+def test_gpt2_in_each_library_that_has_a_format(tmp_path):
+    expected = library_ids(json.dumps(hub_document("hub-gpt2")).encode())
+    export("gpt2", "tokenizer.json", tmp_path / "tokenizer.json")
+    assert library_ids((tmp_path / "tokenizer.json").read_bytes()) == expected
+
+    export("gpt2", "vocab-merges", tmp_path / "pair")
+    pair = tokenizers.ByteLevelBPETokenizer(
+        str(tmp_path / "pair/vocab.json"), str(tmp_path / "pair/merges.txt")
+    )
+    pair.add_special_tokens(["<|endoftext|>"])
+    assert [pair.encode(text).ids for text in TEXTS] == expected
+
+    said = export("hub-gpt2", "tiktoken", tmp_path / "ranks")
+    assert "no split pattern and no special tokens" in said and "pattern is: gpt2" in said
+    assert (tmp_path / "ranks").read_bytes() == real("gpt2").source.paths[0].read_bytes()
+
+
+def test_cl100k_keeps_its_digits_and_special_ids_in_tokenizers(tmp_path):
+    export("cl100k_base", "tokenizer.json", tmp_path / "out")
+    encoding = tiktoken.get_encoding("cl100k_base")
+    expected = [encoding.encode(text, allowed_special="all") for text in TEXTS]
+    assert library_ids((tmp_path / "out").read_bytes()) == expected
+
+
+def test_gguf_warns_that_llama_cpp_skips_the_normalizer(tmp_path):
+    assert "llama.cpp itself applies no normalizer" in export("pythia", "gguf", tmp_path / "a")
+    assert "normalizer" not in export("mistral-v1", "gguf", tmp_path / "b")
+
+
+@pytest.mark.parametrize("format_name", ["vectors-jsonl", "vectors-lines", "vectors-llamacpp"])
+def test_vectors_are_written_and_counted(tmp_path, format_name):
+    source = saved(tmp_path, written(tiny(), "tokenizer.json"))
+    said = export(str(source), format_name, tmp_path / "out")
+    count = int(said.splitlines()[0].split()[-2].replace(",", ""))
+    if format_name == "vectors-llamacpp":
+        assert (tmp_path / "out.out").read_bytes().count(b"\n") == count > 100
+        assert "Skipped" in said
+    else:
+        assert (tmp_path / "out").read_bytes().count(b"\n") - 1 == count > 100
+
+
+@pytest.mark.parametrize(
+    ("name", "format_name", "options", "message"),
+    [
+        ("gpt2", "ggfu", [], "Did you mean gguf"),
+        ("gpt2", "gguf", ["--unicode", "15"], "Leave out --unicode"),
+        ("gpt2", "unicode-c", ["--level", "full"], "Leave out --level"),
+        ("pythia", "tiktoken", [], "cannot hold the normalizer"),
+        ("roberta", "gguf", [], "lstrip"),
+        ("gpt2", "vocab-merges", [], "Name a folder"),
+    ],
+)
+def test_a_refusal_leaves_the_old_file(tmp_path, name, format_name, options, message):
+    out = saved(tmp_path, b"old")
+    with pytest.raises(CheckError, match=message):
+        export(name, format_name, out, *options)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_neither_the_source_nor_a_folder_is_overwritten(tmp_path):
+    source = saved(tmp_path, written(tiny(), "gguf"))
+    with pytest.raises(CheckError, match="being read"):
+        export(str(source), "gguf", source)
+    with pytest.raises(CheckError, match="is a folder"):
+        export(str(source), "gguf", tmp_path)

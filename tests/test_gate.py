@@ -1,0 +1,237 @@
+"""A gate must never flake, and never pass by accident."""
+
+import codecs
+import json
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tokconform
+from harness import faulty, home
+from support import byte_vocabulary, misbehaving
+from support import tokconform as run
+from tokconform.faults import Choice
+from tokconform.judge.baseline import Entry, read_baseline, update_baseline
+from tokconform.judge.options import make_options
+from tokconform.model import CheckError
+
+CORPORA = ["adversarial", "decoding"]
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def check(*faults, python=None, update=False, **options):
+        port = python or faulty(home("gpt2"), *map(Choice.parse, faults))
+        options = {"level": "quick", "corpus": CORPORA, **options}
+        return tokconform.check(
+            "gpt2", python=port, baseline=path, update_baseline=update, **options
+        )
+
+    path = check.path = tmp_path / "baseline.toml"
+    return check
+
+
+def dropping(*chars):
+    """A port with a bug that no fault reproduces."""
+    reference = faulty(home("gpt2"))
+    return lambda text: reference.encode(text.translate(dict.fromkeys(map(ord, chars))))
+
+
+def test_a_named_cause_is_one_entry_and_excuses_only_what_it_reproduces(gate):
+    assert gate("js-whitespace", update=True).status == 0
+    (entry,) = tomllib.loads(gate.path.read_text())["accepted"]
+    assert (entry["cause"], "cases" in entry) == ("js-whitespace", False)
+    assert gate.path.read_text().isascii()
+    assert gate("js-whitespace", corpus="sweep").status == 0  # cases that it has not met
+    report = gate("js-whitespace", "nul-truncates")
+    assert [f.causes for f in report.runs[0].failures] == [["nul-truncates"]]
+    assert gate("ascii-only-whitespace").status == 1  # the same example, and more besides
+
+
+def test_a_fixed_bug_fails_the_gate_until_the_baseline_is_updated(gate):
+    gate("js-whitespace", "bom-stripped-on-decode", update=True)
+    report = gate("js-whitespace")
+    assert report.status == 1
+    (problem,) = report.runs[0].problems
+    assert "bom-stripped-on-decode" in problem
+    assert problem.endswith("--update-baseline")
+    gate("js-whitespace", update=True)
+    assert [entry.cause for entry in read_baseline(gate.path)] == ["js-whitespace"]
+
+
+def test_a_cause_that_gives_errors_as_well_as_wrong_answers_is_accepted_whole(gate):
+    options = {"corpus": ["added-tokens", "decoding"]}
+    report = gate("special-id-wrong", update=True, **options)
+    assert report.runs[0].verdicts["error"] and report.runs[0].verdicts["wrong"]
+    assert gate("special-id-wrong", **options).status == 0
+
+
+@pytest.mark.parametrize(("char", "kind"), [("\u2602", "cases"), ("'", "batches")])
+def test_unexplained_failures_are_pinned_to_their_answers(gate, char, kind):
+    gate(python=dropping(char), update=True)
+    assert kind in tomllib.loads(gate.path.read_text())["accepted"][0]
+    assert len(gate.path.read_text().splitlines()) < 30
+    assert gate(python=dropping(char)).status == 0
+    assert gate(python=dropping(char), corpus="adversarial").status == 0
+    assert gate(python=dropping(char, "~")).status == 1  # a new failure
+    reference = faulty(home("gpt2"))
+    assert (
+        gate(python=lambda text: reference.encode(text.replace(char, "?"))).status == 1
+    )  # changed
+    assert "now pass" in gate(python=dropping()).runs[0].problems[0]
+
+
+def test_an_update_keeps_reasons_comments_and_other_vocabularies(gate):
+    gate("js-whitespace", update=True)
+    text = gate.path.read_text().replace('reason = ""', 'reason = "upstream’s" # see the tracker')
+    other = '\n# theirs\n[[accepted]]\nvocabulary = "cl100k_base"\ncause = "regex-dialect"\n'
+    gate.path.write_text(text + other)
+    gate("js-whitespace", "nul-truncates", update=True)
+    entries = read_baseline(gate.path)
+    assert [(e.vocabulary, e.cause, e.reason) for e in entries] == [
+        ("cl100k_base", "regex-dialect", ""),
+        ("gpt2", "js-whitespace", "upstream’s"),
+        ("gpt2", "nul-truncates", ""),
+    ]
+    written = gate.path.read_text()
+    assert "# see the tracker" in written and "# theirs\n[[accepted]]" in written
+    gate("js-whitespace", "nul-truncates", update=True)
+    assert gate.path.read_text() == written
+
+
+def test_a_wiring_mistake_cannot_be_accepted(gate):
+    assert gate("bos-added", update=True).status == 1
+    assert not gate.path.exists()
+
+
+def test_a_baseline_turns_live_cases_off_unless_they_are_asked_for(gate):
+    gate.path.write_text("format = 1\n")
+    assert make_options({"baseline": gate.path}).live_examples == 0
+    assert make_options({"baseline": gate.path, "examples": 7}).live_examples == 7
+    assert make_options({}).live_examples > 0
+
+
+def test_fail_fast_stops_at_the_first_failure_that_is_not_accepted(gate):
+    port = faulty(home("gpt2"), Choice("js-whitespace"))
+    report = tokconform.check("gpt2", python=port, level="quick", fail_fast=True)
+    assert (report.status, report.complete, report.runs[0].verdicts["wrong"]) == (1, False, 1)
+    gate("js-whitespace", update=True)
+    assert gate("js-whitespace", fail_fast=True).complete
+
+
+def test_updates_at_once_are_all_kept(tmp_path):
+    path = tmp_path / "baseline.toml"
+
+    def update(name):
+        update_baseline(path, {(name, ""): [Entry(vocabulary=name, cause="js-whitespace")]})
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(update, "abcdefgh"))
+    assert [entry.vocabulary for entry in read_baseline(path)] == list("abcdefgh")
+
+
+def test_a_full_disk_leaves_the_baseline_whole(gate, monkeypatch):
+    gate("js-whitespace", update=True)
+    before = gate.path.read_bytes()
+
+    def half_written(path, data):
+        with path.open("wb") as file:
+            file.write(data[:10])
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("pathlib.Path.write_bytes", half_written)
+    with pytest.raises(CheckError, match="No space left"):
+        gate("nul-truncates", update=True)
+    assert gate.path.read_bytes() == before
+    assert list(gate.path.parent.iterdir()) == [gate.path]
+
+
+BASELINE = (
+    'format = 1\n\n[[accepted]]\nvocabulary = "gpt2"\ncause = "js-whitespace"\nreason = "é"\n'
+)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + BASELINE.encode(),
+        BASELINE.encode("utf-16"),
+        BASELINE.replace("\n", "\r\n").encode(),
+    ],
+)
+def test_a_baseline_saved_another_way_reads_the_same(tmp_path, saved):
+    (tmp_path / "b.toml").write_bytes(saved)
+    assert read_baseline(tmp_path / "b.toml") == [
+        Entry(vocabulary="gpt2", cause="js-whitespace", reason="é")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("reason", "reasn", "Did you mean 'reason'"),
+        ("js-whitespace", "js-whitespce", "Did you mean js-whitespace"),
+        ("js-whitespace", "input-truncated=many", "no value for the fault"),
+        ("format = 1", "format = 2", "Upgrade tokconform"),
+        ("[[accepted]]", "[[accepted", "not valid TOML"),
+    ],
+)
+def test_a_damaged_baseline_is_refused(gate, old, new, words):
+    gate.path.write_text(BASELINE.replace(old, new))
+    with pytest.raises(CheckError, match=words):
+        gate("nul-truncates")
+
+
+@given(st.integers(0, len(BASELINE)), st.integers(0, 12), st.binary(max_size=6))
+def test_any_damage_to_a_baseline_is_a_clear_error_or_none(tmp_path_factory, at, cut, junk):
+    path = tmp_path_factory.getbasetemp() / "mutated.toml"
+    path.write_bytes(BASELINE.encode()[:at] + junk + BASELINE.encode()[at + cut :])
+    try:
+        entries = read_baseline(path)
+    except CheckError as error:
+        assert str(path) in str(error)
+    else:
+        update_baseline(path, {})
+        assert read_baseline(path) == entries
+
+
+def test_the_command_reads_its_configuration_and_reruns_a_case(tmp_path):
+    config = {"vocabularies": [str(byte_vocabulary(tmp_path))], "pattern": "gpt2"}
+    config |= {"corpus": "adversarial", "baseline": "known.toml", "port": misbehaving("everywhere")}
+    text = "".join(f"{key} = {json.dumps(value)}\n" for key, value in config.items())
+    (tmp_path / "tokconform.toml").write_bytes(text.encode("utf-16"))
+    summary = tmp_path / "summary.md"
+    assert run("check", cwd=tmp_path, env={"GITHUB_STEP_SUMMARY": str(summary)}).returncode == 1
+    assert "text is lost" in summary.read_text()
+
+    out = tmp_path / "tokconform-report"
+    (checked,) = json.loads((out / "report.json").read_text())["runs"]
+    lines = [json.loads(line) for line in (out / "divergences.jsonl").read_text().splitlines()]
+    assert len(lines) == checked["verdicts"]["wrong"] == checked["findings"][0]["count"]
+    for case in (checked["findings"][0]["case"], lines[-1]["case"]):  # shrunk; from a corpus
+        assert run("check", "--case", case, cwd=tmp_path).returncode == 1
+        assert json.loads((out / "report.json").read_text())["runs"][0]["cases"] == 1
+
+    assert run("check", "--update-baseline", cwd=tmp_path).returncode == 0
+    moved = misbehaving("everywhere", tmp_path / "trail")  # another command, the same port
+    assert run("check", "--port", moved, cwd=tmp_path).returncode == 0
+
+    (tmp_path / "tokconform.toml").write_text(text + "time_budjet = 3\n")
+    done = run("check", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "Did you mean 'time-budget'" in done.stderr
+
+
+def test_a_cause_is_not_stale_because_another_operation_lacks_it(gate):
+    right = faulty(home("gpt2"))
+
+    class Port:
+        decode = faulty(home("gpt2"), Choice("long-token-buffer", "32")).decode
+        decode_text = faulty(home("gpt2"), Choice("empty-decode-fails")).decode_text
+        encode = right.encode
+
+    gate(python=Port(), update=True, corpus=["decoding", "vocabulary"])
+    assert gate(python=Port(), corpus="vocabulary").status == 0

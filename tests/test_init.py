@@ -1,0 +1,182 @@
+import json
+import subprocess
+import tomllib
+from importlib import metadata
+from types import SimpleNamespace
+
+import pytest
+import typer
+import yaml
+from typer.testing import CliRunner
+
+from support import require
+from tokconform.cli import init
+from tokconform.model import CheckError
+
+LANGUAGES = ["c", "cpp", "fortran", "javascript", "python", "rust", "go", "java"]
+WORKFLOW = ".github/workflows/tokconform.yml"
+GIT = {"vcs": "git", "commit_id": "abc123"}
+
+
+def run_init(language, folder):
+    app = typer.Typer()
+    app.command()(init.command)
+    result = CliRunner().invoke(app, [language, "--dir", str(folder)], catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.output
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
+
+
+def steps(folder):
+    return yaml.safe_load((folder / WORKFLOW).read_text())["jobs"]["conformance"]["steps"]
+
+
+def install_step(folder):
+    return next(step for step in steps(folder) if step.get("name") == "Install tokconform")
+
+
+@pytest.fixture
+def installed_from(monkeypatch):
+    def record(origin):
+        text = json.dumps(origin) if isinstance(origin, dict) else origin
+        copy = SimpleNamespace(read_text={"direct_url.json": text}.get)
+        monkeypatch.setattr(metadata, "distribution", lambda name: copy)
+
+    return record
+
+
+def test_it_writes_three_files_and_the_next_steps(tmp_path):
+    output = run_init("c", tmp_path / "new")
+    files = contents(tmp_path / "new")
+    assert set(files) == {"tokconform_adapter.c", "tokconform.toml", WORKFLOW}
+    assert tomllib.loads(files["tokconform.toml"]) == {
+        "format": 1,
+        "vocabularies": ["gpt2"],
+        "port": "./tokconform-adapter",
+        "level": "standard",
+        "baseline": "tokconform-baseline.toml",
+    }
+    assert "tokconform check\n" in output
+    assert "tokconform check --update-baseline\n" in output
+
+
+@pytest.mark.parametrize(
+    ("alias", "language"),
+    [("C++", "cpp"), ("js", "javascript"), ("Node", "javascript"), ("py", "python"), ("GO", "go")],
+)
+def test_other_spellings_give_the_same_files(alias, language, tmp_path):
+    run_init(alias, tmp_path / "a")
+    run_init(language, tmp_path / "b")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b") != {}
+
+
+@pytest.mark.parametrize(
+    ("language", "advice"),
+    [
+        ("pyhton", r"Did you mean python\?"),
+        ("nodejs", "mean javascript"),
+        ("zig", "'. Choose from"),
+    ],
+)
+def test_an_unknown_language_gets_advice(language, advice, tmp_path):
+    with pytest.raises(CheckError, match=advice):
+        run_init(language, tmp_path)
+    assert contents(tmp_path) == {}
+
+
+def test_it_overwrites_nothing(tmp_path):
+    (tmp_path / "tokconform.toml").write_text("mine")
+    (tmp_path / "tokconform_adapter.py").symlink_to(tmp_path / "elsewhere")
+    output = run_init("python", tmp_path)
+    assert (tmp_path / "tokconform.toml").read_text() == "mine"
+    assert not (tmp_path / "elsewhere").exists()
+    assert "Kept  tokconform.toml" in output
+    assert "Kept  tokconform_adapter.py" in output
+    assert f"Wrote {WORKFLOW}" in output
+    assert 'port = "python3 tokconform_adapter.py"' in output
+
+
+@pytest.mark.parametrize("obstacle", ["project", "project/.github"])
+def test_a_file_in_place_of_a_folder_stops_it_before_it_writes(obstacle, tmp_path):
+    (tmp_path / obstacle).parent.mkdir(exist_ok=True)
+    (tmp_path / obstacle).write_text("mine")
+    with pytest.raises(CheckError, match="is not a folder"):
+        run_init("c", tmp_path / "project")
+    assert contents(tmp_path) == {obstacle: "mine"}
+
+
+@pytest.mark.parametrize(
+    ("url", "source"),
+    [
+        ("https://example.org/a/b.git", "git+https://example.org/a/b.git@abc123"),
+        ("https://me:secret@example.org:8443/b", "git+https://example.org:8443/b@abc123"),
+        ("https://secret@example.org/b?token=secret", "git+https://example.org/b@abc123"),
+        ("ssh://git:secret@example.org/b", "git+ssh://git@example.org/b@abc123"),
+        ("https://example.org/${{x}}", "git+https://example.org/%24%7B%7Bx%7D%7D@abc123"),
+    ],
+)
+def test_the_workflow_installs_this_commit(url, source, installed_from, tmp_path):
+    installed_from({"url": url, "vcs_info": GIT})
+    output = run_init("c", tmp_path)
+    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": source}
+    assert source in output
+    assert "secret" not in output + contents(tmp_path)[WORKFLOW]
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        None,
+        "not JSON",
+        {"url": "file:///somewhere", "dir_info": {"editable": True}},
+        {"url": "file://localhost/somewhere", "vcs_info": GIT},
+        {"url": "https://example.org/t.whl", "archive_info": {}},
+    ],
+)
+def test_without_a_git_address_the_workflow_needs_a_variable(origin, installed_from, tmp_path):
+    installed_from(origin)
+    assert "repository variable TOKCONFORM_SOURCE" in run_init("c", tmp_path)
+    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": "${{ vars.TOKCONFORM_SOURCE }}"}
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "said"),
+    [
+        ("", 1, "::error::Set the repository variable TOKCONFORM_SOURCE"),
+        ("git+https://example.org/b", 0, "-m|pip|install|tokconform @ git+https://example.org/b|"),
+    ],
+)
+def test_the_install_step_never_asks_for_a_bare_name(source, status, said, tmp_path):
+    run_init("c", tmp_path)
+    script = 'python() { printf "%s|" "$@"; }\n' + install_step(tmp_path)["run"]
+    ran = subprocess.run(
+        [require("bash"), "-ec", script],
+        env={"TOKCONFORM_SOURCE": source},
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == status
+    assert ran.stdout.startswith(said)
+
+
+def test_the_workflow_caches_vocabularies_and_always_keeps_the_report(tmp_path):
+    run_init("python", tmp_path)
+    actions = {step["uses"].partition("@")[0]: step for step in steps(tmp_path) if "uses" in step}
+    cached = actions["actions/cache"]["with"]["path"].split()
+    assert cached == ["~/.cache/tokconform", "~/.cache/huggingface"]
+    upload = actions["actions/upload-artifact"]
+    assert (upload["if"], upload["with"]["path"]) == ("always()", "tokconform-report/")
+
+
+def test_actionlint_accepts_every_workflow(installed_from, tmp_path):
+    for language in LANGUAGES:
+        run_init(language, tmp_path / language)
+    installed_from({"url": "https://example.org/b", "vcs_info": GIT, "subdirectory": "sub"})
+    assert "@abc123#subdirectory=sub" in run_init("c", tmp_path / "from-git")
+    workflows = list(tmp_path.glob(f"*/{WORKFLOW}"))
+    assert len(workflows) == len(LANGUAGES) + 1
+    linted = subprocess.run([require("actionlint"), *workflows], capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout + linted.stderr) == (0, "")

@@ -1,0 +1,241 @@
+"""Merging, on random small vocabularies, against tiktoken, tokenizers and sentencepiece."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sentencepiece import sentencepiece_model_pb2
+
+from reference_samples import (
+    BYTE_LEVEL,
+    BYTE_PIECES,
+    BYTES,
+    PANIC,
+    answer,
+    assert_encodes_alike,
+    document,
+    every_text,
+    library_of,
+    reference_of,
+    sentencepiece_of,
+    texts,
+    tiktoken_of,
+)
+from tokref import Unsupported, VocabularyError, bytelevel, merge
+from tokref.formats import ranks, sentencepiece, tokenizer_json
+from tokref.formats.sentencepiece import Kind
+from tokref.models import RankBPE
+
+WORDS = r"[^ ]+| +"
+
+
+@st.composite
+def merge_lists(draw, symbols, skip=0, most=14):
+    """Tokens and merges. Shuffling makes late operands; drawing twice makes duplicates."""
+    tokens, merges = list(symbols), []
+    places = st.integers(0, 60)
+    for first, second in draw(st.lists(st.tuples(places, places), min_size=2, max_size=most)):
+        rights = [token for token in tokens if not skip or token.startswith("##")] or [None]
+        left, right = tokens[first % len(tokens)], rights[second % len(rights)]
+        if right is not None:
+            merges.append([left, right])
+            tokens = list(dict.fromkeys([*tokens, left + right[skip:]]))
+    return tokens, draw(st.permutations(merges))
+
+
+@st.composite
+def rank_tables(draw):
+    tokens, _ = draw(merge_lists(bytelevel.spell("abé".encode())))
+    loose = draw(st.lists(st.text("ab", min_size=2, max_size=4), max_size=4))
+    longer = draw(st.permutations(sorted({*tokens, *loose} - set(BYTES))))
+    return BYTES | {token: 256 + n for n, token in enumerate(longer)}
+
+
+def with_long_ones(samples):
+    """Long enough for each of the loops that tiktoken and the reference switch between."""
+    return [*samples, *(("".join(samples).replace(" ", "") * 600)[:n] for n in (40, 100, 600))]
+
+
+@given(
+    st.dictionaries(st.text("ab", min_size=2, max_size=5), st.integers(0, 4), max_size=20),
+    st.text("ab", max_size=40),
+)
+def test_the_loops_agree(table, text):
+    def rank(left, right):
+        return table.get(left + right, merge.NEVER)
+
+    parts = list(text)
+    expected = merge.merge_plainly(parts, rank)
+    assert merge.merge_short(parts, rank) == expected
+    assert merge.merge_long(parts, rank) == expected
+    assert merge.merge_by_lookup(text, map(rank, text, text[1:]), table) == expected
+    for window in (1, 2, 7):
+        assert merge.merge_in_windows(text, rank, window) == expected
+    assert parts == list(text)
+
+
+def test_a_window_can_undo_merges_far_behind_it():
+    text = "".join(map(chr, range(100, 200)))
+
+    def rank(left, right):  # the last pair goes first, so each new character shifts every pair
+        return 300 - ord(left) if len(left + right) == 2 else merge.NEVER
+
+    assert merge.merge_in_windows(text, rank, 3) == merge.merge_plainly(list(text), rank)
+
+
+def test_no_shortcut_passes_over_a_subclass():
+    class NeverMerges(RankBPE):
+        def merge(self, symbols):
+            return symbols
+
+    model = NeverMerges(vocab={"a": 0, "aa": 1})
+    assert list(model.encode_all(["aaa", "a" * 2000])) == [0] * 2003
+
+
+@given(rank_tables(), texts(["a", "b", "é", "ab", " ", "c", "è"]))
+def test_ranks_merge_as_in_tiktoken(vocab, samples):
+    reference, library = ranks.assemble(vocab, WORDS, {}), tiktoken_of(vocab, WORDS)
+    exported = library_of(tokenizer_json.document(reference))
+    for text in with_long_ones(samples) + every_text("ab", 4):
+        expected = library.encode_ordinary(text)
+        assert reference.encode(text) == expected
+        assert [
+            n for p in reference.split(text, True) for n in reference.model.encode(p)
+        ] == expected
+        assert exported.encode(text).ids == expected
+
+
+def test_a_missing_byte_is_an_error_where_tiktoken_panics():
+    vocab = {"a": 0, "ab": 1, "bb": 2}
+    reference, library = ranks.assemble(vocab, WORDS, {}), tiktoken_of(vocab, WORDS)
+    for text in every_text("ab", 5):
+        expected = answer(library.encode_ordinary, text)
+        if expected is PANIC:
+            with pytest.raises(VocabularyError, match="no token for 'b'"):
+                reference.encode(text)
+        else:
+            assert reference.encode(text) == expected
+
+
+@st.composite
+def merge_list_documents(draw):
+    byte_level = draw(st.booleans())
+    prefix, suffix = draw(st.sampled_from(["", "", "##"])), draw(st.sampled_from(["", "", "</w>"]))
+    letters = bytelevel.spell("abé".encode()) if byte_level else "abé"
+    marked = sorted({p + c + s for c in letters for p in ("", prefix) for s in ("", suffix)})
+    missing = draw(st.sets(st.sampled_from(marked[1:]), max_size=2))
+    unknown = draw(st.sampled_from([None, "<unk>", "", "a"]))
+    fallback = draw(st.lists(st.sampled_from(["<0xC3>", "<0xA9>", "<0xA8>", "<0x63>", "<0x23>"])))
+    symbols = [s for s in marked if s not in missing] + fallback + ["<unk>"]
+    tokens, merges = draw(merge_lists(dict.fromkeys(symbols), len(prefix)))
+    tokens = dict.fromkeys([*tokens, "", "a", "aba", "bb"])
+    model = {
+        "vocab": {token: n for n, token in enumerate(draw(st.permutations(list(tokens))))},
+        "merges": merges if draw(st.booleans()) else [" ".join(pair) for pair in merges],
+        "continuing_subword_prefix": prefix or None,
+        "end_of_word_suffix": suffix or None,
+        "unk_token": unknown,
+        **{flag: draw(st.booleans()) for flag in ("fuse_unk", "byte_fallback", "ignore_merges")},
+    }
+    return document(model, pre_tokenizer=BYTE_LEVEL if byte_level else None)
+
+
+@given(merge_list_documents(), texts(["a", "b", "é", "ab", "c", "è"]))
+def test_merge_lists_merge_as_in_tokenizers(described, samples):
+    reference, library = reference_of(described), library_of(described)
+    for text in with_long_ones(samples) + every_text("ab", 3)[1:]:
+        expected = library.encode(text).ids
+        assert reference.encode(text) == expected, text
+        assert not text or reference.model.encode(text) == expected, text
+
+
+def test_a_dropped_byte_lets_its_neighbours_merge():
+    model = {"vocab": {"Ã": 0, "©": 1, "©Ã": 2, "a": 3, "aa": 4}, "merges": ["© Ã", "a a"]}
+    described = document(model, pre_tokenizer=BYTE_LEVEL)
+    assert_encodes_alike(reference_of(described), library_of(described), every_text("aé中\4", 4))
+
+
+def test_a_version_line_among_the_merges_is_skipped():
+    model = {"vocab": {"a": 0, "aa": 1}, "merges": ["#version: 0.2", "a a"]}
+    assert_encodes_alike(reference_of(document(model)), library_of(document(model)), ["aaa"])
+
+
+def test_a_prefix_that_the_library_would_cut_by_bytes_is_refused():
+    vocab = {"a": 0, "éb": 1, "ab": 2}
+    model = {"vocab": vocab, "merges": ["a éb"], "continuing_subword_prefix": "##"}
+    assert library_of(document(model)).token_to_id("ab") == 2
+    with pytest.raises(Unsupported, match="lacks the prefix"):
+        reference_of(document(model))
+
+
+def model_file(pieces, dummy_prefix=True, squeeze=False):
+    """Written by the library's own classes, not by the code under test."""
+    model = sentencepiece_model_pb2.ModelProto()
+    for text, score, kind in pieces:
+        model.pieces.add(piece=text, score=score, type=kind)
+    model.trainer_spec.model_type = model.trainer_spec.BPE
+    model.trainer_spec.byte_fallback = any(kind is Kind.BYTE for *_, kind in pieces)
+    model.normalizer_spec.add_dummy_prefix = dummy_prefix
+    model.normalizer_spec.remove_extra_whitespaces = squeeze
+    return model.SerializeToString()
+
+
+RESERVED = [("<unk>", 0, Kind.UNKNOWN), ("<s>", 0, Kind.CONTROL)]
+
+
+@st.composite
+def sentencepiece_files(draw):
+    tokens, _ = draw(merge_lists("▁abé"))
+    missing = draw(st.sets(st.sampled_from("▁abé"), max_size=2))
+    kinds = st.sampled_from([Kind.NORMAL] * 12 + [Kind.USER_DEFINED] * 2 + [Kind.UNUSED])
+    loose = draw(st.sets(st.sampled_from(["ca", "a b", " ", "<s", "a▁", "aba"]), max_size=2))
+    pieces = RESERVED + [
+        (token, -draw(st.integers(0, 5)) / 2, draw(kinds))
+        for token in dict.fromkeys([*tokens, *sorted(loose)])
+        if token not in missing
+    ]
+    pieces += [(token, 0, Kind.BYTE) for token in BYTE_PIECES * draw(st.booleans())]
+    return model_file(pieces, draw(st.booleans()), draw(st.booleans()))
+
+
+@given(
+    sentencepiece_files(),
+    texts(["a", "b", "é", " ", " ", "▁", "c", "中", "\n", "<s>", "<unk>"]),
+    st.lists(st.lists(st.integers(0, 24), max_size=6), min_size=4, max_size=4),
+)
+def test_scores_merge_and_decode_as_in_sentencepiece(data, samples, sequences):
+    try:
+        reference = sentencepiece.read(data)
+    except Unsupported as refusal:
+        assert "unused piece" in str(refusal) or "squeezed" in str(refusal)
+        return
+    library = sentencepiece_of(data)
+    rewritten = sentencepiece_of(sentencepiece.write(reference)["tokenizer.model"])
+    for text in with_long_ones(samples):
+        expected = library.encode(text)
+        assert reference.encode(text) == rewritten.encode(text) == expected, text
+        assert reference.model.encode(reference.normalize(text)) == expected, text
+    # The library does not spell out its reserved pieces.
+    usable = list(range(len(RESERVED), len(library)))
+    usable = usable[:14] + [n for n in usable if library.id_to_piece(n) in SOME_BYTES]
+    for sequence in sequences * bool(usable):
+        ids = [usable[n % len(usable)] for n in sequence]
+        assert reference.decode_text(ids) == library.decode(ids), ids
+        assert "".join(reference.decode_stream(ids)) == library.decode(ids), ids
+
+
+SOME_BYTES = {f"<0x{byte:02X}>" for byte in " é▁".encode() + b"\xff"}
+
+
+@pytest.mark.parametrize(
+    ("pieces", "reason"),
+    [
+        ([("a", 0, Kind.NORMAL), ("xa", 0, Kind.UNUSED)], "unused piece 'xa'"),
+        ([("x", 0, Kind.CONTROL)], "reserved piece 'x'"),
+        ([("<0xab>", 0, Kind.NORMAL), *((t, 0, Kind.BYTE) for t in BYTE_PIECES)], "like a byte"),
+    ],
+)
+def test_odd_sentencepiece_models_are_refused_by_name(pieces, reason):
+    data = model_file(RESERVED + pieces)
+    assert len(sentencepiece_of(data)) == len(RESERVED + pieces)
+    with pytest.raises(Unsupported, match=reason):
+        sentencepiece.read(data)

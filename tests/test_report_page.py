@@ -1,0 +1,135 @@
+"""report.html in headless Chromium."""
+
+import os
+
+import pytest
+
+import report_samples as samples
+from support import missing, require
+from tokconform.report import html
+from tokconform.report.model import Report
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        missing("playwright")
+    chromium = require("chromium")
+    root = hasattr(os, "geteuid") and os.geteuid() == 0
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=OFFLINE, chromium_sandbox=not root
+        )
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a report, and hold every page to making no request and logging no error."""
+    path = tmp_path / "report.html"
+    pages, complaints = [], []
+
+    def open_page(report, width=1100, **options):
+        path.write_text(html.render(report), encoding="utf-8")
+        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
+        pages.append(page)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("request", lambda sent: sent.url == path.as_uri() or complaints.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def visible(page):
+    return page.locator(".finding:visible .byline code").all_text_contents()
+
+
+def test_a_finding_is_explained_without_scripts(show):
+    page = show(samples.small(), java_script_enabled=False)
+    assert "Diverges" in page.inner_text("h1")
+    card = page.locator("#finding-2")
+    assert card.locator(".expected .differs small").all_text_contents() == ["338"]
+    assert card.locator(".got .differs small").all_text_contents() == ["6", "82"]
+    for part in (r'''"\u0085's"''', "first difference at token 2", "--port 'node port.js'"):
+        assert part in card.inner_text()
+    assert page.locator("#code-space .map").count() == 2
+    assert page.locator("#time polyline").count() == 3
+    assert "81.83%" in page.inner_text("#rates")
+    assert not page.is_visible("#search")
+
+
+def test_search_filters_and_theme_work_from_the_keyboard(show):
+    page = show(samples.three_ports(), color_scheme="dark")
+    page.keyboard.type("/textdecoder BOM")
+    assert visible(page) == ["bom-stripped"]
+    assert page.inner_text("#shown") == "Showing 1 of 7."
+    page.fill("#search", "")
+    page.select_option("[data-filter=stage]", "decode")
+    assert visible(page) == ["bom-stripped", "unexplained", "cleanup-spaces"]
+    page.select_option("[data-filter=standing]", "accepted")
+    assert visible(page) == ["cleanup-spaces"]
+    page.press(".finding:visible > summary", "Enter")
+    assert '"a ,"' in page.inner_text(".finding:visible")
+    page.select_option("[data-filter=target]", "./c-port")
+    assert visible(page) == []
+
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").split(",")[0])
+
+    assert brightness() < 50
+    page.press("#theme", "Enter")
+    assert brightness() > 200
+
+
+def test_the_command_can_be_copied(show):
+    page = show(samples.small(), permissions=["clipboard-read", "clipboard-write"])
+    page.click("#finding-2 dd .copy")
+    page.get_by_text("Copied").wait_for()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == "tokconform check gpt2 --port 'node port.js' --case 5d1f0a9c"
+
+
+def test_markup_and_right_to_left_text_cannot_disturb_a_narrow_page(show):
+    page = show(samples.hostile(), width=400)
+    page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
+    assert page.title() == "tokconform: diverges"
+    assert page.locator("img, #injected").count() == 0
+    assert page.locator("script").count() == 1
+    content = page.text_content("body")
+    assert "<b id=injected>" in content
+    assert not set(content) & set("\u202e\x1b\x00\x85")
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_right_to_left_tokens_keep_their_order(show):
+    word = samples.tokens((1, "של"), (2, "ום"))
+    spans = [samples.Span(0, word, word[::-1])]
+    bug = samples.finding(input="שלום", expected=[1, 2], got=[2, 1], alignment=spans)
+    page = show(Report(runs=[samples.run(bug)]))
+    first, second = (chip.bounding_box()["x"] for chip in page.locator(".expected .chip").all())
+    assert first < second
+
+
+def test_the_policy_stops_a_script_that_got_in(browser):
+    page = browser.new_page()
+    page.set_content(html.render(Report()).replace("<main>", "<script>document.title=1</script>"))
+    assert page.title() == "tokconform: could not be checked"
+    page.close()
