@@ -84,6 +84,20 @@ def test_unexplained_failures_are_pinned_to_their_answers(gate, char, kind):
     assert "now pass" in gate(python=dropping()).runs[0].problems[0]
 
 
+def test_a_time_budget_does_not_cut_a_batch_in_two(gate, monkeypatch):
+    port, asked = dropping("'"), []
+    gate(python=port, update=True)
+
+    def counting(text):
+        asked.append(text)
+        return port(text)
+
+    monkeypatch.setattr("time.time", lambda: len(asked))  # each request takes a second
+    report = gate(python=counting, time_budget=200, corpus=["adversarial", "short"])
+    assert (report.status, report.complete) == (0, False)
+    assert report.runs[0].verdicts["wrong"] > 40
+
+
 def test_an_update_keeps_reasons_comments_and_other_vocabularies(gate):
     gate("js-whitespace", update=True)
     text = gate.path.read_text().replace('reason = ""', 'reason = "upstream’s" # see the tracker')

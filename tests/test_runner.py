@@ -58,6 +58,11 @@ def test_a_port_that_supports_nothing_does_not_pass(check):
     assert check("unsupported").status == 2
 
 
+def test_the_shortest_declined_case_is_shown(check):
+    (run,) = check("declines", ["one", "some poison here", "poison!"]).runs
+    assert run.notes == ['Declined cases are not judged. The shortest is encode of "poison!".']
+
+
 def test_noise_blanks_padding_and_crlf_are_accepted(check):
     report = check("noisy", corpus=["adversarial", "decoding"])
     assert report.status == 0

@@ -38,7 +38,7 @@ previous, armed, served = b"", False, 0
 for line in sys.stdin:
     number, op, _count, *payload = line.split()
     served += 1
-    if vice == "unsupported":
+    if vice == "unsupported" or (vice == "declines" and POISON.hex() in line):
         say(f"{number} unsupported")
         continue
     if op == "decode":

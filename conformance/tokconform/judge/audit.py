@@ -6,8 +6,9 @@ from typing import NamedTuple
 from tokconform.cases.builtin import BuiltinPart
 from tokconform.faults import Choice
 from tokconform.judge.bench import Bench, Failure, Part
-from tokconform.judge.lab import Observation, Theory, model, same, without
+from tokconform.judge.lab import Observation, Theory, model, predict, same, without
 from tokconform.judge.symptoms import Symptom, symptoms
+from tokconform.judge.tally import observation
 from tokconform.model import Answer, Op
 
 MOST_TELLING = 12
@@ -57,7 +58,7 @@ def audit(bench: Bench, task: Task) -> Audit:
         apart = [r for r in rivals if not same(_predict(bench, r, failure), failure.got)]
         for key in (*tag.symptoms, *tag.causes, *apart):
             shortest.setdefault((failure.op, key), failure)
-    telling = [(f.op, Observation(f.case.data, f.expected, f.got)) for f in shortest.values()]
+    telling = [(f.op, observation(f)) for f in shortest.values()]
     for op, claim in task.claims.items():
         if claim.theory and task.part and op in task.not_passed:
             found = zip(range(MOST_TELLING), _contradictions(bench, task, op), strict=False)
@@ -66,10 +67,7 @@ def audit(bench: Bench, task: Task) -> Audit:
 
 
 def _predict(bench: Bench, theory: Theory, failure: Failure) -> Answer:
-    imitation = (
-        model(bench.vocabulary.reference, theory) if theory and failure.expected.ok else None
-    )
-    return imitation.answer(failure.op, failure.case.data) if imitation else failure.expected
+    return predict(bench.vocabulary.reference, theory, failure.op, observation(failure))
 
 
 def _tag(bench: Bench, claim: Claim, failure: Failure) -> Tag:

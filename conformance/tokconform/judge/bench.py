@@ -46,6 +46,7 @@ class Job:
     options: Options
     watched: frozenset[str] = frozenset()  # case IDs that the baseline pins
     deadline: float | None = None  # on the wall clock, which other processes share
+    batched: frozenset[str] = frozenset()  # units that the baseline pins whole
 
 
 class Failure(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -77,6 +78,7 @@ class Outcome:
     left_out: Counter[str] = field(default_factory=Counter)
     failures: list[Failure] = field(default_factory=Failures)
     slow: list[Failure] = field(default_factory=list)
+    declined: list[Failure] = field(default_factory=list)  # the shortest that was unsupported
     # For each operation that ran, the places in its sheet that did not pass.
     not_passed: dict[Op, set[int]] = field(default_factory=dict)
     watched: dict[str, Verdict] = field(default_factory=dict)
@@ -124,6 +126,9 @@ class Bench:
         outcome = Outcome(earlier=list(self.done))
         self.timed = part != SMOKE
         patience = Patience(self.options.timeout, timeouts=2 if self.timed else 1)
+        # Half of a unit would not match its batch, so one that is begun is finished.
+        if part.key in self.job.batched or self.options.update_baseline:
+            self.timed = self._late() or (isinstance(part, BuiltinPart) and part.ladder)
         restarts = patience.crashes
         for op, (cases, expected) in self.sheets_of(part):
             chosen = self._chosen(op, cases, expected, outcome)
@@ -258,6 +263,10 @@ class Bench:
         return not (first_only and outcome.failures)
 
 
+def shortest(failures: list[Failure], count: int) -> list[Failure]:
+    return sorted(failures, key=lambda failure: len(failure.case.data))[:count]
+
+
 def _skipped(reason: str) -> Answer:
     return Answer.failure(Status.SKIPPED, reason)
 
@@ -271,6 +280,7 @@ def _record(failure: Failure, outcome: Outcome) -> None:
         outcome.answered.add(failure.op)
     elif failure.verdict is Verdict.UNSUPPORTED:
         outcome.refused.add(failure.op)
+        outcome.declined = shortest([*outcome.declined, failure], 1)
     elif failure.verdict is Verdict.SLOW:
         outcome.slow.append(failure)
     elif failure.verdict is Verdict.UNDEFINED:

@@ -155,7 +155,8 @@ class Check:
             return None
         gate = Gate(self.baseline, vocabulary.name, target.name if target.kind == "oracle" else "")
         deadline = self.end and time.time() + max(self.end - time.time(), 0) / left
-        job = Job(secrets.token_hex(8), spec, target, self.options, gate.watched, deadline)
+        token = secrets.token_hex(8)
+        job = Job(token, spec, target, self.options, gate.watched, deadline, gate.batched)
         runner = Runner(Bench(job), gate, suspects, self.progress, self.update_command)
         run = runner.execute(self.endless or self.planner.parts, lines)
         if self.endless:

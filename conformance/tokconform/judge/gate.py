@@ -53,12 +53,13 @@ class Gate:
         }
         self.pins = {pin for entry in self.entries for pin in entry.cases}
         self.batches = {batch for entry in self.entries for batch in entry.batches}
+        self.batched = frozenset(map(_unit_of, self.batches))
         self.watched = frozenset(pin.partition(":")[0] for pin in self.pins)
         self.verdicts: dict[str, Verdict] = {}  # of the watched cases that ran
         self.whole_units: dict[str, bool] = {}  # that ran in full: whether any failure was left
 
     def note_unit(self, unit: str) -> None:
-        if any(_unit_of(batch) == unit for batch in self.batches):
+        if unit in self.batched:
             self.whole_units.setdefault(unit, False)
 
     def accepts(self, causes: Theory, verdict: Verdict) -> bool:

@@ -54,6 +54,12 @@ def model(reference: Tokenizer | None, theory: Iterable[Choice]) -> Functions | 
     return _model(reference, frozenset(theory)) if reference else None
 
 
+def predict(reference: Tokenizer | None, theory: Theory, op: Op, seen: Observation) -> Answer:
+    """What the port would answer if it had just these faults."""
+    imitation = model(reference, theory) if theory and seen.expected.ok else None
+    return imitation.answer(op, seen.data) if imitation else seen.expected
+
+
 def without(theory: Theory, choice: Choice) -> Theory:
     return tuple(other for other in theory if other != choice)
 
@@ -110,9 +116,4 @@ class Lab:
         return observations
 
     def predict(self, theory: Iterable[Choice], op: Op, seen: Observation) -> Answer:
-        """What the port would answer if it had just these faults."""
-        theory = tuple(theory)
-        imitation = (
-            model(self.vocabulary.reference, theory) if theory and seen.expected.ok else None
-        )
-        return imitation.answer(op, seen.data) if imitation else seen.expected
+        return predict(self.vocabulary.reference, tuple(theory), op, seen)

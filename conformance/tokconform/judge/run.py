@@ -20,7 +20,8 @@ from tokconform.judge.smoke import smoke_check
 from tokconform.judge.tally import Tally, observation
 from tokconform.judge.workers import Workers, workers_for
 from tokconform.model import CheckError, Level, Op, Verdict
-from tokconform.report.model import Run
+from tokconform.report.model import Data, Run
+from tokconform.report.text import show_data
 
 MOST_RESTARTS = 500
 MOST_TIMEOUTS = 4
@@ -222,6 +223,12 @@ class Runner:
             )
         elif not run.probe_of:
             run.unchecked += [op.value for op in sorted(tally.total.refused - tally.total.answered)]
+            run.notes += [
+                f"Declined cases are not judged. The shortest is {declined.op} of "
+                f"{show_data(Data.of_input(declined.op, declined.case.data), 40)}."
+                for declined in tally.total.declined
+                if declined.op in tally.total.answered and self.bench.job.target.kind != "oracle"
+            ]
         if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):
             run.notes.append(
                 f"With {vocabulary.name}, the sweep cannot always tell {', or '.join(invisible)}."

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tokconform.cases.builtin import BuiltinPart
-from tokconform.judge.bench import Failure, Outcome, Part
+from tokconform.judge.bench import Failure, Outcome, Part, shortest
 from tokconform.judge.lab import Observation
 from tokconform.judge.spool import Spool
 from tokconform.model import Answer, Op, Verdict
@@ -48,7 +48,8 @@ class Tally:
         total.restarts += outcome.restarts
         total.answered |= outcome.answered
         total.refused |= outcome.refused
-        total.slow = sorted([*total.slow, *outcome.slow], key=lambda f: len(f.case.data))[:4]
+        total.slow = shortest([*total.slow, *outcome.slow], 4)
+        total.declined = shortest([*total.declined, *outcome.declined], 1)
         total.log = outcome.log or total.log
         for script, verdicts in outcome.scripts.items():
             total.scripts[script] += verdicts
@@ -75,7 +76,7 @@ class Tally:
         for op in dict.fromkeys(failure.op for failure in failures):
             mine = [failure for failure in failures if failure.op is op]
             kept = self._samples[op, corpus]
-            chosen = [*sorted(mine, key=_size)[:10], *mine[:: len(mine) // 10 + 1]]
+            chosen = [*shortest(mine, 10), *mine[:: len(mine) // 10 + 1]]
             kept += {failure.place: (place, failure) for failure in chosen}.values()
             kept.sort(key=lambda item: _size(item[1]))
             kept[3:] = [item for item in kept[3:] if _size(item[1]) <= SAMPLE_BYTES]
