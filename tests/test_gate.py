@@ -190,6 +190,8 @@ def test_a_baseline_saved_another_way_reads_the_same(tmp_path, saved):
         ("js-whitespace", "js-whitespce", "Did you mean js-whitespace"),
         ("js-whitespace", "input-truncated=many", "no value for the fault"),
         ("format = 1", "format = 2", "Upgrade tokconform"),
+        ("format = 1", 'format = "1"', "Write: format = 1"),
+        ("cause = ", "cause =\xa0", r"cause =\\xa0"),
         ("[[accepted]]", "[[accepted", "not valid TOML"),
     ],
 )

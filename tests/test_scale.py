@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -116,6 +117,43 @@ def test_a_damaged_cache_is_made_again(tmp_path, monkeypatch):
     sheets[1].write_bytes(sheets[1].read_bytes()[:-9] + b"corrupted")
     again = tokconform.check(byte_vocabulary(tmp_path), **options)
     assert (again.status, again.runs[0].cases) == (0, first.runs[0].cases)
+
+
+# Dies as a killed run does, with no clean-up, halfway through writing a file with this ending.
+KILLED = """
+import os, pathlib, signal, sys, tokconform.cli
+ending, whole = sys.argv.pop(1), pathlib.Path.write_bytes
+def write_bytes(path, data):
+    if ending + "." in path.name + ".":
+        whole(path, data[: len(data) // 2])
+        os.kill(os.getpid(), signal.SIGKILL)
+    return whole(path, data)
+pathlib.Path.write_bytes = write_bytes
+tokconform.cli.main()
+"""
+
+
+@pytest.mark.parametrize("ending", [".zst", "known.toml"])
+def test_a_killed_run_leaves_the_cache_and_the_baseline_whole(tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path / "cache"))
+    baseline = tmp_path / "known.toml"
+    baseline.write_text("format = 1\n")
+    words = ["check", byte_vocabulary(tmp_path), "--pattern=gpt2", "--corpus=adversarial"]
+    words += ["--port", misbehaving("plain"), "--jobs=1", "--baseline", baseline]
+    command = [sys.executable, "-c", KILLED, ending, *words, "--update-baseline"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == -signal.SIGKILL
+    assert baseline.read_text() == "format = 1\n"
+    assert run(*words, cwd=tmp_path).returncode == 0
+
+
+def test_checks_at_once_share_a_cold_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path / "cache"))
+    words = ["check", byte_vocabulary(tmp_path), "--pattern=gpt2", "--level=quick"]
+    words += ["--corpus=adversarial", "--corpus=decoding", "--port", misbehaving("everywhere")]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda out: run(*words, "--out", out, cwd=tmp_path), "ab"))
+    assert run(*words, "--out", "warm", cwd=tmp_path).returncode == 1
+    assert saved(tmp_path / "a") == saved(tmp_path / "b") == saved(tmp_path / "warm")
 
 
 def test_the_cache_follows_an_edited_vocabulary(tmp_path):

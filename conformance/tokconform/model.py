@@ -26,9 +26,8 @@ class Op(StrEnum):
     DECODE_TEXT = "decode_text"
     DECODE_STREAM = "decode_stream"
 
-    @property
-    def encodes(self) -> bool:
-        return self in ENCODE_OPS
+    def __init__(self, name: str) -> None:
+        self.encodes = name.startswith("encode")
 
 
 ENCODE_OPS = (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED)
@@ -73,9 +72,8 @@ class Verdict(StrEnum):
     UNSUPPORTED = "unsupported"
     UNDEFINED = "undefined"
 
-    @property
-    def fails(self) -> bool:
-        return self in (Verdict.WRONG, Verdict.ERROR, Verdict.CRASH, Verdict.TIMEOUT)
+    def __init__(self, name: str) -> None:
+        self.fails = name in ("wrong", "error", "crash", "timeout")
 
 
 class Stage(StrEnum):

@@ -1,5 +1,6 @@
 """The command line. A command's module imports what is heavy only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -63,6 +64,7 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # a run makes millions of short-lived lists, and few cycles
     # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

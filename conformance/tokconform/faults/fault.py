@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -101,9 +101,16 @@ def override(stage: T, **methods: Callable[..., Any]) -> T:
     The replacements form a subclass, so that several faults stack.
     """
 
-    def bound(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-        inherited = getattr(type(stage), name)
-        return lambda self, *args, **named: method(partial(inherited, self), *args, **named)
+    def bound(name: str, method: Callable[..., Any]) -> cached_property[Any]:
+        older = getattr(type(stage), name)
+
+        def bind(self: T) -> Callable[..., Any]:
+            replaced = isinstance(older, cached_property)
+            inherited = partial(older.func(self) if replaced else older.__get__(self))
+            vars(inherited)["owner"] = self
+            return partial(method, inherited)
+
+        return cached_property(bind)  # bound once, since the merge loop calls these
 
     varied = changed(stage)
     subclass = type(
@@ -115,8 +122,7 @@ def override(stage: T, **methods: Callable[..., Any]) -> T:
 
 def owner(inherited: Callable[..., Any]) -> Any:
     """The stage that a replaced method belongs to, with every later fault in place."""
-    assert isinstance(inherited, partial)
-    return inherited.args[0]
+    return vars(inherited)["owner"]
 
 
 def in_model(tokenizer: Tokenizer, **changes: Any) -> Tokenizer:

@@ -19,6 +19,7 @@ from tokconform.model import Answer, Op, Verdict, case_id
 from tokconform.report.model import Data, Divergence, Run, output_of
 
 MOST_SUSPECTS = 60_000
+_OP_ORDER = {op: place for place, op in enumerate(Op)}
 
 
 class Ledger:
@@ -53,7 +54,8 @@ class Ledger:
         group.count += 1
         group.unexcused += not accepted
         group.corpora[unit.corpus] += 1
-        group.shortest = min(group.shortest, failure, key=_rank)
+        if _rank(failure) < _rank(group.shortest):
+            group.shortest = failure
         if key == CLASS and unit.corpus == "sweep" and len(group.suspects) < MOST_SUSPECTS:
             group.suspects.update(failure.case.data.decode())
 
@@ -116,4 +118,4 @@ def _output(op: Op, answer: Answer) -> Any:
 
 
 def _rank(failure: Failure) -> tuple[bool, int, int]:
-    return not failure.op.encodes, len(failure.case.data), list(Op).index(failure.op)
+    return not failure.op.encodes, len(failure.case.data), _OP_ORDER[failure.op]

@@ -30,12 +30,18 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     """The file's keys, less `format`, which is checked."""
+    text = read_text(path)
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise CheckError(f"{path} is not valid TOML: {error}. Repair it there.") from None
+        # The line is spelled out, since the cause may be a character that cannot be seen.
+        place = re.search(r"at line (\d+)", str(error))
+        line = f" in {text.split(chr(10))[int(place[1]) - 1][:80]!a}" if place else ""
+        raise CheckError(f"{path} is not valid TOML: {error}{line}. Repair it there.") from None
     version = document.pop("format", 1)
-    if type(version) is not int or not 1 <= version <= newest_format:
+    if type(version) is not int or version < 1:
+        raise CheckError(f"{path} has format {version!r}. Write: format = {newest_format}")
+    if version > newest_format:
         raise CheckError(
             f"{path} has format {version!r}, and this tokconform reads format {newest_format}. "
             "Upgrade tokconform."
