@@ -75,7 +75,7 @@ def check(spec: Spec, tokenizer: object, level: Level) -> Run:
     """A whole run, with diagnosis."""
     bench = bench_for(spec, tokenizer, level)
     gate = Gate([], bench.vocabulary.name, "")
-    return Runner(bench, gate, [], no_progress).execute(Planner(bench.options).parts, None)
+    return Runner(bench, gate, None, no_progress).execute(Planner(bench.options).parts, None)
 
 
 def first_catch(bench: Bench, corpora: list[str] | None = None) -> str | None:

@@ -13,7 +13,7 @@ from tokconform.faults import Choice, by_stage
 from tokconform.faults.classes import reclassing
 from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
 from tokconform.faults.load import losing
-from tokconform.faults.merge import ties_rightmost
+from tokconform.faults.merge import merge_order_not_by_rank
 from tokconform.faults.split import editing
 from tokconform.model import Level
 from tokconform.vocabularies import Spec, open_vocabulary, probes
@@ -47,6 +47,8 @@ def test_quick_catches_every_catalogued_fault(name):
         "missing-byte-dropped-late,digits-step-ascii",
         "dummy-prefix-swallows-space",
         "ids-one-based",
+        "long-piece-ties-rightmost=499",
+        "special-text-cut-out,any-whitespace-as-prefix",
     ],
 )
 def test_faults_are_named_and_told_apart(names):
@@ -82,7 +84,7 @@ def test_a_wrong_class_comes_with_its_range():
 
 def test_a_second_code_path_comes_with_its_threshold():
     def mutate(t):
-        other = ties_rightmost(t).model
+        other = merge_order_not_by_rank(t).model
         return in_model(t, encode=lambda encode, p: (other.encode if len(p) > 120 else encode)(p))
 
     (finding,) = unexplained(mutate)

@@ -172,4 +172,4 @@ def describe(kind: CharSet) -> str:
         inside = sum(len(kind & unicode.category(member, version)) for member in members)
         if inside >= 0.99 * len(kind):
             return name
-    return "other characters" if len(kind) > 100_000 else f"the class of U+{kind.edges[0]:04X}"
+    return "other characters" if len(kind) > 100_000 else f"those like U+{kind.edges[0]:04X}"

@@ -7,8 +7,9 @@ from typing import Any
 from tokconform.faults import guesses
 from tokconform.faults.fault import changed, fail, fault, on_ids, override, owner
 from tokconform.model import Stage
-from tokref import Tokenizer
-from tokref.added import AddedToken, Segment
+from tokref import Tokenizer, unicode
+from tokref.added import AddedToken, Scanner, Segment
+from tokref.unicode import CharSet
 
 ADDED, WRAP = Stage.ADDED_TOKENS, Stage.WRAP
 Match = tuple[int, int, AddedToken]
@@ -47,6 +48,21 @@ def special_policy_default(t: Tokenizer) -> Tokenizer | None:
 
     Treat it as text; if the port cannot, offer encode_special and not encode."""
     return seeking(t, lambda token: replace(token, special=False))
+
+
+@fault(ADDED, "ordinary text is cut at the spelling of a special token")
+def special_text_cut_out(t: Tokenizer) -> Tokenizer | None:
+    """Plain `encode` still cuts out each special token, and then encodes its spelling by itself.
+
+    Do not look for special tokens at all there: the spelling may merge with its neighbours."""
+
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        found = inherited(text, True)
+        return [
+            s._replace(token=None) if s.token and s.token.special > special else s for s in found
+        ]
+
+    return in_scanner(t, cut=cut)
 
 
 @fault(ADDED, "fails on the spelling of a special token")
@@ -117,6 +133,26 @@ def added_token_not_longest(t: Tokenizer) -> Tokenizer | None:
     return in_scanner(t, find=find)
 
 
+@fault(ADDED, "a special token wins over a longer added token", home="probe:added-tokens")
+def specials_matched_first(t: Tokenizer) -> Tokenizer | None:
+    """Special tokens are cut out in one pass, and the other added tokens in a second.
+
+    Look for both at once, and take the leftmost and longest."""
+
+    def find(inherited: Callable[[str], Iterator[Match]], text: str) -> Iterator[Match]:
+        tokens = owner(inherited).tokens
+        specials = Scanner({spelling: a for spelling, a in tokens.items() if a.special})
+        done = 0
+        for start, stop, token in [*specials.find(text), (len(text), 0, None)]:
+            yield from ((done + a, done + b, plain) for a, b, plain in inherited(text[done:start]))
+            if token:
+                yield start, stop, token
+            done = stop
+
+    mixed = len({token.special for token in t.added}) > 1
+    return in_scanner(t, find=find) if mixed else None
+
+
 @fault(ADDED, "only the first added token in a text is found")
 def first_added_token_only(t: Tokenizer) -> Tokenizer | None:
     """The search for added tokens stops after one match.
@@ -147,6 +183,21 @@ def single_word_ignored(t: Tokenizer) -> Tokenizer | None:
 
     Turn down a match that touches a word character."""
     return seeking(t, lambda token: replace(token, single_word=False))
+
+
+@fault(ADDED, "single_word has another idea of a word", home="probe:added-tokens")
+def single_word_alphanumeric(t: Tokenizer) -> Tokenizer | None:
+    r"""A neighbour counts if it is alphanumeric or _, which takes ² and leaves combining marks.
+
+    Use Unicode's \w: alphabetic, marks, decimal digits, connectors and joiners."""
+    version = unicode.REGEX_ENGINES
+    word = unicode.alphabetic(version) | unicode.category("N", version) | CharSet.of("_")
+
+    def touches_word(_: Any, text: str, start: int, stop: int) -> bool:
+        return any(char in word for char in text[max(start - 1, 0) : start] + text[stop : stop + 1])
+
+    flagged = any(token.single_word for token in t.added)
+    return in_scanner(t, touches_word=touches_word) if flagged else None
 
 
 @fault(ADDED, "white space around special tokens is lost")
@@ -231,6 +282,16 @@ def wrapper_end_missing(t: Tokenizer) -> Tokenizer | None:
 
     Add the post-processor's closing tokens too."""
     return changed(t, wrapper=(t.wrapper[0], ())) if all(t.wrapper) else None
+
+
+@fault(WRAP, "empty text gets no wrapper tokens", home="roberta")
+def wrapper_skipped_on_empty(t: Tokenizer) -> Tokenizer | None:
+    """Encoding returns early for empty text, before the post-processor's tokens are added.
+
+    Wrap empty text too."""
+    if not any(t.wrapper):
+        return None
+    return override(t, encode_wrapped=lambda wrapped, text: wrapped(text) if text else [])
 
 
 @fault(WRAP, "wrapper tokens are doubled", home="roberta")

@@ -117,6 +117,22 @@ def re2_whitespace(t: Tokenizer) -> Tokenizer | None:
     return reclassing(t, unicode.white_space() - CharSet.of(" \t\n\f\r"), SYMBOL)
 
 
+@fault(SPLIT, "the vertical tab is not white space")
+def vertical_tab_not_space(t: Tokenizer) -> Tokenizer | None:
+    """A fast path for ASCII uses Rust's is_ascii_whitespace, or the like, which lacks U+000B.
+
+    In ASCII, white space is U+0009 to U+000D, and U+0020."""
+    return reclassing(t, CharSet.of("\v"), SYMBOL)
+
+
+@fault(SPLIT, "the vertical tab and the form feed are not white space")
+def four_ascii_spaces(t: Tokenizer) -> Tokenizer | None:
+    """A fast path for ASCII knows only space, tab, CR and LF.
+
+    In ASCII, white space is U+0009 to U+000D, and U+0020."""
+    return reclassing(t, CharSet.of("\v\f"), SYMBOL)
+
+
 @fault(SPLIT, "letters and numbers are ASCII only")
 def ascii_only_letters(t: Tokenizer) -> Tokenizer | None:
     r"""\p{L} and \p{N} are replaced by ASCII classes such as [[:alpha:]].

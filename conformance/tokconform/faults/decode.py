@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from tokconform.faults.fault import changed, fail, fault, on_decoded, override, owner
-from tokconform.model import Stage
+from tokconform.model import Stage, well_formed
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN, ByteFallback, DropDummyPrefix, StripText
 
@@ -62,6 +62,23 @@ def bom_stripped_on_decode(t: Tokenizer) -> Tokenizer:
 
     Use new TextDecoder("utf-8", { ignoreBOM: true })."""
     return on_decoded(t, lambda text: text.removeprefix("\ufeff"))
+
+
+@fault(DECODE, "a BOM is lost in the middle of decoded text", home="cl100k_base")
+def bom_stripped_in_token_runs(t: Tokenizer) -> Tokenizer | None:
+    """Each run of tokens that are held as bytes goes through a decoder that drops a leading U+FEFF.
+
+    Use new TextDecoder("utf-8", { ignoreBOM: true })."""
+
+    def as_bytes(n: int) -> bool:
+        data = t.token_bytes(n)
+        return data.startswith(codecs.BOM_UTF8) or not well_formed(data)
+
+    def chunks(inner: Callable[..., Iterable[str]], ids: list[int], exact: bool) -> list[str]:
+        runs = ("".join(inner([*run], exact)) for _, run in groupby(ids, as_bytes))
+        return [text.removeprefix("\ufeff") for text in runs] if ids else [*inner(ids, exact)]
+
+    return override(t, chunks=chunks) if t.model.byte_level else None
 
 
 @fault(DECODE, "decoded text ends at the first NUL")
@@ -154,7 +171,7 @@ def specials_skipped(t: Tokenizer) -> Tokenizer:
 def strict_utf8_decode(t: Tokenizer) -> Tokenizer:
     """Ill-formed UTF-8 raises an error, though a model may stop in the middle of a character.
 
-    Replace what is ill-formed with U+FFFD."""
+    Replace what is ill-formed with U+FFFD. If the port has a lossy method, call that one."""
     return as_text(t, bytes.decode)
 
 
@@ -197,6 +214,19 @@ def dummy_prefix_kept_on_decode(t: Tokenizer) -> Tokenizer | None:
 
     Remove one space from the start of the text."""
     return _without(t, DropDummyPrefix, StripText)
+
+
+@fault(DECODE, "the first character of decoded text is lost", home="mistral")
+def first_character_dropped(t: Tokenizer) -> Tokenizer | None:
+    """One character is taken off the decoded text for the dummy prefix, whatever it is.
+
+    Remove it only if it is a space."""
+    kept = dummy_prefix_kept_on_decode(t)
+
+    def rest(text: str) -> str:  # half of a surrogate pair is left behind in UTF-16
+        return "\ufffd" * (text[:1] > "\uffff") + text[1:]
+
+    return kept and on_decoded(kept, rest)
 
 
 @fault(DECODE, "a BOM that opens a run of byte tokens is lost", home="mistral")

@@ -28,6 +28,11 @@ def input_size(clue: Clue) -> list[int]:
     return _limits([(len(clue.data) if clue.op.encodes else len(parse_ids(clue.data))) - 1])
 
 
+def switch(clue: Clue) -> list[int]:
+    """Where a second code path begins. Its bug need not show at once, so look a little lower."""
+    return _limits(size - less for size in input_size(clue) for less in range(4))
+
+
 def char_count(clue: Clue) -> list[int]:
     return _limits([len(clue.data.decode(errors="replace")) - 1])
 
@@ -86,6 +91,9 @@ def swapped_ids(clue: Clue) -> Iterator[str]:
     for right, wrong in zip(clue.expected.ids if added else (), _got_ids(clue), strict=False):
         if right != wrong and right in added:
             yield f"{right}:{wrong}"
+            # One token too many or too few in a table moves all that follow it.
+            if (last := max(token.id for token in clue.reference.added)) > right:
+                yield f"{right}-{last}:{wrong}"
 
 
 def invented_tokens(clue: Clue) -> list[str]:

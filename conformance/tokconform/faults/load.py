@@ -155,7 +155,11 @@ def special_id_wrong(t: Tokenizer, swap: str) -> Tokenizer:
     """An added token has another ID than the vocabulary declares (right:wrong is {value}).
 
     Copy the table of special tokens from the vocabulary's own library."""
-    swaps = {int(right): int(wrong) for right, wrong in (s.split(":") for s in swap.split("+"))}
+    swaps: dict[int, int] = {}
+    for rights, wrong in (one.split(":") for one in swap.split("+")):
+        first, _, last = rights.partition("-")
+        moved = (token.id for token in t.added if int(first) <= token.id <= int(last or first))
+        swaps |= {n: n - int(first) + int(wrong) for n in moved}
     added = tuple(replace(token, id=swaps.get(token.id, token.id)) for token in t.added)
     return override(
         changed(t, added=added), spelling=lambda inner, n: owner(inner).spellings.get(n) or fail()

@@ -3,6 +3,7 @@
 import heapq
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -200,6 +201,18 @@ def whole_piece_lookup_unasked(t: Tokenizer) -> Tokenizer | None:
 
     With a merge list, take that shortcut only under ignore_merges."""
     return None if t.model.whole_piece else in_model(t, whole_piece=True)
+
+
+@fault(MERGE, "a pair merges although it is not listed", home="probe:listed-merges")
+def unlisted_pairs_merge(t: Tokenizer) -> Tokenizer | None:
+    """The merge list is turned into ranks of tokens, so any two halves of a token merge.
+
+    Look up the pair, not the text that it spells."""
+    model = t.model
+    if not isinstance(model, MergeListBPE) or model.prefix:
+        return None
+    ranks = cache(lambda: {a + b: rank for (a, b), rank in reversed([*model.merges.items()])})
+    return in_model(t, rank=lambda _, left, right: ranks().get(left + right, NEVER))
 
 
 @fault(MERGE, "fails on names that JavaScript objects inherit")

@@ -15,6 +15,7 @@ from tokref.split import Split
 SPLIT = Stage.SPLIT
 CONTRACTIONS = ("s", "t", "re", "ve", "m", "ll", "d")
 LISTED = "|".join(f"'{ending}" for ending in CONTRACTIONS)
+MIXED_CASES = ("rE", "Re", "vE", "Ve", "lL", "Ll")
 OTHER_PATTERNS = ("gpt2", "cl100k_base", "o200k_base", "qwen", "tekken")
 
 
@@ -130,6 +131,30 @@ def lookahead_at_end(t: Tokenizer) -> Tokenizer | None:
     return editing(t, (r"\s+(?!\S)|", r"\s+(?=\s)|"))
 
 
+@fault(SPLIT, "any white space may open a piece")
+def any_whitespace_as_prefix(t: Tokenizer) -> Tokenizer | None:
+    r"""The pattern's optional space is written \s?, so a tab or a line end joins what follows.
+
+    Only U+0020 is taken there."""
+    return editing(t, ("| ?", r"|\s?"))
+
+
+@fault(SPLIT, "a tab may open a piece")
+def tab_as_prefix(t: Tokenizer) -> Tokenizer | None:
+    """A hand-coded splitter lets a tab, like a space, join what follows.
+
+    Only U+0020 is taken there."""
+    return editing(t, ("| ?", r"|[ \t]?"))
+
+
+@fault(SPLIT, "an apostrophe joins any letters after it")
+def apostrophe_joins_letters(t: Tokenizer) -> Tokenizer | None:
+    """An apostrophe that begins no contraction is still kept with the letters that follow.
+
+    It is then a symbol like any other."""
+    return editing(t, (f"{LISTED}| ?", rf"{LISTED}|'\p{{L}}+| ?"))
+
+
 @fault(
     SPLIT, "the contraction '{value} is missing", example="ll", values=CONTRACTIONS, several=True
 )
@@ -155,6 +180,17 @@ def contractions_case_sensitive(t: Tokenizer) -> Tokenizer | None:
 
     Spell out both cases, and U+017F for s."""
     return editing(t, ("(?i:", "(?:"))
+
+
+@fault(
+    SPLIT, "the contraction '{value} is missing", home="cl100k_base", example="rE",
+    values=MIXED_CASES, several=True,
+)  # fmt: skip
+def contraction_casing_missing(t: Tokenizer, endings: str) -> Tokenizer | None:
+    """The contractions are spelled out in each case, and '{value} is left out or mistyped.
+
+    List all four casings of 're, 've and 'll."""
+    return editing(t, ("(?i:'s|", f"(?!'(?:{endings.replace('+', '|')}))(?i:'s|"))
 
 
 @fault(SPLIT, "contractions match in any case")

@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tokconform.faults import Choice
 from tokconform.judge.baseline import Entry, read_baseline, update_baseline
 from tokconform.judge.bench import OUT_OF_TIME, Bench, Job, Part
 from tokconform.judge.gate import Gate
 from tokconform.judge.options import Options, cpu_count
+from tokconform.judge.parent import Parent
 from tokconform.judge.plan import Planner
 from tokconform.judge.run import CUT_SHORT, Progress, Runner
 from tokconform.judge.sheets import prune_cache, versions
@@ -103,7 +103,7 @@ class Check:
         """An error after some runs is returned, so that what they found is still saved."""
         try:
             for number, (spec, target) in enumerate(pairs):
-                runner = self._run_one(spec, target, len(pairs) - number, [], lines)
+                runner = self._run_one(spec, target, len(pairs) - number, None, lines)
                 if runner and not runner.run.problems and self.planner.wants_probes:
                     self._run_probes(spec, target, runner, len(pairs) - number, lines)
                 if self._must_stop:
@@ -128,6 +128,7 @@ class Check:
     def _run_probes(
         self, spec: Spec, target: TargetSpec, parent: Runner, left: int, lines: BinaryIO | None
     ) -> None:
+        known = Parent(parent.bench, parent.named, parent.tally.quick)
         for name in probes.applicable(parent.bench.vocabulary, target.formats):
             if self._must_stop:
                 return
@@ -140,14 +141,16 @@ class Check:
                     open_vocabulary(probe).files(format_name)
             except CheckError:
                 continue  # that format cannot hold this probe
-            self._run_one(probe, target, left, parent.named, lines)
+            runner = self._run_one(probe, target, left, known, lines)
+            if runner and runner.guesses_pattern:
+                return
 
     def _run_one(
         self,
         spec: Spec,
         target: TargetSpec,
         left: int,
-        suspects: list[Choice],
+        parent: Parent | None,
         lines: BinaryIO | None,
     ) -> Runner | None:
         vocabulary = open_vocabulary(spec)
@@ -157,7 +160,7 @@ class Check:
         deadline = self.end and time.time() + max(self.end - time.time(), 0) / left
         token = secrets.token_hex(8)
         job = Job(token, spec, target, self.options, gate.watched, deadline, gate.batched)
-        runner = Runner(Bench(job), gate, suspects, self.progress, self.update_command)
+        runner = Runner(Bench(job), gate, parent, self.progress, self.update_command)
         run = runner.execute(self.endless or self.planner.parts, lines)
         if self.endless:
             run.left_out.pop(OUT_OF_TIME, None)

@@ -13,6 +13,7 @@ from tokconform.cases.builtin import builtin_parts
 from tokconform.cases.lengths import around
 from tokconform.faults import Choice, Clue, candidates
 from tokconform.judge.lab import Lab, Observation, Theory, model, same, without
+from tokconform.judge.parent import Parent
 from tokconform.judge.shrink import shrink
 from tokconform.judge.symptoms import Symptom, symptoms
 from tokconform.model import Answer, Level, Op, Route, Verdict
@@ -27,6 +28,7 @@ TRIAL_SAMPLE = 250
 SHORT = 48
 LONG = 100  # a shortest input beyond this is a matter of length
 MOST_LONG_LEADS = 3
+BISECTION_STEPS = 20  # that find a limit in a long input
 MOST_PAIRED = 3  # leads for which pairs of faults are tried
 CONTROL_CORPORA = (
     "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
@@ -48,9 +50,14 @@ class Sleuth:
     """Diagnoses one operation: a port may well have a bug in one and not in its siblings."""
 
     def __init__(
-        self, lab: Lab, op: Op, settled: Sequence[Choice], suspects: Iterable[Choice]
+        self,
+        lab: Lab,
+        op: Op,
+        settled: Sequence[Choice],
+        suspects: Iterable[Choice],
+        parent: Parent | None = None,
     ) -> None:
-        self.lab, self.op = lab, op
+        self.lab, self.op, self.parent = lab, op, parent
         self.reference = lab.vocabulary.reference
         self.settled = settled  # by a baseline or a parent run: only a contradiction drops these
         self.suspects = (*settled, *suspects)  # named already, so preferred among equals
@@ -156,8 +163,10 @@ class Sleuth:
                     best = best or (seen, symptom)  # a long input may fail for its length alone
         return best
 
-    def _follow(self, start: Observation, symptom: Symptom) -> None:
-        self._steps += 1
+    def shrunk(
+        self, start: Observation, symptom: Symptom
+    ) -> tuple[Observation, dict[bytes, Observation]]:
+        """The shortest input that keeps the symptom, and all that was tried on the way."""
         found = {start.data: start}
 
         def still_fails(data: bytes) -> bool:
@@ -166,7 +175,13 @@ class Sleuth:
             return same_way and not self.fits(self.theory, seen) and symptom in self.symptoms(seen)
 
         self.lab.renew()
-        small = found[shrink(self.op, start.data, still_fails)]
+        if sum(len(lead.seen.data) > LONG for lead in self.leads) < MOST_LONG_LEADS:
+            self.lab.effort += BISECTION_STEPS * len(start.data)
+        return found[shrink(self.op, start.data, still_fails)], found
+
+    def _follow(self, start: Observation, symptom: Symptom) -> None:
+        self._steps += 1
+        small, found = self.shrunk(start, symptom)
         shortest = not self.lab.spent or len(small.data) > 2000
         # What the shrinker met on its way lies closest to the bug, so it tells theories apart.
         near = sorted(found.values(), key=lambda seen: abs(len(seen.data) - len(small.data)))
@@ -212,6 +227,7 @@ class Sleuth:
                 if len({choice.name for choice in added}) == count
                 and model(self.reference, grown := self._grown(added))
                 and same(self.predict(grown, small), small.got)
+                and not any(self.parent and self.parent.rules_out(self.op, c) for c in added)
             ]
             # Any one long case is fitted by some limit or other, so more are asked for.
             sizes = {int(c.value) for added in reproducing for c in added if c.fault.sized}
@@ -295,6 +311,9 @@ class Sleuth:
         if 4 * errors > len(self.seen) and not any(seen.got.ok for seen in borne_out):
             return errors
         if choice.fault.sized:  # it must account for the whole of what happens at that length
+            lower = (*rest, Choice(choice.name, str(max(int(choice.value) - 8, 4))))
+            if self._agree(self.theory, lower):
+                return 1  # nothing shows that this is the limit, and not some lower one
             tests = set(self._around.get(int(choice.value), ()))
             against = len({*bearing, *(seen for seen in misfits if seen.data in tests)})
             return against if len(borne_out) < 5 * against else 0

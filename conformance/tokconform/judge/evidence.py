@@ -13,7 +13,7 @@ from tokconform.judge.diagnose import Lead
 from tokconform.judge.lab import Lab, Observation, Theory, same, varied
 from tokconform.judge.shrink import units_of
 from tokconform.judge.symptoms import class_of
-from tokconform.model import Op, Stage, Verdict
+from tokconform.model import Op, Stage, Verdict, parse_ids
 from tokconform.targets.base import as_target
 from tokref import Tokenizer
 from tokref.unicode import SCALARS, CharSet
@@ -22,6 +22,7 @@ from tokref.unicode.charset import END
 LENGTH_BUG = 24  # units: no ordinary bug needs a longer input
 THEMES = {"'": "apostrophes", "n": "digits", "w": "white space", "o": "symbols", "l": "letters"}
 CLASS = "class"
+ADDED_TOKENS = symptoms.ADDED
 
 
 class Evidence(NamedTuple):
@@ -38,8 +39,13 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
     side = "encode" if op.encodes else "decode"
     decoding = Stage.STREAM if op is Op.DECODE_STREAM else Stage.DECODE
     size = len(seen.data) if op.encodes else len(seen.data.split())
-    tokens = len(seen.expected.ids) if op.encodes and seen.expected.ok else 2
-    if len(units_of(op, seen.data)) > LENGTH_BUG and shortest and tokens > 1:
+    added = shortest and about_added(lab, op, seen.data)
+    # One long token is not a long input.
+    ids = seen.expected.ids if op.encodes and seen.expected.ok else []
+    longest = max((len(lab.vocabulary.tokens.get(n, b"")) for n in ids), default=0)
+    units = len(units_of(op, seen.data))
+    spelling = max(map(len, lab.vocabulary.added_spellings), default=0) if added else 0
+    if units > LENGTH_BUG + spelling and size > longest + 4 and shortest:
         stage = _plain_stage(kind) if op.encodes else decoding
         unit = "bytes" if op.encodes else "IDs"
         how = "goes wrong" if seen.got.ok else "fails"
@@ -54,6 +60,9 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
         on = " on ill-formed UTF-8" if shape else ""
         stage = Stage.UNKNOWN if op.encodes else decoding
         return Evidence(f"{kind}/{side}{on}", stage, what[seen.verdict] + (on or " on this input"))
+    if added and kind not in (symptoms.ADDED, symptoms.WRAPPER, symptoms.OUTSIDE):
+        where = "the text at" if op.encodes else "the ID of"
+        return Evidence(ADDED_TOKENS, Stage.ADDED_TOKENS, f"{where} an added token goes wrong")
     if kind == symptoms.DECODED:
         if shape.endswith("ill-formed"):
             return Evidence("decode/ill-formed", decoding, "ill-formed bytes are decoded otherwise")
@@ -67,6 +76,13 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
         symptoms.TEXT: "text is lost or changed",
     }
     return Evidence(kind, _plain_stage(kind), titles[kind])
+
+
+def about_added(lab: Lab, op: Op, data: bytes) -> bool:
+    """Whether it holds an added token. In a shrunk input, that token is part of the bug."""
+    if not op.encodes:
+        return not lab.vocabulary.added_ids.isdisjoint(parse_ids(data))
+    return any(spelling in data for spelling in lab.vocabulary.added_spellings)
 
 
 def _plain_stage(kind: str) -> Stage:

@@ -7,7 +7,7 @@ from tokconform.faults.classes import moved
 from tokconform.judge.align import alignment
 from tokconform.judge.bench import Bench, Failure
 from tokconform.judge.evidence import CLASS, Evidence, wrong_ranges
-from tokconform.judge.inquiry import REFERENCE, STATE, Group, Inquiry, key_of
+from tokconform.judge.inquiry import PROTOCOL, REFERENCE, STATE, UNEXAMINED, Group, Inquiry, key_of
 from tokconform.judge.lab import Lab, Observation, Theory, model, same, varied, without
 from tokconform.judge.shrink import shrink
 from tokconform.judge.tally import growth, observation
@@ -132,6 +132,9 @@ def _unexplained(inquiry: Inquiry, group: Group, evidence: Evidence) -> Finding:
         _, seen, op = history
     elif leads:
         (op, _, seen, *_), evidence = leads[0]
+    elif evidence not in (STATE, REFERENCE, PROTOCOL, UNEXAMINED):
+        sleuth = inquiry.sleuths[op]
+        seen, _ = sleuth.shrunk(seen, inquiry.rarest(sleuth.symptoms(seen)))
     elif evidence is not STATE:
         verdict = seen.verdict
         small = shrink(op, seen.data, lambda data: lab.observe(op, data).verdict is verdict)

@@ -9,10 +9,11 @@ from tokconform.judge import state
 from tokconform.judge.audit import Claim, Tag, Task, audit
 from tokconform.judge.bench import Failure, verdict_of
 from tokconform.judge.diagnose import Lead, Sleuth
-from tokconform.judge.evidence import CLASS, Evidence, weigh
+from tokconform.judge.evidence import ADDED_TOKENS, CLASS, Evidence, about_added, weigh
 from tokconform.judge.lab import Lab, Observation, Theory
+from tokconform.judge.parent import Parent
 from tokconform.judge.spool import Spool
-from tokconform.judge.symptoms import Symptom
+from tokconform.judge.symptoms import ADDED, JOINED, RECUT, Symptom
 from tokconform.judge.tally import Tally, Unit, observation
 from tokconform.judge.workers import Workers
 from tokconform.model import Op, Stage
@@ -54,18 +55,23 @@ def _plain_to_see(failure: Failure) -> Evidence | None:
 def _holds(lead: Lead, simpler: Lead) -> bool:
     """Whether a lead is only a simpler one with a neighbour, which kept its symptom unlike."""
     data, inner = lead.seen.data, simpler.seen.data
-    alike = lead.symptom.kind == simpler.symptom.kind and lead.op.encodes and simpler.op.encodes
+    kinds = {lead.symptom.kind, simpler.symptom.kind}
+    alike = (len(kinds) == 1 or kinds == {JOINED, RECUT}) and lead.op.encodes and simpler.op.encodes
     return alike and 0 < len(inner) < len(data) <= len(inner) + 4 and inner in data
 
 
 class Inquiry:
-    def __init__(self, lab: Lab, tally: Tally, suspects: Sequence[Choice]) -> None:
-        self.lab, self.tally, self.suspects = lab, tally, list(suspects)
+    def __init__(
+        self, lab: Lab, tally: Tally, accepted: Sequence[Choice], parent: Parent | None
+    ) -> None:
+        self.lab, self.tally, self.parent = lab, tally, parent
+        self.suspects = [*accepted, *(parent.named if parent else ())]
         self.sleuths: dict[Op, Sleuth] = {}
         self.tags: Spool[list[Tag]] | None = None  # beside `tally.units`, once audited
         self.evidence: list[tuple[Lead, Evidence]] = []
         self.unsteady: list[tuple[int, Failure]] = []
         self._frequency: Counter[Symptom] = Counter()
+        self._keys: set[str] = set()
         self._sorted: dict[object, Evidence] = {}
 
     def close(self) -> None:
@@ -82,7 +88,7 @@ class Inquiry:
                 odd = state.unsteady(self.lab.bench, op, [observation(f) for _, f in sample])
                 self.unsteady += [item for item in sample if observation(item[1]) in odd]
             named = [choice for sleuth in self.sleuths.values() for choice in sleuth.theory]
-            sleuth = self.sleuths[op] = Sleuth(self.lab, op, self.suspects, named)
+            sleuth = self.sleuths[op] = Sleuth(self.lab, op, self.suspects, named, self.parent)
             sleuth.study([observation(failure) for _, failure in sample], not self.unsteady)
         for round_number in range(99):
             tags, telling = self._audit(workers)
@@ -91,6 +97,7 @@ class Inquiry:
                 break
             tags.close()
         self.evidence = self._weigh()
+        self._keys = {evidence.key for _, evidence in self.evidence}
         self.tags = tags
 
     def _audit(self, workers: Workers) -> tuple[Spool[list[Tag]], dict[Op, list[Observation]]]:
@@ -117,9 +124,8 @@ class Inquiry:
                 self.lab.renew()
                 evidence = weigh(self.lab, sleuth.theory, lead)
                 simpler = (e for other, e in weighed if _holds(lead, other) and e.key != CLASS)
-                weighed.append(
-                    (lead, evidence if evidence.key == CLASS else next(simpler, evidence))
-                )
+                proven = evidence.key in (CLASS, ADDED_TOKENS)
+                weighed.append((lead, evidence if proven else next(simpler, evidence)))
         if len({e.key for _, e in weighed if e.key.startswith("split/")}) >= BROAD:
             broad = Evidence("split", Stage.SPLIT, "piece boundaries move in many places")
             weighed = [(lead, broad if e.key.startswith("split/") else e) for lead, e in weighed]
@@ -148,22 +154,31 @@ class Inquiry:
             return STATE
         if not tag.symptoms:
             return UNEXAMINED
-        symptom = min(tag.symptoms, key=self._frequency.__getitem__)
+        symptom = self.rarest(tag.symptoms)
+        added = ADDED_TOKENS in self._keys and (
+            symptom.kind == ADDED or about_added(self.lab, failure.op, failure.case.data)
+        )
         size = len(failure.case.data) if failure.op.encodes else failure.case.data.count(b" ") + 1
-
+        ladder = unit.corpus == "lengths"
         passed = sum(size >= (evidence.threshold or 0) for _, evidence in self.evidence)
-        key = failure.op, failure.verdict, symptom, unit.corpus == "lengths", passed
+        key = failure.op, failure.verdict, symptom, ladder, added, passed
         if key not in self._sorted:
-            self._sorted[key] = self._closest(failure, symptom, size, unit.corpus == "lengths")
+            self._sorted[key] = self._closest(failure, symptom, size, ladder, added)
         return self._sorted[key]
 
-    def _closest(self, failure: Failure, symptom: Symptom, size: int, ladder: bool) -> Evidence:
+    def rarest(self, symptoms: Sequence[Symptom]) -> Symptom:
+        return min(symptoms, key=self._frequency.__getitem__)
+
+    def _closest(
+        self, failure: Failure, symptom: Symptom, size: int, ladder: bool, added: bool
+    ) -> Evidence:
         """The evidence of the lead that is most like this failure."""
 
         def closeness(item: tuple[Lead, Evidence]) -> tuple[bool, ...]:
             lead, evidence = item
             return (
                 lead.symptom == symptom and size >= (evidence.threshold or 0),
+                added == (evidence.key == ADDED_TOKENS),
                 (evidence.threshold is not None) == ladder,
                 lead.symptom.shape[-1:] == symptom.shape[-1:],
                 lead.op is failure.op,
@@ -172,8 +187,8 @@ class Inquiry:
         alike = [
             (lead, evidence)
             for lead, evidence in self.evidence
-            if (lead.op.encodes, lead.seen.verdict, lead.symptom.kind)
-            == (failure.op.encodes, failure.verdict, symptom.kind)
+            if (lead.op.encodes, lead.seen.verdict) == (failure.op.encodes, failure.verdict)
+            and (added if evidence.key == ADDED_TOKENS else lead.symptom.kind == symptom.kind)
         ]
         if alike:
             return max(alike, key=closeness)[1]

@@ -1,7 +1,7 @@
 """One run: a target on a vocabulary, from its first request to its findings."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from typing import BinaryIO, Protocol
 
@@ -16,6 +16,7 @@ from tokconform.judge.gate import Gate
 from tokconform.judge.inquiry import Inquiry
 from tokconform.judge.lab import Lab, Theory, same
 from tokconform.judge.ledger import Ledger
+from tokconform.judge.parent import Parent
 from tokconform.judge.smoke import smoke_check
 from tokconform.judge.tally import Tally, observation
 from tokconform.judge.workers import Workers, workers_for
@@ -41,15 +42,15 @@ class Runner:
         self,
         bench: Bench,
         gate: Gate,
-        suspects: Sequence[Choice],
+        parent: Parent | None,
         progress: Progress,
         update_command: str = "",
     ) -> None:
-        self.bench, self.gate, self.progress = bench, gate, progress
+        self.bench, self.gate, self.parent, self.progress = bench, gate, parent, progress
         self.options, vocabulary = bench.options, bench.vocabulary
         self.tally = Tally()
         self.lab = Lab(bench)
-        self.inquiry = Inquiry(self.lab, self.tally, [*gate.causes, *suspects])
+        self.inquiry = Inquiry(self.lab, self.tally, list(gate.causes), parent)
         self.run = Run(
             vocabulary=vocabulary.name,
             target=bench.job.target.name,
@@ -60,6 +61,7 @@ class Runner:
         )
         self.update_command = update_command
         self.interrupted = False
+        self.guesses_pattern = False  # then no probe stands in for its parent
         self.named: list[Choice] = []
         self.entries: list[Entry] | None = None  # with --update-baseline, this run's new entries
 
@@ -113,11 +115,20 @@ class Runner:
             self.run.operations = list(target.ops)
             self.run.unchecked = [op.value for op in Op if op not in target.ops]
             self.run.unchecked += [] if target.raw else ["raw"]
+            boundaries = self.bench.job.spec.probe == "boundaries" and not wiring
+            if (
+                self.parent
+                and boundaries
+                and (other := self.parent.pattern_chosen_by_file(self.lab))
+            ):
+                self.guesses_pattern = True
+                wiring = f"The port splits a small vocabulary with {other}'s pattern"
+                self.run.notes.append(f"{wiring}, so no probe was run.")
         first_shard = (self.options.shard_of or (1,))[0] == 1
         if wiring and probe:
             self.tally.total.verdicts[Verdict.UNSUPPORTED] = int(first_shard)
             self.tally.total.log = outcome.log or wiring
-            self.run.notes.append(f"The port cannot load {self.run.vocabulary}.")
+            self.run.notes = self.run.notes or [f"The port cannot load {self.run.vocabulary}."]
         elif wiring:
             self.run.problems.append(wiring)
             self.run.left_out[WIRING] = 0

@@ -4,7 +4,7 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from tokconform.judge.align import Difference, common_start, differences, spelled
-from tokconform.model import Answer, Op, well_formed
+from tokconform.model import Answer, Op, parse_ids, well_formed
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode
 
@@ -47,7 +47,10 @@ def symptoms(
     if not op.encodes:
         sizes = len(right.payload), len(got.payload)
         change = "lost" if sizes[0] > sizes[1] else "changed"
-        return [Symptom(DECODED, change + ("/ill-formed" if b"efbfbd" in right.payload else ""))]
+        at = common_start(right.data, got.data)
+        replaced = "\ufffd".encode() in right.data[max(at - 3, 0) : at + 3]
+        flawed = replaced and not well_formed(spelled(parse_ids(data), vocabulary.tokens))
+        return [Symptom(DECODED, change + "/ill-formed" * flawed)]
     tokens, expected = vocabulary.tokens, right.ids
     found = islice(differences(expected, got.ids, tokens), MOST_DIFFERENCES)
     text = spelled(expected, tokens)

@@ -8,7 +8,7 @@ from tokconform.cases.builtin import BuiltinPart
 from tokconform.judge.bench import Failure, Outcome, Part, shortest
 from tokconform.judge.lab import Observation
 from tokconform.judge.spool import Spool
-from tokconform.model import Answer, Op, Verdict
+from tokconform.model import Answer, Level, Op, Verdict
 from tokconform.report.model import Data, Run, Timing, output_of
 from tokconform.report.text import show_data, show_output
 
@@ -35,6 +35,7 @@ class Tally:
         self.total = Outcome()
         self.misrecorded: list[str] = []
         self.misrecorded_count = 0
+        self.quick: list[tuple[BuiltinPart, dict[Op, set[int]]]] = []  # what did not pass in each
         self._file_units = 0
         self._samples: dict[tuple[Op, str], list[tuple[int, Failure]]] = defaultdict(list)
 
@@ -60,6 +61,8 @@ class Tally:
                 f"{case.name}: {show_data(Data.of_input(op, case.data), 40)} is recorded as "
                 f"{show_output(recorded, 40)}, not {show_output(output_of(op, right), 40)}."
             )
+        if isinstance(part, BuiltinPart) and part.level is Level.QUICK and not part.ladder:
+            self.quick.append((part, outcome.not_passed))
         self._file_units += not isinstance(part, BuiltinPart)
         revisit = isinstance(part, BuiltinPart) or self._file_units <= REVISITED_FILE_UNITS
         if revisit or outcome.failures:

@@ -146,10 +146,13 @@ class Bug:
 def bugs(report: Report) -> list[Bug]:
     """Those that fail come first, and the most frequent first among them."""
     found: dict[object, Bug] = {}
+    cases: dict[object, str] = {}
     for run in report.runs:
         for f in run.findings:
-            # Without a cause, only the same failure on the same input shows that two are one.
-            same = frozenset(f.causes) or (f.key, f.case, f.verdict)
+            # Without a cause, two are one if the same input shows both, or if a probe only gives
+            # the same evidence as its parent.
+            family = _target(run), run.probe_of or run.vocabulary, f.key, f.verdict
+            same = frozenset(f.causes) or (f.key, cases.setdefault(family, f.case), f.verdict)
             key = (_target(run), same, f.reference_is_wrong)
             found.setdefault(key, Bug()).sightings.append((run, f))
     for bug in found.values():

@@ -56,7 +56,8 @@ def _ids(payload: bytes) -> Answer:
     words = payload.split()
     for word in words:
         if not _INTEGER.fullmatch(word):
-            return _malformed(f"{word[:30]!r} where an integer ID belongs; separate IDs by blanks")
+            hint = "; separate IDs by blanks" * (b"," in word)
+            return _malformed(f"{word[:30]!r} where an integer ID belongs{hint}")
     return Answer(Status.OK, spell_ids(map(int, words)))
 
 

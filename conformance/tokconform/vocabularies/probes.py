@@ -164,7 +164,7 @@ def _merged(base: Tokenizer, name: str, formats: Sequence[str]) -> Tokenizer:
     ids = (n for n in count() if n not in reserved)
     ranks = RankBPE(vocab={token: next(ids) for token in [*symbols, *longer]})
     vocab = dict(ranks.vocab)
-    if name == "merge-order":
+    if name in ("merge-order", "listed-merges"):
         vocab = dict(
             zip(vocab, random.Random(0).sample([*vocab.values()], len(vocab)), strict=True)
         )

@@ -76,6 +76,11 @@ class Vocabulary:
     def added_ids(self) -> frozenset[int]:
         return frozenset(token.id for token in self.added)
 
+    @cached_property
+    def added_spellings(self) -> list[bytes]:
+        """Those that ordinary text would not hold by chance, as it does runs of spaces."""
+        return [t.content.encode() for t in self.added if len(t.content.strip()) > 1]
+
     def require_reference(self, purpose: str) -> Tokenizer:
         if self.outline:
             raise CheckError(f"{purpose} needs the reference, but {self.outline.reason}.")
