@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 
+from tokconform.cases import frozen
+from tokconform.cases.multilingual import multilingual
+from tokconform.cases.normalization import normalization
 from tokconform.cases.recipe import Context, Recipe, text_case
+from tokconform.cases.short import short
+from tokconform.cases.sweep import sweep
+from tokconform.cases.tokens import merges
 from tokconform.model import Case, Level, Route
 from tokref.added import AddedToken
 
@@ -27,6 +33,8 @@ FOREIGN = (
 def added_tokens(context: Context) -> Iterator[Recipe]:
     tokens = context.vocabulary.added
     yield Recipe("neighbours", Level.QUICK, partial(_neighbours, tokens), Route.SPECIAL)
+    yield Recipe("in-text", Level.STANDARD, partial(_in_text, context), Route.SPECIAL)
+    yield Recipe("runs", Level.STANDARD, partial(_beside_runs, tokens), Route.SPECIAL)
     yield Recipe("each", Level.STANDARD, partial(_each, tokens), Route.SPECIAL)
 
 
@@ -65,6 +73,26 @@ def _neighbours(tokens: Sequence[AddedToken]) -> Iterator[Case]:
         # Overlapping, adjacent, and with white space that either might swallow.
         a, b = first.content, second.content
         yield text_case(f"{a}{b}x{a} \n{b}x{a[:-2]}{b}", f"{first.id}/then/{second.id}", HUNTS)
+
+
+def _in_text(context: Context) -> Iterator[Case]:
+    """A port may split the text between special tokens with other code than ordinary text."""
+    hunts = "a mistake that only encode_special or encode_wrapped makes"
+    tokens = cycle([token.content for token in context.vocabulary.added[:3]] or ["\n"])
+    for corpus in (frozen.adversarial, short, sweep, normalization, merges, multilingual):
+        for recipe in corpus(context):
+            cases = recipe.make() if recipe.level is Level.QUICK else ()
+            texts = ((f"in-text/{case.name}", case.data.decode() + next(tokens)) for case in cases)
+            yield from context.packed(texts, hunts)
+
+
+def _beside_runs(tokens: Sequence[AddedToken]) -> Iterator[Case]:
+    by_flags = {replace(token, content="", id=0): token for token in tokens}
+    for token, (index, unit) in product(by_flags.values(), enumerate((" ", " \n\xa0", "é"))):
+        for length in (*range(3, 70), 127, 128, 129, 255, 256, 257):
+            run = (unit * length)[:length]
+            name = f"{token.id}/beside-runs/{index}/{length}"
+            yield text_case(f"a{run}{token.content}{run}b", name, HUNTS)
 
 
 def _each(tokens: Sequence[AddedToken]) -> Iterator[Case]:

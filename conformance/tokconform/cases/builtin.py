@@ -7,6 +7,7 @@ from tokconform.cases import frozen, live
 from tokconform.cases.added import added_tokens
 from tokconform.cases.decoding import decoding
 from tokconform.cases.lengths import lengths
+from tokconform.cases.mosaics import mosaics
 from tokconform.cases.multilingual import multilingual
 from tokconform.cases.normalization import normalization
 from tokconform.cases.recipe import Context, Recipe, text_case
@@ -31,6 +32,7 @@ CORPORA = {
     "sweep": Corpus(sweep, "code points, in contexts that reveal their class"),
     "normalization": Corpus(normalization, "marks and decompositions, if there is a normalizer"),
     "merges": Corpus(merges, "ties, and tokens that compete for the same symbols"),
+    "mosaics": Corpus(mosaics, "runs of unlike classes, added tokens and IDs, joined at random"),
     "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(vocabulary, "every token, encoded and decoded"),
@@ -65,7 +67,7 @@ class BuiltinPart:
             return list(batch(context, int(self.name)).make())
         recipes = CORPORA[self.corpus].recipes(context)
         cases = next(recipe for recipe in recipes if recipe.name == self.name).make()
-        if self.corpus == "repeats":
+        if self.corpus == "repeats" or self.ladder:
             return list(cases)
         return list({case.data: case for case in cases}.values())
 

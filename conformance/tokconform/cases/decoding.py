@@ -24,6 +24,7 @@ def decoding(context: Context) -> Iterator[Recipe]:
     yield Recipe("texts", Level.QUICK, partial(_texts, context), Route.IDS)
     yield Recipe("bytes", Level.QUICK, partial(_bytes, context), Route.IDS)
     yield Recipe("random", Level.STANDARD, partial(_random, context), Route.IDS)
+    yield Recipe("offsets", Level.STANDARD, partial(_offsets, context), Route.IDS)
     yield Recipe("unknown", Level.STANDARD, partial(_unknown, context), Route.IDS)
 
 
@@ -31,7 +32,7 @@ def _case(ids: Iterable[int], name: str, hunts: str) -> Case:
     return Case(spell_ids(ids), name, hunts)
 
 
-def _byte_ids(context: Context) -> dict[int, int]:
+def byte_ids(context: Context) -> dict[int, int]:
     """A token for each single byte; the first, which is the byte token where there are two."""
     singles = [(data[0], n) for n, data in context.surfaces.items() if len(data) == 1]
     return dict(reversed(singles))
@@ -39,7 +40,7 @@ def _byte_ids(context: Context) -> dict[int, int]:
 
 def _texts(context: Context) -> Iterator[Case]:
     yield _case([], "empty", "reading the first ID of none")
-    bytewise = _byte_ids(context)
+    bytewise = byte_ids(context)
     for index, text in enumerate(TEXTS):
         ids = context.encode(text)
         yield _case(ids, f"text/{index}", "decoded text that is trimmed, tidied or cut short")
@@ -48,19 +49,20 @@ def _texts(context: Context) -> Iterator[Case]:
             yield _case(ids[cut:], f"text/{index}/from/{cut}", SPLIT)
         if all(byte in bytewise for byte in text.encode()):
             yield _case([bytewise[b] for b in text.encode()], f"text/{index}/bytewise", SPLIT)
-    word = context.encode(" a")
+    word, wide = context.encode(" a"), context.encode("\U0001f9ed")
     hunts = "an added token that is left out, or decoded with extra spaces"
     added = [token.id for token in context.vocabulary.added]
     for token_id in dict.fromkeys([*added[:20], *added[-5:]]):
         yield _case([token_id], f"added/{token_id}", hunts)
         yield _case([*word, token_id, *word], f"added/{token_id}/in-text", hunts)
         yield _case([token_id, token_id, *word], f"added/{token_id}/first", hunts)
+        yield _case([*wide[:-1], token_id, *wide[-1:]], f"added/{token_id}/in-character", SPLIT)
     for some in chunked(added, 8):
         yield _case(some, f"added/{some[0]}..{some[-1]}", hunts)
 
 
 def _bytes(context: Context) -> Iterator[Case]:
-    ids = _byte_ids(context)
+    ids = byte_ids(context)
     sequences = [bytes([byte]) for byte in range(256)]
     sequences += map(bytes, product(EDGE_BYTES, repeat=2))
     leads, tails = b"\xe0\xe2\xed\xf0\xf4", b"\x41\x80\x90\xa0\xbf\xc2"
@@ -70,6 +72,14 @@ def _bytes(context: Context) -> Iterator[Case]:
     for data in sequences:
         if all(byte in ids for byte in data):
             yield _case([ids[byte] for byte in data], f"bytes/{data.hex()}", hunts)
+
+
+def _offsets(context: Context) -> Iterator[Case]:
+    """A character in single bytes, after each number of bytes and IDs."""
+    ids = byte_ids(context)
+    tail = "\U0001f9ed\u4e2d!".encode()
+    for offset in range(1, 270) if ids.keys() >= set(b"a" + tail) else ():
+        yield _case([ids[byte] for byte in b"a" * offset + tail], f"offset/{offset}", SPLIT)
 
 
 def _random(context: Context) -> Iterator[Case]:
@@ -84,5 +94,8 @@ def _random(context: Context) -> Iterator[Case]:
 def _unknown(context: Context) -> Iterator[Case]:
     tokens = context.vocabulary.tokens
     gap = next(n for n in range(len(tokens) + 1) if n not in tokens)
+    before = context.encode("left over \U0001f9ed")[:-1]
     for token_id in dict.fromkeys([gap, max(tokens) + 1]):
-        yield _case([token_id], f"unknown/{token_id}", "hanging on an ID that has no token")
+        yield _case([*before, token_id], f"unknown/{token_id}", "hanging on an ID with no token")
+        after = context.encode(f"after {token_id}")
+        yield _case(after, f"unknown/{token_id}/after", "what an error leaves behind in a buffer")

@@ -32,4 +32,9 @@ def generated(context: Context) -> Iterator[Recipe]:
 
 
 def ill_formed(context: Context) -> Iterator[Recipe]:
-    yield Recipe("all", Level.QUICK, lambda: read("ill-formed"), Route.RAW)
+    def cases() -> Iterator[Case]:
+        for index, case in enumerate(read("ill-formed")):
+            yield case
+            yield Case(b"after %d" % index, f"{case.name}/after", "what an error leaves behind")
+
+    yield Recipe("all", Level.QUICK, cases, Route.RAW)

@@ -45,6 +45,11 @@ PIECES: dict[str, Callable[[int], str]] = {
     "marks": lambda size: "e" + "\u0301\u0323" * size,
 }
 document = _shuffled(SENTENCES)
+# A port that shares out long text cuts at a line end or a space. Here few of those are safe.
+_no_safe_cut = _shuffled((
+    "x;\n//", ".\n\n\n", "a \n \n  b", ":\r\n\r\n/", "c \t   \t  d", "\n\n    \n\n", "e.      1",
+    ")\n\n\n\n/*", "f\t \n\t\n   g",
+))  # fmt: skip
 _short_pieces = _shuffled(("a", "1", ".", " b", "é"))
 
 
@@ -107,6 +112,14 @@ def _documents(level: Level) -> Iterator[Case]:
         yield _sized("document", document, size)
         if size <= 140_000:  # the most tokens and pieces for its size, and one long line
             yield _sized("short-pieces", _short_pieces, size)
+        if size >= 20_000 and size not in (2**16 - 1, 2**16):
+            yield from _after_long()
+            yield _sized("no-safe-cut", _no_safe_cut, size)
+
+
+def _after_long() -> Iterator[Case]:
+    for data in (b"", b"a"):
+        yield Case(data, f"after-long/{len(data)}", "what a long answer leaves behind in a buffer")
 
 
 def _added(context: Context) -> Iterator[Case]:
@@ -114,13 +127,26 @@ def _added(context: Context) -> Iterator[Case]:
     for count in _past(4, 9 + 2 * context.level.depth)[::2] if texts else ():
         data = "".join(islice(cycle(texts), count)).encode()
         yield Case(data, f"added-tokens/{count}", HUNTS)
+    for size in (5_000, 120_000, 1_100_000)[: context.level.depth + 1] if texts else ():
+        far = _sized("added-token-far-in", document, size)
+        yield Case(far.data + "".join(texts[:3]).encode(), far.name, HUNTS)
 
 
 def _ids(context: Context) -> Iterator[Case]:
     ids = context.encode(document(3000))
+    surfaces = context.surfaces
+    # The most bytes for their number of IDs, and the fewest characters.
+    extremes = {
+        "longest-token": [max(surfaces, key=lambda n: len(surfaces[n]))],
+        "split-characters": context.encode("\ua66e\U0001f9ed"),
+    }
     top = (12, 17, 19)[context.level.depth]
     for count in (*SMALL, *MIDDLE, *_past(11, top)):
         yield Case(spell_ids(islice(cycle(ids), count)), f"ids/{count}", HUNTS)
+        for family, some in extremes.items() if count in _past(4, 12) else ():
+            times = -(-count // max(len(some), 1))
+            yield Case(spell_ids(some * times), f"{family}/{times * len(some)}", HUNTS)
+    yield Case(b"", "after-long/0", HUNTS)
 
 
 def _every_size() -> Iterator[Case]:

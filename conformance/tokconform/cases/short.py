@@ -26,6 +26,7 @@ def short(context: Context) -> Iterator[Recipe]:
     yield Recipe("ascii", Level.QUICK, _ascii_in_context)
     yield Recipe("contractions", Level.QUICK, partial(_contractions, context))
     yield Recipe("core-4", Level.STANDARD, partial(_strings, CORE, (4,)))
+    yield Recipe("endings", Level.STANDARD, partial(_non_contractions, context))
     yield Recipe("spaces", Level.STANDARD, _spaces)
     yield Recipe("ascii-pairs", Level.STANDARD, partial(_ascii_pairs, context))
     yield Recipe("numbers", Level.STANDARD, _numbers)
@@ -63,10 +64,21 @@ def _contractions(context: Context) -> Iterator[Case]:
     cased = ["".join(chars) for end in endings for chars in product(*((c, c.upper()) for c in end))]
     frames = ("'@", "I'@", " we'@ ", " '@", "'@e", "'@ing", "'@A", "1'@", "''@", "DON'@", "\n'@")
     yield from _named("contractions", (f.replace("@", e) for f in frames for e in cased), hunts)
+    # A missed contraction shows only if a token spans its end, so every letter gets a turn there.
+    followed = ((end, after) for end in cased for after in string.ascii_letters)
+    yield from context.packed(
+        ((f"contractions/{end}-{after}", f" we'{end}{after}") for end, after in followed), hunts
+    )
     every_pair = _every(string.ascii_lowercase, (1, 2))
     yield from context.packed(
         ((f"contractions/{e}", f" it'{e}e'{e}r '{e}\n") for e in every_pair), hunts
     )
+
+
+def _non_contractions(context: Context) -> Iterator[Case]:
+    frames = " we'@a we'@s WE'@S '@e '@ing\n"
+    pairs = ((f"endings/{e}", frames.replace("@", e)) for e in _every(string.ascii_letters, (1, 2)))
+    return context.packed(pairs, "a contraction that is invented, or mistyped in one casing")
 
 
 def _spaces() -> Iterator[Case]:

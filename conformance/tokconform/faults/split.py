@@ -70,13 +70,33 @@ def no_pre_split(t: Tokenizer) -> Tokenizer | None:
     return in_splits(t, lambda stage: override(stage, split=lambda _, text, first: [text]))
 
 
+def _splitting_by(t: Tokenizer, source: str) -> Tokenizer | None:
+    piece = re.compile(source, re.DOTALL)
+    return in_splits(t, lambda stage: override(stage, split=lambda _, text, f: piece.findall(text)))
+
+
 @fault(SPLIT, "splits only at space, comma and full stop")
 def split_at_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
+    """Each comma and full stop is a piece, each space begins one, and nothing else ends a piece.
+
+    Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes."""
+    return _splitting_by(t, "[,.]|.[^ ,.]*")
+
+
+@fault(SPLIT, "splits only before space, comma and full stop")
+def split_before_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
     """A new piece begins at each space, comma and full stop, and nowhere else.
 
     Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes."""
-    piece = re.compile("(?s).[^ ,.]*")
-    return in_splits(t, lambda stage: override(stage, split=lambda _, text, f: piece.findall(text)))
+    return _splitting_by(t, ".[^ ,.]*")
+
+
+@fault(SPLIT, "splits only at spaces")
+def split_at_spaces(t: Tokenizer) -> Tokenizer | None:
+    """A new piece begins at each space, and nowhere else.
+
+    Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes."""
+    return _splitting_by(t, ".[^ ]*")
 
 
 @fault(SPLIT, "only the last step of the pre-tokenizer runs", home="smollm2")

@@ -32,7 +32,7 @@ BISECTION_STEPS = 20  # that find a limit in a long input
 MOST_PAIRED = 3  # leads for which pairs of faults are tried
 CONTROL_CORPORA = (
     "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
-    "vocabulary",
+    "vocabulary", "mosaics",
 )  # fmt: skip
 
 

@@ -46,7 +46,7 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
     units = len(units_of(op, seen.data))
     spelling = max(map(len, lab.vocabulary.added_spellings), default=0) if added else 0
     if units > LENGTH_BUG + spelling and size > longest + 4 and shortest:
-        stage = _plain_stage(kind) if op.encodes else decoding
+        stage = _long_stage(lab, lead) if op.encodes else decoding
         unit = "bytes" if op.encodes else "IDs"
         how = "goes wrong" if seen.got.ok else "fails"
         detail = (
@@ -85,6 +85,15 @@ def about_added(lab: Lab, op: Op, data: bytes) -> bool:
     return any(spelling in data for spelling in lab.vocabulary.added_spellings)
 
 
+def _long_stage(lab: Lab, lead: Lead) -> Stage:
+    """Where it takes many pieces to show, the text is cut up, and no one piece is at fault."""
+    reference, text = lab.vocabulary.reference, lead.seen.data.decode(errors="replace")
+    chunked = (
+        lead.symptom.kind == symptoms.RECUT and reference and len(reference.split(text, True)) > 9
+    )
+    return Stage.SPLIT if chunked else _plain_stage(lead.symptom.kind)
+
+
 def _plain_stage(kind: str) -> Stage:
     return {
         symptoms.OUTSIDE: Stage.LOAD,
@@ -111,7 +120,7 @@ def _weigh_cut(lab: Lab, theory: Theory, lead: Lead, experiment: bool) -> Eviden
     if lead.symptom.kind == symptoms.RECUT and not (
         experiment and _cut_by_rule(lab, theory, base, lead)
     ):
-        detail = "The pieces are right. Look at how merges are loaded and ranked."
+        detail = "No moved boundary was found. Look at how merges are loaded and ranked."
         return Evidence("merge", Stage.MERGE, "the same pieces are merged otherwise", detail)
     theme = next((name for mark, name in THEMES.items() if mark in lead.symptom.shape), "text")
     return Evidence(f"split/{theme}", Stage.SPLIT, f"a piece boundary moves beside {theme}")
@@ -173,6 +182,8 @@ def _cut_by_rule(lab: Lab, theory: Theory, base: Tokenizer, lead: Lead) -> bool:
     if "'" in lead.symptom.shape and "l" in lead.symptom.shape:
         return True
     whole = "".join(halves)
+    if whole.isspace() and len(found.expected) > 1:  # a lost merge would shrink to its one token
+        return True
     if _merges_elsewhere(lab, base, lead.op, found, whole):
         return True
     kin = (w for w in lab.bench.context.words if len(w) == len(whole) and w != whole)
