@@ -1,6 +1,7 @@
 """The catalogue is held to its catch rate, and diagnosis to naming rightly or not at all."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -15,7 +16,9 @@ from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
 from tokconform.faults.load import losing
 from tokconform.faults.merge import merge_order_not_by_rank
 from tokconform.faults.split import editing
-from tokconform.model import Level
+from tokconform.judge.shrink import shrink
+from tokconform.judge.symptoms import symptoms
+from tokconform.model import Answer, Level, Op
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref.unicode import CharSet
 
@@ -121,6 +124,49 @@ def test_a_limit_that_fits_only_some_inputs_is_not_named():
     assert {f.threshold for f in unexplained(lambda t: on_input(t, utf16_cap))} == {2001}
 
 
+def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
+    monkeypatch.setattr("tokconform.judge.lab.EFFORT", 40_000)
+    monkeypatch.setattr("tokconform.judge.diagnose.BISECTION_STEPS", 0)
+    run = check(GPT2, faulty(GPT2, Choice("too-many-tokens-fails", "5000")), Level.QUICK)
+    assert run.findings and named(run) <= {"too-many-tokens-fails=5000"}
+
+
+def test_one_unknown_bug_beside_added_tokens_is_one_finding():
+    def cut_after(t):
+        parts = re.compile(r"(?<=<\|endoftext\|>)")
+        return lambda text: [n for part in parts.split(text) for n in t.encode(part)]
+
+    (finding,) = unexplained(cut_after)
+    assert (finding.stage, len(finding.input.raw)) == ("added-tokens", 14)
+
+
+def test_a_real_replacement_character_is_not_called_ill_formed():
+    def shape(ids):
+        answers = Answer.of_bytes("\ufffd".encode()), Answer.of_bytes(b"")
+        return symptoms(open_vocabulary(GPT2), Op.DECODE_TEXT, ids, *answers)[0].shape
+
+    assert (shape(b"4210"), shape(b"187")) == ("lost", "lost/ill-formed")
+
+
+def test_a_bug_at_the_edge_of_a_block_is_shrunk_to_the_first_block():
+    def fails(data):
+        return any(data[at : at + 3] == b"'ll" for at in range(30, len(data), 32))
+
+    start = ("é" * 143 + "'ll see").encode()
+    assert shrink(Op.ENCODE, start, fails)[30:] == b"'ll"
+
+
+def test_a_cut_that_needs_other_pieces_before_it_is_placed_in_splitting():
+    def cut_third(t):
+        def split(inherited, text, first):
+            a, b, c, *rest = [*inherited(text, first), "", "", ""]
+            return [piece for piece in (a, b, c[:1], c[1:], *rest) if piece]
+
+        return override(t, split=split)
+
+    assert {finding.stage for finding in unexplained(cut_third)} == {"split"}
+
+
 def test_a_sample_of_mechanical_faults_is_caught():
     results = [mechanical.trial(0, number) for number in range(0, 48, 4)]
     assert [about for _, result, about in results if result != "caught"] == []
@@ -154,9 +200,28 @@ def test_probes_show_what_the_real_vocabulary_hides():
     assert report.status == 1
 
 
+def by_size(large, small):
+    """A port that is one thing on the real rank file, and another on a probe."""
+    script = f'[ "$(wc -l < "$1")" -gt 50000 ] && exec {large}; exec {small}'
+    return shlex.join(["sh", "-c", script, "sh", "{tiktoken}"])
+
+
+def test_a_port_that_picks_its_pattern_by_the_file_is_not_blamed_on_probes():
+    port = by_size(serving("gpt2"), serving("--pattern", "cl100k_base") + ' "$1"')
+    report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
+    assert report.status == 0
+    assert "cl100k_base's pattern" in report.runs[1].notes[0]
+
+
+def test_a_probe_names_no_cause_that_its_parent_rules_out():
+    port = by_size(serving("gpt2"), serving("--pattern=gpt2", "--fault=nul-dropped") + ' "$1"')
+    report = tokconform.check("gpt2", port=port, level="quick", corpus="probes", jobs=2)
+    assert report.status == 1
+    assert not any(map(named, report.runs))
+
+
 def test_a_port_that_cannot_load_a_probe_is_unsupported_there():
-    script = f'[ "$(wc -l < "$1")" -gt 50000 ] && exec {serving("gpt2")}'
-    port = shlex.join(["sh", "-c", script, "sh", "{tiktoken}"])
+    port = by_size(serving("gpt2"), "false")
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
     assert report.status == 0
     assert [run.verdicts["unsupported"] for run in report.runs[1:]] == [1] * 5

@@ -98,6 +98,38 @@ def test_a_time_budget_does_not_cut_a_batch_in_two(gate, monkeypatch):
     assert report.runs[0].verdicts["wrong"] > 40
 
 
+def test_a_batch_is_not_stale_under_another_cap(gate):
+    right = faulty(home("gpt2"))
+
+    def port(text):  # wrong only above the cap
+        return right.encode(text[::-1] if len(text.encode()) > 200 else text)
+
+    options = {"python": port, "corpus": "multilingual"}
+    gate(update=True, **options)
+    assert "batches" in gate.path.read_text()
+    assert gate(max_bytes=200, **options).status == 0
+
+
+def test_an_entry_is_stale_once_its_operation_is_gone(gate):
+    class Decoder:
+        decode = faulty(home("gpt2")).decode
+
+    gate("js-whitespace", update=True)
+    (problem,) = gate(python=Decoder(), corpus=None).runs[0].problems
+    assert "no longer offers" in problem
+
+
+def test_an_entry_is_stale_once_its_example_is_declined(gate):
+    def port(text):
+        if not text.isascii():
+            raise NotImplementedError
+        return right.encode(text)
+
+    right = faulty(home("gpt2"))
+    gate("js-whitespace", update=True)
+    assert "is now unsupported" in gate(python=port).runs[0].problems[0]
+
+
 def test_an_update_keeps_reasons_comments_and_other_vocabularies(gate):
     gate("js-whitespace", update=True)
     text = gate.path.read_text().replace('reason = ""', 'reason = "upstream’s" # see the tracker')

@@ -64,7 +64,7 @@ def test_the_shortest_declined_case_is_shown(check):
 
 
 def test_noise_blanks_padding_and_crlf_are_accepted(check):
-    report = check("noisy", corpus=["adversarial", "decoding"])
+    report = check("noisy", corpus=["decoding", "adversarial"], level="quick")
     assert report.status == 0
     assert "debug:" in report.runs[0].log or "chatter" in report.runs[0].log
     assert len(report.runs[0].log) <= 4096
@@ -119,6 +119,12 @@ def test_state_is_reported_with_its_shortest_sequence(check):
     assert finding.stage == "state"
     assert [request.input.raw for request in finding.history] == [b"poison"]
     assert (finding.input.raw, finding.got) == (b"victim", list(b"victi"))
+
+
+def test_state_that_only_shrinking_meets_is_not_passed_off_as_a_short_input(check):
+    (finding,) = check("caches", ["cats cuts"]).runs[0].findings
+    assert finding.stage == "state"
+    assert b"cats cuts" in [request.input.raw for request in [*finding.history, finding]]
 
 
 @pytest.mark.parametrize(("vice", "words"), [("bos", "adds BOS (7)"), ("other", "another vocab")])

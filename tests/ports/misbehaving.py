@@ -34,7 +34,7 @@ say(f"ready {2 if vice == 'future' else 1} {operations}", flush=vice != "unflush
 if vice in ("unflushed-replies", "batches"):
     sys.stdout = os.fdopen(1, "w", buffering=1 << 16, closefd=False)
 
-previous, armed, served = b"", False, 0
+words, armed, served = {}, False, 0
 for line in sys.stdin:
     number, op, _count, *payload = line.split()
     served += 1
@@ -72,6 +72,10 @@ for line in sys.stdin:
         print("chatter " * 50, file=sys.stderr)
     if vice == "remembers" and armed and text == b"victim":
         ids = ids[:-1]
+    if vice == "caches":  # by a word's ends and length
+        ids = list(
+            b" ".join(words.setdefault((w[:1], w[-1:], len(w)), w) for w in text.split(b" "))
+        )
     if vice == "tires" and served > 40:
         sys.exit(0)
     if vice == "sleepy" and served > 3:

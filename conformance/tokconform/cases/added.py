@@ -34,6 +34,7 @@ def added_tokens(context: Context) -> Iterator[Recipe]:
     tokens = context.vocabulary.added
     yield Recipe("neighbours", Level.QUICK, partial(_neighbours, tokens), Route.SPECIAL)
     yield Recipe("in-text", Level.STANDARD, partial(_in_text, context), Route.SPECIAL)
+    yield Recipe("typos", Level.STANDARD, partial(_typos, context), Route.SPECIAL)
     yield Recipe("runs", Level.STANDARD, partial(_beside_runs, tokens), Route.SPECIAL)
     yield Recipe("each", Level.STANDARD, partial(_each, tokens), Route.SPECIAL)
 
@@ -84,6 +85,16 @@ def _in_text(context: Context) -> Iterator[Case]:
             cases = recipe.make() if recipe.level is Level.QUICK else ()
             texts = ((f"in-text/{case.name}", case.data.decode() + next(tokens)) for case in cases)
             yield from context.packed(texts, hunts)
+
+
+def _typos(context: Context) -> Iterator[Case]:
+    """Each character in turn is wrong, for a port that compares a hash or only some of them."""
+    typos = (
+        (f"{token.id}/typo/{at}", f"{token.content[:at]}q{token.content[at + 1 :]}\n")
+        for token in _representatives(context.vocabulary.added)
+        for at in range(min(len(token.content), 64))
+    )
+    return context.packed(typos, HUNTS)
 
 
 def _beside_runs(tokens: Sequence[AddedToken]) -> Iterator[Case]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
 
+from tokconform.cases import frozen
 from tokconform.cases.recipe import Context, Recipe, chunked
+from tokconform.cases.sweep import edge_characters
 from tokconform.model import Case, Level, Route, spell_ids
 
 TEXTS = (
@@ -24,6 +26,7 @@ def decoding(context: Context) -> Iterator[Recipe]:
     yield Recipe("texts", Level.QUICK, partial(_texts, context), Route.IDS)
     yield Recipe("bytes", Level.QUICK, partial(_bytes, context), Route.IDS)
     yield Recipe("random", Level.STANDARD, partial(_random, context), Route.IDS)
+    yield Recipe("characters", Level.STANDARD, partial(_characters, context), Route.IDS)
     yield Recipe("offsets", Level.STANDARD, partial(_offsets, context), Route.IDS)
     yield Recipe("unknown", Level.STANDARD, partial(_unknown, context), Route.IDS)
 
@@ -72,6 +75,13 @@ def _bytes(context: Context) -> Iterator[Case]:
     for data in sequences:
         if all(byte in ids for byte in data):
             yield _case([ids[byte] for byte in data], f"bytes/{data.hex()}", hunts)
+
+
+def _characters(context: Context) -> Iterator[Case]:
+    hunts = "a character or a sequence that the decoder filters or rewrites"
+    texts = [case.data.decode() for case in frozen.read("adversarial")]
+    for index, text in enumerate([*texts, *map("".join, chunked([*edge_characters()], 40))]):
+        yield _case(context.encode(text), f"characters/{index}", hunts)
 
 
 def _offsets(context: Context) -> Iterator[Case]:

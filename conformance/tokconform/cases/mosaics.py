@@ -13,6 +13,7 @@ from typing import TypeVar
 from tokconform.cases.decoding import byte_ids
 from tokconform.cases.recipe import PACK_BYTES, Context, Recipe, text_case
 from tokconform.model import Case, Level, Route, spell_ids
+from tokref.unicode import VERSIONS, forms
 
 T = TypeVar("T")
 Pools = Sequence[Sequence[T]]
@@ -51,6 +52,8 @@ def mosaics(context: Context) -> Iterator[Recipe]:
     for name, make, route, count in kinds:
         for level, times in zip(Level, (1, 10, 60), strict=True):
             yield Recipe(f"{name}-{level}", level, partial(make, level.depth, count * times), route)
+    if reference is None or reference.normalizers:
+        yield Recipe("composing-pairs", Level.STANDARD, _composing_pairs)
     yield Recipe("handovers", Level.STANDARD, _handovers)
 
 
@@ -110,6 +113,18 @@ def _ids(context: Context, seed: int, count: int) -> Iterator[Case]:
         pools = [pool for pool in whole + broken * (index % 2) if pool]
         ids = [n for unit in _runs(rng, pools) for n in unit]
         yield Case(spell_ids(ids[:300]), f"ids/{seed}/{index}", HUNTS)
+
+
+def _composing_pairs() -> Iterator[Case]:
+    """Each alone, since a quick check that all is normal already looks at the whole text."""
+    hunts = "a fast path for text that seems to be normalized"
+    for pair in map("".join, product("".join(map("".join, COMPOSING)), repeat=2)):
+        if _composed(pair) != "".join(map(_composed, pair)):
+            yield text_case(pair, f"composing/{pair.encode().hex()}", hunts)
+
+
+def _composed(text: str) -> str:
+    return forms.normalize("NFKC", text, VERSIONS[-1])
 
 
 def _handovers() -> Iterator[Case]:

@@ -44,7 +44,7 @@ def _rewritten(context: Context, stride: int) -> Iterator[Case]:
             continue
         pieces = forms.normalize("NFD", char, NEWEST)
         if forms.normalize("NFKD", char, NEWEST) != char or ord(char) in lower:
-            text = f"{char} {pieces} A{char}\u0301 {pieces[:-1]}\u0323{pieces[-1]}\n"
+            text = f"{char} {pieces} A{char}\u0301 {char}\u0323 {pieces[:-1]}\u0323{pieces[-1]}\n"
             if len(pieces) > 2:  # half composed, as a Hangul syllable before its last jamo
                 text += f"{forms.normalize('NFC', pieces[:-1], NEWEST)}{pieces[-1]}\n"
             probes.append((f"rewritten/U+{ord(char):04X}", text))

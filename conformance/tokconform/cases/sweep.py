@@ -53,7 +53,7 @@ def sweep(context: Context) -> Iterator[Recipe]:
         )
 
     def standard(part: int) -> Iterator[Case]:
-        chars = list(_standard() - _quick())
+        chars = list(_standard() - edge_characters())
         return cases(
             chars[len(chars) * part // STANDARD_PARTS :][: len(chars) // STANDARD_PARTS + 1]
         )
@@ -61,7 +61,7 @@ def sweep(context: Context) -> Iterator[Recipe]:
     def full(start: int) -> Iterator[Case]:
         return cases((CharSet((start, start + FULL_PART)) & SCALARS) - _standard())
 
-    yield Recipe("edges", Level.QUICK, lambda: cases(_quick()))
+    yield Recipe("edges", Level.QUICK, lambda: cases(edge_characters()))
     for part in range(STANDARD_PARTS):
         yield Recipe(f"blocks-{part}", Level.STANDARD, partial(standard, part))
     for start in range(0, END, FULL_PART):
@@ -73,7 +73,7 @@ def _beside(edges: Iterable[int]) -> CharSet:
 
 
 @cache
-def _quick() -> CharSet:
+def edge_characters() -> CharSet:
     """The low blocks, and both sides of each edge of letters and numbers in any version."""
     classes = [unicode.category(name, version) for name in "LN" for version in VERSIONS]
     edges = [edge for chars in [*classes, unicode.white_space(), SCALARS] for edge in chars.edges]
@@ -99,7 +99,7 @@ def _standard() -> CharSet:
             stride = 13 if stop - start < 50_000 else 211
             spans += [(point, point + 1) for point in range(start, stop, stride)]
     plane_ends = range(0xFFFF, END, 0x10000)
-    return (CharSet.of_spans(spans) & SCALARS) | _beside([*edges, *plane_ends]) | _quick()
+    return (CharSet.of_spans(spans) & SCALARS) | _beside([*edges, *plane_ends]) | edge_characters()
 
 
 def kinds(reference: Tokenizer) -> list[CharSet]:

@@ -71,6 +71,12 @@ def cut_place_in_characters(clue: Clue) -> list[int]:
     return _limits(len(clue.data[:end].decode(errors="ignore")) for end in cut_place(clue))
 
 
+def endings(clue: Clue) -> list[str]:
+    """What follows each apostrophe."""
+    found = re.findall(r"'([A-Za-z]{1,2})", clue.data[:100].decode(errors="ignore"))
+    return [ending[:size] for ending in found for size in (1, 2)]
+
+
 def first_id(clue: Clue) -> list[int]:
     return _got_ids(clue)[:1]
 

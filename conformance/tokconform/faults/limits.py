@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from tokconform.faults import guesses, merge
+from tokconform.faults import guesses
 from tokconform.faults.fault import fail, fault, in_model, on_decoded, on_ids, on_input, override
+from tokconform.faults.merge import ties_rightmost
 from tokconform.faults.split import on_pieces
 from tokconform.model import Stage
 from tokref import Tokenizer
@@ -111,27 +112,15 @@ def piece_chunked(t: Tokenizer, value: str) -> Tokenizer:
     )
 
 
-def _on_long_pieces(t: Tokenizer, value: str, other: Tokenizer | None) -> Tokenizer | None:
-    size = _size(value)
-    return other and in_model(
-        t, encode=lambda encode, p: (other.model.encode if len(p.encode()) > size else encode)(p)
-    )
-
-
 @fault(Stage.MERGE, "ties go to the right above {value} bytes", example=100, guess=guesses.switch)
 def long_piece_ties_rightmost(t: Tokenizer, value: str) -> Tokenizer | None:
     """A piece of more than {value} bytes takes a second code path, whose heap breaks ties wrongly.
 
     Order the heap by rank, and then by position, lowest first."""
-    return _on_long_pieces(t, value, merge.ties_rightmost(t))
-
-
-@fault(Stage.MERGE, "merges are greedy above {value} bytes", example=100, guess=guesses.switch)
-def long_piece_greedy(t: Tokenizer, value: str) -> Tokenizer | None:
-    """A piece of more than {value} bytes is cut into the longest tokens, and not merged.
-
-    Merge it by rank, with a heap."""
-    return _on_long_pieces(t, value, merge.greedy_longest_match(t))
+    size, heap = _size(value), ties_rightmost(t)
+    return heap and in_model(
+        t, encode=lambda encode, p: (heap.model.encode if len(p.encode()) > size else encode)(p)
+    )
 
 
 @fault(Stage.SPLIT, "fails on a piece above {value} bytes", example=1000, guess=guesses.input_size)

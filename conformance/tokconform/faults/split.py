@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from tokconform.faults import guesses
 from tokconform.faults.fault import changed, fault, override
 from tokconform.model import Stage
 from tokref import Tokenizer, convert, families
@@ -15,7 +16,8 @@ from tokref.split import Split
 SPLIT = Stage.SPLIT
 CONTRACTIONS = ("s", "t", "re", "ve", "m", "ll", "d")
 LISTED = "|".join(f"'{ending}" for ending in CONTRACTIONS)
-MIXED_CASES = ("rE", "Re", "vE", "Ve", "lL", "Ll")
+ANY_CASE = f"(?i:{LISTED})"
+CASINGS = ("S", "T", "M", "D", "RE", "VE", "LL", "rE", "Re", "vE", "Ve", "lL", "Ll")
 OTHER_PATTERNS = ("gpt2", "cl100k_base", "o200k_base", "qwen", "tekken")
 
 
@@ -167,7 +169,7 @@ def tab_as_prefix(t: Tokenizer) -> Tokenizer | None:
     return editing(t, ("| ?", r"|[ \t]?"))
 
 
-@fault(SPLIT, "an apostrophe joins any letters after it")
+@fault(SPLIT, "an apostrophe joins any letters after it", home="probe:boundaries")
 def apostrophe_joins_letters(t: Tokenizer) -> Tokenizer | None:
     """An apostrophe that begins no contraction is still kept with the letters that follow.
 
@@ -204,13 +206,26 @@ def contractions_case_sensitive(t: Tokenizer) -> Tokenizer | None:
 
 @fault(
     SPLIT, "the contraction '{value} is missing", home="cl100k_base", example="rE",
-    values=MIXED_CASES, several=True,
+    values=CASINGS, several=True,
 )  # fmt: skip
 def contraction_casing_missing(t: Tokenizer, endings: str) -> Tokenizer | None:
     """The contractions are spelled out in each case, and '{value} is left out or mistyped.
 
-    List all four casings of 're, 've and 'll."""
-    return editing(t, ("(?i:'s|", f"(?!'(?:{endings.replace('+', '|')}))(?i:'s|"))
+    List both casings of 's, 't, 'm and 'd, and all four of 're, 've and 'll."""
+    return editing(t, (ANY_CASE, f"(?:(?!'(?:{endings.replace('+', '|')})){ANY_CASE})"))
+
+
+@fault(
+    SPLIT, "'{value} is taken for a contraction", example="em", guess=guesses.endings, several=True
+)
+def contraction_invented(t: Tokenizer, endings: str) -> Tokenizer | None:
+    """The list of contractions has '{value}, which the pattern lacks.
+
+    The seven are 's 't 're 've 'm 'll 'd."""
+    extra = f"'(?:{endings.replace('+', '|')})"
+    return editing(
+        t, (ANY_CASE, f"(?:{ANY_CASE}|{extra})"), (f"{LISTED}| ?", f"{LISTED}|{extra}| ?")
+    )
 
 
 @fault(SPLIT, "contractions match in any case")
@@ -218,7 +233,7 @@ def contractions_ignore_case(t: Tokenizer) -> Tokenizer | None:
     """'S and 'LL count as contractions, as they do in later patterns.
 
     This pattern's contractions are lower-case only."""
-    return editing(t, (f"{LISTED}| ?", f"(?i:{LISTED})| ?"))
+    return editing(t, (f"{LISTED}| ?", f"{ANY_CASE}| ?"))
 
 
 @fault(SPLIT, "a run of digits stays whole", home="cl100k_base")

@@ -113,6 +113,11 @@ class Bench:
         if target := vars(self).pop("target", None):
             target.close()
 
+    def unit_key(self, part: Part) -> str:
+        """Its name in a baseline. Under another cap it holds other cases."""
+        cap = self.options.max_bytes
+        return f"{part.key}@{cap}" if cap else part.key
+
     def sheets_of(self, part: Part) -> Iterator[tuple[Op, Sheet]]:
         ops = part.route.ops(self.target.ops, self.target.raw)
         if isinstance(part, BuiltinPart):
@@ -127,7 +132,7 @@ class Bench:
         self.timed = part != SMOKE
         patience = Patience(self.options.timeout, timeouts=2 if self.timed else 1)
         # Half of a unit would not match its batch, so one that is begun is finished.
-        if part.key in self.job.batched or self.options.update_baseline:
+        if self.unit_key(part) in self.job.batched or self.options.update_baseline:
             self.timed = self._late() or (isinstance(part, BuiltinPart) and part.ladder)
         restarts = patience.crashes
         for op, (cases, expected) in self.sheets_of(part):

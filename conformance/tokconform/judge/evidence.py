@@ -43,10 +43,12 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
     # One long token is not a long input.
     ids = seen.expected.ids if op.encodes and seen.expected.ok else []
     longest = max((len(lab.vocabulary.tokens.get(n, b"")) for n in ids), default=0)
-    units = len(units_of(op, seen.data))
-    spelling = max(map(len, lab.vocabulary.added_spellings), default=0) if added else 0
-    if units > LENGTH_BUG + spelling and size > longest + 4 and shortest:
-        stage = _long_stage(lab, lead) if op.encodes else decoding
+    plain = seen.data  # nor are a few added ones
+    for spelling in lab.vocabulary.added_spellings if added and op.encodes else ():
+        plain = plain.replace(spelling, b"@")
+    if len(units_of(op, plain)) > LENGTH_BUG and size > longest + 4 and shortest:
+        cut = kind == symptoms.RECUT and _needs_neighbours(lab, lead)
+        stage = _plain_stage(symptoms.JOINED if cut else kind) if op.encodes else decoding
         unit = "bytes" if op.encodes else "IDs"
         how = "goes wrong" if seen.got.ok else "fails"
         detail = (
@@ -85,13 +87,12 @@ def about_added(lab: Lab, op: Op, data: bytes) -> bool:
     return any(spelling in data for spelling in lab.vocabulary.added_spellings)
 
 
-def _long_stage(lab: Lab, lead: Lead) -> Stage:
-    """Where it takes many pieces to show, the text is cut up, and no one piece is at fault."""
-    reference, text = lab.vocabulary.reference, lead.seen.data.decode(errors="replace")
-    chunked = (
-        lead.symptom.kind == symptoms.RECUT and reference and len(reference.split(text, True)) > 9
-    )
-    return Stage.SPLIT if chunked else _plain_stage(lead.symptom.kind)
+def _needs_neighbours(lab: Lab, lead: Lead) -> bool:
+    """Pieces merge alone, so a shortest input with several shows a mistake in splitting."""
+    reference = lab.vocabulary.reference
+    if not (reference and lead.shortest):
+        return False
+    return len(reference.split(lead.seen.data.decode(errors="replace"), True)) > 1
 
 
 def _plain_stage(kind: str) -> Stage:
@@ -118,7 +119,7 @@ def _weigh_cut(lab: Lab, theory: Theory, lead: Lead, experiment: bool) -> Eviden
             CLASS, Stage.SPLIT, "some characters are in the wrong class", detail, char=char
         )
     if lead.symptom.kind == symptoms.RECUT and not (
-        experiment and _cut_by_rule(lab, theory, base, lead)
+        experiment and (_needs_neighbours(lab, lead) or _cut_by_rule(lab, theory, base, lead))
     ):
         detail = "No moved boundary was found. Look at how merges are loaded and ranked."
         return Evidence("merge", Stage.MERGE, "the same pieces are merged otherwise", detail)
@@ -182,7 +183,7 @@ def _cut_by_rule(lab: Lab, theory: Theory, base: Tokenizer, lead: Lead) -> bool:
     if "'" in lead.symptom.shape and "l" in lead.symptom.shape:
         return True
     whole = "".join(halves)
-    if whole.isspace() and len(found.expected) > 1:  # a lost merge would shrink to its one token
+    if whole.isspace() and max(len(found.expected), len(set(whole))) > 1:  # many rules, few merges
         return True
     if _merges_elsewhere(lab, base, lead.op, found, whole):
         return True

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from tokconform.faults import Choice
 from tokconform.faults.classes import moved
+from tokconform.judge import state
 from tokconform.judge.align import alignment
 from tokconform.judge.bench import Bench, Failure
 from tokconform.judge.evidence import CLASS, Evidence, wrong_ranges
@@ -140,6 +141,14 @@ def _unexplained(inquiry: Inquiry, group: Group, evidence: Evidence) -> Finding:
         small = shrink(op, seen.data, lambda data: lab.observe(op, data).verdict is verdict)
         lab.renew()
         seen = again if (again := lab.observe(op, small)).verdict is verdict else seen
+    shrunk = seen.got.ok and seen.data != group.shortest.case.data and evidence is not STATE
+    if shrunk and not lab.closed and state.unsteady(lab.bench, op, [seen]):
+        # Shrinking left something behind in the port, without which this input passes.
+        failure = group.shortest
+        earlier = [(lead.op, lead.start) for lead, _ in leads] + [(failure.op, failure.case.data)]
+        history = inquiry.sequence(earlier, op, seen)
+        op, seen = (op, history[1]) if history else (failure.op, observation(failure))
+        evidence, leads = STATE, []
     finding = _finding(lab.bench, op, seen, evidence.stage, evidence.title)
     finding.detail, finding.threshold = evidence.detail, evidence.threshold
     others = {lead.seen.data: lead.op for lead, _ in leads[1:] if lead.seen.data != seen.data}
@@ -154,10 +163,11 @@ def _unexplained(inquiry: Inquiry, group: Group, evidence: Evidence) -> Finding:
         finding.history = (
             [Request(o, Data.of_input(o, d)) for o, d in history[0]] if history else []
         )
+        finding.title = evidence.title if history else "the same request gets different answers"
         finding.detail = (
             "A fresh process answers otherwise unless it is first sent the earlier requests shown."
             if history
-            else "The same request got different answers; no sequence was found that causes it."
+            else "No sequence of earlier requests was found that causes it, so it may be a race."
         ) + " Look for a cache, a buffer or a decoder that outlives a call."
     elif evidence.key == CLASS:
         suspects = group.suspects.union(*(lead.seen.data.decode() for lead, _ in leads))

@@ -9,7 +9,7 @@ from tokconform.faults import Choice
 from tokconform.judge.baseline import Entry, scope
 from tokconform.judge.bench import Failure
 from tokconform.judge.lab import Lab, Theory, same
-from tokconform.model import Level, Op, Verdict, case_id, well_formed
+from tokconform.model import Level, Op, Status, Verdict, case_id, well_formed
 from tokconform.report.model import Finding
 from tokconform.storage import digest
 
@@ -90,7 +90,9 @@ class Gate:
             if entry.cause:
                 choice = Choice.parse(entry.cause)
                 if choice not in named and (
-                    why := self._why_gone(lab, entry, (entry.op, choice) in refuted, met)
+                    why := self._why_gone(
+                        lab, entry, (entry.op, choice) in refuted, met, bool(covered)
+                    )
                 ):
                     yield entry, why
                 continue
@@ -103,14 +105,18 @@ class Gate:
             elif met and entry.level and not any(verdicts) and not any(units):
                 yield entry, "matches no case"
 
-    def _why_gone(self, lab: Lab, entry: Entry, refuted: bool, met: bool) -> str:
+    def _why_gone(self, lab: Lab, entry: Entry, refuted: bool, met: bool, whole: bool) -> str:
         data = entry.example_data
+        if entry.op not in lab.bench.target.ops and entry.example is not None and whole:
+            return f"is about {entry.op}, which the port no longer offers"
         if data is None or entry.op not in lab.bench.target.ops:
             return "no longer shows" if met or refuted else ""
         lab.renew()
         seen = lab.observe(entry.op, data)
         if seen.verdict is Verdict.PASS:
             return "now passes"
+        if seen.got.status is Status.UNSUPPORTED:
+            return "is now unsupported"
         reproduced = same(lab.predict(self.causes, entry.op, seen), seen.got)
         return (
             "no longer fails in that way"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tokconform.faults import Choice
 from tokconform.judge import state
 from tokconform.judge.audit import Claim, Tag, Task, audit
-from tokconform.judge.bench import Failure, verdict_of
+from tokconform.judge.bench import Failure
 from tokconform.judge.diagnose import Lead, Sleuth
 from tokconform.judge.evidence import ADDED_TOKENS, CLASS, Evidence, about_added, weigh
 from tokconform.judge.lab import Lab, Observation, Theory
@@ -27,6 +27,8 @@ STATE = Evidence("state", Stage.STATE, "answers depend on earlier requests")
 REFERENCE = Evidence("reference", Stage.UNKNOWN, "the reference is wrong here")
 PROTOCOL = Evidence("protocol", Stage.UNKNOWN, "replies do not match the requests one to one")
 UNEXAMINED = Evidence("unexamined", Stage.UNKNOWN, "failures that were not examined")
+
+History = tuple[list[state.Request], Observation, Op]
 
 
 @dataclass
@@ -194,7 +196,7 @@ class Inquiry:
             return max(alike, key=closeness)[1]
         return weigh(self.lab, (), Lead(failure.op, symptom, observation(failure), False), False)
 
-    def history(self) -> tuple[list[state.Request], Observation, Op] | None:
+    def history(self) -> History | None:
         """For a stateful port, the shortest sequence found that shows it."""
         bench = self.lab.bench
         for place, failure in sorted(self.unsteady, key=lambda item: len(item[1].case.data))[:3]:
@@ -207,11 +209,13 @@ class Inquiry:
                     requests += [(op, case.data) for case in sent if len(case.data) < 40_000]
                     if last:
                         break
-            found = state.shortest_history(bench, requests, (failure.op, failure.case.data))
-            if found and verdict_of(failure.expected, found[1]).fails:
-                return (
-                    found[0],
-                    Observation(failure.case.data, failure.expected, found[1]),
-                    failure.op,
-                )
+            if found := self.sequence(requests, failure.op, observation(failure)):
+                return found
+        return None
+
+    def sequence(self, earlier: list[state.Request], op: Op, seen: Observation) -> History | None:
+        """The fewest of the earlier requests after which a fresh process fails this one."""
+        found = state.shortest_history(self.lab.bench, earlier, (op, seen.data))
+        if found and (after := seen._replace(got=found[1])).verdict.fails:
+            return found[0], after, op
         return None

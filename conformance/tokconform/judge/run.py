@@ -133,7 +133,7 @@ class Runner:
             self.run.problems.append(wiring)
             self.run.left_out[WIRING] = 0
             if first_shard:
-                self.tally.add(0, SMOKE, outcome)
+                self.tally.add(0, SMOKE, SMOKE.key, outcome)
         return not wiring
 
     def _ask_all(self, workers: Workers, parts: Iterable[Part]) -> None:
@@ -141,12 +141,13 @@ class Runner:
         mine = (unit for unit in enumerate(parts) if unit[0] % count == index - 1)
         total = len(parts[index - 1 :: count]) if isinstance(parts, list) else None
         for done, ((number, part), outcome) in enumerate(workers.map(_run_unit, mine), 1):
-            self.tally.add(number, part, outcome)
+            key = self.bench.unit_key(part)
+            self.tally.add(number, part, key, outcome)
             self.gate.verdicts |= outcome.watched
             if not outcome.left_out.keys() & CUT_SHORT:
-                self.gate.note_unit(part.key)
+                self.gate.note_unit(key)
             self.progress(self._title, done, total, self._cases)
-            if done != total and (reason := self._reason_to_stop(part, outcome)):
+            if done != total and (reason := self._reason_to_stop(key, outcome)):
                 self.run.left_out[reason] = 0
                 workers.stop()
                 break
@@ -156,14 +157,14 @@ class Runner:
                 "so some cases were not run. Fix that first."
             )
 
-    def _reason_to_stop(self, part: Part, outcome: Outcome) -> str:
+    def _reason_to_stop(self, unit: str, outcome: Outcome) -> str:
         total, deadline = self.tally.total, self.bench.job.deadline
         if total.restarts >= MOST_RESTARTS or total.verdicts[Verdict.TIMEOUT] >= MOST_TIMEOUTS:
             return reasons.OUT_OF_RESTARTS
         if self.options.fail_fast and outcome.failures:
             accepted = tuple(self.gate.causes)
             causes = [self._reproducing(accepted, failure) for failure in outcome.failures]
-            if not all(self.gate.excuse(part.key, outcome.failures, causes)):
+            if not all(self.gate.excuse(unit, outcome.failures, causes)):
                 return FAIL_FAST
         return reasons.OUT_OF_TIME if deadline and time.time() > deadline else ""
 

@@ -9,6 +9,7 @@ Units = list[bytes]  # characters, ill-formed bytes, or IDs
 
 SIMPLEST = tuple(char.encode() for char in "a0 \n.A'\xe9\u4e2d")
 FEW = 14
+LONGEST_REALIGNED = 2000
 PLAIN_DELETIONS = 400  # an input that stays long is a length bug, and deleting from it is futile
 
 
@@ -41,8 +42,23 @@ def shrink(
         units = _delete(units, test)
         if op.encodes:
             units = _simplify(units, test, [*SIMPLEST, *simpler])
+        if units == before and op.encodes:
+            units = _realign(units, test)
         if units == before:
             return join(units)
+
+
+def _realign(units: Units, test: Callable[[Units], bool]) -> Units:
+    """A bug at the edge of a block survives only the loss of whole blocks, counted in bytes."""
+    for kept in (4, 8, 16) if FEW < len(units) <= LONGEST_REALIGNED else ():
+        size = sum(map(len, units[:-kept]))
+        for block in (block for block in (8, 16, 32, 64, 128, 256) if block <= size):
+            # Two kinds of filler, since the last of it may join what follows.
+            for filler in ([b"a"], [b".", b"a", b" ", b"1"]):
+                shorter = (filler * block)[: size % block] + units[-kept:]
+                if test(shorter):
+                    return shorter
+    return units
 
 
 def _bisect(units: Units, test: Callable[[Units], bool]) -> Units:

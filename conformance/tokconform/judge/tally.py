@@ -39,7 +39,7 @@ class Tally:
         self._file_units = 0
         self._samples: dict[tuple[Op, str], list[tuple[int, Failure]]] = defaultdict(list)
 
-    def add(self, number: int, part: Part, outcome: Outcome) -> None:
+    def add(self, number: int, part: Part, key: str, outcome: Outcome) -> None:
         total = self.total
         self.corpora[part.corpus] += outcome.verdicts
         total.verdicts += outcome.verdicts
@@ -69,7 +69,7 @@ class Tally:
             self._sample(len(self.units), part.corpus, outcome.failures)
             self.units.append(
                 Unit(
-                    number, part.corpus, part.key, part if revisit else None, outcome.failures,
+                    number, part.corpus, key, part if revisit else None, outcome.failures,
                     outcome.not_passed, outcome.earlier,
                 )
             )  # fmt: skip

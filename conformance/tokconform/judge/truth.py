@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 
 from tokconform.model import Answer, Op, Status, parse_ids, well_formed
 from tokconform.targets import Patience
 from tokconform.targets.base import Functions, as_target
 from tokconform.targets.oracles import open_oracle
 from tokconform.vocabularies import Vocabulary
-from tokref import unicode
+from tokref import Tokenizer, unicode
+from tokref.decode import BYTE_TOKEN
 from tokref.unicode import forms
 
 ILL_FORMED = "the text is not well-formed UTF-8"
@@ -20,6 +22,15 @@ NO_LIMIT = Patience(0)  # in this process nothing can be timed out
 
 def undefined(reason: str) -> Answer:
     return Answer.failure(Status.UNDEFINED, reason)
+
+
+def _replaced_alike(reference: Tokenizer, ids: list[int]) -> bool:
+    """Whether U+FFFD for each bad byte, each bad sequence, or each byte of a run is all one."""
+    for are_bytes, run in groupby(ids, lambda n: bool(BYTE_TOKEN.fullmatch(reference.spelling(n)))):
+        data = b"".join(map(reference.token_bytes, run)) if are_bytes else b""
+        if not well_formed(data) and data.decode(errors="replace") != "\ufffd" * len(data):
+            return False
+    return True
 
 
 class Truth:
@@ -118,7 +129,7 @@ class Truth:
             return "the libraries differ on whether a leading <0x20> is the dummy prefix"
         reference = self.vocabulary.reference
         by_character = reference and not reference.model.byte_level and op is not Op.DECODE
-        if reference and by_character and not well_formed(reference.decode(ids)):
+        if reference and by_character and not _replaced_alike(reference, ids):
             return "the libraries replace ill-formed byte tokens in different ways"
         return ""
 

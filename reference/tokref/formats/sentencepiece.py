@@ -17,7 +17,7 @@ from tokref.tokenizer import Tokenizer
 PIECES, TRAINER, NORMALIZER, DENORMALIZER = 1, 2, 3, 5
 TEXT, SCORE, KIND = 1, 2, 3
 MODEL_TYPE, SUFFIX_SPACES, BYTE_FALLBACK = 3, 24, 35
-CHARACTER_MAP, DUMMY_PREFIX, SQUEEZE, ESCAPE_SPACES = 2, 3, 4, 5
+NAME, CHARACTER_MAP, DUMMY_PREFIX, SQUEEZE, ESCAPE_SPACES = 1, 2, 3, 4, 5
 BPE = 2
 
 
@@ -161,9 +161,10 @@ def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
         for text, score, kind in pieces
     ]
     byte_fallback = any(piece.kind is Kind.BYTE for piece in pieces)
+    spaces = _field(DUMMY_PREFIX, dummy_prefix) + _field(SQUEEZE, squeeze)
     settings = [
         _field(TRAINER, _field(MODEL_TYPE, BPE) + _field(BYTE_FALLBACK, byte_fallback)),
-        _field(NORMALIZER, _field(DUMMY_PREFIX, dummy_prefix) + _field(SQUEEZE, squeeze)),
+        _field(NORMALIZER, _field(NAME, b"identity") + spaces),  # some readers go by the name
     ]
     return {"tokenizer.model": b"".join([*(_field(PIECES, m) for m in messages), *settings])}
 
