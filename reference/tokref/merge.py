@@ -83,20 +83,22 @@ def merge_long(parts: list[str], rank: Rank, join: Join = add) -> list[str]:
 def merge_by_lookup(text: str, pair_ranks: Iterable[int], tokens: Mapping[str, int]) -> list[str]:
     """`merge_short` without its calls, where a pair ranks as the token that it spells.
 
-    `text` is spelled a character a byte, and `pair_ranks` has the rank of each two neighbours.
+    `pair_ranks` has the rank of each two neighbours in `text`.
     """
     get = tokens.get
-    parts = [" ", *text, " "]  # no spelling holds a blank, so the ends need no tests
-    ranks = [NEVER, *pair_ranks, NEVER]
-    find, take = ranks.index, parts.pop
-    while (best := min(ranks)) < NEVER:
-        at = find(best)
-        merged = take(at) + parts[at]
-        parts[at] = merged
+    parts = list(text)
+    ranks = [*pair_ranks, NEVER]
+    last = len(parts) - 1
+    while (best := min(ranks)) != NEVER:
+        at = ranks.index(best)
+        parts[at] = merged = parts[at] + parts.pop(at + 1)
         del ranks[at]
-        ranks[at - 1] = get(parts[at - 1] + merged, NEVER)
-        ranks[at] = get(merged + parts[at + 1], NEVER)
-    return parts[1:-1]
+        last -= 1
+        if at:
+            ranks[at - 1] = get(parts[at - 1] + merged, NEVER)
+        if at < last:
+            ranks[at] = get(merged + parts[at + 1], NEVER)
+    return parts
 
 
 def merge_in_windows(text: str, rank: Rank, window: int = WINDOW) -> list[str]:

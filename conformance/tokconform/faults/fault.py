@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from tokconform.model import Answer, Op, Stage
 from tokref import Tokenizer
+from tokref.models import BPE
 
 T = TypeVar("T")
 Vary = Callable[..., Tokenizer | None]
@@ -135,14 +135,7 @@ def in_model(tokenizer: Tokenizer, **changes: Any) -> Tokenizer:
 
 def _each_piece(inherited: Callable[..., Any], pieces: Iterable[str]) -> Iterable[int]:
     """The reference's shortcuts are exact only for a model that is right."""
-    model = owner(inherited)
-    seen = vars(model).setdefault("seen", {})
-    if len(seen) > 100_000:
-        seen.clear()
-    return chain.from_iterable(
-        seen[piece] if piece in seen else seen.setdefault(piece, model.encode(piece))
-        for piece in pieces
-    )
+    return BPE.encode_all(owner(inherited), pieces)
 
 
 def on_input(tokenizer: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:

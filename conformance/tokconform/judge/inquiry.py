@@ -84,11 +84,16 @@ class Inquiry:
         return self.sleuths[op].theory if self.tags is not None else ()
 
     def conduct(self, workers: Workers) -> None:
-        for op in self.tally.failing_ops:
-            sample = [item for item in self.tally.sample(op) if not _plain_to_see(item[1])]
-            if not self.lab.spent:
-                odd = state.unsteady(self.lab.bench, op, [observation(f) for _, f in sample])
-                self.unsteady += [item for item in sample if observation(item[1]) in odd]
+        samples = {
+            op: [item for item in self.tally.sample(op) if not _plain_to_see(item[1])]
+            for op in self.tally.failing_ops
+        }
+        # Later operations first, since the run may have left state from earlier ones for them.
+        for index, (op, sample) in enumerate(reversed(samples.items())):
+            asked = [] if self.lab.spent else [observation(failure) for _, failure in sample]
+            odd = state.unsteady(self.lab.bench, op, asked, restart=not index)
+            self.unsteady += [item for item in sample if observation(item[1]) in odd]
+        for op, sample in samples.items():
             named = [choice for sleuth in self.sleuths.values() for choice in sleuth.theory]
             sleuth = self.sleuths[op] = Sleuth(self.lab, op, self.suspects, named, self.parent)
             sleuth.study([observation(failure) for _, failure in sample], not self.unsteady)

@@ -51,6 +51,6 @@ class Parent:
             for family in OTHER_PATTERNS:
                 choice = Choice("wrong-split-pattern", family)
                 fits = all(lab.predict([choice], op, s) == s.got for s in seen)
-                if fits and self.rules_out(op, choice):
+                if fits and choice not in self.named:
                     return family
         return ""
