@@ -294,3 +294,14 @@ def test_mutated_bytes_give_only_vocabulary_errors(tmp_path, sound_files, which,
     path = saved(tmp_path, data.draw(mutations(sound_files[which], 300)))
     with suppress(VocabularyError):
         assert our_gguf.read(path, None).model.vocab
+
+
+def test_padding_that_is_typed_as_unknown_is_no_damage(tmp_path):
+    padded = {
+        "tokens": [*SCORED["tokens"], "[PAD262]", "[PAD263]"],
+        "token_type": [3, *SCORED["token_type"][1:], 2, 2],
+        "scores": [0.0] * 264,
+    }
+    (tmp_path / "padded.gguf").write_bytes(gguf_file(SCORED, **padded))
+    tokenizer = tokref.load(tmp_path / "padded.gguf")
+    assert (tokenizer.model.unknown, tokenizer.encode("a")) == ("<unk>", [261])

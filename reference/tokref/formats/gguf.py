@@ -105,9 +105,10 @@ def _read_scored(file: Container, pattern: str | None) -> Tokenizer:
     if any(abs(score) > 3.4e38 for score in scores):
         raise file.damaged(SCORES, "holds a score that is out of range")
     pieces = [Piece(t, float(score), kind) for (t, kind), score in zip(typed, scores, strict=True)]
-    # A converter that starts from tokenizer.json marks the unknown piece as a control.
+    # Converters may mark the unknown piece as a control, and padding as unknown.
     unknown = file.get(KEY + "unknown_token_id", int, 0)
-    if 0 <= unknown < len(pieces) and all(piece.kind is not Kind.UNKNOWN for piece in pieces):
+    if 0 <= unknown < len(pieces) and sum(p.kind is Kind.UNKNOWN for p in pieces) != 1:
+        pieces = [p._replace(kind=Kind.CONTROL) if p.kind is Kind.UNKNOWN else p for p in pieces]
         pieces[unknown] = pieces[unknown]._replace(kind=Kind.UNKNOWN)
     dummy_prefix = file.get(KEY + "add_space_prefix", bool, True)
     squeeze = file.get(KEY + "remove_extra_whitespaces", bool, False)
