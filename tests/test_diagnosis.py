@@ -44,7 +44,7 @@ def test_quick_catches_every_catalogued_fault(name):
         "js-whitespace,unicode-table-version=14.0",
         "greedy-longest-match,python-whitespace",  # the frequent must not hide the rare
         "nul-truncates,bom-stripped-on-decode,stream-not-flushed",
-        "too-many-tokens-fails=300",
+        "too-many-tokens-fails=2048",
         "contraction-missing=ll+ve",
         "early-ggml",
         "missing-byte-dropped-late,digits-step-ascii",

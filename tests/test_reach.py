@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 import pytest
 
 import tokconform
 from harness import bench_for, faulty, first_catch, home
 from tokconform.faults import Choice
-from tokconform.faults.fault import on_decoded, on_input, override
+from tokconform.faults.fault import in_model, on_decoded, on_input, override
 from tokconform.faults.split import CASINGS
 from tokconform.model import Level
 
@@ -100,6 +101,13 @@ MISTAKES = {
     "spaces in encode_special": ("gpt2", "added-tokens", in_encode_special("python-whitespace")),
     "lstrip takes eight": ("roberta", "added-tokens", cutting("(?<= )(?= {8}<mask>)")),
     "special token compared in part": ("gpt2", "added-tokens", misspelled_special),
+    "number in a special token": (
+        "o200k_harmony", "added-tokens",
+        lambda t: on_input(t, lambda text: text.replace("reserved_02", "reserved_2")),
+    ),
+    "last character is cut off": (
+        "probe:boundaries", "short", cutting(r"(?<=a)(?=[\U00020000-\U0002ffff]\Z)"),
+    ),
     "special token far in": ("gpt2", "lengths", far_in),
     "chunks end at a line end": ("o200k_base", "lengths", in_chunks(8192, "\n")),
     "chunks end before a space": ("cl100k_base", "lengths", in_chunks(60_000, "(?= )")),
@@ -128,6 +136,22 @@ def test_each_casing_of_each_contraction_shows(name):
     choices.append(Choice("contraction-invented", "eR"))
     benches = {c: bench_for(spec, faulty(spec, c), Level.STANDARD) for c in choices}
     assert [c for c, bench in benches.items() if not first_catch(bench, ["short"])] == []
+
+
+@pytest.mark.parametrize(
+    "mistaken",
+    [
+        lambda score, token_id: int(score),
+        lambda score, token_id: score - token_id / 1e6,
+        lambda score, token_id: score + token_id / 1e6,
+    ],
+    ids=["whole numbers", "ties to the lower ID", "ties to the higher ID"],
+)
+def test_the_probe_for_ties_shows_scores_that_are_misread(mistaken):
+    spec = replace(home("mistral"), probe="ties", formats=("sentencepiece",))
+    right = faulty(spec)
+    scores = {t: mistaken(s, right.model.vocab[t]) for t, s in right.model.scores.items()}
+    assert first_catch(bench_for(spec, in_model(right, scores=scores), Level.QUICK))
 
 
 def test_what_an_error_leaves_behind_shows():

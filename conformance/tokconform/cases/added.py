@@ -88,11 +88,12 @@ def _in_text(context: Context) -> Iterator[Case]:
 
 
 def _typos(context: Context) -> Iterator[Case]:
-    """Each character in turn is wrong, for a port that compares a hash or only some of them."""
+    """Each character in turn is wrong, for a port that compares only some, or parses a number."""
     typos = (
-        (f"{token.id}/typo/{at}", f"{token.content[:at]}q{token.content[at + 1 :]}\n")
+        (f"{token.id}/typo/{at}", f"{token.content[:at]}{typo}{token.content[at + 1 :]}\n")
         for token in _representatives(context.vocabulary.added)
-        for at in range(min(len(token.content), 64))
+        for at, char in enumerate(token.content[:64])
+        for typo in (["1", "9", f"0{char}", f"{char}99"] if char.isdigit() else ["q"])
     )
     return context.packed(typos, HUNTS)
 

@@ -24,6 +24,7 @@ ASCII_PROBES = (
 def short(context: Context) -> Iterator[Recipe]:
     yield Recipe("up-to-3", Level.QUICK, partial(_strings, ALPHABET, (1, 2, 3)))
     yield Recipe("ascii", Level.QUICK, _ascii_in_context)
+    yield Recipe("ends", Level.QUICK, _wide_at_ends)
     yield Recipe("contractions", Level.QUICK, partial(_contractions, context))
     yield Recipe("core-4", Level.STANDARD, partial(_strings, CORE, (4,)))
     yield Recipe("endings", Level.STANDARD, partial(_non_contractions, context))
@@ -56,6 +57,14 @@ def _ascii_in_context() -> Iterator[Case]:
         for joint in ("", "\n"):
             text = joint.join(probe.replace("@", char) for probe in ASCII_PROBES)
             yield text_case(text, f"ascii/{ord(char):02x}/in-context", hunts)
+
+
+def _wide_at_ends() -> Iterator[Case]:
+    """A character of each class and each length in UTF-8, first or last in the input."""
+    chars = "éÉ²\xa0§中１\u2003…\U00020000\U00010400\U0001d7d8\U0001f600\U0010ffff"
+    frames = ("@", "@@", "a@", "A@", "1@", ".@", " @", "\n\n@", "  @", "@a", "@1", "@.", "@'s")
+    texts = (frame.replace("@", char) for char in chars for frame in frames)
+    return _named("ends", texts, "a bounds check that is off by one at the end of the input")
 
 
 def _contractions(context: Context) -> Iterator[Case]:

@@ -312,7 +312,7 @@ class Sleuth:
             return errors
         if choice.fault.sized:  # it must account for the whole of what happens at that length
             lower = (*rest, Choice(choice.name, str(max(int(choice.value) - 8, 4))))
-            if self._agree(self.theory, lower):
+            if choice not in self.suspects and self._agree(self.theory, lower):
                 return 1  # nothing shows that this is the limit, and not some lower one
             tests = set(self._around.get(int(choice.value), ()))
             against = len({*bearing, *(seen for seen in misfits if seen.data in tests)})

@@ -215,12 +215,17 @@ def _marked_symbols() -> list[str]:
 def _scored(base: Tokenizer, longer: list[str]) -> Tokenizer:
     _, dummy_prefix, squeeze = sentencepiece.disassemble(base)
     symbols = _marked_symbols()
+    # Scores are equal in threes and are fractions. IDs follow neither them nor the text's order.
+    scored = [Piece(text, -(n // 3) / 16, Kind.NORMAL) for n, text in enumerate(longer)]
+    random.Random(0).shuffle(scored)
+    # Only a port for a model that has user-defined pieces need know them.
+    nested = ("<x", "<xy>", "<xy>z") if getattr(base.model, "user_defined", None) else ()
     pieces = [
         Piece("<unk>", 0.0, Kind.UNKNOWN),
         *(Piece(text, 0.0, Kind.CONTROL) for text in ("<s>", "</s>")),
         *(Piece(text, 0.0, Kind.BYTE) for text in symbols[:256]),
-        # Scores are equal in twos, and IDs run against them.
-        *reversed([Piece(text, float(-(n // 2)), Kind.NORMAL) for n, text in enumerate(longer)]),
+        *scored,
+        *(Piece(text, 0.0, Kind.USER_DEFINED) for text in nested),
         *(Piece(text, -1000.0, Kind.NORMAL) for text in symbols[256:]),
     ]
     return sentencepiece.assemble(pieces, dummy_prefix, squeeze)
