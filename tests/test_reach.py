@@ -111,6 +111,9 @@ MISTAKES = {
     "special token far in": ("gpt2", "lengths", far_in),
     "chunks end at a line end": ("o200k_base", "lengths", in_chunks(8192, "\n")),
     "chunks end before a space": ("cl100k_base", "lengths", in_chunks(60_000, "(?= )")),
+    "position wraps in a piece": (
+        "cl100k_base", "lengths", cutting(r"(?<=^.a{65535})"),
+    ),
     "16 bytes a token": ("cl100k_base", "lengths", decoded_into(lambda ids: 256 + 16 * len(ids))),
     "empty after long": ("gpt2", "lengths", stale_after_long),
     "noncharacters filtered": (

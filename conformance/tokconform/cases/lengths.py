@@ -35,6 +35,8 @@ PIECES: dict[str, Callable[[int], str]] = {
     "letters": _shuffled(SYLLABLES),
     "spaces": lambda size: " " * (size - 1) + "x",
     "one-letter": lambda size: "a" * size,
+    # Pairs at odd places, which merge otherwise if a position wraps at a power of two.
+    "one-letter-offset": lambda size: "b" + "a" * size,
     "digits": _shuffled(tuple("0123456789")),
     "punctuation": _shuffled(("=", "-", "--", "*", ".", "==")),
     "han": _shuffled(tuple("的一是不了人我在有他这中大来上国")),
@@ -89,7 +91,7 @@ def _pieces(level: Level) -> Iterator[Case]:
     rungs = [(size, len(PIECES)) for size in SMALL] + [(size, some) for size in MIDDLE]
     rungs += [(2049, min(some, 6)), (4097, 3)]
     if level.depth >= Level.STANDARD.depth:
-        rungs += [(8193, len(PIECES)), (16385, 6), (32769, 3), (70_001, 3), (131_073, 1)]
+        rungs += [(8193, len(PIECES)), (16385, 7), (32769, 3), (70_001, 4), (131_073, 1)]
     if level is Level.FULL:
         rungs += [(262_145, len(PIECES)), (1_048_577, 3)]
     for size, families in rungs:
