@@ -216,3 +216,26 @@ def test_a_pattern_that_the_reference_refuses_is_judged_by_tiktoken_alone(tmp_pa
     options = {"pattern": r"(\w)\1|[\s\S]", "corpus": "adversarial", "port": misbehaving("plain")}
     (checked,) = tokconform.assert_conforms(None, byte_vocabulary(tmp_path), **options).runs
     assert "backreference" in checked.notes[0]
+
+
+def test_a_unigram_tie_is_undefined_and_a_worse_answer_is_wrong(tmp_path):
+    # 122 is "g" and 4102 is "gg". The first answer is that of sentencepiece.
+    answers = {"ggggg": [3, 122, 4102, 4102], "gggg": [3, 122, 122, 4102]}
+    (tmp_path / "texts.txt").write_text("\n".join(answers))
+    t5 = Tokenizer.from_file(str(open_vocabulary(Spec(vocab("t5"))).source.paths[0]))
+
+    def port(text):
+        return answers.get(text) or t5.encode(text, add_special_tokens=False).ids
+
+    (checked,) = tokconform.check(vocab("t5"), python=port, corpus=tmp_path / "texts.txt").runs
+    assert (checked.verdicts["undefined"], checked.verdicts["wrong"]) == (1, 1)
+
+
+def test_an_unknown_token_too_many_is_not_blamed_on_added_tokens():
+    bert = Tokenizer.from_file(str(open_vocabulary(Spec(vocab("bert"))).source.paths[0]))
+
+    def port(text):
+        return bert.encode(text.replace("ß", "\U0001f9ed"), add_special_tokens=False).ids
+
+    (checked,) = tokconform.check(vocab("bert"), python=port, corpus="adversarial").runs
+    assert {finding.stage for finding in checked.findings} == {"normalize"}

@@ -306,7 +306,7 @@ def wrapper_tokens_doubled(t: Tokenizer) -> Tokenizer | None:
 def bos_added(t: Tokenizer, token_id: str) -> Tokenizer:
     """ID {value} is put before every answer.
 
-    Turn off BOS in the adapter: only encode_wrapped adds tokens."""
+    Turn off BOS: only encode_wrapped adds tokens, and only those of the post-processor."""
     bos = int(token_id)
     return on_ids(t, lambda ids: [bos, *ids])
 
@@ -315,6 +315,6 @@ def bos_added(t: Tokenizer, token_id: str) -> Tokenizer:
 def eos_added(t: Tokenizer, token_id: str) -> Tokenizer:
     """ID {value} is put after every answer.
 
-    Turn off EOS in the adapter: only encode_wrapped adds tokens."""
+    Turn off EOS: only encode_wrapped adds tokens, and only those of the post-processor."""
     eos = int(token_id)
     return on_ids(t, lambda ids: [*ids, eos])

@@ -55,17 +55,24 @@ def symptoms(
     found = islice(differences(expected, got.ids, tokens), MOST_DIFFERENCES)
     text = spelled(expected, tokens)
     edges = _piece_edges(vocabulary.reference, op, data)
-    return list(dict.fromkeys(_symptom(vocabulary, op, d, text, edges) for d in found))
+    # The unknown token is listed as an added one, but mostly stands for other text.
+    unknown = {t.id for t in vocabulary.unknown_tokens if t.content.encode() not in data}
+    return list(dict.fromkeys(_symptom(vocabulary, op, d, text, edges, unknown) for d in found))
 
 
 def _symptom(
-    vocabulary: Vocabulary, op: Op, found: Difference, text: bytes, edges: set[int]
+    vocabulary: Vocabulary,
+    op: Op,
+    found: Difference,
+    text: bytes,
+    edges: set[int],
+    unknown: set[int],
 ) -> Symptom:
     tokens = vocabulary.tokens
     if not all(n in tokens for n in found.got):
         return Symptom(OUTSIDE)
     right, wrong = spelled(found.expected, tokens), spelled(found.got, tokens)
-    added = vocabulary.added_ids
+    added = vocabulary.added_ids - unknown if unknown else vocabulary.added_ids
     same_added = [n for n in found.expected if n in added] == [n for n in found.got if n in added]
     if not same_added:
         reference = vocabulary.reference

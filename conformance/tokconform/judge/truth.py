@@ -1,5 +1,6 @@
 """What the right answer is, and when there is none."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -61,6 +62,8 @@ class Truth:
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> tuple[Answer, bool]:
         """For a divergence: the answer to judge by, and whether the reference is the one wrong."""
+        if self.vocabulary.outline and op.encodes and self._tied(expected, got):
+            return undefined("rounding decides among equally likely Unigram answers"), False
         if not self.by_reference or not expected.ok:
             return expected, False
         if self.vocabulary.unicode:
@@ -68,6 +71,16 @@ class Truth:
             return (got if self._classes_only.answer(op, data) == got else expected), False
         (official,) = self._authority(op, [data])
         return (expected, True) if official == got else (official, False)
+
+    def _tied(self, one: Answer, other: Answer) -> bool:
+        """The same text in tokens of the same likelihood. The libraries differ on these too."""
+        scores = self.vocabulary.outline.scores if self.vocabulary.outline else ()
+        if not (scores and one.ok and other.ok):
+            return False
+        tokens, sides = self.vocabulary.tokens, (one.ids, other.ids)
+        texts = {b"".join(tokens.get(n, b"\xff") for n in ids) for ids in sides}
+        sums = [math.fsum(scores[n] for n in ids if 0 <= n < len(scores)) for ids in sides]
+        return len(texts) == 1 and abs(sums[0] - sums[1]) < 1e-9
 
     def encode(self, text: str) -> list[int]:
         (answer,) = self.expect(Op.ENCODE, [text.encode()])

@@ -147,16 +147,20 @@ def _outline(source: Source, pattern: str | None, error: Unsupported) -> Outline
             pieces = list(enumerate(sentencepiece.read_pieces(read_bytes(path))))
             reserved = (sentencepiece.Kind.CONTROL, sentencepiece.Kind.UNKNOWN)
             added = tuple(AddedToken(p.text, n) for n, p in pieces if p.kind in reserved)
-            return Outline(reason, {n: piece.text.encode() for n, piece in pieces}, added)
+            tokens = {n: piece.text.encode() for n, piece in pieces}
+            unigram = sentencepiece.is_unigram(read_bytes(path))
+            return Outline(reason, tokens, added, scores=[p.score for _, p in pieces if unigram])
         case "tokenizer.json":
             document = as_json(read_bytes(path))
             where = f"{path}: the vocabulary"
             vocab = document["model"].get("vocab")
+            scored: list[tuple[str, float]] = []
             if isinstance(vocab, list):
                 scored = shaped(vocab, list[tuple[str, float]], where)
                 vocab = {token: n for n, (token, _) in enumerate(scored)}
             vocab = shaped(vocab, dict[str, int], where)
             added = tokenizer_json.added_tokens(document, vocab)
             vocab |= {token.content: token.id for token in added}
-            return Outline(reason, dict(sorted((n, t.encode()) for t, n in vocab.items())), added)
+            tokens = dict(sorted((n, token.encode()) for token, n in vocab.items()))
+            return Outline(reason, tokens, added, scores=[score for _, score in scored])
     raise error

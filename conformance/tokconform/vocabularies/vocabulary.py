@@ -1,6 +1,6 @@
 """A vocabulary as the comparator sees it: its files, its authority, and the reference for it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,7 @@ class Outline(NamedTuple):
     added: tuple[AddedToken, ...]
     ranks: Tokenizer | None = None  # for a rank file: its tokens, under some other pattern
     pattern: str = ""
+    scores: Sequence[float] = ()  # for Unigram: each ID's log probability
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +76,10 @@ class Vocabulary:
     @cached_property
     def added_ids(self) -> frozenset[int]:
         return frozenset(token.id for token in self.added)
+
+    @cached_property
+    def unknown_tokens(self) -> list[AddedToken]:
+        return [token for token in self.added if token.content in ("<unk>", "[UNK]")]
 
     @cached_property
     def added_spellings(self) -> list[bytes]:

@@ -18,7 +18,7 @@ PIECES, TRAINER, NORMALIZER, DENORMALIZER = 1, 2, 3, 5
 TEXT, SCORE, KIND = 1, 2, 3
 MODEL_TYPE, SUFFIX_SPACES, BYTE_FALLBACK = 3, 24, 35
 NAME, CHARACTER_MAP, DUMMY_PREFIX, SQUEEZE, ESCAPE_SPACES = 1, 2, 3, 4, 5
-BPE = 2
+UNIGRAM, BPE = 1, 2
 
 
 class Kind(IntEnum):
@@ -61,6 +61,10 @@ def read(data: bytes) -> Tokenizer:
             "its byte pieces and its byte_fallback setting contradict each other."
         )
     return assemble(pieces, bool(spec.get(DUMMY_PREFIX, 1)), bool(spec.get(SQUEEZE, 1)))
+
+
+def is_unigram(data: bytes) -> bool:
+    return all(_last(part).get(MODEL_TYPE, UNIGRAM) == UNIGRAM for part in _fields(data)[TRAINER])
 
 
 def read_pieces(data: bytes) -> list[Piece]:
