@@ -1,5 +1,6 @@
 """Real vocabularies for the tests. None is committed: they come from the hub and from packages."""
 
+import gc
 import gzip
 import os
 import tempfile
@@ -23,6 +24,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    gc.set_threshold(100_000, 50, 100)  # full collections over cached vocabularies are slow
     # Shared by xdist workers and by later runs; every entry is keyed by what it depends on.
     cache = Path(tempfile.gettempdir(), f"tokconform-tests-{os.getuid()}")
     os.environ["TOKCONFORM_CACHE"] = str(cache)
