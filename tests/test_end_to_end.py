@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import tokconform
-from support import ROOT, missing, require
+from support import ROOT, missing, require, vocab
 
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+CORPORA = ("adversarial", "added-tokens", "decoding", "sweep")
 
 
 def test_the_tutorial_as_typed(tmp_path):
@@ -41,11 +42,10 @@ def test_the_adapter_in_the_readme(tmp_path):
     tokconform.assert_conforms(None, "cl100k_base", port=port, corpus="adversarial")
 
 
-def published(script, name):
+def published(script, name, argument="{name}", corpora=CORPORA):
     if not (ROOT / "impl/published/npm/node_modules").is_dir():
         missing("the output of `impl/published/install npm`")
-    port = f"{require('node')} {ROOT / 'impl/published/npm' / script} {{name}}"
-    corpora = ["adversarial", "added-tokens", "decoding", "sweep"]
+    port = f"{require('node')} {ROOT / 'impl/published/npm' / script} {argument}"
     return tokconform.check(name, port=port, level="quick", corpus=corpora)
 
 
@@ -58,6 +58,12 @@ def test_gpt_tokenizer_has_a_wrong_special_id():
     assert all(finding.causes for finding in findings)
     wrong = next(f for f in findings if f.causes == ["special-id-wrong=200018:200006"])
     assert wrong.input.raw == b"<|endofprompt|>"
+
+
+def test_tokenizers_js_loses_a_bom_in_byte_tokens():
+    options = {"name": vocab("mistral-v1"), "argument": "{tokenizer.json}", "corpora": ["mosaics"]}
+    findings = published("huggingface-tokenizers.js", **options).runs[0].findings
+    assert [finding.causes for finding in findings] == [["bom-stripped-in-byte-runs"]]
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):

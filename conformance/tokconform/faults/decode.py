@@ -240,7 +240,10 @@ def bom_stripped_in_byte_runs(t: Tokenizer) -> Tokenizer | None:
             text = "".join(inherited(some, exact))
             yield text.removeprefix("\ufeff") if are_bytes else text
 
-    stages = (override(s, run=run) if isinstance(s, ByteFallback) else s for s in t.decoders)
+    stages = [override(s, run=run) if isinstance(s, ByteFallback) else s for s in t.decoders]
+    if stages and isinstance(stages[0], DropDummyPrefix):
+        # Such a port strips the dummy prefix last, as tokenizer.json does.
+        stages = [*stages[1:], StripText(" ", 1)]
     return _without(t, ByteFallback) and changed(t, decoders=tuple(stages))
 
 
