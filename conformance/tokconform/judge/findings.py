@@ -142,7 +142,7 @@ def _unexplained(inquiry: Inquiry, group: Group, evidence: Evidence) -> Finding:
         lab.renew()
         seen = again if (again := lab.observe(op, small)).verdict is verdict else seen
     shrunk = seen.got.ok and seen.data != group.shortest.case.data and evidence is not STATE
-    if shrunk and not lab.closed and state.unsteady(lab.bench, op, [seen]):
+    if shrunk and not lab.closed and not _holds_when_fresh(lab.bench, op, seen):
         # Shrinking left something behind in the port, without which this input passes.
         failure = group.shortest
         earlier = [(lead.op, lead.start) for lead, _ in leads] + [(failure.op, failure.case.data)]
@@ -175,6 +175,11 @@ def _unexplained(inquiry: Inquiry, group: Group, evidence: Evidence) -> Finding:
         chars |= CharSet.of(e.char for _, e in leads)
         finding.ranges = [(start, stop - 1) for start, stop in chars.spans()]
     return finding
+
+
+def _holds_when_fresh(bench: Bench, op: Op, seen: Observation) -> bool:
+    bench.target.forget()
+    return not state.unsteady(bench, op, [seen])
 
 
 def slow_finding(bench: Bench, slow: Failure, count: int, timings: list[Timing]) -> Finding:

@@ -88,10 +88,11 @@ class Inquiry:
             op: [item for item in self.tally.sample(op) if not _plain_to_see(item[1])]
             for op in self.tally.failing_ops
         }
+        self.lab.bench.target.forget()
         # Later operations first, since the run may have left state from earlier ones for them.
-        for index, (op, sample) in enumerate(reversed(samples.items())):
+        for op, sample in reversed(samples.items()):
             asked = [] if self.lab.spent else [observation(failure) for _, failure in sample]
-            odd = state.unsteady(self.lab.bench, op, asked, restart=not index)
+            odd = state.unsteady(self.lab.bench, op, asked)
             self.unsteady += [item for item in sample if observation(item[1]) in odd]
         for op, sample in samples.items():
             named = [choice for sleuth in self.sleuths.values() for choice in sleuth.theory]

@@ -18,17 +18,13 @@ def alike(one: Answer, other: Answer) -> bool:
     return one == other if one.ok else one.status is other.status
 
 
-def unsteady(
-    bench: Bench, op: Op, failures: Sequence[Observation], restart: bool = True
-) -> list[Observation]:
-    """The failures that come out otherwise in a fresh process and in another order."""
+def unsteady(bench: Bench, op: Op, failures: Sequence[Observation]) -> list[Observation]:
+    """The failures that come out otherwise in another order. Restart the target first."""
     answered = [seen for seen in failures if seen.got.status in (Status.OK, Status.ERROR)]
     dying = [seen for seen in failures if seen.got.status is Status.CRASH][:3]
     asked = [*dying, *reversed(answered)]
     if not asked:
         return []
-    if restart:
-        bench.target.forget()
     again = bench.target.ask(op, [seen.data for seen in asked], Patience(bench.options.timeout, 30))
     return [
         seen
