@@ -213,6 +213,14 @@ def test_a_port_that_picks_its_pattern_by_the_file_is_not_blamed_on_probes():
     assert "cl100k_base's pattern" in report.runs[1].notes[0]
 
 
+def test_a_pattern_that_the_file_holds_may_not_be_guessed():
+    wrong = serving("--fault=wrong-split-pattern") + ' "$1"'
+    script = f'[ "$(wc -c < "$1")" -lt 1300000 ] && exec {wrong}; exec {serving("gpt2")}'
+    port = shlex.join(["sh", "-c", script, "sh", "{gguf}"])
+    report = tokconform.check("gpt2", port=port, level="quick", corpus="probes", fail_fast=True)
+    assert [run.conforms for run in report.runs] == [True, False]
+
+
 def test_a_probe_names_no_cause_that_its_parent_rules_out():
     port = by_size(serving("gpt2"), serving("--pattern=gpt2", "--fault=nul-dropped") + ' "$1"')
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes", jobs=2)

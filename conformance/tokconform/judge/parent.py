@@ -9,6 +9,7 @@ from tokconform.judge.bench import Bench
 from tokconform.judge.lab import Lab, model
 from tokconform.model import Op, Stage
 
+HOLD_A_PATTERN = frozenset({"tokenizer.json", "gguf"})
 # Each family of patterns cuts these in its own way.
 SIGNATURE = (b"1234567 890", b"aBcD eFgH", b"it'S we'LL", b"(ab [cd", b"x!\n")
 
@@ -45,6 +46,8 @@ class Parent:
 
         A rank file holds no pattern, so a port may rightly guess one from the file's size.
         """
+        if HOLD_A_PATTERN.intersection(lab.bench.job.target.formats):
+            return ""
         op = lab.bench.target.ops[0]
         seen = lab.observe_all(op, SIGNATURE) if op.encodes else []
         if any(s.verdict.fails for s in seen):
