@@ -1,13 +1,5 @@
 """The runner must survive any port, and say plainly what the port did."""
 
-import json
-import os
-import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
-
 import pytest
 
 import tokconform
@@ -171,38 +163,3 @@ def test_only_death_on_ill_formed_text_fails_an_undefined_case(check):
 
 def test_large_requests_and_replies_do_not_deadlock(check):
     assert counts(check("plain", [f"{n} " + "x" * 300_000 for n in range(6)])) == {"pass": 6}
-
-
-def alive(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    try:
-        return stat.read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_interrupting_saves_an_incomplete_report_and_leaves_no_process(tmp_path, stop):
-    trail = tmp_path / "pids"
-    command = [
-        sys.executable,
-        "-m",
-        "tokconform",
-        "check",
-        byte_vocabulary(tmp_path),
-        "--jobs",
-        "2",
-    ]
-    command += ["--pattern", "gpt2", "--port", misbehaving("sleepy", trail)]
-    runner = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE)
-    deadline = time.monotonic() + 60
-    while not (trail.exists() and len(trail.read_text().split()) >= 6):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    (os.killpg if stop == signal.SIGINT else os.kill)(runner.pid, stop)
-    assert b"Traceback" not in runner.communicate(timeout=60)[1]
-    assert runner.returncode == 2
-    assert json.loads((tmp_path / "tokconform-report/report.json").read_text())["complete"] is False
-    while any(map(alive, trail.read_text().split())):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)

@@ -21,8 +21,12 @@ if len(sys.argv) > 2:  # leave a trail of process IDs
         if vice == "dawdles":
             print(f"parent:{os.getppid()}", file=trail, flush=True)
             time.sleep(1)
-        if vice == "sleepy":
+        if vice in ("sleepy", "stalls"):
             print(subprocess.Popen(["sleep", "600"]).pid, file=trail)
+if vice == "stalls":  # only the first start, for the smoke check, ever becomes ready
+    with open(sys.argv[2]) as trail:
+        if trail.readline() != f"{os.getpid()}\n":
+            time.sleep(600)
 if vice == "dies-at-start":
     sys.exit("cannot open \x1b[31mvocab.bin")
 if vice == "noisy":
@@ -80,6 +84,9 @@ for line in sys.stdin:
         sys.exit(0)
     if vice == "sleepy" and served > 3:
         time.sleep(0.05)
+    if vice == "sleepy" and served == 1 and len(sys.argv) > 2:
+        with open(sys.argv[2] + ".serving", "a") as trail:
+            print(os.getpid(), file=trail)
     if vice == "slow-on-long" and len(text) > 3000:
         time.sleep(600)
     if vice == "capped" and len(text) > 200:

@@ -19,6 +19,7 @@ from tokconform.cli import (
     report,
     serve,
 )
+from tokconform.interrupts import STOPS
 from tokconform.model import CheckError
 
 app = typer.Typer(
@@ -66,7 +67,7 @@ def _root(
 def main() -> None:
     gc.set_threshold(50_000)  # a run makes millions of short-lived lists, and few cycles
     # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in STOPS:
         signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="tokconform")

@@ -5,18 +5,23 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing.connection import wait
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
+from tokconform.interrupts import uninterrupted
 from tokconform.judge.bench import Bench, Job
 from tokconform.model import CheckError
 
 A = TypeVar("A")
 R = TypeVar("R")
+
+SECONDS_TO_QUIT = 2
 
 # Each worker, or each thread of a Dask worker, keeps its own port running between units.
 _benches: dict[tuple[int, int, str], Bench] = {}
@@ -101,15 +106,29 @@ class Cores(Workers):
                     "A worker process died, most likely for lack of memory. Try a lower --jobs."
                 ) from None
 
-        future = checked(lambda: pool.submit(_on_bench, self.bench.job, work, argument))
+        with uninterrupted():  # this may fork, and Python drops an exception raised in a fork hook
+            future = checked(lambda: pool.submit(_on_bench, self.bench.job, work, argument))
         return lambda: checked(future.result)
 
     def stop(self) -> None:
         if pool := self.pool:
-            self.pool = None
-            for process in list(pool._processes.values()):  # public only from Python 3.14
-                process.terminate()
-            pool.shutdown(cancel_futures=True)
+            with uninterrupted():
+                self.pool = None
+                _end(pool)
+
+
+def _end(pool: ProcessPoolExecutor) -> None:
+    processes = list(pool._processes.values())  # Python 3.11 has no public way to end them
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + SECONDS_TO_QUIT
+    for process in processes:
+        # One that was just forked, or is inside a library's native code, does not react.
+        if not wait([process.sentinel], max(0, deadline - time.monotonic())):
+            process.kill()
+    # Otherwise the pool waits for ever for the rest of a result that was half sent.
+    pool._result_queue._writer.close()  # type: ignore[attr-defined]
+    pool.shutdown(cancel_futures=True)
 
 
 class Cluster(Workers):

@@ -9,7 +9,11 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
+from tokconform.interrupts import uninterrupted
+
 LOG_BYTES = 4096
+# Its input ends when this process does, however that comes about. Then it kills the given group.
+WATCHDOG = ("/bin/sh", "-c", 'read -r group && { read -r _; kill -s KILL -- "-$group"; }')
 
 
 class Silence(Exception):
@@ -33,13 +37,25 @@ class Log:
         return self.tail.decode(errors="replace").strip()
 
 
+def _spawn(words: Sequence[str], output: int) -> subprocess.Popen[bytes]:
+    """In a session of its own: Ctrl-C does not reach it, and all it starts can be ended with it."""
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        words, stdin=pipe, stdout=output, stderr=output, bufsize=0, start_new_session=True
+    )
+
+
 class Child:
     def __init__(self, words: Sequence[str]) -> None:
-        pipe = subprocess.PIPE
-        # In a session of its own, so that all it starts can be ended with it.
-        self.process = subprocess.Popen(
-            words, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
-        )
+        with uninterrupted():
+            self.watchdog = _spawn(WATCHDOG, subprocess.DEVNULL)
+            assert self.watchdog.stdin
+            try:
+                self.process = _spawn(words, subprocess.PIPE)
+            except (OSError, ValueError):
+                self._dismiss_watchdog()
+                raise
+            self.watchdog.stdin.write(b"%d\n" % self.process.pid)
         assert self.process.stdin and self.process.stdout and self.process.stderr
         self.stdin, self.stdout = self.process.stdin, self.process.stdout
         self.stderr = self.process.stderr
@@ -127,6 +143,10 @@ class Child:
             self.unsent = memoryview(b"")
         self.stdin.close()
 
+    def _dismiss_watchdog(self) -> None:
+        with self.watchdog:
+            self.watchdog.kill()
+
     def stop(self, grace: float = 0) -> None:
         """End the child and all that it started, after `grace` seconds to exit by itself."""
         try:
@@ -137,6 +157,7 @@ class Child:
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+            self._dismiss_watchdog()
             self.process.wait()
         for _ in range(16):
             if not self._read_errors():
