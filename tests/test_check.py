@@ -180,7 +180,7 @@ def test_explain_shows_each_stage_beside_a_port(tmp_path):
 
 def test_fuzz_saves_its_findings_as_a_corpus(tmp_path):
     target = [byte_vocabulary(tmp_path), "--pattern", "gpt2", "--port", misbehaving("everywhere")]
-    assert run("fuzz", *target, "--seconds", 4, "--seed", 5, cwd=tmp_path).returncode == 1
+    assert run("fuzz", *target, "--seconds", 0.1, "--seed", 5, cwd=tmp_path).returncode == 1
     corpus = tmp_path / "tokconform-report/fuzz-5.jsonl"
     assert json.loads(corpus.read_text().splitlines()[1])["text"] == "'"
     assert run("check", *target, "--corpus", corpus, cwd=tmp_path).returncode == 1

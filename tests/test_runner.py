@@ -153,6 +153,12 @@ def test_a_time_budget_leaves_cases_out_and_says_so(check):
     assert set(report.runs[0].corpora) <= {"adversarial"}
 
 
+def test_a_time_budget_that_loading_uses_up_still_judges_cases(check):
+    report = check("plain", corpus=None, time_budget=0.001)
+    assert (report.status, report.complete) == (0, False)
+    assert report.runs[0].corpora["adversarial"]["pass"] > 0
+
+
 def test_only_death_on_ill_formed_text_fails_an_undefined_case(check):
     assert counts(check("plain", corpus="decoding"))["undefined"] == 1  # it dies on an unknown ID
     corpus = {"corpus": ["ill-formed", "adversarial"], "fail_fast": True}

@@ -28,6 +28,7 @@ Part = BuiltinPart | FilePart
 LONG_IN_LADDER = 1100
 LONG = 32_768
 LADDER_BYTES_PER_TIMEOUT = 500_000
+LEAST_SECONDS = 1  # of asking, even if loading has used up the time budget
 
 OUT_OF_RESTARTS = "the port had used up its restarts"
 OUT_OF_TIME = "the time budget ran out"
@@ -172,8 +173,13 @@ class Bench:
         size = len(data) if op.encodes else max(data.count(b" "), len(expected.payload) // 2)
         return size <= (self.options.max_bytes or size)
 
+    @cached_property
+    def _deadline(self) -> float:
+        """Settled at the first request that the time budget holds for."""
+        return max(self.job.deadline or float("inf"), time.time() + LEAST_SECONDS)
+
     def _late(self) -> bool:
-        return self.timed and self.job.deadline is not None and time.time() > self.job.deadline
+        return self.timed and time.time() > self._deadline
 
     def _ask(
         self, op: Op, inputs: list[bytes], likely: list[Answer], patience: Patience
@@ -212,8 +218,8 @@ class Bench:
             share = timeout * len(case.data) / LADDER_BYTES_PER_TIMEOUT
             allowance += share
             seconds = max(timeout / 10, min(allowance, timeout + share)) if long else timeout
-            if long and self.job.deadline:
-                seconds = min(seconds, max(self.job.deadline - time.time(), 0.1))
+            if long:
+                seconds = min(seconds, max(self._deadline - time.time(), 0.1))
             started = time.perf_counter()
             (answer,) = self.target.ask(op, [case.data], Patience(seconds))
             took = time.perf_counter() - started
