@@ -123,3 +123,10 @@ def test_charsets_behave_as_sets(first, second):
     assert set(one & other) == first & second
     assert set(one - other) == first - second
     assert len(~one) == 0x110000 - len(first)
+
+
+@pytest.mark.parametrize("chars", ["", "\0", "\U0010ffff", "\0a\U0010ffff"])
+def test_a_complement_at_the_ends_of_the_code_space(chars):
+    others = ~CharSet.of(chars)
+    assert {char for char in "\0\1a\U0010fffe\U0010ffff" if char not in others} == set(chars)
+    assert ~others == CharSet.of(chars)

@@ -49,7 +49,8 @@ class CharSet:
         return sum(self.edges[1::2]) - sum(self.edges[::2])
 
     def __invert__(self) -> "CharSet":
-        return CharSet(tuple(sorted({0, END} ^ set(self.edges))))
+        edges = self.edges[1:] if self.edges[:1] == (0,) else (0, *self.edges)
+        return CharSet(edges[:-1] if edges[-1:] == (END,) else (*edges, END))
 
     def __or__(self, other: "CharSet") -> "CharSet":
         return CharSet.of_spans(self.spans() + other.spans())
