@@ -58,7 +58,7 @@ def audit(bench: Bench, task: Task) -> Audit:
         apart = [r for r in rivals if not same(_predict(bench, r, failure), failure.got)]
         for key in (*tag.symptoms, *tag.causes, *apart):
             shortest.setdefault((failure.op, key), failure)
-    telling = [(f.op, observation(f)) for f in shortest.values()]
+    telling = [(f.op, observation(f)) for f in shortest.values() if not f.reference_is_wrong]
     for op, claim in task.claims.items():
         if claim.theory and task.part and op in task.not_passed:
             found = zip(range(MOST_TELLING), _contradictions(bench, task, op), strict=False)
