@@ -16,9 +16,11 @@ from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
 from tokconform.faults.load import losing
 from tokconform.faults.merge import merge_order_not_by_rank
 from tokconform.faults.split import editing
+from tokconform.judge.audit import Claim, Task, audit
+from tokconform.judge.bench import Failure
 from tokconform.judge.shrink import shrink
 from tokconform.judge.symptoms import symptoms
-from tokconform.model import Answer, Level, Op
+from tokconform.model import Answer, Case, Level, Op, Verdict
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref.unicode import CharSet
 
@@ -138,6 +140,19 @@ def test_one_unknown_bug_beside_added_tokens_is_one_finding():
 
     (finding,) = unexplained(cut_after)
     assert (finding.stage, len(finding.input.raw)) == ("added-tokens", 14)
+
+
+def test_a_slip_of_the_reference_is_no_lead_and_hides_none():
+    bench = bench_for(GPT2, on_input(faulty(GPT2), lambda t: t.replace("\0", "")), Level.QUICK)
+
+    def failure(data, reference_is_wrong):
+        answers = *bench.truth.expect(Op.ENCODE, [data]), bench.target.answer(Op.ENCODE, data)
+        return Failure(0, Op.ENCODE, Case(data, ""), Verdict.WRONG, *answers, reference_is_wrong)
+
+    failures = [failure(b"a\0b", True), failure(b"a\0b cde", False)]
+    result = audit(bench, Task(None, failures, {}, {Op.ENCODE: Claim((), {})}))
+    assert result.tags[0] == result.tags[1]
+    assert [seen.data for _, seen in result.telling] == [b"a\0b cde"]
 
 
 def test_a_real_replacement_character_is_not_called_ill_formed():

@@ -52,13 +52,15 @@ def audit(bench: Bench, task: Task) -> Audit:
     for failure, tag in sorted(
         zip(task.failures, tags, strict=True), key=lambda pair: len(pair[0].case.data)
     ):
+        if failure.reference_is_wrong:  # no fault of the port is to be sought in it
+            continue
         rivals = (
             task.claims[failure.op].rivals() if tag.causes and not failure.place % stride else []
         )
         apart = [r for r in rivals if not same(_predict(bench, r, failure), failure.got)]
         for key in (*tag.symptoms, *tag.causes, *apart):
             shortest.setdefault((failure.op, key), failure)
-    telling = [(f.op, observation(f)) for f in shortest.values() if not f.reference_is_wrong]
+    telling = [(f.op, observation(f)) for f in shortest.values()]
     for op, claim in task.claims.items():
         if claim.theory and task.part and op in task.not_passed:
             found = zip(range(MOST_TELLING), _contradictions(bench, task, op), strict=False)
