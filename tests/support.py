@@ -88,5 +88,10 @@ def misbehaving(vice, *arguments):
     return shlex.join([sys.executable, "-S", str(script), vice, *map(str, arguments)])
 
 
+def pids(trail):
+    """What misbehaving ports have written to their trail so far."""
+    return trail.read_text().split() if trail.exists() else []
+
+
 def serving(*arguments):
     return shlex.join([sys.executable, "-m", "tokconform", "serve", *arguments])

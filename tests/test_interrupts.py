@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import byte_vocabulary, misbehaving
+from support import byte_vocabulary, misbehaving, pids
 
 
 def wait_until(condition):
@@ -19,10 +19,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
-
-
-def pids(trail):
-    return trail.read_text().split() if trail.exists() else []
 
 
 def alive(pid):

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 import pytest
 
 import tokconform
-from support import byte_vocabulary, misbehaving
+from support import byte_vocabulary, misbehaving, pids
 from support import tokconform as run
 from tokconform.storage import cache_dir
 
@@ -94,8 +94,7 @@ def test_a_dask_worker_that_is_killed_loses_and_doubles_no_case(tmp_path, argume
 
 
 def parents(trail):
-    words = trail.read_text().split() if trail.exists() else []
-    return {int(word[7:]) for word in words if word.startswith("parent:")}
+    return {int(word[7:]) for word in pids(trail) if word.startswith("parent:")}
 
 
 def test_standard_input_serves_several_runs(tmp_path):

@@ -129,8 +129,8 @@ def choose_probes(vocabulary: Vocabulary) -> Probes:
     while shown[best := max(CANDIDATES, key=lambda c: len(shown[c] & trials))] & trials:
         chosen.append(best)
         trials -= shown[best]
-    names = {n: describe(classes[n]) for n in {n for _, a, b in trials for n in (a, b)}}
-    pairs = {tuple(sorted((names[a], names[b]))) for _, a, b in trials}
+    name = cache(describe)
+    pairs = {tuple(sorted((name(classes[a]), name(classes[b])))) for _, a, b in trials}
     template = "".join(sorted(chosen, key=CANDIDATES.index)) or "a@b @ "
     bridges = cache(partial(Bridges, reference)) if pairs and reference.model.byte_level else None
     return Probes(template, [f"{a} from {b}" for a, b in sorted(pairs)], bridges)
