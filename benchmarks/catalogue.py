@@ -1,6 +1,6 @@
 """For each catalogued fault: which levels and corpora catch it, and whether it is named rightly.
 
-python benchmarks/catalogue.py [--pairs N] [--no-corpora] [FAULT...]
+scripts/benchmark catalogue [--pairs N] [--no-corpora] [FAULT...]
 
 Beside the suite stand two plain baselines: multilingual prose, and 10,000 strings from Hypothesis's
 text(), each encoded and decoded again. Naming is judged at the lowest level that catches the fault.
@@ -15,11 +15,12 @@ from functools import cache, partial
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import bench_for, check, faulty, first_catch, home, judge_names, say
+from support.harness import bench_for, check, faulty, first_catch, home, judge_names, say
 from tokconform.cases.builtin import CORPORA, builtin_parts
 from tokconform.faults import Choice, by_stage
 from tokconform.judge.bench import Bench
-from tokconform.model import Level, Op
+from tokconform.model import Level
+from tokconform.operations import Op
 
 COLUMNS = [name for name in CORPORA if name not in ("hypothesis", "ill-formed")]
 

@@ -1,6 +1,6 @@
 """The reference's speed beside `tokenizers`, on one thread and in CPU time.
 
-    python benchmarks/reference_speed.py [VOCAB...] [--rounds N]
+    scripts/benchmark reference_speed [VOCAB...] [--rounds N]
 
 Each round loads both tokenizers afresh, so that both start with an empty cache, and the best round
 counts. The IDs are compared too. The exit status is 1 if a target is missed.

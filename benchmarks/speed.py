@@ -1,6 +1,6 @@
 """The speed and memory of whole checks, each as a ratio measured in this one run.
 
-python benchmarks/speed.py [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup]
+scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup]
 
 Run it on an idle machine. It needs gcc and GNU time.
 """
@@ -16,7 +16,7 @@ from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import say
+from support.harness import say
 from tokconform.cases.builtin import builtin_parts
 from tokconform.cases.recipe import Context
 from tokconform.model import Level

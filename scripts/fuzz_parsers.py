@@ -19,11 +19,13 @@ with atheris.instrument_imports(include=["tokref.formats", "tokref.dialects", "t
     import test_formats_gguf
     import test_gate
     import test_vectors
-    import tokref
     from format_samples import tiny, written
+
+    import tokref
     from tokconform.cases.files import ReadOptions, file_parts, write_vectors
     from tokconform.judge.baseline import read_baseline
-    from tokconform.model import CheckError, Op
+    from tokconform.model import CheckError
+    from tokconform.operations import Op
     from tokconform.targets import protocol
 
 Parser = tuple[Callable[[Path], object], list[bytes]]  # how to read a file, and sound files
@@ -39,7 +41,7 @@ def replies(_: Path) -> Parser:
         protocol.parse_ready(line)
         for op in (Op.ENCODE, Op.DECODE):
             if (reply := protocol.parse_reply(line, op)) and reply[1].ok:
-                _ = reply[1].ids if op.encodes else reply[1].data
+                _ = reply[1].ids if op.gives_ids else reply[1].data
 
     return read, [b"ready 1 encode raw", b"1 ok 22 03", b"2 ok c3A9", b"3 error x"]
 

@@ -15,7 +15,8 @@ from tokconform.cases.repeats import repeats
 from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges, vocabulary
-from tokconform.model import Case, Level, Route
+from tokconform.model import Case, Level
+from tokconform.operations import Route
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level, Route
+from tokconform.model import Case, Level
+from tokconform.operations import Route
 from tokconform.storage import bundled
 
 QUICK_SAMPLE = 600

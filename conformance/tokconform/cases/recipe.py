@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from tokconform.model import Case, Level, Route
+from tokconform.model import Case, Level
+from tokconform.operations import Route
 from tokconform.vocabularies import Vocabulary
 from tokref.normalize import SPACE_MARK
 

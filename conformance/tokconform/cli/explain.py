@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokconform.cli import flags
-from tokconform.model import Answer, CheckError, Op, Verdict, spell_ids
+from tokconform.model import Answer, CheckError, Verdict
+from tokconform.operations import Op, spell_ids
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary

@@ -8,7 +8,8 @@ import typer
 
 from tokconform.cli import flags
 from tokconform.cli.check import DEFAULT_OUT
-from tokconform.model import Case, Level, Route
+from tokconform.model import Case, Level
+from tokconform.operations import Route
 
 
 def command(

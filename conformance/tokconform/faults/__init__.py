@@ -74,6 +74,6 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
 def candidates(clue: Clue) -> Iterator[Choice]:
     """Every fault that could bear on the clue's operation, with each value worth trying."""
     for fault in CATALOGUE.values():
-        if fault.stage is Stage.LOAD or (fault.stage in DECODING) != clue.op.encodes:
+        if fault.stage is Stage.LOAD or (fault.stage in DECODING) != clue.op.takes_text:
             for value in dict.fromkeys(fault.guess(clue)):
                 yield Choice(fault.name, str(value))

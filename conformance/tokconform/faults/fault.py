@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
-from tokconform.model import Answer, Op, Stage
+from tokconform.model import Answer, Stage
+from tokconform.operations import Op
 from tokref import Tokenizer
 from tokref.models import BPE
 

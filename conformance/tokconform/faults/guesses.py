@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from tokconform.faults.fault import Clue
-from tokconform.model import parse_ids
+from tokconform.operations import parse_ids
 
 LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
 
@@ -15,7 +15,7 @@ def _limits(sizes: Iterable[int]) -> list[int]:
 
 
 def _got_ids(clue: Clue) -> list[int]:
-    return clue.got.ids if clue.got.ok and clue.op.encodes else []
+    return clue.got.ids if clue.got.ok and clue.op.gives_ids else []
 
 
 def _lengths(clue: Clue, ids: Iterable[int]) -> list[int]:
@@ -25,7 +25,7 @@ def _lengths(clue: Clue, ids: Iterable[int]) -> list[int]:
 
 def input_size(clue: Clue) -> list[int]:
     """A shortest failing input is one past the limit."""
-    return _limits([(len(clue.data) if clue.op.encodes else len(parse_ids(clue.data))) - 1])
+    return _limits([clue.op.takes.size(clue.data) - 1])
 
 
 def switch(clue: Clue) -> list[int]:
@@ -38,7 +38,7 @@ def char_count(clue: Clue) -> list[int]:
 
 
 def token_count(clue: Clue) -> list[int]:
-    if not (clue.op.encodes and clue.expected.ok):
+    if not (clue.op.gives_ids and clue.expected.ok):
         return []
     return _limits([len(clue.got.ids)] if clue.got.ok else [len(clue.expected.ids) - 1])
 
@@ -47,7 +47,7 @@ def token_size(clue: Clue) -> list[int]:
     if not clue.expected.ok:
         return []
     longest = max(
-        _lengths(clue, clue.expected.ids if clue.op.encodes else parse_ids(clue.data)), default=0
+        _lengths(clue, clue.expected.ids if clue.op.gives_ids else parse_ids(clue.data)), default=0
     )
     # No token may have the very length of the limit, so try round numbers below it too.
     rounded = [size for power in range(4, 11) for size in (2**power - 1, 2**power)]
@@ -55,12 +55,12 @@ def token_size(clue: Clue) -> list[int]:
 
 
 def decoded_size(clue: Clue) -> list[int]:
-    return _limits([len(clue.got.data)]) if clue.got.ok and not clue.op.encodes else []
+    return _limits([len(clue.got.data)]) if clue.got.ok and not clue.op.gives_ids else []
 
 
 def cut_place(clue: Clue) -> list[int]:
     """Where the port's tokens end and the right ones do not, or where the input ends."""
-    if not (clue.op.encodes and clue.expected.ok):
+    if not (clue.op.gives_ids and clue.expected.ok):
         return []
     right = set(accumulate(_lengths(clue, clue.expected.ids)))
     extra = [end for end in accumulate(_lengths(clue, _got_ids(clue))) if end not in right]
@@ -86,7 +86,7 @@ def last_id(clue: Clue) -> list[int]:
 
 
 def added_ids(clue: Clue) -> list[int]:
-    if not (clue.op.encodes and clue.expected.ok):
+    if not (clue.op.gives_ids and clue.expected.ok):
         return []
     added = {token.id for token in clue.reference.added}
     return [n for n in clue.expected.ids if n in added][:3]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from tokconform.model import Answer, Op, parse_ids
+from tokconform.model import Answer
+from tokconform.operations import Op, parse_ids
 from tokconform.report.model import Span, Token
 
 CONTEXT = 6  # tokens shown on each side of the first difference

@@ -9,7 +9,8 @@ from tokconform.judge.bench import Bench, Failure, Part
 from tokconform.judge.lab import Observation, Theory, model, predict, same, without
 from tokconform.judge.symptoms import Symptom, symptoms
 from tokconform.judge.tally import observation
-from tokconform.model import Answer, Op
+from tokconform.model import Answer
+from tokconform.operations import Op
 
 MOST_TELLING = 12
 TWIN_SAMPLE = 100  # failures of a unit on which twins are compared

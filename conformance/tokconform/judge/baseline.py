@@ -14,7 +14,8 @@ from msgspec import Meta, Struct
 
 from tokconform.faults import Choice
 from tokconform.judge.toml_files import convert, read_text, read_toml
-from tokconform.model import CheckError, Level, Op, Verdict, spell_ids
+from tokconform.model import CheckError, Level, Verdict
+from tokconform.operations import Op, spell_ids
 from tokconform.storage import write_atomically
 
 FORMAT = 1

@@ -16,7 +16,8 @@ from tokconform.cases.recipe import PACK_BYTES, Context
 from tokconform.judge.options import Options
 from tokconform.judge.sheets import Sheet, Sheets
 from tokconform.judge.truth import ILL_FORMED, Truth
-from tokconform.model import Answer, Case, Level, Op, Status, Verdict, case_id
+from tokconform.model import Answer, Case, Level, Status, Verdict, case_id
+from tokconform.operations import Op
 from tokconform.report.model import Timing
 from tokconform.targets import Patience, Target, TargetSpec
 from tokconform.vocabularies import Spec, open_vocabulary

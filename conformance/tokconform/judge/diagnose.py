@@ -16,7 +16,8 @@ from tokconform.judge.lab import Lab, Observation, Theory, model, same, without
 from tokconform.judge.parent import Parent
 from tokconform.judge.shrink import shrink
 from tokconform.judge.symptoms import Symptom, symptoms
-from tokconform.model import Answer, Level, Op, Route, Verdict
+from tokconform.model import Answer, Level, Verdict
+from tokconform.operations import Op, Route
 from tokconform.targets.process import is_disorder
 
 MOST_LEADS = 12  # that end unexplained

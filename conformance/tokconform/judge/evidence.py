@@ -13,7 +13,8 @@ from tokconform.judge.diagnose import Lead
 from tokconform.judge.lab import Lab, Observation, Theory, same, varied
 from tokconform.judge.shrink import units_of
 from tokconform.judge.symptoms import class_of
-from tokconform.model import Op, Stage, Verdict, parse_ids
+from tokconform.model import Stage, Verdict
+from tokconform.operations import Op, parse_ids
 from tokconform.targets.base import as_target
 from tokref import Tokenizer
 from tokref.unicode import SCALARS, CharSet

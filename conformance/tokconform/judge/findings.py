@@ -12,7 +12,8 @@ from tokconform.judge.inquiry import PROTOCOL, REFERENCE, STATE, UNEXAMINED, Gro
 from tokconform.judge.lab import Lab, Observation, Theory, model, same, varied, without
 from tokconform.judge.shrink import shrink
 from tokconform.judge.tally import growth, observation
-from tokconform.model import Op, Stage, Verdict, case_id, well_formed
+from tokconform.model import Stage, Verdict, case_id, well_formed
+from tokconform.operations import Op
 from tokconform.report.model import Cause, Data, Finding, Request, Timing, TraceStep, output_of
 from tokref import Tokenizer, VocabularyError
 from tokref.unicode import CharSet

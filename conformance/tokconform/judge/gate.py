@@ -9,7 +9,8 @@ from tokconform.faults import Choice
 from tokconform.judge.baseline import Entry, scope
 from tokconform.judge.bench import Failure
 from tokconform.judge.lab import Lab, Theory, same
-from tokconform.model import Level, Op, Status, Verdict, case_id, well_formed
+from tokconform.model import Level, Status, Verdict, case_id, well_formed
+from tokconform.operations import Op
 from tokconform.report.model import Finding
 from tokconform.storage import digest
 

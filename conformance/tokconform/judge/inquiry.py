@@ -16,7 +16,8 @@ from tokconform.judge.spool import Spool
 from tokconform.judge.symptoms import ADDED, JOINED, RECUT, Symptom
 from tokconform.judge.tally import Tally, Unit, observation
 from tokconform.judge.workers import Workers
-from tokconform.model import Op, Stage
+from tokconform.model import Stage
+from tokconform.operations import Op
 from tokconform.targets.process import is_disorder
 
 GROWING_ROUNDS = 3  # after these a theory may only lose faults, so the rounds come to an end

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from tokconform.faults import Choice, switch_on
 from tokconform.judge.bench import Bench, verdict_of
-from tokconform.model import Answer, Op, Status, Verdict
+from tokconform.model import Answer, Status, Verdict
+from tokconform.operations import Op
 from tokconform.targets import Patience
 from tokconform.targets.base import Functions, as_target
 from tokref import Tokenizer

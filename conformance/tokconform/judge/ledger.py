@@ -15,7 +15,8 @@ from tokconform.judge.gate import MOST_LISTED, Gate, Pins, batch, pin
 from tokconform.judge.inquiry import STATE, Group, Inquiry, key_of
 from tokconform.judge.lab import Theory
 from tokconform.judge.tally import Unit
-from tokconform.model import Answer, Op, Verdict, case_id
+from tokconform.model import Answer, Verdict, case_id
+from tokconform.operations import Op
 from tokconform.report.model import Data, Divergence, Run, output_of
 
 MOST_SUSPECTS = 60_000

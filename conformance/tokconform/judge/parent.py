@@ -7,7 +7,8 @@ from tokconform.faults import Choice
 from tokconform.faults.split import OTHER_PATTERNS
 from tokconform.judge.bench import Bench
 from tokconform.judge.lab import Lab, model
-from tokconform.model import Op, Stage
+from tokconform.model import Stage
+from tokconform.operations import Op
 
 HOLD_A_PATTERN = frozenset({"tokenizer.json", "gguf"})
 # Each family of patterns cuts these in its own way.

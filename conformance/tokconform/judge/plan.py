@@ -13,17 +13,8 @@ from tokconform.cases.files import FilePart, ReadOptions, file_parts
 from tokconform.judge.bench import Bench, Part
 from tokconform.judge.options import Options
 from tokconform.judge.spool import Spool
-from tokconform.model import (
-    DECODE_OPS,
-    ENCODE_OPS,
-    Case,
-    CheckError,
-    Level,
-    Op,
-    Route,
-    case_id,
-    well_formed,
-)
+from tokconform.model import Case, CheckError, Level, case_id, well_formed
+from tokconform.operations import Op, Route
 from tokconform.report.model import Divergence, Report
 
 PROBES = "probes"  # as a corpus: the probe vocabularies
@@ -109,7 +100,7 @@ class Planner:
             own = ((part, part.cases()) for part in self._file_parts(bench))
             both: Iterator[tuple[Part, list[Case]]] = chain(own, sheets)
             for part, cases in both:
-                for op in DECODE_OPS if part.route is Route.IDS else ENCODE_OPS:
+                for op in (Route.IDS if part.route is Route.IDS else Route.SPECIAL).ops(Op, False):
                     for case in cases:
                         if case_id(op, case.data) == self.options.case:
                             return [OneCase.of(op, case, part.corpus)]

@@ -20,7 +20,8 @@ from tokconform.judge.parent import Parent
 from tokconform.judge.smoke import smoke_check
 from tokconform.judge.tally import Tally, observation
 from tokconform.judge.workers import Workers, workers_for
-from tokconform.model import CheckError, Level, Op, Verdict
+from tokconform.model import CheckError, Level, Verdict
+from tokconform.operations import Op
 from tokconform.report.model import Data, Run
 from tokconform.report.text import show_data
 

@@ -12,7 +12,8 @@ import zstandard
 from tokconform.cases.builtin import BuiltinPart
 from tokconform.cases.recipe import Context
 from tokconform.judge.truth import Truth
-from tokconform.model import Answer, Case, Op
+from tokconform.model import Answer, Case
+from tokconform.operations import Op
 from tokconform.storage import cache_dir, code_digest, digest, write_atomically
 
 Sheet = tuple[list[Case], list[Answer]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from tokconform.model import Op
+from tokconform.operations import Op
 
 Units = list[bytes]  # characters, ill-formed bytes, or IDs
 

@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 from tokconform.cases.builtin import SMOKE
 from tokconform.judge.align import spelled
 from tokconform.judge.bench import Bench, Failure, Outcome
-from tokconform.model import CheckError, Op, Verdict
+from tokconform.model import CheckError, Verdict
+from tokconform.operations import Op
 from tokconform.targets.process import Process
 
 

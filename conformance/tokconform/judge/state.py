@@ -5,7 +5,8 @@ from itertools import groupby
 
 from tokconform.judge.bench import Bench
 from tokconform.judge.lab import Observation
-from tokconform.model import Answer, Op, Status
+from tokconform.model import Answer, Status
+from tokconform.operations import Op
 from tokconform.targets import Patience
 
 Request = tuple[Op, bytes]

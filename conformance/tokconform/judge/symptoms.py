@@ -4,7 +4,8 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from tokconform.judge.align import Difference, common_start, differences, spelled
-from tokconform.model import Answer, Op, parse_ids, well_formed
+from tokconform.model import Answer, well_formed
+from tokconform.operations import Op, parse_ids
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode
 

@@ -8,7 +8,8 @@ from tokconform.cases.builtin import BuiltinPart
 from tokconform.judge.bench import Failure, Outcome, Part, shortest
 from tokconform.judge.lab import Observation
 from tokconform.judge.spool import Spool
-from tokconform.model import Answer, Level, Op, Verdict
+from tokconform.model import Answer, Level, Verdict
+from tokconform.operations import Op
 from tokconform.report.model import Data, Run, Timing, output_of
 from tokconform.report.text import show_data, show_output
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
-from tokconform.model import Answer, Op, Status, parse_ids, well_formed
+from tokconform.model import Answer, Status, well_formed
+from tokconform.operations import Op, parse_ids
 from tokconform.targets import Patience
 from tokconform.targets.base import Functions, as_target
 from tokconform.targets.oracles import open_oracle

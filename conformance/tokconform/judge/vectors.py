@@ -8,7 +8,8 @@ from tokconform.cases.builtin import CORPORA, builtin_parts
 from tokconform.cases.recipe import Context
 from tokconform.judge.sheets import Sheets
 from tokconform.judge.truth import Truth
-from tokconform.model import Case, Level, Op
+from tokconform.model import Case, Level
+from tokconform.operations import Op
 from tokconform.vocabularies import Vocabulary
 
 # decode_stream's answers are decode_text's.

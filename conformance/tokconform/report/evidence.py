@@ -138,7 +138,7 @@ def explained(bug: Bug, limit: int) -> list[Fact]:
     """How far it reaches, why it happens and what to do."""
     finding, facts = bug.finding, []
     if finding.threshold is not None:
-        unit = "byte" if finding.op.encodes else "ID"
+        unit = finding.op.takes.unit
         facts.append(("from", f"{counted(finding.threshold, unit)} of input"))
     if ranges := bug.ranges:
         facts.append(("affects", show_ranges(ranges, most=max(1, limit // 30))))

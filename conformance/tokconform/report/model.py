@@ -2,7 +2,8 @@
 
 from msgspec import Struct, field
 
-from tokconform.model import Answer, Op, Stage, Verdict, parse_ids, spell_ids
+from tokconform.model import Answer, Stage, Verdict
+from tokconform.operations import Op, parse_ids, spell_ids
 
 FORMAT = 1
 
@@ -15,7 +16,7 @@ class Data(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of_input(cls, op: Op, data: bytes) -> "Data":
-        return cls(hex=data.hex()) if op.encodes else cls(ids=parse_ids(data))
+        return cls(hex=data.hex()) if op.takes_text else cls(ids=parse_ids(data))
 
     @property
     def raw(self) -> bytes:
@@ -30,7 +31,7 @@ Output = list[int] | Data | None
 def output_of(op: Op, answer: Answer) -> Output:
     if not answer.ok:
         return None
-    return answer.ids if op.encodes else Data(hex=answer.payload.decode())
+    return answer.ids if op.gives_ids else Data(hex=answer.payload.decode())
 
 
 class Token(Struct, frozen=True):

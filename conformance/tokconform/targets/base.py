@@ -1,12 +1,12 @@
 """What every target offers, and the target that is a set of functions in this process."""
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tokconform.model import Answer, Op, Status, parse_ids
+from tokconform.model import Answer, Status
+from tokconform.operations import Op
 from tokref import Tokenizer
 from tokref.errors import TooSlow
 
@@ -44,9 +44,9 @@ class Target(ABC):
 
 
 class Functions(Target):
-    """Encoders take a str and return IDs. Decoders take IDs and return bytes, a str or chunks."""
+    """Functions in this process, each called as its operation's `Input` and `Output` say."""
 
-    def __init__(self, functions: Mapping[Op, Callable[[Any], Any]], trusted: bool = False) -> None:
+    def __init__(self, functions: Mapping[Op, Callable[..., Any]], trusted: bool = False) -> None:
         self.functions = functions
         self.trusted = trusted  # to return lists of integers
         self.ops = tuple(op for op in Op if op in functions)
@@ -60,10 +60,8 @@ class Functions(Target):
         if op not in self.functions:
             return Answer(Status.UNSUPPORTED)
         try:
-            if op.encodes:
-                ids = self.functions[op](data.decode())
-                return Answer.of_ids(ids if self.trusted else _as_ids(ids))
-            return Answer.of_bytes(_as_bytes(self.functions[op](parse_ids(data))))
+            result = self.functions[op](*op.takes.arguments(data))
+            return Answer(Status.OK, op.gives.from_python(result, self.trusted))
         except NotImplementedError:
             return Answer(Status.UNSUPPORTED)
         except (KeyboardInterrupt, TooSlow):
@@ -74,17 +72,3 @@ class Functions(Target):
 
 def as_target(reference: Tokenizer) -> Functions:
     return Functions({op: getattr(reference, op) for op in Op}, trusted=True)
-
-
-def _as_ids(result: Any) -> list[int]:
-    if isinstance(result, str | Mapping) or result is None:
-        raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
-    return list(map(operator.index, result))
-
-
-def _as_bytes(result: Any) -> bytes:
-    if isinstance(result, str):
-        return result.encode(errors="surrogatepass")
-    if isinstance(result, bytes | bytearray):
-        return bytes(result)
-    return b"".join(map(_as_bytes, result))

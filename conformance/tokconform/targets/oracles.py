@@ -11,7 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from tokconform.model import Answer, CheckError, Op, Status
+from tokconform.model import Answer, CheckError, Status
+from tokconform.operations import Op
 from tokconform.storage import cache_dir, write_atomically
 from tokconform.targets.base import Functions, Patience
 from tokconform.vocabularies import Vocabulary

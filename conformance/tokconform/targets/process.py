@@ -4,7 +4,8 @@ import shlex
 import time
 from collections.abc import Sequence
 
-from tokconform.model import Answer, CheckError, Op, Status
+from tokconform.model import Answer, CheckError, Status
+from tokconform.operations import Op
 from tokconform.targets import protocol
 from tokconform.targets.base import Patience, Target
 from tokconform.targets.pipes import Child, Gone, Silence
@@ -130,7 +131,7 @@ class Process(Target):
         while (index := len(answers)) < stop:
             if self.sent < stop and not child.unsent:
                 self._send_batch(child, op, inputs, stop)
-            longest = (1 << 20) + len(inputs[index]) * (64 if op.encodes else 600)
+            longest = (1 << 20) + len(inputs[index]) * op.takes.longest_reply
             try:
                 line = child.line(deadline, longest)
             except Gone as gone:

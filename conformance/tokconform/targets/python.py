@@ -9,7 +9,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from tokconform.model import CheckError, Op
+from tokconform.model import CheckError
+from tokconform.operations import Op
 from tokconform.targets import oracles, protocol
 from tokconform.targets.base import Functions
 

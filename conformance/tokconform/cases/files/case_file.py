@@ -12,7 +12,8 @@ from tokconform.cases.files.json_values import parse_line, text_bytes
 from tokconform.cases.files.options import ReadOptions, shown
 from tokconform.cases.files.parts import Item, Part, batched
 from tokconform.cases.files.source import Source
-from tokconform.model import Case, CheckError, Op, Route, parse_ids, spell_ids, well_formed
+from tokconform.model import Case, CheckError, well_formed
+from tokconform.operations import Op, Route, parse_ids, spell_ids
 
 FORMAT = 1
 
@@ -37,7 +38,7 @@ def header(vocabulary: str | None = None) -> bytes:
 
 
 def record(case: Case) -> bytes:
-    encodes = case.op is None or case.op.encodes
+    encodes = case.op is None or case.op.takes_text
     fields: dict[str, object] = {"name": case.name, "hunts": case.hunts, "op": case.op}
     fields = {key: value for key, value in fields.items() if value}
     if not encodes:
@@ -96,8 +97,8 @@ def _case(value: Any, place: str) -> tuple[Route, Case]:
     op = fields.op
     if op is None and fields.expected is not None:
         op = Op.ENCODE if encodes else Op.DECODE
-    if op is not None and op.encodes != encodes:
-        needed = '"text" or "hex"' if op.encodes else '"ids"'
+    if op is not None and op.takes_text != encodes:
+        needed = '"text" or "hex"' if op.takes_text else '"ids"'
         raise CheckError(f"{place}: the operation {op} takes {needed}.")
     if fields.ids is not None:
         data = spell_ids(fields.ids)

@@ -7,7 +7,8 @@ from tokconform.cases.files import recorded
 from tokconform.cases.files.options import ReadOptions, shown
 from tokconform.cases.files.parts import Item, Part, batched
 from tokconform.cases.files.source import Source
-from tokconform.model import Case, CheckError, Op, Route
+from tokconform.model import Case, CheckError
+from tokconform.operations import Op, Route
 
 SIGNATURE = "tokconform-vectors"
 FORMAT = 1
@@ -18,7 +19,7 @@ def header(vocabulary: str) -> bytes:
 
 
 def record(op: Op, data: bytes, answer: bytes) -> bytes:
-    digits, ids = (data.hex().encode(), answer) if op.encodes else (answer, data)
+    digits, ids = (data.hex().encode(), answer) if op.takes_text else (answer, data)
     text = [b"%d" % (len(digits) // 2), digits]
     tokens = [b"%d" % (ids.count(b" ") + bool(ids)), ids]
     return b" ".join(filter(None, [op.encode(), *text, *tokens])) + b"\n"
@@ -57,7 +58,7 @@ def _vector(words: list[str], place: str) -> tuple[Route, Case]:
             f"{place}: the counts on this line do not match its bytes and IDs. "
             "The file is cut off or was edited; export it again."
         ) from None
-    if op.encodes:
+    if op.takes_text:
         return recorded.text_route(op, text), Case(text, place, op=op, recorded=ids)
     return Route.IDS, Case(ids, place, op=op, recorded=text.hex().encode())
 

@@ -10,7 +10,8 @@ from tokconform.cases.files.options import MAX_RECORD_BYTES, too_large
 from tokconform.cases.files.parts import PART_BYTES, Part, batched
 from tokconform.cases.files.recorded import id_words
 from tokconform.cases.files.source import utf8
-from tokconform.model import Case, CheckError, Op, well_formed
+from tokconform.model import Case, CheckError, well_formed
+from tokconform.operations import Op
 
 MARKER = b"__ggml_vocab_test__"
 SEPARATOR = b"\n" + MARKER + b"\n"

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from tokconform.cases.files.options import MAX_RECORD_BYTES, too_large
-from tokconform.model import Case, Op, Route
+from tokconform.model import Case
+from tokconform.operations import Op, Route
 
 PART_BYTES = 512 << 10
 PART_CASES = 5_000

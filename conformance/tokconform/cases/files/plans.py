@@ -6,7 +6,8 @@ from tokconform.cases.files import recorded
 from tokconform.cases.files.options import ReadOptions, shown
 from tokconform.cases.files.parts import Item, Part, batched
 from tokconform.cases.files.source import Source
-from tokconform.model import Case, CheckError, Op
+from tokconform.model import Case, CheckError
+from tokconform.operations import Op
 
 _FIELDS = ("EncodingName:", "Sample:", "Encoded:")
 

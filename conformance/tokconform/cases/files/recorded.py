@@ -6,7 +6,8 @@ from typing import Annotated
 import msgspec
 
 from tokconform.cases.files.options import shown
-from tokconform.model import CheckError, Op, Route, spell_ids, well_formed
+from tokconform.model import CheckError, well_formed
+from tokconform.operations import Op, Route, spell_ids
 
 Id = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 

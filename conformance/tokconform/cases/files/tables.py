@@ -12,7 +12,8 @@ from tokconform.cases.files.options import MAX_RECORD_BYTES, ReadOptions, too_la
 from tokconform.cases.files.parts import PART_BYTES, Item, Part, batched
 from tokconform.cases.files.source import Source, utf8
 from tokconform.cases.files.table_layout import Layout, find_layout, is_blank
-from tokconform.model import Case, CheckError, Op
+from tokconform.model import Case, CheckError
+from tokconform.operations import Op
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t:~^ ])"?[,;\t]*\s*', re.IGNORECASE)
 _JTOKKIT_FILE = re.compile(r"(\w+)_encodings\.csv[.\w]*$")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import tokconform
-from harness import bench_for, faulty, first_catch, home
+from support.harness import bench_for, faulty, first_catch, home
 from tokconform.faults import Choice
 from tokconform.faults.fault import in_model, on_decoded, on_input, override
 from tokconform.faults.split import CASINGS

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sentencepiece import sentencepiece_model_pb2
 
-from reference_samples import (
+from support.reference_samples import (
     BYTE_LEVEL,
     BYTE_PIECES,
     BYTES,

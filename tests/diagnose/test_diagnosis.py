@@ -6,10 +6,9 @@ import shlex
 
 import pytest
 
-import mechanical
 import tokconform
-from harness import bench_for, check, faulty, first_catch, home, judge_names, named
-from support import ROOT, serving, vocab
+from support import ROOT, mutants, serving, vocab
+from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
 from tokconform.faults import Choice, by_stage
 from tokconform.faults.classes import reclassing
 from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
@@ -20,7 +19,8 @@ from tokconform.judge.audit import Claim, Task, audit
 from tokconform.judge.bench import Failure
 from tokconform.judge.shrink import shrink
 from tokconform.judge.symptoms import symptoms
-from tokconform.model import Answer, Case, Level, Op, Verdict
+from tokconform.model import Answer, Case, Level, Verdict
+from tokconform.operations import Op
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref.unicode import CharSet
 
@@ -183,7 +183,7 @@ def test_a_cut_that_needs_other_pieces_before_it_is_placed_in_splitting():
 
 
 def test_a_sample_of_mechanical_faults_is_caught():
-    results = [mechanical.trial(0, number) for number in range(0, 48, 4)]
+    results = [mutants.trial(0, number) for number in range(0, 48, 4)]
     assert [about for _, result, about in results if result != "caught"] == []
 
 

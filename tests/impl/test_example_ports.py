@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from format_samples import real, saved
 from support import ROOT, require
+from support.format_samples import real, saved
 
 SANITIZERS = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -Werror"
 TURING = (

@@ -8,7 +8,7 @@ import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reference_samples import BYTES, document, library_of, reference_of, tiktoken_of
+from support.reference_samples import BYTES, document, library_of, reference_of, tiktoken_of
 from tokref import VocabularyError, families, unicode
 from tokref.dialects import Dialect
 from tokref.formats import ranks

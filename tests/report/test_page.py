@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-import report_samples as samples
 from support import missing, require
+from support import report_samples as samples
 from tokconform.report import html
 from tokconform.report.model import Report
 

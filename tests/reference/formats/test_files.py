@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokref
-from reference_samples import BYTE_LEVEL, BYTES, added, document, library_of, split_on
+from support.reference_samples import BYTE_LEVEL, BYTES, added, document, library_of, split_on
 from tokref import Unsupported, VocabularyError, bytelevel, families, formats
 from tokref.formats import files, ranks, sentencepiece
 from tokref.formats.sentencepiece import Kind, Piece

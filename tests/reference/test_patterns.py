@@ -8,7 +8,7 @@ import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reference_samples import (
+from support.reference_samples import (
     BYTE_LEVEL,
     PANIC,
     answer,

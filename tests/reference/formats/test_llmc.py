@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokref
-from format_samples import TEXTS, mutations, real, saved, tiny, written
+from support.format_samples import TEXTS, mutations, real, saved, tiny, written
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref import VocabularyError, bytelevel, families
 from tokref.added import AddedToken

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from tokconform.model import Op, Stage, Verdict, case_id
+from tokconform.model import Stage, Verdict, case_id
+from tokconform.operations import Op
 from tokconform.report.model import (
     Cause,
     Data,

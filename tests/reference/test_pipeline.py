@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reference_samples import (
+from support.reference_samples import (
     BYTE_LEVEL,
     BYTE_PIECES,
     BYTES,

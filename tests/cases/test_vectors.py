@@ -15,7 +15,8 @@ from tokconform.cases.files import (
     write_cases,
     write_vectors,
 )
-from tokconform.model import Case, CheckError, Op, Route, spell_ids
+from tokconform.model import Case, CheckError
+from tokconform.operations import Op, Route, spell_ids
 
 SEPARATOR = b"\n__ggml_vocab_test__\n"
 HEADER = '{"tokconform": "cases", "format": 1}\n'
@@ -210,7 +211,7 @@ def test_the_manuals_c_example_reads_an_export(tmp_path):
         printed = subprocess.run(["./a.out"], stdin=file, capture_output=True, check=True).stdout
     assert [line.split() for line in printed.splitlines()] == [
         [case.op.encode(), *case.data.hex().encode().split(), *case.recorded.split()]
-        if case.op.encodes
+        if case.op.takes_text
         else [case.op.encode(), *case.recorded.split(), *case.data.split()]
         for case in cases
     ]

@@ -11,9 +11,19 @@ from markdown_it import MarkdownIt
 from msgspec.structs import fields, replace
 from rich.cells import cell_len
 
-import report_samples as samples
-from report_samples import ACCEPTED, BOM, EMPTY, UNICODE, WHITESPACE, finding, run, text, verdicts
 from support import ROOT
+from support import report_samples as samples
+from support.report_samples import (
+    ACCEPTED,
+    BOM,
+    EMPTY,
+    UNICODE,
+    WHITESPACE,
+    finding,
+    run,
+    text,
+    verdicts,
+)
 from tokconform.model import Answer, CheckError, Verdict
 from tokconform.report import charts, junit, markdown, model, store
 from tokconform.report.model import Report, Timing

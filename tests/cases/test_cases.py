@@ -17,7 +17,8 @@ from tokconform.judge.align import differences
 from tokconform.judge.bench import LONG
 from tokconform.judge.shrink import shrink
 from tokconform.judge.truth import Truth
-from tokconform.model import Level, Op, Status, case_id, well_formed
+from tokconform.model import Level, Status, case_id, well_formed
+from tokconform.operations import Op
 from tokconform.targets.protocol import parse_reply, request
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import unicode
@@ -127,7 +128,7 @@ def test_ids_that_are_not_integers_are_an_error(line):
 def test_any_reply_is_read_or_refused(payload):
     for op in (Op.ENCODE, Op.DECODE):
         reply = parse_reply(b"1 ok " + payload, op)
-        if reply and reply[1].ok and op.encodes:
+        if reply and reply[1].ok and op.gives_ids:
             assert reply[1].ids == [int(word) for word in payload.split()]
         elif reply and reply[1].ok:
             assert reply[1].data == bytes.fromhex(payload.decode())

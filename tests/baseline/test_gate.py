@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokconform
-from harness import faulty, home
 from support import byte_vocabulary, misbehaving
 from support import tokconform as run
+from support.harness import faulty, home
 from tokconform.faults import Choice
 from tokconform.judge.baseline import Entry, read_baseline, update_baseline
 from tokconform.judge.options import make_options

@@ -10,8 +10,8 @@ import tiktoken
 import tokenizers
 from tiktoken_ext import openai_public
 
-from reference_samples import assert_decodes_alike, assert_encodes_alike, sentencepiece_of
 from support import vocab
+from support.reference_samples import assert_decodes_alike, assert_encodes_alike, sentencepiece_of
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
 from tokref import VocabularyError, families, formats
 

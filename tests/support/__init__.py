@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def missing(what):
@@ -84,7 +84,7 @@ def byte_vocabulary(folder):
 
 
 def misbehaving(vice, *arguments):
-    script = ROOT / "tests/ports/misbehaving.py"
+    script = ROOT / "tests/support/ports/misbehaving.py"
     return shlex.join([sys.executable, "-S", str(script), vice, *map(str, arguments)])
 
 

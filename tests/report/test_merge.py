@@ -8,7 +8,7 @@ import typer
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from report_samples import BOM, WHITESPACE, finding, run, verdicts
+from support.report_samples import BOM, WHITESPACE, finding, run, verdicts
 from tokconform.cli.report import command
 from tokconform.model import CheckError, Verdict
 from tokconform.report import store

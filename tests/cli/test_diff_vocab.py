@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from format_samples import real, run, saved, tiny, written
 from support import vocab
+from support.format_samples import real, run, saved, tiny, written
 from tokconform.model import CheckError
 from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError, bytelevel, families

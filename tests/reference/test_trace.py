@@ -6,8 +6,16 @@ from itertools import accumulate
 import pytest
 from hypothesis import given
 
-from reference_samples import BYTE_LEVEL, BYTES, added, document, library_of, reference_of, texts
 from support import vocab
+from support.reference_samples import (
+    BYTE_LEVEL,
+    BYTES,
+    added,
+    document,
+    library_of,
+    reference_of,
+    texts,
+)
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
 from tokref import VocabularyError, families
 from tokref.dialects import Dialect

@@ -8,8 +8,8 @@ import pytest
 import tiktoken
 import tokenizers
 
-from format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from support import require, vocab
+from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from tokconform.model import CheckError
 from tokref import VocabularyError, families, unicode_export
 from tokref.formats import ranks

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokref
-from format_samples import (
+from support import vocab
+from support.format_samples import (
     TEXTS,
     gptj_document,
     hub_document,
@@ -24,7 +25,6 @@ from format_samples import (
     tiny,
     written,
 )
-from support import vocab
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError, bytelevel, families

@@ -1,0 +1,217 @@
+"""The operation table: what each operation of the protocol takes and gives.
+
+Inputs and answers are kept as bytes, in the spellings defined here, so that judging a case that
+passes is one comparison of bytes. An operation is one row of `Op`. A row names an `Input` and an
+`Output`, which say how its request and its answer are spelled, measured and taken apart.
+"""
+
+import operator
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import Any
+
+from msgspec.json import Decoder, encode
+
+_decode_ids = Decoder(list[int]).decode
+
+
+def spell_ids(ids: Iterable[int]) -> bytes:
+    # The JSON encoder writes a list of integers several times faster than str.join does.
+    return encode(ids if isinstance(ids, list) else list(ids))[1:-1].replace(b",", b" ")
+
+
+def parse_ids(spelled: bytes) -> list[int]:
+    return _decode_ids(b"[%b]" % spelled.replace(b" ", b","))
+
+
+class Input(ABC):
+    """What an operation takes, and how `Case.data` holds it."""
+
+    unit: str  # what `size` counts
+    longest_reply: int  # for each byte of input; a reply that is longer is taken for a runaway
+
+    @abstractmethod
+    def size(self, data: bytes) -> int: ...
+
+    @abstractmethod
+    def to_wire(self, data: bytes) -> bytes:
+        """All of a request that follows the operation's name."""
+
+    @abstractmethod
+    def from_wire(self, line: bytes) -> bytes:
+        """The reverse of `to_wire`. Raises ValueError for a malformed request."""
+
+    @abstractmethod
+    def arguments(self, data: bytes) -> tuple[Any, ...]:
+        """What a Python method of the operation's name is called with."""
+
+    @abstractmethod
+    def atoms(self, data: bytes) -> list[bytes]:
+        """The smallest parts of an input, which shrinking deletes one by one."""
+
+    @abstractmethod
+    def join(self, atoms: Iterable[bytes]) -> bytes:
+        """The reverse of `atoms`."""
+
+
+class _Text(Input):
+    """Text, as UTF-8 that need not be well-formed."""
+
+    unit = "byte"
+    longest_reply = 64
+
+    def size(self, data: bytes) -> int:
+        return len(data)
+
+    def to_wire(self, data: bytes) -> bytes:
+        return b"%d %b" % (len(data), data.hex().encode()) if data else b"0"
+
+    def from_wire(self, line: bytes) -> bytes:
+        return bytes.fromhex(b"".join(line.split()[1:]).decode())
+
+    def arguments(self, data: bytes) -> tuple[Any, ...]:
+        return (data.decode(),)
+
+    def atoms(self, data: bytes) -> list[bytes]:
+        text = data.decode(errors="surrogateescape")
+        return [char.encode(errors="surrogateescape") for char in text]
+
+    def join(self, atoms: Iterable[bytes]) -> bytes:
+        return b"".join(atoms)
+
+
+class _IdList(Input):
+    """IDs, as `spell_ids` writes them."""
+
+    unit = "ID"
+    longest_reply = 600
+
+    def size(self, data: bytes) -> int:
+        return data.count(b" ") + 1 if data else 0
+
+    def to_wire(self, data: bytes) -> bytes:
+        return b"%d %b" % (self.size(data), data) if data else b"0"
+
+    def from_wire(self, line: bytes) -> bytes:
+        return b" ".join(line.split()[1:])
+
+    def arguments(self, data: bytes) -> tuple[Any, ...]:
+        return (parse_ids(data),)
+
+    def atoms(self, data: bytes) -> list[bytes]:
+        return data.split()
+
+    def join(self, atoms: Iterable[bytes]) -> bytes:
+        return b" ".join(atoms)
+
+
+class Output(ABC):
+    """What an operation gives, and how `Answer.payload` holds it."""
+
+    @abstractmethod
+    def from_wire(self, payload: bytes) -> bytes:
+        """The one spelling of a port's reply. Raises ValueError that says what it holds instead."""
+
+    @abstractmethod
+    def from_python(self, result: Any, trusted: bool) -> bytes:
+        """The spelling of what a method returned. A trusted result's type is not checked."""
+
+
+class _Ids(Output):
+    """IDs, as `spell_ids` writes them."""
+
+    INTEGER = re.compile(rb"-?\d{1,19}")
+    PADDED = re.compile(rb" 0[0-9]")
+    ALL_NINES = bytes.maketrans(b"012345678", b"9" * 9)
+
+    def from_wire(self, payload: bytes) -> bytes:
+        plain = not payload.translate(None, b"0123456789 ") and b"  " not in payload
+        huge = plain and b"9" * 20 in payload.translate(self.ALL_NINES)
+        if plain and not huge and not self.PADDED.search(b" " + payload):
+            return payload
+        words = payload.split()
+        for word in words:
+            if not self.INTEGER.fullmatch(word):
+                hint = "; separate IDs by blanks" * (b"," in word)
+                raise ValueError(f"{_quoted(word)} where an integer ID belongs{hint}")
+        return spell_ids(map(int, words))
+
+    def from_python(self, result: Any, trusted: bool) -> bytes:
+        if trusted:
+            return spell_ids(result)
+        if isinstance(result, str | Mapping) or result is None:
+            raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
+        return spell_ids(map(operator.index, result))
+
+
+class _Bytes(Output):
+    """Bytes, in lower-case hex."""
+
+    def from_wire(self, payload: bytes) -> bytes:
+        try:
+            return bytes.fromhex(payload.decode("ascii")).hex().encode()
+        except ValueError:
+            raise ValueError(
+                f"{_quoted(payload)}, which is not hex with two digits a byte"
+            ) from None
+
+    def from_python(self, result: Any, trusted: bool) -> bytes:
+        return self._bytes_of(result).hex().encode()
+
+    def _bytes_of(self, result: Any) -> bytes:
+        if isinstance(result, str):
+            return result.encode(errors="surrogatepass")
+        if isinstance(result, bytes | bytearray):
+            return bytes(result)
+        return b"".join(map(self._bytes_of, result))
+
+
+def _quoted(data: bytes) -> str:
+    return repr(data[:30]).removeprefix("b")
+
+
+TEXT, ID_LIST = _Text(), _IdList()
+IDS, BYTES = _Ids(), _Bytes()
+
+
+class Route(StrEnum):
+    """Which of a target's operations a group of cases goes through."""
+
+    SPECIAL = "special"  # every operation that encodes a text
+    TEXT = "text"  # only the first of those that is offered
+    RAW = "raw"  # ill-formed UTF-8: as TEXT, but only for a target that says `raw`
+    IDS = "ids"  # every operation that decodes
+
+    def ops(self, offered: Iterable["Op"], raw: bool) -> list["Op"]:
+        if self is Route.RAW and not raw:
+            return []
+        if self in (Route.TEXT, Route.RAW):
+            return Route.SPECIAL.ops(offered, raw)[:1]
+        return [op for op in Op if op.route is self and op in offered]
+
+
+class Op(StrEnum):
+    """One row an operation: its name in the protocol, its input and output, and its cases."""
+
+    ENCODE = "encode", TEXT, IDS, Route.SPECIAL
+    ENCODE_SPECIAL = "encode_special", TEXT, IDS, Route.SPECIAL
+    ENCODE_WRAPPED = "encode_wrapped", TEXT, IDS, Route.SPECIAL
+    DECODE = "decode", ID_LIST, BYTES, Route.IDS
+    DECODE_TEXT = "decode_text", ID_LIST, BYTES, Route.IDS
+    DECODE_STREAM = "decode_stream", ID_LIST, BYTES, Route.IDS
+
+    takes: Input
+    gives: Output
+    route: Route
+    takes_text: bool  # its input is one text, and nothing else
+    gives_ids: bool  # its answer is IDs, and nothing else
+
+    def __new__(cls, name: str, *row: Any) -> "Op":
+        op = str.__new__(cls, name)
+        op._value_ = name
+        op.takes, op.gives, op.route = row
+        op.takes_text, op.gives_ids = op.takes is TEXT, op.gives is IDS
+        op.encodes = op.takes_text
+        return op
