@@ -21,8 +21,9 @@ from tokconform.cases.builtin import builtin_parts
 from tokconform.cases.recipe import Context
 from tokconform.model import Level
 from tokconform.vocabularies import Spec, open_vocabulary
-from tokref import bytelevel, families
+from tokref import bytelevel
 from tokref.formats import ranks
+from tokref.patterns import families
 
 TOKCONFORM = [sys.executable, "-m", "tokconform"]
 ENCODING = f"""

@@ -15,7 +15,7 @@ import atheris
 
 # The tests' samples are the seeds.
 sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("tests", "benchmarks")]
-with atheris.instrument_imports(include=["tokref.formats", "tokref.dialects", "tokconform"]):
+with atheris.instrument_imports(include=["tokref.formats", "tokref.patterns", "tokconform"]):
     import test_formats_gguf
     import test_gate
     import test_vectors

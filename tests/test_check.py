@@ -205,7 +205,7 @@ def test_recorded_answers_are_held_to_the_authority(tmp_path):
 
 
 def test_a_catastrophic_pattern_ends_the_check(tmp_path, monkeypatch):
-    monkeypatch.setattr("tokref.pattern.SECONDS_PER_MATCH", 0.02)
+    monkeypatch.setattr("tokref.patterns.pattern.SECONDS_PER_MATCH", 0.02)
     (tmp_path / "corpus.txt").write_text("a" * 200)
     options = {"pattern": r"(?:a|aa|\w)+[^a]", "corpus": tmp_path / "corpus.txt"}
     with pytest.raises(tokconform.CheckError, match="backtracks too much"):

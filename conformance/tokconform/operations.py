@@ -213,5 +213,4 @@ class Op(StrEnum):
         op._value_ = name
         op.takes, op.gives, op.route = row
         op.takes_text, op.gives_ids = op.takes is TEXT, op.gives is IDS
-        op.encodes = op.takes_text
         return op

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from tokref import bytelevel, unicode
-from tokref.pattern import Pattern
+from tokref.patterns.pattern import Pattern
 from tokref.unicode import forms
 
 SPACE_MARK = "\u2581"  # ▁, which SentencePiece writes for a space

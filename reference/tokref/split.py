@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, Protocol
 
 from tokref import bytelevel, unicode
-from tokref.pattern import Pattern
+from tokref.patterns.pattern import Pattern
 
 
 class Splitter(Protocol):

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from tokref import bytelevel, decode
 from tokref.added import AddedToken, Scanner, Segment
 from tokref.errors import VocabularyError
-from tokref.models import BPE
+from tokref.models.bpe import BPE
 from tokref.normalize import NormalForm, Normalizer
 from tokref.split import Split, Splitter
 from tokref.unicode import check_version

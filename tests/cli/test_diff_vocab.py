@@ -6,11 +6,12 @@ from support import vocab
 from support.format_samples import real, run, saved, tiny, written
 from tokconform.model import CheckError
 from tokconform.vocabularies.difference import compare
-from tokref import VocabularyError, bytelevel, families
+from tokref import VocabularyError, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import ranks, sentencepiece, vocab_merges
 from tokref.formats.sentencepiece import Kind, Piece
 from tokref.normalize import NormalForm
+from tokref.patterns import families
 
 BASE = tiny()
 END = BASE.added[0]

@@ -11,9 +11,11 @@ import tokenizers
 from support import require, vocab
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from tokconform.model import CheckError
-from tokref import VocabularyError, families, unicode_export
+from tokref import VocabularyError
 from tokref.formats import ranks
+from tokref.patterns import families
 from tokref.unicode import ASCII, SCALARS
+from tokref.unicode import export as unicode_export
 
 END = 0x110000
 C_DRIVER = """

@@ -20,10 +20,11 @@ from support.reference_samples import (
     texts,
     tiktoken_of,
 )
-from tokref import Unsupported, VocabularyError, bytelevel, merge
+from tokref import Unsupported, VocabularyError, bytelevel
 from tokref.formats import ranks, sentencepiece, tokenizer_json
 from tokref.formats.sentencepiece import Kind
-from tokref.models import RankBPE
+from tokref.models import merge
+from tokref.models.bpe import RankBPE
 
 WORDS = r"[^ ]+| +"
 

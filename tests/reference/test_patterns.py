@@ -19,9 +19,10 @@ from support.reference_samples import (
     split_on,
     texts,
 )
-from tokref import Unsupported, VocabularyError, families, pattern
-from tokref.dialects import Dialect
-from tokref.pattern import Pattern
+from tokref import Unsupported, VocabularyError
+from tokref.patterns import families, pattern
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 
 RUST, ONIGURUMA = Dialect

@@ -21,8 +21,9 @@ from support.reference_samples import (
     texts,
     tiktoken_of,
 )
-from tokref import Unsupported, families
+from tokref import Unsupported
 from tokref.formats import ranks
+from tokref.patterns import families
 from tokref.split import Behavior
 
 FRAGMENTS = [

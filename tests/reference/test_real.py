@@ -13,7 +13,8 @@ from tiktoken_ext import openai_public
 from support import vocab
 from support.reference_samples import assert_decodes_alike, assert_encodes_alike, sentencepiece_of
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
-from tokref import VocabularyError, families, formats
+from tokref import VocabularyError, formats
+from tokref.patterns import families
 
 FRAGMENTS = [
     *"aZ   \n\r\t/.!'é中я😀ſ²▁\0\4", "\u0301", "\x85", "\u1c89", "'s", "'LL", " the", "HTTP",

@@ -17,10 +17,11 @@ from support.reference_samples import (
     texts,
 )
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
-from tokref import VocabularyError, families
-from tokref.dialects import Dialect
+from tokref import VocabularyError
 from tokref.formats import ranks
-from tokref.pattern import Pattern
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 
 DESCRIBED = document(

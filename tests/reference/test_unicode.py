@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.reference_samples import BYTES, document, library_of, reference_of, tiktoken_of
-from tokref import VocabularyError, families, unicode
-from tokref.dialects import Dialect
+from tokref import VocabularyError, unicode
 from tokref.formats import ranks
-from tokref.pattern import Pattern
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.unicode import SCALARS, CharSet, forms
 
 EVERYTHING = "".join(SCALARS)

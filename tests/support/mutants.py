@@ -17,9 +17,11 @@ from tokconform.faults.fault import changed, fail, in_model, on_ids, on_input, o
 from tokconform.faults.merge import greedy_longest_match, ties_rightmost
 from tokconform.model import Level
 from tokconform.vocabularies import open_vocabulary
-from tokref import Tokenizer, VocabularyError, convert, families
-from tokref.merge import NEVER
-from tokref.pattern import partition
+from tokref import Tokenizer, VocabularyError
+from tokref.formats import convert
+from tokref.models.merge import NEVER
+from tokref.patterns import families
+from tokref.patterns.pattern import partition
 from tokref.unicode import SCALARS, CharSet
 
 VOCABULARIES = ("gpt2", "cl100k_base", "o200k_base", "pythia")

@@ -15,7 +15,7 @@ from tokconform.cases.recipe import Context, Recipe
 from tokconform.model import Case, Level
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode
-from tokref.pattern import partition
+from tokref.patterns.pattern import partition
 from tokref.split import Split
 from tokref.unicode import ASCII, SCALARS, VERSIONS, CharSet
 from tokref.unicode.charset import END

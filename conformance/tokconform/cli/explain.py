@@ -42,8 +42,8 @@ def command(
     from tokconform.vocabularies import Spec, open_vocabulary
 
     data, encoding = _input(text, hex_text, ids)
-    if op and op.encodes != encoding:
-        raise CheckError(f"--op {op} takes {'TEXT or --hex' if op.encodes else '--ids'}.")
+    if op and op.takes_text != encoding:
+        raise CheckError(f"--op {op} takes {'TEXT or --hex' if op.takes_text else '--ids'}.")
     options = make_options({"port": port, "python": python, "against": against, "timeout": timeout})
     check_oracles(options.against)
     specs = [*filter(None, [port_of(options)]), *(TargetSpec("oracle", n) for n in options.against)]
@@ -51,7 +51,7 @@ def command(
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
     opened = open_vocabulary(Spec(name, pattern, unicode, probe or None, formats if probe else ()))
     preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op] if encoding else list(Op)
-    preferred = [candidate for candidate in preferred if candidate.encodes == encoding]
+    preferred = [candidate for candidate in preferred if candidate.takes_text == encoding]
     answers = []
     for spec in specs:
         with closing(spec.open(opened, options.timeout)) as target:
@@ -90,10 +90,12 @@ def _print_stages(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
     from tokconform.report.text import one_line, show_text
 
     _row("operation", op.value)
-    _row("input", f"{show_text(data, 400)}  ({len(data)} bytes)" if op.encodes else data.decode())
+    _row(
+        "input", f"{show_text(data, 400)}  ({len(data)} bytes)" if op.takes_text else data.decode()
+    )
     if vocabulary.outline:
         _row("stages", f"not shown: {one_line(vocabulary.outline.reason)}")
-    elif vocabulary.reference and op.encodes and well_formed(data):
+    elif vocabulary.reference and op.takes_text and well_formed(data):
         trace = vocabulary.reference.trace(data.decode(), special=op is not Op.ENCODE)
         for stage, parts in list(trace._asdict().items())[: 5 if op is Op.ENCODE_WRAPPED else 4]:
             shown = (
@@ -108,7 +110,7 @@ def _print_answer(vocabulary: "Vocabulary", label: str, op: Op, answer: Answer) 
 
     if not answer.ok:
         _row(label, f"{answer.status}: {one_line(answer.message)}".removesuffix(": "))
-    elif not op.encodes:
+    elif not op.takes_text:
         _row(label, show_text(answer.data, 400))
     else:
         tokens = vocabulary.tokens

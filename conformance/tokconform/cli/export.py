@@ -49,7 +49,8 @@ def command(
     from tokconform.cases.files import VECTOR_FORMATS
     from tokconform.report.text import one_line
     from tokconform.vocabularies import Spec, open_vocabulary
-    from tokref import formats, unicode_export
+    from tokref import formats
+    from tokref.unicode import export as unicode_export
 
     known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
     if format_name not in known:
@@ -105,7 +106,7 @@ def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterat
 
 
 def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Iterator[str]:
-    from tokref import convert
+    from tokref.formats import convert
 
     pattern = convert.sole_pattern(tokenizer)
     family = convert.family_of(pattern)
@@ -132,7 +133,7 @@ def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Itera
 
 def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
     from tokconform.storage import write_atomically
-    from tokref import unicode_export
+    from tokref.unicode import export as unicode_export
 
     tokenizer = vocabulary.require_reference("Writing Unicode tables")
     tables = unicode_export.tables(tokenizer)

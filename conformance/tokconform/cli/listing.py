@@ -40,7 +40,7 @@ def _faults() -> None:
 def _vocabularies() -> None:
     from tokconform.vocabularies.download import ENCODINGS
     from tokconform.vocabularies.probes import PROBES
-    from tokref.families import FAMILIES
+    from tokref.patterns.families import FAMILIES
 
     sizes = {name: FAMILIES[name].size + len(FAMILIES[name].specials) for name in ENCODINGS}
     _table([(name, f"{size:,} tokens") for name, size in sizes.items()])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from tokconform.model import Answer, Stage
 from tokconform.operations import Op
 from tokref import Tokenizer
-from tokref.models import BPE
+from tokref.models.bpe import BPE
 
 T = TypeVar("T")
 Vary = Callable[..., Tokenizer | None]

@@ -7,9 +7,10 @@ from functools import cache
 from tokconform.faults import guesses
 from tokconform.faults.fault import changed, fail, fault, in_model, on_ids, override, owner
 from tokconform.model import Stage
-from tokref import Tokenizer, convert
-from tokref.merge import NEVER
-from tokref.models import BPE, MergeListBPE, RankBPE
+from tokref import Tokenizer
+from tokref.formats import convert
+from tokref.models.bpe import BPE, MergeListBPE, RankBPE
+from tokref.models.merge import NEVER
 from tokref.normalize import SpellBytes
 
 LOAD = Stage.LOAD

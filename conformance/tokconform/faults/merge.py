@@ -10,8 +10,8 @@ from typing import Any
 from tokconform.faults.fault import fail, fault, in_model, owner
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel, unicode
-from tokref.merge import NEVER, merge
-from tokref.models import BPE, MergeListBPE, ScoreBPE, byte_tokens
+from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE, byte_tokens
+from tokref.models.merge import NEVER, merge
 
 MERGE = Stage.MERGE
 INHERITED = frozenset({

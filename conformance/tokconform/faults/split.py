@@ -8,9 +8,11 @@ from typing import Any
 from tokconform.faults import guesses
 from tokconform.faults.fault import changed, fault, override
 from tokconform.model import Stage
-from tokref import Tokenizer, convert, families
-from tokref.dialects import Dialect
-from tokref.pattern import Pattern
+from tokref import Tokenizer
+from tokref.formats import convert
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 
 SPLIT = Stage.SPLIT

@@ -58,7 +58,7 @@ def differences(
 def first_offset(op: Op, expected: Answer, got: Answer, tokens: Mapping[int, bytes]) -> int | None:
     if not (expected.ok and got.ok) or expected == got:
         return None
-    if op.encodes:
+    if op.takes_text:
         agreed = expected.payload + b" "
         end = agreed.rfind(b" ", 0, common_start(agreed, got.payload + b" "))
         return len(spelled(parse_ids(agreed[: max(end, 0)]), tokens))

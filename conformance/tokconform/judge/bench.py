@@ -171,7 +171,7 @@ class Bench:
         return places
 
     def fits(self, op: Op, data: bytes, expected: Answer) -> bool:
-        size = len(data) if op.encodes else max(data.count(b" "), len(expected.payload) // 2)
+        size = len(data) if op.takes_text else max(data.count(b" "), len(expected.payload) // 2)
         return size <= (self.options.max_bytes or size)
 
     @cached_property

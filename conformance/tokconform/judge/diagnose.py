@@ -105,7 +105,7 @@ class Sleuth:
         bench = self.lab.bench
         for part in builtin_parts(bench.context, bench.vocabulary.corpora or CONTROL_CORPORA):
             routed = self.op in part.route.ops(bench.target.ops, raw=False)
-            wanted = routed or (self.op.encodes and part.corpus == "adversarial")
+            wanted = routed or (self.op.takes_text and part.corpus == "adversarial")
             if part.level is Level.QUICK and wanted and part.route is not Route.RAW:
                 cases, expected = bench.sheets.get(part, self.op)
                 new = [n for n, case in enumerate(cases) if case.data not in self.seen]
@@ -234,7 +234,9 @@ class Sleuth:
             sizes = {int(c.value) for added in reproducing for c in added if c.fault.sized}
             for size in sorted(sizes)[-2:]:
                 self.lab.renew()
-                inputs = self._around[size] = around(self.lab.bench.context, size, self.op.encodes)
+                inputs = self._around[size] = around(
+                    self.lab.bench.context, size, self.op.takes_text
+                )
                 self._note(self.lab.observe_all(self.op, [d for d in inputs if d not in self.seen]))
             if best := self._best(reproducing):
                 if count == 1:

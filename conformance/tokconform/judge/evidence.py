@@ -37,20 +37,20 @@ class Evidence(NamedTuple):
 
 def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evidence:
     op, (kind, shape), seen, shortest, _ = lead
-    side = "encode" if op.encodes else "decode"
+    side = "encode" if op.takes_text else "decode"
     decoding = Stage.STREAM if op is Op.DECODE_STREAM else Stage.DECODE
-    size = len(seen.data) if op.encodes else len(seen.data.split())
+    size = len(seen.data) if op.takes_text else len(seen.data.split())
     added = shortest and about_added(lab, op, seen.data)
     # One long token is not a long input.
-    ids = seen.expected.ids if op.encodes and seen.expected.ok else []
+    ids = seen.expected.ids if op.takes_text and seen.expected.ok else []
     longest = max((len(lab.vocabulary.tokens.get(n, b"")) for n in ids), default=0)
     plain = seen.data  # nor are a few added ones
-    for spelling in lab.vocabulary.added_spellings if added and op.encodes else ():
+    for spelling in lab.vocabulary.added_spellings if added and op.takes_text else ():
         plain = plain.replace(spelling, b"@")
     if len(units_of(op, plain)) > LENGTH_BUG and size > longest + 4 and shortest:
         cut = kind == symptoms.RECUT and _needs_neighbours(lab, lead)
-        stage = _plain_stage(symptoms.JOINED if cut else kind) if op.encodes else decoding
-        unit = "bytes" if op.encodes else "IDs"
+        stage = _plain_stage(symptoms.JOINED if cut else kind) if op.takes_text else decoding
+        unit = "bytes" if op.takes_text else "IDs"
         how = "goes wrong" if seen.got.ok else "fails"
         detail = (
             "No shorter part of this input fails: look for a buffer, a cap or a second code path."
@@ -61,10 +61,10 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
     if not seen.got.ok:
         what = {Verdict.ERROR: "reports an error", Verdict.CRASH: "dies", Verdict.TIMEOUT: "hangs"}
         on = " on ill-formed UTF-8" if shape else ""
-        stage = Stage.UNKNOWN if op.encodes else decoding
+        stage = Stage.UNKNOWN if op.takes_text else decoding
         return Evidence(f"{kind}/{side}{on}", stage, what[seen.verdict] + (on or " on this input"))
     if added and kind not in (symptoms.ADDED, symptoms.WRAPPER, symptoms.OUTSIDE):
-        where = "the text at" if op.encodes else "the ID of"
+        where = "the text at" if op.takes_text else "the ID of"
         return Evidence(ADDED_TOKENS, Stage.ADDED_TOKENS, f"{where} an added token goes wrong")
     if kind == symptoms.DECODED:
         if shape.endswith("ill-formed"):
@@ -83,7 +83,7 @@ def weigh(lab: Lab, theory: Theory, lead: Lead, experiment: bool = True) -> Evid
 
 def about_added(lab: Lab, op: Op, data: bytes) -> bool:
     """Whether it holds an added token. In a shrunk input, that token is part of the bug."""
-    if not op.encodes:
+    if not op.takes_text:
         return not lab.vocabulary.added_ids.isdisjoint(parse_ids(data))
     return any(spelling in data for spelling in lab.vocabulary.added_spellings)
 

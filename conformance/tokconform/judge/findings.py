@@ -83,7 +83,7 @@ def _named(inquiry: Inquiry, group: Group, choice: Choice) -> Finding:
         chosen = "--unicode asks for" if lab.vocabulary.unicode else "the vocabulary's library uses"
         finding.title = f"uses Unicode {versions}, {chosen} {' and '.join(sorted(right))}"
     if choice.fault.sized:
-        finding.threshold = len(seen.data) if op.encodes else len(seen.data.split())
+        finding.threshold = len(seen.data) if op.takes_text else len(seen.data.split())
     return finding
 
 
@@ -200,8 +200,8 @@ def slow_finding(bench: Bench, slow: Failure, count: int, timings: list[Timing])
 
 def _finding(bench: Bench, op: Op, seen: Observation, stage: Stage, title: str) -> Finding:
     vocabulary = bench.vocabulary
-    both = op.encodes and seen.expected.ok and seen.got.ok
-    traced = op.encodes and len(seen.data) <= LONGEST_SHOWN and well_formed(seen.data)
+    both = op.takes_text and seen.expected.ok and seen.got.ok
+    traced = op.takes_text and len(seen.data) <= LONGEST_SHOWN and well_formed(seen.data)
     return Finding(
         causes=[],
         stage=stage,
@@ -241,5 +241,5 @@ def _command(bench: Bench, op: Op, data: bytes, stage: Stage) -> list[str]:
         return ["tokconform", "check", spec.name, *flags]
     if len(data) > LONGEST_SHOWN:
         return ["tokconform", "check", spec.name, "--case", case_id(op, data), *flags]
-    given = ["--hex", data.hex()] if op.encodes else ["--ids", data.decode()]
+    given = ["--hex", data.hex()] if op.takes_text else ["--ids", data.decode()]
     return ["tokconform", "explain", bench.vocabulary.name, *given, "--op", op.value, *flags]

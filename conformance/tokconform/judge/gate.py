@@ -177,7 +177,7 @@ class Gate:
         if found and len(data := found.input.raw) <= LONGEST_EXAMPLE and well_formed(data):
             entry.op, entry.example = (
                 found.op,
-                data.decode() if found.op.encodes else found.input.ids,
+                data.decode() if found.op.takes_text else found.input.ids,
             )
         entry.level = None if cause and entry.example is not None else level
         return entry

@@ -59,7 +59,11 @@ def _holds(lead: Lead, simpler: Lead) -> bool:
     """Whether a lead is only a simpler one with a neighbour, which kept its symptom unlike."""
     data, inner = lead.seen.data, simpler.seen.data
     kinds = {lead.symptom.kind, simpler.symptom.kind}
-    alike = (len(kinds) == 1 or kinds == {JOINED, RECUT}) and lead.op.encodes and simpler.op.encodes
+    alike = (
+        (len(kinds) == 1 or kinds == {JOINED, RECUT})
+        and lead.op.takes_text
+        and simpler.op.takes_text
+    )
     return alike and 0 < len(inner) < len(data) <= len(inner) + 4 and inner in data
 
 
@@ -167,7 +171,9 @@ class Inquiry:
         added = ADDED_TOKENS in self._keys and (
             symptom.kind == ADDED or about_added(self.lab, failure.op, failure.case.data)
         )
-        size = len(failure.case.data) if failure.op.encodes else failure.case.data.count(b" ") + 1
+        size = (
+            len(failure.case.data) if failure.op.takes_text else failure.case.data.count(b" ") + 1
+        )
         ladder = unit.corpus == "lengths"
         passed = sum(size >= (evidence.threshold or 0) for _, evidence in self.evidence)
         key = failure.op, failure.verdict, symptom, ladder, added, passed
@@ -196,7 +202,7 @@ class Inquiry:
         alike = [
             (lead, evidence)
             for lead, evidence in self.evidence
-            if (lead.op.encodes, lead.seen.verdict) == (failure.op.encodes, failure.verdict)
+            if (lead.op.takes_text, lead.seen.verdict) == (failure.op.takes_text, failure.verdict)
             and (added if evidence.key == ADDED_TOKENS else lead.symptom.kind == symptom.kind)
         ]
         if alike:

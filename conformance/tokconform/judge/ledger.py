@@ -113,10 +113,10 @@ class Ledger:
 
 def _output(op: Op, answer: Answer) -> Any:
     """As `output_of`, without parsing IDs only to write them again."""
-    if op.encodes and answer.ok:
+    if op.takes_text and answer.ok:
         return msgspec.Raw(b"[%b]" % answer.payload.replace(b" ", b","))
     return output_of(op, answer)
 
 
 def _rank(failure: Failure) -> tuple[bool, int, int]:
-    return not failure.op.encodes, len(failure.case.data), _OP_ORDER[failure.op]
+    return not failure.op.takes_text, len(failure.case.data), _OP_ORDER[failure.op]

@@ -50,7 +50,7 @@ class Parent:
         if HOLD_A_PATTERN.intersection(lab.bench.job.target.formats):
             return ""
         op = lab.bench.target.ops[0]
-        seen = lab.observe_all(op, SIGNATURE) if op.encodes else []
+        seen = lab.observe_all(op, SIGNATURE) if op.takes_text else []
         if any(s.verdict.fails for s in seen):
             for family in OTHER_PATTERNS:
                 choice = Choice("wrong-split-pattern", family)

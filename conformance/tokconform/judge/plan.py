@@ -34,7 +34,7 @@ class OneCase:
     def of(cls, op: Op, case: Case, corpus: str) -> "OneCase":
         text_route = Route.SPECIAL if well_formed(case.data) else Route.RAW
         case = msgspec.structs.replace(case, op=op)
-        return cls(case, corpus, text_route if op.encodes else Route.IDS)
+        return cls(case, corpus, text_route if op.takes_text else Route.IDS)
 
     def cases(self) -> list[Case]:
         return [self.case]

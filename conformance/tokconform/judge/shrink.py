@@ -14,7 +14,7 @@ PLAIN_DELETIONS = 400  # an input that stays long is a length bug, and deleting 
 
 
 def units_of(op: Op, data: bytes) -> Units:
-    if not op.encodes:
+    if not op.takes_text:
         return data.split()
     return [char.encode(errors="surrogateescape") for char in data.decode(errors="surrogateescape")]
 
@@ -23,7 +23,7 @@ def shrink(
     op: Op, data: bytes, fails: Callable[[bytes], bool], simpler: Sequence[bytes] = ()
 ) -> bytes:
     """`fails` is asked once for each input. It may start to refuse when its effort is spent."""
-    join = (b"" if op.encodes else b" ").join
+    join = (b"" if op.takes_text else b" ").join
     known = {data: True}
 
     def test(units: Units) -> bool:
@@ -40,9 +40,9 @@ def shrink(
     while True:
         before = units
         units = _delete(units, test)
-        if op.encodes:
+        if op.takes_text:
             units = _simplify(units, test, [*SIMPLEST, *simpler])
-        if units == before and op.encodes:
+        if units == before and op.takes_text:
             units = _realign(units, test)
         if units == before:
             return join(units)

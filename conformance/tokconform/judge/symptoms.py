@@ -43,9 +43,9 @@ def symptoms(
     vocabulary: Vocabulary, op: Op, data: bytes, right: Answer, got: Answer
 ) -> list[Symptom]:
     if not got.ok or not right.ok:
-        shape = "ill-formed" if op.encodes and not well_formed(data) else ""
+        shape = "ill-formed" if op.takes_text and not well_formed(data) else ""
         return [Symptom(got.status.value if not got.ok else TEXT, shape)]
-    if not op.encodes:
+    if not op.takes_text:
         sizes = len(right.payload), len(got.payload)
         change = "lost" if sizes[0] > sizes[1] else "changed"
         at = common_start(right.data, got.data)

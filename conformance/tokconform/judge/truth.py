@@ -63,7 +63,7 @@ class Truth:
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> tuple[Answer, bool]:
         """For a divergence: the answer to judge by, and whether the reference is the one wrong."""
-        if self.vocabulary.outline and op.encodes and self._tied(expected, got):
+        if self.vocabulary.outline and op.takes_text and self._tied(expected, got):
             return undefined("rounding decides among equally likely Unigram answers"), False
         if not self.by_reference or not expected.ok:
             return expected, False
@@ -101,7 +101,9 @@ class Truth:
         oracle = open_oracle(name, self.vocabulary)
         asked = op
         if op not in oracle.ops:
-            asked = Op.DECODE_TEXT if not op.encodes else [o for o in oracle.ops if o.encodes][-1]
+            asked = (
+                Op.DECODE_TEXT if not op.takes_text else [o for o in oracle.ops if o.takes_text][-1]
+            )
         answers = oracle.ask(asked, inputs, NO_LIMIT)
         if op is Op.ENCODE_WRAPPED and asked is not op and self.vocabulary.reference:
             bos, eos = self.vocabulary.reference.wrapper
@@ -117,7 +119,7 @@ class Truth:
         return self.reference.answer(Op.DECODE, ids) if self.reference else Answer(Status.ERROR)
 
     def _no_answer(self, op: Op, data: bytes) -> str:
-        if not op.encodes:
+        if not op.takes_text:
             return self._no_decoding(op, parse_ids(data))
         if not data.isascii():
             if not well_formed(data):

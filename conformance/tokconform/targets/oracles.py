@@ -16,7 +16,8 @@ from tokconform.operations import Op
 from tokconform.storage import cache_dir, write_atomically
 from tokconform.targets.base import Functions, Patience
 from tokconform.vocabularies import Vocabulary
-from tokref import Tokenizer, VocabularyError, bytelevel, convert, formats
+from tokref import Tokenizer, VocabularyError, bytelevel, formats
+from tokref.formats import convert
 from tokref.formats.files import as_text
 from tokref.formats.ranks import serialize
 

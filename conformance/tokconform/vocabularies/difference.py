@@ -5,9 +5,10 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from tokref import Tokenizer, bytelevel, convert, equivalence
+from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
-from tokref.models import MergeListBPE, ScoreBPE
+from tokref.formats import convert, equivalence
+from tokref.models.bpe import MergeListBPE, ScoreBPE
 from tokref.normalize import NormalForm
 from tokref.split import Behavior, Split
 

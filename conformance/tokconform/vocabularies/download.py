@@ -11,8 +11,8 @@ from pathlib import Path
 from tokconform.model import CheckError
 from tokconform.storage import cache_dir, write_atomically
 from tokref import bytelevel
-from tokref.families import FAMILIES
 from tokref.formats import ranks
+from tokref.patterns.families import FAMILIES
 
 # Each of tiktoken's encodings, and the rank file that it uses.
 ENCODINGS = {

@@ -13,12 +13,13 @@ from itertools import count, product
 from tokconform.model import CheckError
 from tokconform.storage import digest
 from tokconform.vocabularies.vocabulary import Vocabulary
-from tokref import Tokenizer, VocabularyError, bytelevel, convert, families
+from tokref import Tokenizer, VocabularyError, bytelevel
 from tokref.added import AddedToken
-from tokref.formats import sentencepiece, tokenizer_json, vocab_merges
+from tokref.formats import convert, sentencepiece, tokenizer_json, vocab_merges
 from tokref.formats.sentencepiece import Kind, Piece
-from tokref.models import MergeListBPE, RankBPE, ScoreBPE
+from tokref.models.bpe import MergeListBPE, RankBPE, ScoreBPE
 from tokref.normalize import SPACE_MARK
+from tokref.patterns import families
 
 MERGE_LISTS = frozenset({"tokenizer.json", "vocab-merges", "gguf"})
 WITH_SPECIALS = frozenset({"tokenizer.json", "gguf", "sentencepiece"})

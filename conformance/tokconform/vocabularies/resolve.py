@@ -12,11 +12,12 @@ from tokconform.model import CheckError
 from tokconform.storage import digest
 from tokconform.vocabularies import download, probes
 from tokconform.vocabularies.vocabulary import Outline, Vocabulary
-from tokref import Tokenizer, Unsupported, families, formats
+from tokref import Tokenizer, Unsupported, formats
 from tokref.added import AddedToken
 from tokref.formats import Source, ranks, sentencepiece, tokenizer_json
 from tokref.formats.files import as_json, read_bytes, shaped
-from tokref.models import RankBPE
+from tokref.models.bpe import RankBPE
+from tokref.patterns import families
 from tokref.tokenizer import Authority
 from tokref.unicode import check_version
 

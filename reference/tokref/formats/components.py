@@ -2,11 +2,12 @@
 
 from typing import Any, get_args
 
-from tokref import decode, families, normalize, split, unicode
-from tokref.dialects import Dialect
+from tokref import decode, normalize, split, unicode
 from tokref.errors import Unsupported
 from tokref.normalize import NormalForm, Normalizer, Replace
-from tokref.pattern import Pattern
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Behavior, Split, Splitter
 from tokref.unicode.forms import Form
 

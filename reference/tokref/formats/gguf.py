@@ -4,14 +4,14 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from tokref import bytelevel, convert, decode, equivalence
+from tokref import bytelevel, decode
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
-from tokref.formats import gguf_pipelines, sentencepiece, vocab_merges
+from tokref.formats import convert, equivalence, gguf_pipelines, sentencepiece, vocab_merges
 from tokref.formats.gguf_container import Container, Value, opened, serialize
 from tokref.formats.gguf_pipelines import Pipeline, refusal
 from tokref.formats.sentencepiece import Kind, Piece
-from tokref.models import MergeListBPE
+from tokref.models.bpe import MergeListBPE
 from tokref.tokenizer import Tokenizer
 
 KEY = "tokenizer.ggml."

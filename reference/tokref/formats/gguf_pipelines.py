@@ -6,12 +6,12 @@ Each stands here for its model's own tokenizer, which llama.cpp approximates.
 from dataclasses import dataclass, replace
 from functools import cache
 
-from tokref import equivalence, families
-from tokref.dialects import Dialect
 from tokref.errors import VocabularyError
-from tokref.formats import components
+from tokref.formats import components, equivalence
 from tokref.normalize import NormalForm, Normalizer
-from tokref.pattern import Pattern
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split, Splitter
 from tokref.tokenizer import Tokenizer
 

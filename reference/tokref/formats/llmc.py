@@ -6,10 +6,11 @@ It has no merges, so IDs are ranks, and it marks one special token: the end of t
 import struct
 from pathlib import Path
 
-from tokref import bytelevel, convert, families
+from tokref import bytelevel
 from tokref.errors import VocabularyError
-from tokref.formats import ranks
+from tokref.formats import convert, ranks
 from tokref.formats.files import read_bytes
+from tokref.patterns import families
 from tokref.tokenizer import Tokenizer
 
 HEADER = struct.Struct("<4I1008x")  # magic, version, token count, and in version 2 the end of text

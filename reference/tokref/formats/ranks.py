@@ -4,13 +4,15 @@ import binascii
 import hashlib
 from collections.abc import Mapping
 
-from tokref import bytelevel, convert, families
+from tokref import bytelevel
 from tokref.added import AddedToken
-from tokref.dialects import Dialect
 from tokref.errors import VocabularyError
+from tokref.formats import convert
 from tokref.formats.files import as_text, check_ids
-from tokref.models import RankBPE
-from tokref.pattern import Pattern
+from tokref.models.bpe import RankBPE
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
 

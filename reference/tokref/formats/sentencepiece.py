@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tokref import decode, normalize
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
-from tokref.models import ScoreBPE
+from tokref.models.bpe import ScoreBPE
 from tokref.normalize import SPACE_MARK
 from tokref.tokenizer import Tokenizer
 

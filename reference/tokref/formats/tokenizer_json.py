@@ -7,15 +7,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tokref import convert, decode, families, normalize, split
+from tokref import decode, normalize, split
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
-from tokref.formats import components
+from tokref.formats import components, convert
 from tokref.formats.components import Component
 from tokref.formats.files import MAX_ID, check_ids, shaped
 from tokref.formats.vocab_merges import merge_table
-from tokref.models import MergeListBPE
+from tokref.models.bpe import MergeListBPE
 from tokref.normalize import SPACE_MARK
+from tokref.patterns import families
 from tokref.tokenizer import Tokenizer
 
 PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder")

@@ -4,13 +4,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from tokref import bytelevel, convert, families
+from tokref import bytelevel
 from tokref.added import AddedToken
-from tokref.dialects import Dialect
 from tokref.errors import Unsupported, VocabularyError
+from tokref.formats import convert
 from tokref.formats.files import as_text, check_ids, shaped
-from tokref.models import MergeListBPE
-from tokref.pattern import Pattern
+from tokref.models.bpe import MergeListBPE
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
 

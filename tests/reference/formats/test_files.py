@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 import tokref
 from support.reference_samples import BYTE_LEVEL, BYTES, added, document, library_of, split_on
-from tokref import Unsupported, VocabularyError, bytelevel, families, formats
+from tokref import Unsupported, VocabularyError, bytelevel, formats
 from tokref.formats import files, ranks, sentencepiece
 from tokref.formats.sentencepiece import Kind, Piece
+from tokref.patterns import families
 
 VOCAB = BYTES | {"ab": 256, "Ġab": 257, "Ã©": 258, "##": 259}
 MERGES = ["a b", "Ġ ab", "Ã ©", "# #"]

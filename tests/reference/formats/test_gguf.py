@@ -27,12 +27,13 @@ from support.format_samples import (
 )
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
-from tokref import VocabularyError, bytelevel, families
+from tokref import VocabularyError, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import gguf as our_gguf
 from tokref.formats import gguf_container, gguf_pipelines, ranks, tokenizer_json
 from tokref.formats import sentencepiece as our_sentencepiece
 from tokref.normalize import Lowercase
+from tokref.patterns import families
 
 TOKENS = [*bytelevel.ALPHABET, "ab", "abc", "cba", "12", "<|end|>"]
 KEYS = {

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 import tokref
 from support.format_samples import TEXTS, mutations, real, saved, tiny, written
 from tokconform.vocabularies import Spec, open_vocabulary, probes
-from tokref import VocabularyError, bytelevel, families
+from tokref import VocabularyError, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import llmc
+from tokref.patterns import families
 
 TINY = written(tiny(), "llmc")
 

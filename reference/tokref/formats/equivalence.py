@@ -2,8 +2,9 @@
 
 import re
 
-from tokref import bytelevel, convert, unicode
-from tokref.dialects import parse
+from tokref import bytelevel, unicode
+from tokref.formats import convert
+from tokref.patterns.dialects import parse
 from tokref.split import Split, Splitter
 from tokref.tokenizer import Tokenizer
 

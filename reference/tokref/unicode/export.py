@@ -12,9 +12,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tokref import unicode
-from tokref.dialects import EXTRA_FOLDS, parse
 from tokref.errors import VocabularyError
-from tokref.pattern import Pattern, partition
+from tokref.patterns.dialects import EXTRA_FOLDS, parse
+from tokref.patterns.pattern import Pattern, partition
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
 from tokref.unicode import ASCII, CharSet

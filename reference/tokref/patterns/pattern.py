@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import regex
 
-from tokref import families, unicode
-from tokref.dialects import Dialect, Element, parse
+from tokref import unicode
 from tokref.errors import TooSlow
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect, Element, parse
 from tokref.unicode import ASCII, CharSet
 from tokref.unicode.charset import END
 

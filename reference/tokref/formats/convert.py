@@ -6,12 +6,13 @@ that token is merged on its own. So one merge a token says all that a vocabulary
 
 from itertools import groupby, product
 
-from tokref import bytelevel, families
-from tokref.dialects import Dialect, parse
+from tokref import bytelevel
 from tokref.errors import VocabularyError
-from tokref.merge import NEVER, merge
-from tokref.models import BPE, MergeListBPE, RankBPE, ScoreBPE
-from tokref.pattern import Pattern
+from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
+from tokref.models.merge import NEVER, merge
+from tokref.patterns import families
+from tokref.patterns.dialects import Dialect, parse
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
 

@@ -9,7 +9,7 @@ from operator import add, getitem, iadd
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
-from tokref.merge import NEVER, SHORT, WINDOW, Join, merge, merge_by_lookup, merge_in_windows
+from tokref.models.merge import NEVER, SHORT, WINDOW, Join, merge, merge_by_lookup, merge_in_windows
 from tokref.normalize import SPACE_MARK
 
 

@@ -1,0 +1,1 @@
+"""Stage 4: turn a piece into tokens."""
