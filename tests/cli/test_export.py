@@ -10,8 +10,9 @@ import tokenizers
 
 from support import require, vocab
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
+from tokconform.cli import listing
 from tokconform.model import CheckError
-from tokref import VocabularyError
+from tokref import VocabularyError, formats
 from tokref.formats import ranks
 from tokref.patterns import families
 from tokref.unicode import ASCII, SCALARS
@@ -194,3 +195,9 @@ def test_neither_the_source_nor_a_folder_is_overwritten(tmp_path):
         export(str(source), "gguf", source)
     with pytest.raises(CheckError, match="is a folder"):
         export(str(source), "gguf", tmp_path)
+
+
+def test_the_list_of_formats_names_each_writer_and_placeholder(capsys):
+    listing.command(listing.Kind.FORMATS)
+    words = capsys.readouterr().out.replace(",", " ").split()
+    assert {*formats.WRITERS, *formats.PLACEHOLDERS, "unicode-c", "vectors-jsonl"} <= set(words)

@@ -25,9 +25,8 @@ def command(
         typer.Option(
             "--as",
             metavar="FORMAT",
-            help="A vocabulary: tiktoken, tokenizer.json, vocab-merges, sentencepiece, gguf, llmc. "
-            "Unicode tables: unicode-c, unicode-fortran, unicode-json. "
-            "Test vectors: vectors-jsonl, vectors-lines, vectors-llamacpp.",
+            help="A format of vocabulary, Unicode tables or test vectors, such as gguf, unicode-c "
+            "or vectors-jsonl: see `tokconform list formats`.",
         ),
     ],
     out: Annotated[
@@ -61,9 +60,10 @@ def command(
         raise CheckError("No vocabulary file holds a Unicode version. Leave out --unicode.")
     if level and format_name not in VECTOR_FORMATS:
         raise CheckError("Only test vectors have a level. Leave out --level.")
-    if format_name == "vocab-merges" and out.exists() and not out.is_dir():
-        raise CheckError(f"{out} is a file, and vocab-merges is two files. Name a folder.")
-    if format_name != "vocab-merges" and out.is_dir():
+    several_files = format_name in formats.WRITERS and formats.FORMATS[format_name].gather
+    if several_files and out.exists() and not out.is_dir():
+        raise CheckError(f"{out} is a file, and {format_name} is several files. Name a folder.")
+    if not several_files and out.is_dir():
         raise CheckError(f"{out} is a folder. Name a file to write.")
 
     vocabulary = open_vocabulary(Spec(name, pattern, unicode))
@@ -106,25 +106,14 @@ def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterat
 
 
 def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Iterator[str]:
-    from tokref.formats import convert
+    from tokref.formats import FORMATS, convert
 
-    pattern = convert.sole_pattern(tokenizer)
-    family = convert.family_of(pattern)
-    named = family or (pattern and pattern.source)
-    if format_name == "tiktoken":
-        yield (
-            "A rank file holds no split pattern and no special tokens "
-            f"(there are {len(tokenizer.added):,}). The pattern is: {named}"
-        )
-    elif format_name == "llmc":
-        yield f"An llm.c file holds no split pattern. The pattern is: {named}"
-    elif format_name == "vocab-merges":
-        yield "These files hold no split pattern and mark no special token. GPT-2's are implied."
-    elif (
-        format_name == "gguf"
-        and tokenizer.model.byte_level
-        and (tokenizer.normalizers or nfc_first)
-    ):
+    if caveat := FORMATS[format_name].caveat:
+        pattern = convert.sole_pattern(tokenizer)
+        named = convert.family_of(pattern) or (pattern and pattern.source)
+        yield caveat.format(pattern=named, added=len(tokenizer.added))
+    normalizes = tokenizer.normalizers or nfc_first
+    if format_name == "gguf" and tokenizer.model.byte_level and normalizes:
         yield (
             "The pre-tokenizer's name implies NFC, but llama.cpp itself applies no normalizer: "
             "its IDs differ on text that is not in NFC."

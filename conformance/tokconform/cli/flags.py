@@ -11,8 +11,8 @@ Port = Annotated[
     str | None,
     typer.Option(
         metavar="COMMAND",
-        help="A process that speaks the protocol. In it, {name}, {tiktoken}, {tokenizer.json}, "
-        "{vocab.json}, {merges.txt}, {gguf}, {llmc} and {sentencepiece} stand for the vocabulary.",
+        help="A process that speaks the protocol. In it, {name} stands for the vocabulary's name, "
+        "and a placeholder such as {tokenizer.json} for its file: see `tokconform list formats`.",
     ),
 ]
 Python = Annotated[str | None, typer.Option(metavar="MODULE:ATTR", help="A Python tokenizer.")]

@@ -9,12 +9,19 @@ import typer
 class Kind(StrEnum):
     CORPORA = "corpora"
     FAULTS = "faults"
+    FORMATS = "formats"
     VOCABULARIES = "vocabularies"
 
 
-def command(kind: Annotated[Kind, typer.Argument(metavar="corpora|faults|vocabularies")]) -> None:
-    """List the built-in corpora, the known mistakes, or the vocabularies."""
-    {Kind.CORPORA: _corpora, Kind.FAULTS: _faults, Kind.VOCABULARIES: _vocabularies}[kind]()
+def command(kind: Annotated[Kind, typer.Argument(metavar="|".join(Kind))]) -> None:
+    """List the built-in corpora, the known mistakes, the formats, or the vocabularies."""
+    printers = {
+        Kind.CORPORA: _corpora,
+        Kind.FAULTS: _faults,
+        Kind.FORMATS: _formats,
+        Kind.VOCABULARIES: _vocabularies,
+    }
+    printers[kind]()
 
 
 def _table(rows: list[tuple[str, ...]]) -> None:
@@ -35,6 +42,21 @@ def _faults() -> None:
 
     rows = [(str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title)) for c in by_stage()]
     _table([("FAULT", "STAGE", "SHOWS ON", "THE PORT..."), *rows])
+
+
+def _formats() -> None:
+    from tokconform.cases.files import CORPUS_FORMATS, VECTOR_FORMATS
+    from tokref.formats import FORMATS
+    from tokref.unicode import export as unicode_export
+
+    rows = [
+        (row.title, row.name if row.write else "(read only)", " ".join(row.placeholders))
+        for row in FORMATS.values()
+    ]
+    _table([("VOCABULARY", "EXPORT --AS", "IN A PORT'S COMMAND"), *rows])
+    print(f"\nUnicode tables, for export --as: {', '.join(unicode_export.WRITERS)}.")
+    print(f"Test vectors, for export --as: {', '.join(VECTOR_FORMATS)}.")
+    print(f"Corpora, for --corpus-format: {', '.join(CORPUS_FORMATS)}.")
 
 
 def _vocabularies() -> None:

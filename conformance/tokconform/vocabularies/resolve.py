@@ -15,19 +15,13 @@ from tokconform.vocabularies.vocabulary import Outline, Vocabulary
 from tokref import Tokenizer, Unsupported, formats
 from tokref.added import AddedToken
 from tokref.formats import Source, ranks, sentencepiece, tokenizer_json
-from tokref.formats.files import as_json, read_bytes, shaped
+from tokref.formats.files import read_bytes, read_json, shaped
 from tokref.models.bpe import RankBPE
 from tokref.patterns import families
-from tokref.tokenizer import Authority
 from tokref.unicode import check_version
 
 HUB_ID = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?")
 FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bin", ".txt", ".bpe")
-AUTHORITIES: dict[str, Authority] = {
-    "tiktoken": "tiktoken",
-    "tokenizer.json": "tokenizers",
-    "sentencepiece": "sentencepiece",
-}
 
 
 @dataclass(frozen=True)
@@ -74,11 +68,13 @@ def _open(spec: Spec, stamp: object) -> Vocabulary:
         outline = _outline(source, spec.pattern, error)
     version = check_version(spec.unicode) if spec.unicode else None
     sha256 = _sha256(source, reference)
+    authority = reference.authority if reference else formats.FORMATS[source.format].authority
+    assert authority, "a format with no authority of its own has no outline"
     vocabulary = Vocabulary(
         name=spec.name,
         sha256=sha256,
         key=digest(sha256, encoding, spec.pattern, version),
-        authority=reference.authority if reference else AUTHORITIES[source.format],
+        authority=authority,
         reference=reference.at_unicode(version) if reference and version else reference,
         outline=outline,
         source=source,
@@ -118,9 +114,10 @@ def _with_specials_of(encoding: str, tokenizer: Tokenizer) -> Tokenizer:
 
 def _sha256(source: Source, reference: Tokenizer | None) -> str:
     hashed = hashlib.sha256()
-    if source.format == "gguf" and reference:  # the file may hold gigabytes of weights
-        native = {name: key for key, name in AUTHORITIES.items()}[reference.authority]
-        hashed.update(b"".join(formats.write(reference, native).values()))
+    if formats.FORMATS[source.format].holds_weights and reference:
+        # Hash the vocabulary alone, in the first format that its authority reads.
+        native = (n for n in formats.WRITERS if formats.FORMATS[n].authority == reference.authority)
+        hashed.update(b"".join(formats.write(reference, next(native)).values()))
     else:
         for path in source.paths:
             hashed.update(path.read_bytes())
@@ -152,7 +149,7 @@ def _outline(source: Source, pattern: str | None, error: Unsupported) -> Outline
             unigram = sentencepiece.is_unigram(read_bytes(path))
             return Outline(reason, tokens, added, scores=[p.score for _, p in pieces if unigram])
         case "tokenizer.json":
-            document = as_json(read_bytes(path))
+            document = read_json(path)
             where = f"{path}: the vocabulary"
             vocab = document["model"].get("vocab")
             scored: list[tuple[str, float]] = []

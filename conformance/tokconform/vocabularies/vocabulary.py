@@ -13,17 +13,7 @@ from tokref.added import AddedToken
 from tokref.formats import Source
 from tokref.tokenizer import Authority
 
-# In a port's command, each of these stands for a file: its format, and its place among that
-# format's files.
-PLACEHOLDERS = {
-    "{tiktoken}": ("tiktoken", 0),
-    "{tokenizer.json}": ("tokenizer.json", 0),
-    "{vocab.json}": ("vocab-merges", 0),
-    "{merges.txt}": ("vocab-merges", 1),
-    "{gguf}": ("gguf", 0),
-    "{llmc}": ("llmc", 0),
-    "{sentencepiece}": ("sentencepiece", 0),
-}
+PLACEHOLDERS = formats.PLACEHOLDERS
 
 
 class Outline(NamedTuple):
@@ -97,10 +87,11 @@ class Vocabulary:
         if self.source and self.source.format == format_name:
             return self.source.paths[0]
         folder = self.folder()
-        wanted = {"tokenizer.json": "tokenizer.json", "sentencepiece": "*.model"}[format_name]
-        for path in sorted(folder.glob(wanted)) if folder else ():
-            if formats.locate(path).format == format_name:
-                return path
+        row = formats.FORMATS[format_name]
+        for name in (*row.usual_names, *row.other_names):
+            for path in sorted(folder.glob(name)) if folder else ():
+                if formats.locate(path).format == format_name:
+                    return path
         return None
 
     def files(self, format_name: str) -> tuple[Path, ...]:

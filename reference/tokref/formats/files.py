@@ -1,6 +1,7 @@
 """Read vocabulary files as editors and checkouts really save them."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,25 @@ T = TypeVar("T")
 
 MAX_BYTES = 256 << 20  # the largest published vocabularies are about 35 MB
 MAX_ID = (1 << 32) - 1
+HEAD_BYTES = 4096  # enough to recognise a file by
+LFS_POINTER = "version https://git-lfs"  # how the stub begins that Git leaves without LFS
+
+
+class Sample:
+    """What a file's format is recognised by."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self.head = file.read(HEAD_BYTES)
+        self.text = as_text(self.head, errors="ignore").lstrip()
+        self.is_json = self.text.startswith("{")
+
+    @cached_property
+    def json_shapes(self) -> dict[str, str]:
+        """The first character of each top-level value, if the file is a JSON object."""
+        values = _decode(read_bytes(self.path), dict[str, msgspec.Raw]) if self.is_json else {}
+        return {key: chr(memoryview(value)[0]) for key, value in values.items()}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -24,10 +44,15 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def codec_of(head: bytes) -> str:
+    """The codec for text that starts with these bytes. It honours and drops a byte-order mark."""
+    return json.detect_encoding(head)
+
+
 def as_text(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, or UTF-16 or 32 if a byte order mark or the zero bytes say so. A mark is dropped."""
+    """Turn the bytes of a user's file into text."""
     try:
-        return data.decode(json.detect_encoding(data), errors)
+        return data.decode(codec_of(data), errors)
     except UnicodeDecodeError as error:
         raise VocabularyError(
             f"byte {error.start} is not valid {error.encoding.upper()}. The file is damaged, or "
@@ -35,14 +60,8 @@ def as_text(data: bytes, errors: str = "strict") -> str:
         ) from None
 
 
-def as_json(data: bytes) -> dict[str, Any]:
-    return _decode(data, dict[str, Any])
-
-
-def json_shapes(data: bytes) -> dict[str, str]:
-    """The first character of each top-level value, without building the values."""
-    values = _decode(data, dict[str, msgspec.Raw])
-    return {key: chr(memoryview(value)[0]) for key, value in values.items()}
+def read_json(path: Path) -> dict[str, Any]:
+    return _decode(read_bytes(path), dict[str, Any])
 
 
 def _decode(data: bytes, shape: type[T]) -> T:

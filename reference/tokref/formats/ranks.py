@@ -2,19 +2,24 @@
 
 import binascii
 import hashlib
+import re
 from collections.abc import Mapping
 
 from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import VocabularyError
 from tokref.formats import convert
-from tokref.formats.files import as_text, check_ids
+from tokref.formats.files import Sample, as_text, check_ids
 from tokref.models.bpe import RankBPE
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
+
+
+def is_rank_file(sample: Sample) -> bool:
+    return bool(re.match(r"[A-Za-z0-9+/]{2,}=*[ \t]+\d+(\s|\Z)", sample.text))
 
 
 def read(data: bytes, pattern: str | None) -> Tokenizer:

@@ -1,24 +1,20 @@
 """SentencePiece's .model file: a protocol buffer, of which BPE needs a dozen fields."""
 
 import math
-import struct
-from collections import defaultdict
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from tokref import decode, normalize
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
+from tokref.formats import sentencepiece_proto as proto
 from tokref.models.bpe import ScoreBPE
 from tokref.normalize import SPACE_MARK
 from tokref.tokenizer import Tokenizer
 
-# Field numbers in sentencepiece_model.proto.
-PIECES, TRAINER, NORMALIZER, DENORMALIZER = 1, 2, 3, 5
-TEXT, SCORE, KIND = 1, 2, 3
-MODEL_TYPE, SUFFIX_SPACES, BYTE_FALLBACK = 3, 24, 35
-NAME, CHARACTER_MAP, DUMMY_PREFIX, SQUEEZE, ESCAPE_SPACES = 1, 2, 3, 4, 5
-UNIGRAM, BPE = 1, 2
+# The file has no magic number, but it opens with its first piece: two tags with their lengths, the
+# piece's text, and the tag of its score.
+MAGIC = rb"\n[\x03-\x7f]\n[\x01-\x7f].{1,127}?\x15"
 
 
 class Kind(IntEnum):
@@ -39,42 +35,39 @@ class Piece(NamedTuple):
 
 
 def read(data: bytes) -> Tokenizer:
-    pieces = read_pieces(data)
-    model = _fields(data)
-    if not model[TRAINER] or not model[NORMALIZER]:
+    model = proto.parse(data)
+    pieces, trainer, spec = _pieces(model), model.trainer_spec, model.normalizer_spec
+    if not (model.HasField("trainer_spec") and model.HasField("normalizer_spec")):
         raise VocabularyError(
             f"it ends after {len(pieces):,} pieces, with no settings. It is cut short."
         )
-    try:
-        trainer, spec = _last(model[TRAINER][-1]), _last(model[NORMALIZER][-1])
-        denormalizer = _last(model[DENORMALIZER][-1]) if model[DENORMALIZER] else {}
-    except TypeError:
-        raise VocabularyError("its settings are damaged. Download it again.") from None
-    if trainer.get(MODEL_TYPE) != BPE:
+    if trainer.model_type != proto.BPE:
         raise Unsupported("the reference has no Unigram, word or character model")
-    if spec.get(CHARACTER_MAP) or denormalizer.get(CHARACTER_MAP):
+    if spec.precompiled_charsmap or model.denormalizer_spec.precompiled_charsmap:
         raise Unsupported("the reference has no precompiled character map")
-    if trainer.get(SUFFIX_SPACES) or not spec.get(ESCAPE_SPACES, 1):
+    if trainer.treat_whitespace_as_suffix or not spec.escape_whitespaces:
         raise Unsupported("the reference writes a space only as a mark before the word")
-    if bool(trainer.get(BYTE_FALLBACK)) != any(piece.kind is Kind.BYTE for piece in pieces):
+    if trainer.byte_fallback != any(piece.kind is Kind.BYTE for piece in pieces):
         raise VocabularyError(
             "its byte pieces and its byte_fallback setting contradict each other."
         )
-    return assemble(pieces, bool(spec.get(DUMMY_PREFIX, 1)), bool(spec.get(SQUEEZE, 1)))
+    return assemble(pieces, spec.add_dummy_prefix, spec.remove_extra_whitespaces)
 
 
 def is_unigram(data: bytes) -> bool:
-    return all(_last(part).get(MODEL_TYPE, UNIGRAM) == UNIGRAM for part in _fields(data)[TRAINER])
+    return bool(proto.parse(data).trainer_spec.model_type == proto.UNIGRAM)
 
 
 def read_pieces(data: bytes) -> list[Piece]:
+    return _pieces(proto.parse(data))
+
+
+def _pieces(model: Any) -> list[Piece]:
     pieces = []
-    for index, message in enumerate(_fields(data)[PIECES]):
+    for index, message in enumerate(model.pieces):
         try:
-            fields = _last(message)
-            (score,) = struct.unpack("<f", fields.get(SCORE, bytes(4)))
-            pieces.append(Piece(fields[TEXT].decode(), score, Kind(fields.get(KIND, 1))))
-        except (KeyError, ValueError, TypeError, AttributeError, struct.error):
+            pieces.append(Piece(message.piece.decode(), message.score, Kind(message.type)))
+        except ValueError:
             raise VocabularyError(f"piece {index} is damaged. Download the file again.") from None
     return pieces
 
@@ -160,65 +153,16 @@ def disassemble(tokenizer: Tokenizer) -> tuple[list[Piece], bool, bool]:
 
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
     pieces, dummy_prefix, squeeze = disassemble(tokenizer)
-    messages = [
-        _field(TEXT, text.encode()) + _field(SCORE, score) + _field(KIND, kind)
-        for text, score, kind in pieces
-    ]
-    byte_fallback = any(piece.kind is Kind.BYTE for piece in pieces)
-    spaces = _field(DUMMY_PREFIX, dummy_prefix) + _field(SQUEEZE, squeeze)
-    settings = [
-        _field(TRAINER, _field(MODEL_TYPE, BPE) + _field(BYTE_FALLBACK, byte_fallback)),
-        _field(NORMALIZER, _field(NAME, b"identity") + spaces),  # some readers go by the name
-    ]
-    return {"tokenizer.model": b"".join([*(_field(PIECES, m) for m in messages), *settings])}
-
-
-# The wire format. The generated classes live in the `sentencepiece` package, which is an oracle.
-
-
-def _fields(data: bytes) -> dict[int, list[Any]]:
-    fields: dict[int, list[Any]] = defaultdict(list)
-    at = 0
-
-    def varint() -> int:
-        nonlocal at
-        value = 0
-        for shift in range(0, 70, 7):
-            value |= (data[at] & 0x7F) << shift
-            at += 1
-            if data[at - 1] < 0x80:
-                return value
-        raise IndexError
-
-    while (start := at) < len(data):
-        try:
-            number, wire = divmod(varint(), 8)
-            if wire == 0:
-                fields[number].append(varint())
-                continue
-            size = varint() if wire == 2 else {1: 8, 5: 4}[wire]
-            if at + size > len(data):
-                raise IndexError
-        except LookupError:
-            raise VocabularyError(
-                f"the field at byte {start:,} is damaged or cut short. Download the file again."
-            ) from None
-        fields[number].append(data[at : at + size])
-        at += size
-    return fields
-
-
-def _last(message: bytes) -> dict[int, Any]:
-    return {number: values[-1] for number, values in _fields(message).items()}
-
-
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
-
-
-def _field(number: int, value: bytes | float | int) -> bytes:
-    if isinstance(value, bytes):
-        return _varint(number << 3 | 2) + _varint(len(value)) + value
-    if isinstance(value, float):
-        return _varint(number << 3 | 5) + struct.pack("<f", value)
-    return _varint(number << 3) + _varint(value)
+    data = proto.serialize(
+        pieces=[{"piece": p.text.encode(), "score": p.score, "type": p.kind} for p in pieces],
+        trainer_spec={
+            "model_type": proto.BPE,
+            "byte_fallback": any(piece.kind is Kind.BYTE for piece in pieces),
+        },
+        normalizer_spec={
+            "name": b"identity",  # some readers go by the name
+            "add_dummy_prefix": dummy_prefix,
+            "remove_extra_whitespaces": squeeze,
+        },
+    )
+    return {"tokenizer.model": data}

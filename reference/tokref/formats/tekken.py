@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from tokref import bytelevel
 from tokref.errors import VocabularyError
 from tokref.formats import ranks
-from tokref.formats.files import check_ids, shaped
+from tokref.formats.files import Sample, check_ids, shaped
 from tokref.tokenizer import Tokenizer
 
 # Files up to version 7 do not list their special tokens.
@@ -39,6 +39,10 @@ class _File(Struct):
     config: _Config
     vocab: list[_Token]
     special_tokens: list[_Special] | None = None
+
+
+def recognises(sample: Sample) -> bool:
+    return sample.json_shapes.get("config") == "{" and sample.json_shapes.get("vocab") == "["
 
 
 def read(document: dict[str, Any]) -> Tokenizer:

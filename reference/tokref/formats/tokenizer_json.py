@@ -12,7 +12,7 @@ from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.formats import components, convert
 from tokref.formats.components import Component
-from tokref.formats.files import MAX_ID, check_ids, shaped
+from tokref.formats.files import MAX_ID, Sample, check_ids, shaped
 from tokref.formats.vocab_merges import merge_table
 from tokref.models.bpe import MergeListBPE
 from tokref.normalize import SPACE_MARK
@@ -41,6 +41,10 @@ class _Model(Struct):
     fuse_unk: bool | None = None
     byte_fallback: bool | None = None
     ignore_merges: bool | None = None
+
+
+def recognises(sample: Sample) -> bool:
+    return sample.json_shapes.get("model") == "{"
 
 
 def read(document: dict[str, Any]) -> Tokenizer:

@@ -1,14 +1,16 @@
 """GPT-2's pair of files: vocab.json maps tokens to IDs, and merges.txt lists the merges."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.formats import convert
-from tokref.formats.files import as_text, check_ids, shaped
+from tokref.formats.files import Sample, as_text, check_ids, shaped
 from tokref.models.bpe import MergeListBPE
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
@@ -18,6 +20,25 @@ from tokref.tokenizer import Tokenizer
 
 END_OF_TEXT = "<|endoftext|>"  # the only special token that this format implies
 HEADER = "#version: 0.2\n"
+PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))  # the files' usual names
+
+
+def recognises(sample: Sample) -> bool:
+    """Either file will do: an object of numbers, or lines of two tokens each."""
+    if sample.is_json:
+        return bool(sample.json_shapes) and all(map(str.isdigit, sample.json_shapes.values()))
+    return bool(re.match(r"#version|(?:\S+ \S+[ \t]*[\r\n]\s*){2}", sample.text))
+
+
+def gather(sample: Sample) -> tuple[Path, Path]:
+    """Find both files from either. The other has this one's name with the ending swapped, or else
+    its usual name."""
+    path, side = sample.path, 0 if sample.is_json else 1
+    names = [path.name.replace(pair[side], pair[1 - side]) for pair in PAIRS]
+    for name in [*names, *(pair[1 - side] for pair in PAIRS)]:
+        if name != path.name and (other := path.with_name(name)).is_file():
+            return (path, other) if sample.is_json else (other, path)
+    raise VocabularyError(f"it needs {PAIRS[0][1 - side]} beside it.")
 
 
 def read(document: dict[str, Any], merges: bytes, pattern: str | None) -> Tokenizer:

@@ -1,0 +1,131 @@
+"""The vocabulary formats, one row each. A new format needs a module of its own and a row here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokref.formats import gguf, llmc, ranks, sentencepiece, tekken, tokenizer_json, vocab_merges
+from tokref.formats.files import Sample, read_bytes, read_json
+from tokref.tokenizer import Authority, Tokenizer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    name: str  # for `export --as`
+    title: str  # for messages
+    authority: Authority | None  # the library that defines its answers; None if the file says
+
+    # A binary format is recognised by `magic`, a regex for its first bytes. A file that matches no
+    # magic goes to the first row that `recognises` it.
+    magic: bytes | None = None
+    recognises: Callable[[Sample], bool] = lambda sample: False
+
+    # Globs for its files in a model's folder. The `usual_names` of all rows are tried first.
+    usual_names: tuple[str, ...] = ()
+    other_names: tuple[str, ...] = ()
+
+    # For a format of several files: from any one of them to all, in the order that `read` takes.
+    gather: Callable[[Sample], tuple[Path, ...]] | None = None
+    holds_weights: bool = False  # the file may have gigabytes, so nothing reads all of it
+
+    read: Callable[[Sequence[Path], str | None], Tokenizer]  # from its files and --pattern
+    takes_pattern: bool = True
+    write: Callable[[Tokenizer, bool], dict[str, bytes]] | None = None  # see `formats.write`
+    placeholders: tuple[str, ...] = ()  # in a port's command: one for each of its files, in order
+
+    # What `export` says that the file lacks. It fills in {pattern} and the count {added}.
+    caveat: str = ""
+
+
+_ROWS = (
+    Format(
+        name="tokenizer.json",
+        title="a tokenizer.json",
+        authority="tokenizers",
+        recognises=tokenizer_json.recognises,
+        usual_names=("tokenizer.json",),
+        read=lambda paths, _: tokenizer_json.read(read_json(paths[0])),
+        takes_pattern=False,
+        write=tokenizer_json.write,
+        placeholders=("{tokenizer.json}",),
+    ),
+    Format(
+        name="tekken",
+        title="a Tekken file",
+        authority="tiktoken",
+        recognises=tekken.recognises,
+        usual_names=("tekken.json",),
+        read=lambda paths, _: tekken.read(read_json(paths[0])),
+        takes_pattern=False,
+    ),
+    Format(
+        name="sentencepiece",
+        title="a SentencePiece model",
+        authority="sentencepiece",
+        magic=sentencepiece.MAGIC,
+        usual_names=("tokenizer.model", "spiece.model"),
+        other_names=("*.model", "tokenizer.model.v*"),
+        read=lambda paths, _: sentencepiece.read(read_bytes(paths[0])),
+        takes_pattern=False,
+        write=sentencepiece.write,
+        placeholders=("{sentencepiece}",),
+    ),
+    Format(
+        name="tiktoken",
+        title="a tiktoken rank file",
+        authority="tiktoken",
+        recognises=ranks.is_rank_file,
+        usual_names=("*.tiktoken",),
+        read=lambda paths, pattern: ranks.read(read_bytes(paths[0]), pattern),
+        write=ranks.write,
+        placeholders=("{tiktoken}",),
+        caveat="A rank file holds no split pattern and no special tokens (there are {added:,}). "
+        "The pattern is: {pattern}",
+    ),
+    Format(
+        name="vocab-merges",
+        title="vocab.json with merges.txt",
+        authority="tokenizers",
+        recognises=vocab_merges.recognises,
+        usual_names=("vocab.json", "encoder.json"),
+        gather=vocab_merges.gather,
+        read=lambda paths, pattern: vocab_merges.read(
+            read_json(paths[0]), read_bytes(paths[1]), pattern
+        ),
+        write=vocab_merges.write,
+        placeholders=("{vocab.json}", "{merges.txt}"),
+        caveat="These files hold no split pattern and mark no special token. GPT-2's are implied.",
+    ),
+    Format(
+        name="gguf",
+        title="a GGUF file",
+        authority=None,
+        magic=b"GGUF",
+        other_names=("*.gguf",),
+        holds_weights=True,
+        read=lambda paths, pattern: gguf.read(paths[0], pattern),
+        write=gguf.write,
+        placeholders=("{gguf}",),
+    ),
+    Format(
+        name="llmc",
+        title="an llm.c file",
+        authority="tiktoken",
+        magic=llmc.MAGIC.to_bytes(4, "little"),
+        other_names=("*tokenizer.bin",),
+        read=lambda paths, pattern: llmc.read(paths[0], pattern),
+        write=llmc.write,
+        placeholders=("{llmc}",),
+        caveat="An llm.c file holds no split pattern. The pattern is: {pattern}",
+    ),
+)
+
+FORMATS = {row.name: row for row in _ROWS}
+WRITERS = {row.name: row.write for row in _ROWS if row.write}
+# Each placeholder's format, and its file's place among that format's files.
+PLACEHOLDERS = {mark: (row.name, n) for row in _ROWS for n, mark in enumerate(row.placeholders)}
+# What to read from a model's folder, in order of preference.
+FOLDER_FILES = (
+    *(name for row in _ROWS for name in row.usual_names),
+    *(name for row in _ROWS for name in row.other_names),
+)
