@@ -1,6 +1,12 @@
 """Stage 1: cut added tokens out of the text, exactly as Hugging Face does.
 
 tiktoken's special tokens are the case in which every flag but `special` is off.
+
+>>> scanner = Scanner({"<mask>": AddedToken("<mask>", 7, lstrip=True)})
+>>> [segment.text for segment in scanner.cut("a <mask> b", special=True)]
+['a', ' <mask>', ' b']
+>>> [segment.text for segment in scanner.cut("a <mask> b", special=False)]
+['a <mask> b']
 """
 
 import re
@@ -24,6 +30,8 @@ class AddedToken:
 
 
 class Segment(NamedTuple):
+    """An added token, or the text between two of them."""
+
     start: int  # in characters
     text: str
     token: AddedToken | None
@@ -62,11 +70,15 @@ class Scanner:
         while self.tokens and (opening := self._openings.search(text, at)):
             start = opening.start()
             at = start + 1
-            for length in self._lengths:
-                if token := self.tokens.get(spelling := text[start : start + length]):
-                    at = start + len(spelling)
-                    yield start, at, token
-                    break
+            if spelling := next(self.spellings_at(text, start), None):
+                at = start + len(spelling)
+                yield start, at, self.tokens[spelling]
+
+    def spellings_at(self, text: str, start: int) -> Iterator[str]:
+        """The tokens that the text spells from `start` on, longest first."""
+        for length in self._lengths:
+            if (spelling := text[start : start + length]) in self.tokens:
+                yield spelling
 
     def is_space(self, char: str) -> bool:
         return char in unicode.white_space()

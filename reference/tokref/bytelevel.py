@@ -15,7 +15,7 @@ def spell(data: bytes) -> str:
 
 
 def unspell(token: str) -> bytes:
-    """A token with any character outside the alphabet is not a spelling, but text."""
+    """The bytes that a token spells, or its own UTF-8 if it has a character that spells none."""
     try:
         return codecs.charmap_encode(token, "strict", _BYTES)[0]
     except UnicodeEncodeError:

@@ -1,7 +1,12 @@
 """Decoding: a chain of steps over token strings. Each yields text as soon as it is certain.
 
 With `exact`, ill-formed bytes pass through as lone surrogates (Python's "surrogateescape"), so
-that the same chain also gives the exact bytes.
+that the same chain also gives the exact bytes. Here the two bytes of é are in different tokens:
+
+>>> list(ByteLevel().run(["cafÃ", "©"], exact=False))
+['caf', 'é', '']
+>>> list(ByteLevel().run(["cafÃ"], exact=False))
+['caf', '�']
 """
 
 import codecs
@@ -91,7 +96,7 @@ class StripTokens:
 
 @dataclass(frozen=True)
 class StripText:
-    """Fuse, then strip from the start, without waiting for the last token."""
+    """Take up to `count` of `char` off the start of the text, even across several tokens."""
 
     char: str
     count: int

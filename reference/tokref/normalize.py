@@ -1,4 +1,8 @@
-"""Stage 2: rewrite the text between added tokens."""
+"""Stage 2: rewrite the text between added tokens. SentencePiece, for example, takes two steps:
+
+>>> Replace(" ", SPACE_MARK).normalize(Prepend(SPACE_MARK).normalize("Hello world"))
+'▁Hello▁world'
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""Stage 3: cut text into pieces. No token ever spans two pieces."""
+r"""Stage 3: cut text into pieces. No token ever spans two pieces.
+
+>>> from tokref.patterns.dialects import Dialect
+>>> words = Pattern(r" ?\p{L}+|\s+(?!\S)", Dialect.RUST)
+>>> Split(words).split("one   two!", first=True)
+['one', '  ', ' two', '!']
+>>> Split.keeping_matches(words).split("one   two!", first=True)
+['one', '  ', ' two']
+"""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -83,7 +91,7 @@ class PrefixSpace:
 
 @dataclass(frozen=True)
 class SpellPieces:
-    """A ByteLevel step that others follow. As the last step it is left to the model."""
+    """ByteLevel's spelling of bytes, where more steps follow. Otherwise the model does it."""
 
     def split(self, text: str, first: bool) -> list[str]:
         return [bytelevel.spell(text.encode())]

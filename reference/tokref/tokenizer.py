@@ -1,35 +1,35 @@
-"""A tokenizer: a frozen description, run as a pipeline of stages that can each be replaced."""
+"""A tokenizer: a frozen description of five stages, and the pipeline that runs them.
+
+>>> from tokref.models.bpe import RankBPE
+>>> model = RankBPE(vocab={"a": 0, "b": 1, "ab": 2})
+>>> tokenizer = Tokenizer(
+...     authority="tiktoken", added=(AddedToken("<s>", 3),), model=model, wrapper=((3,), ())
+... )
+>>> tokenizer.encode_wrapped("aba<s>b")
+[3, 2, 0, 3, 1]
+>>> tokenizer.decode_text([2, 0, 3, 1])
+'aba<s>b'
+
+To vary a stage, give `dataclasses.replace` another value for it, or override a public method.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from tokref import bytelevel, decode
 from tokref.added import AddedToken, Scanner, Segment
 from tokref.errors import VocabularyError
+from tokref.fast import Encode, encoder
 from tokref.models.bpe import BPE
 from tokref.normalize import NormalForm, Normalizer
+from tokref.spellings import ADDED_SPELLING, spellings_of
 from tokref.split import Split, Splitter
+from tokref.trace import Trace, trace_of
 from tokref.unicode import check_version
 
 Authority = Literal["tiktoken", "tokenizers", "sentencepiece"]
-
-
-class Part(NamedTuple):
-    offset: int  # in bytes, within all that its stage produced
-    data: bytes
-    id: int | None = None
-
-
-class Trace(NamedTuple):
-    """What each stage produced."""
-
-    added_tokens: list[Part]
-    normalize: list[Part]
-    split: list[Part]
-    merge: list[Part]
-    wrap: list[Part]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -45,61 +45,18 @@ class Tokenizer:
     decoders: tuple[decode.Decoder, ...] = (decode.ByteLevel(),)
     # The components of tokenizer.json that the stages were read from, kept for writing it again.
     declared: Mapping[str, Any] = field(default_factory=dict)
-
-    def encode(self, text: str) -> list[int]:
-        """The spelling of a special token is ordinary text. No BOS or EOS."""
-        return self.ids(text, special=False)
-
-    def encode_special(self, text: str) -> list[int]:
-        """Special tokens are recognised. No BOS or EOS."""
-        return self.ids(text, special=True)
-
-    def encode_wrapped(self, text: str) -> list[int]:
-        """As `encode_special`, with the tokens that the post-processor adds."""
-        return [*self.wrapper[0], *self.encode_special(text), *self.wrapper[1]]
-
-    def decode(self, ids: Iterable[int]) -> bytes:
-        """The exact bytes, which need not be well-formed UTF-8."""
-        return "".join(self.chunks(ids, exact=True)).encode(errors="surrogateescape")
-
-    def decode_text(self, ids: Iterable[int]) -> str:
-        """The text, with U+FFFD for what is ill-formed."""
-        return "".join(self.chunks(ids, exact=False))
-
-    def decode_stream(self, ids: Iterable[int]) -> Iterator[str]:
-        """Chunks of `decode_text`, each as soon as later IDs cannot change it."""
-        return filter(None, self.chunks(ids, exact=False))
-
-    def trace(self, text: str, special: bool = True) -> Trace:
-        def pieces(segment: Segment) -> Iterable[tuple[bytes, int | None]]:
-            if segment.token:
-                return [(segment.text.encode(), segment.token.id)]
-            return [(p.encode(), None) for p in self.split(segment.text, segment.start == 0)]
-
-        def whole(segments: list[Segment]) -> list[Part]:
-            return _placed((s.text.encode(), s.token.id if s.token else None) for s in segments)
-
-        segments = self.segments(text, special)
-        ids = self.ids(text, special)
-        return Trace(
-            added_tokens=whole(self.scanner(normalized=False).cut(text, special)),
-            normalize=whole(segments),
-            split=_placed(piece for segment in segments for piece in pieces(segment)),
-            merge=_placed((self.token_bytes(n), n) for n in ids),
-            wrap=_placed(
-                (self.token_bytes(n), n) for n in (*self.wrapper[0], *ids, *self.wrapper[1])
-            ),
-        )
+    fast: bool = True  # False runs the model as it is written, without fast.py
 
     # The pipeline.
 
     def ids(self, text: str, special: bool) -> list[int]:
+        """Stages 1 to 4. `special` says whether special tokens are recognised."""
         ids: list[int] = []
         for segment in self.segments(text, special):
             if segment.token:
                 ids.append(segment.token.id)
             else:
-                ids += self.model.encode_all(self.split(segment.text, segment.start == 0))
+                ids += self.merge(self.split(segment.text, segment.start == 0))
         return ids
 
     def segments(self, text: str, special: bool) -> list[Segment]:
@@ -117,13 +74,6 @@ class Tokenizer:
                 segments.append(inner._replace(start=segment.start + inner.start))
         return segments
 
-    def scanner(self, normalized: bool) -> Scanner:
-        tokens = [token for token in self.added if token.normalized == normalized]
-        return Scanner({self.sought(token): token for token in tokens})
-
-    def sought(self, token: AddedToken) -> str:
-        return self.normalize(token.content) if token.normalized else token.content
-
     def normalize(self, text: str) -> str:
         for normalizer in self.normalizers:
             text = normalizer.normalize(text)
@@ -137,11 +87,60 @@ class Tokenizer:
                 pieces += splitter.split(piece, first and index == 0)
         return pieces
 
+    def merge(self, pieces: Iterable[str]) -> list[int]:
+        ids: list[int] = []
+        for piece_ids in map(self._encode_piece, pieces):
+            ids += piece_ids
+        return ids
+
+    def wrap(self, ids: list[int]) -> list[int]:
+        return [*self.wrapper[0], *ids, *self.wrapper[1]]
+
     def chunks(self, ids: Iterable[int], exact: bool) -> Iterable[str]:
         chunks: Iterable[str] = map(self.spelling, ids)
         for decoder in self.decoders:
             chunks = decoder.run(chunks, exact)
         return chunks
+
+    # The operations.
+
+    def encode(self, text: str) -> list[int]:
+        """The spelling of a special token is ordinary text. No BOS or EOS."""
+        return self.ids(text, special=False)
+
+    def encode_special(self, text: str) -> list[int]:
+        """Special tokens are recognised. No BOS or EOS."""
+        return self.ids(text, special=True)
+
+    def encode_wrapped(self, text: str) -> list[int]:
+        """As `encode_special`, with the tokens that the post-processor adds."""
+        return self.wrap(self.encode_special(text))
+
+    def decode(self, ids: Iterable[int]) -> bytes:
+        """The exact bytes, which need not be well-formed UTF-8."""
+        return "".join(self.chunks(ids, exact=True)).encode(errors="surrogateescape")
+
+    def decode_text(self, ids: Iterable[int]) -> str:
+        """The text, with U+FFFD for what is ill-formed."""
+        return "".join(self.chunks(ids, exact=False))
+
+    def decode_stream(self, ids: Iterable[int]) -> Iterator[str]:
+        """Chunks of `decode_text`, each as soon as later IDs cannot change it."""
+        return filter(None, self.chunks(ids, exact=False))
+
+    def trace(self, text: str, special: bool = True) -> Trace:
+        """What each stage makes of the text."""
+        return trace_of(self, text, special)
+
+    # What follows from the description.
+
+    def scanner(self, normalized: bool) -> Scanner:
+        tokens = [token for token in self.added if token.normalized == normalized]
+        return Scanner({self.sought(token): token for token in tokens})
+
+    def sought(self, token: AddedToken) -> str:
+        """The text that is searched for to find an added token."""
+        return self.normalize(token.content) if token.normalized else token.content
 
     def spelling(self, token_id: int) -> str:
         try:
@@ -152,20 +151,15 @@ class Tokenizer:
     @cached_property
     def spellings(self) -> dict[int, str]:
         """Each ID's token, as the decoders receive it."""
-        spellings = {token_id: token for token, token_id in self.model.vocab.items()}
-        for token in reversed(self.added):
-            # Hugging Face hands an added token to the byte-level decoder as if it were a spelling.
-            as_bytes = self.authority == "tiktoken"
-            spellings[token.id] = (
-                bytelevel.spell(token.content.encode()) if as_bytes else self.sought(token)
-            )
-        return spellings
+        spell = ADDED_SPELLING[self.authority]
+        added = {token_id: spell(text) for token_id, text in self._added_texts.items()}
+        return spellings_of(self.model.vocab, added)
 
     def token_bytes(self, token_id: int) -> bytes:
         """The normalized text that a token stands for."""
         spelling = self.spelling(token_id)
-        if self.authority == "tokenizers" and self.model.vocab.get(spelling) != token_id:
-            return spelling.encode()  # an added token, whatever the decoders make of it
+        if token_id in self._added_texts and self.model.vocab.get(spelling) != token_id:
+            return self._added_texts[token_id].encode()
         if self.model.byte_level:
             return bytelevel.unspell(spelling)
         byte = decode.BYTE_TOKEN.fullmatch(spelling)
@@ -188,11 +182,10 @@ class Tokenizer:
     def _scanners(self) -> tuple[Scanner, Scanner]:
         return self.scanner(normalized=False), self.scanner(normalized=True)
 
+    @cached_property
+    def _added_texts(self) -> dict[int, str]:
+        return {token.id: self.sought(token) for token in reversed(self.added)}
 
-def _placed(parts: Iterable[tuple[bytes, int | None]]) -> list[Part]:
-    placed = []
-    offset = 0
-    for data, token_id in parts:
-        placed.append(Part(offset, data, token_id))
-        offset += len(data)
-    return placed
+    @cached_property
+    def _encode_piece(self) -> Encode:
+        return encoder(self.model) if self.fast else self.model.encode

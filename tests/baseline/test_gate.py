@@ -161,7 +161,7 @@ def test_a_baseline_turns_live_cases_off_unless_they_are_asked_for(gate):
 
 
 def test_fail_fast_stops_at_the_first_failure_that_is_not_accepted(gate):
-    port = faulty(home("gpt2"), Choice("js-whitespace"))
+    port = faulty(home("gpt2"), Choice.parse("js-whitespace"))
     report = tokconform.check("gpt2", python=port, level="quick", fail_fast=True)
     assert (report.status, report.complete, report.runs[0].verdicts["wrong"]) == (1, False, 1)
     gate("js-whitespace", update=True)
@@ -277,8 +277,8 @@ def test_a_cause_is_not_stale_because_another_operation_lacks_it(gate):
     right = faulty(home("gpt2"))
 
     class Port:
-        decode = faulty(home("gpt2"), Choice("long-token-buffer", "32")).decode
-        decode_text = faulty(home("gpt2"), Choice("empty-decode-fails")).decode_text
+        decode = faulty(home("gpt2"), Choice.parse("long-token-buffer=32")).decode
+        decode_text = faulty(home("gpt2"), Choice.parse("empty-decode-fails")).decode_text
         encode = right.encode
 
     gate(python=Port(), update=True, corpus=["decoding", "vocabulary"])

@@ -10,11 +10,10 @@ import tokconform
 from support import ROOT, mutants, serving, vocab
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
 from tokconform.faults import Choice, by_stage
-from tokconform.faults.classes import reclassing
-from tokconform.faults.fault import fail, in_model, on_ids, on_input, override
-from tokconform.faults.load import losing
-from tokconform.faults.merge import merge_order_not_by_rank
-from tokconform.faults.split import editing
+from tokconform.faults.bpe.load import losing
+from tokconform.faults.bpe.merge import merge_order_not_by_rank
+from tokconform.faults.edits import editing, in_model, on_ids, on_input, override, reclassing
+from tokconform.faults.fault import fail
 from tokconform.judge.audit import Claim, Task, audit
 from tokconform.judge.bench import Failure
 from tokconform.judge.shrink import shrink
@@ -66,7 +65,7 @@ def test_faults_are_named_and_told_apart(names):
 
 
 def test_faults_that_no_case_tells_apart_are_named_together():
-    choice = Choice("unicode-table-version", "12.1")
+    choice = Choice.parse("unicode-table-version=12.1")
     (finding,) = check(GPT2, faulty(GPT2, choice), Level.QUICK).findings
     assert finding.title.startswith("uses Unicode 12.0 or 12.1,")
 
@@ -111,7 +110,9 @@ def test_one_unknown_bug_is_one_finding_in_its_stage(stage, mutate):
 
 
 def test_an_unknown_bug_beside_a_known_one():
-    port = on_input(faulty(GPT2, Choice("lookahead-dropped")), lambda text: text.replace("☂", ""))
+    port = on_input(
+        faulty(GPT2, Choice.parse("lookahead-dropped")), lambda text: text.replace("☂", "")
+    )
     known, unknown = check(GPT2, port, Level.QUICK).findings
     assert known.causes == ["lookahead-dropped"]
     assert (unknown.causes, unknown.input.raw.decode()) == ([], "☂")
@@ -129,7 +130,7 @@ def test_a_limit_that_fits_only_some_inputs_is_not_named():
 def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
     monkeypatch.setattr("tokconform.judge.lab.EFFORT", 40_000)
     monkeypatch.setattr("tokconform.judge.diagnose.BISECTION_STEPS", 0)
-    run = check(GPT2, faulty(GPT2, Choice("too-many-tokens-fails", "5000")), Level.QUICK)
+    run = check(GPT2, faulty(GPT2, Choice.parse("too-many-tokens-fails=5000")), Level.QUICK)
     assert run.findings and named(run) <= {"too-many-tokens-fails=5000"}
 
 
@@ -258,7 +259,7 @@ def test_the_page_of_faults_is_current():
 
 
 def test_causes_in_the_list_of_divergences(tmp_path):
-    port = faulty(GPT2, Choice("js-whitespace"))
+    port = faulty(GPT2, Choice.parse("js-whitespace"))
     tokconform.check("gpt2", python=port, corpus="adversarial", out=tmp_path)
     lines = [json.loads(line) for line in (tmp_path / "divergences.jsonl").read_text().splitlines()]
     first = next(line for line in lines if line["input"] == {"hex": "c2852773"})

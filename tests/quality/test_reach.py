@@ -9,8 +9,8 @@ import pytest
 import tokconform
 from support.harness import bench_for, faulty, first_catch, home
 from tokconform.faults import Choice
-from tokconform.faults.fault import in_model, on_decoded, on_input, override
-from tokconform.faults.split import CASINGS
+from tokconform.faults.common.split import CASINGS
+from tokconform.faults.edits import in_model, on_decoded, on_input, override
 from tokconform.model import Level
 
 
@@ -34,7 +34,7 @@ def in_chunks(size, ending):
 
 def in_encode_special(name):
     def mutate(t):
-        other = faulty(home("gpt2"), Choice(name))
+        other = faulty(home("gpt2"), Choice.parse(name))
         return override(t, encode_special=lambda _, text: other.encode_special(text))
 
     return mutate
@@ -120,7 +120,8 @@ MISTAKES = {
         "gpt2", "decoding", lambda t: on_decoded(t, lambda text: text.replace("\ufffe", "")),
     ),
     "stray byte token dropped": (
-        "mistral", "decoding", lambda t: faulty(home("mistral"), Choice("ill-formed-dropped")),
+        "mistral", "decoding",
+        lambda t: faulty(home("mistral"), Choice.parse("ill-formed-dropped")),
     ),
 }  # fmt: skip
 
@@ -135,8 +136,8 @@ def test_standard_catches(mistake):
 @pytest.mark.parametrize("name", ["cl100k_base", "o200k_base"])
 def test_each_casing_of_each_contraction_shows(name):
     spec = home(name)
-    choices = [Choice("contraction-casing-missing", casing) for casing in CASINGS]
-    choices.append(Choice("contraction-invented", "eR"))
+    choices = [Choice.parse(f"contraction-casing-missing={casing}") for casing in CASINGS]
+    choices.append(Choice.parse("contraction-invented=eR"))
     benches = {c: bench_for(spec, faulty(spec, c), Level.STANDARD) for c in choices}
     assert [c for c, bench in benches.items() if not first_catch(bench, ["short"])] == []
 

@@ -1,4 +1,6 @@
-"""Merging, on random small vocabularies, against tiktoken, tokenizers and sentencepiece."""
+"""Merging, on random small vocabularies, plain and fast, against the three libraries."""
+
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -23,10 +25,9 @@ from support.reference_samples import (
 from tokref import Unsupported, VocabularyError, bytelevel
 from tokref.formats import ranks, sentencepiece, tokenizer_json
 from tokref.formats.sentencepiece import Kind
-from tokref.models import merge
-from tokref.models.bpe import RankBPE
 
 WORDS = r"[^ ]+| +"
+PLAIN_LENGTH = 100  # the plain loop is quadratic, so longer texts go to the fast one alone
 
 
 @st.composite
@@ -56,52 +57,14 @@ def with_long_ones(samples):
     return [*samples, *(("".join(samples).replace(" ", "") * 600)[:n] for n in (40, 100, 600))]
 
 
-@given(
-    st.dictionaries(st.text("ab", min_size=2, max_size=5), st.integers(0, 4), max_size=20),
-    st.text("ab", max_size=40),
-)
-def test_the_loops_agree(table, text):
-    def rank(left, right):
-        return table.get(left + right, merge.NEVER)
-
-    parts = list(text)
-    expected = merge.merge_plainly(parts, rank)
-    assert merge.merge_short(parts, rank) == expected
-    assert merge.merge_long(parts, rank) == expected
-    assert merge.merge_by_lookup(text, map(rank, text, text[1:]), table) == expected
-    for window in (1, 2, 7):
-        assert merge.merge_in_windows(text, rank, window) == expected
-    assert parts == list(text)
-
-
-def test_a_window_can_undo_merges_far_behind_it():
-    text = "".join(map(chr, range(100, 200)))
-
-    def rank(left, right):  # the last pair goes first, so each new character shifts every pair
-        return 300 - ord(left) if len(left + right) == 2 else merge.NEVER
-
-    assert merge.merge_in_windows(text, rank, 3) == merge.merge_plainly(list(text), rank)
-
-
-def test_no_shortcut_passes_over_a_subclass():
-    class NeverMerges(RankBPE):
-        def merge(self, symbols):
-            return symbols
-
-    model = NeverMerges(vocab={"a": 0, "aa": 1})
-    assert list(model.encode_all(["aaa", "a" * 2000])) == [0] * 2003
-
-
 @given(rank_tables(), texts(["a", "b", "é", "ab", " ", "c", "è"]))
 def test_ranks_merge_as_in_tiktoken(vocab, samples):
     reference, library = ranks.assemble(vocab, WORDS, {}), tiktoken_of(vocab, WORDS)
-    exported = library_of(tokenizer_json.document(reference))
+    exported, plain = library_of(tokenizer_json.document(reference)), replace(reference, fast=False)
     for text in with_long_ones(samples) + every_text("ab", 4):
         expected = library.encode_ordinary(text)
         assert reference.encode(text) == expected
-        assert [
-            n for p in reference.split(text, True) for n in reference.model.encode(p)
-        ] == expected
+        assert len(text) > PLAIN_LENGTH or plain.encode(text) == expected
         assert exported.encode(text).ids == expected
 
 
@@ -143,10 +106,11 @@ def merge_list_documents(draw):
 @given(merge_list_documents(), texts(["a", "b", "é", "ab", "c", "è"]))
 def test_merge_lists_merge_as_in_tokenizers(described, samples):
     reference, library = reference_of(described), library_of(described)
+    plain = replace(reference, fast=False)
     for text in with_long_ones(samples) + every_text("ab", 3)[1:]:
         expected = library.encode(text).ids
         assert reference.encode(text) == expected, text
-        assert not text or reference.model.encode(text) == expected, text
+        assert len(text) > PLAIN_LENGTH or plain.encode(text) == expected, text
 
 
 def test_a_dropped_byte_lets_its_neighbours_merge():
@@ -209,12 +173,12 @@ def test_scores_merge_and_decode_as_in_sentencepiece(data, samples, sequences):
     except Unsupported as refusal:
         assert "unused piece" in str(refusal) or "squeezed" in str(refusal)
         return
-    library = sentencepiece_of(data)
+    library, plain = sentencepiece_of(data), replace(reference, fast=False)
     rewritten = sentencepiece_of(sentencepiece.write(reference)["tokenizer.model"])
     for text in with_long_ones(samples):
         expected = library.encode(text)
         assert reference.encode(text) == rewritten.encode(text) == expected, text
-        assert reference.model.encode(reference.normalize(text)) == expected, text
+        assert len(text) > PLAIN_LENGTH or plain.encode(text) == expected, text
     # The library does not spell out its reserved pieces.
     usable = list(range(len(RESERVED), len(library)))
     usable = usable[:14] + [n for n in usable if library.id_to_piece(n) in SOME_BYTES]

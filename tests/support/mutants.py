@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from support.harness import bench_for, first_catch, home
 from tokconform.cases.builtin import CORPORA
-from tokconform.faults.classes import reclassing
-from tokconform.faults.fault import changed, fail, in_model, on_ids, on_input, override
-from tokconform.faults.merge import greedy_longest_match, ties_rightmost
+from tokconform.faults.bpe.merge import greedy_longest_match, ties_rightmost
+from tokconform.faults.edits import in_model, on_ids, on_input, override, reclassing
+from tokconform.faults.fault import fail
 from tokconform.model import Level
 from tokconform.vocabularies import open_vocabulary
 from tokref import Tokenizer, VocabularyError
 from tokref.formats import convert
-from tokref.models.merge import NEVER
+from tokref.models.bpe import NEVER
 from tokref.patterns import families
 from tokref.patterns.pattern import partition
 from tokref.unicode import SCALARS, CharSet
@@ -110,7 +110,7 @@ def repatterned(t: Tokenizer, rng: random.Random) -> Mutant:
             continue
         if new != old:
             break
-    mutant = changed(t, splitters=(changed(split, pattern=pattern),))
+    mutant = replace(t, splitters=(replace(split, pattern=pattern),))
 
     def harmless() -> bool:
         # In every string of up to four classes, and in longer runs: no text is lost, and a boundary
@@ -140,7 +140,7 @@ def lost(t: Tokenizer, rng: random.Random) -> Mutant:
     mutant = in_model(t, rank=lambda rank, a, b: NEVER if a + b == token else rank(a, b))
     if whole := rng.random() < 0.5:
         mutant = in_model(mutant, vocab={k: n for k, n in t.model.vocab.items() if k != token})
-        vars(mutant)["spellings"] = t.spellings
+        mutant = override(mutant, spelling=lambda _, n: t.spelling(n))
     about = f"{'token' if whole else 'merge for'} {t.model.vocab[token]} {token!r}"
     return Mutant(about, mutant, ("vocabulary",), lambda: not halves and not t.model.whole_piece)
 

@@ -42,10 +42,10 @@ def _whole(fragment: bytes) -> str | None:
 
 class Bridges:
     def __init__(self, reference: Tokenizer) -> None:
-        self.model = reference.model
+        self.reference = reference
         # By the bytes that a token holds of one character: texts with @ in that character's place.
         self.frames: dict[bytes, dict[str, None]] = defaultdict(dict)
-        for token_id in sorted(self.model.vocab.values()):
+        for token_id in sorted(reference.model.vocab.values()):
             token = reference.token_bytes(token_id)
             starts = [n for n, byte in enumerate(token) if n and not 0x80 <= byte < 0xC0]
             if len(starts) == 1 and not token.isascii():
@@ -66,7 +66,7 @@ class Bridges:
         for frame in sorted(frames, key=lambda frame: not frame.isascii())[:MOST_TRIED]:
             text = frame.replace("@", char)
             try:
-                if self.model.encode(text) != [*self.model.encode_all(text)]:
+                if self.reference.merge([text]) != self.reference.merge(text):
                     return f"\n{text}."
             except VocabularyError:
                 break

@@ -149,9 +149,8 @@ def _reveals(tokenizer: Tokenizer, candidate: str, char: str, mistaken_for: str)
     if "".join(right) != text or "".join(wrong) != seen:  # some text is dropped
         return [*map(len, right)] != [*map(len, wrong)]
     cuts = pairwise(accumulate(map(len, wrong), initial=0))
-    encode = tokenizer.model.encode_all
     try:
-        return [*encode(right)] != [*encode(text[start:stop] for start, stop in cuts)]
+        return tokenizer.merge(right) != tokenizer.merge(text[start:stop] for start, stop in cuts)
     except VocabularyError:
         return False
 

@@ -11,6 +11,7 @@ from tokconform.model import Case, Level
 from tokconform.operations import Route, spell_ids
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.errors import TooSlow
+from tokref.models.bpe import BPE
 
 PART = 8000
 ENCODE_HUNTS = "a token or merge that was lost, misread or given the wrong ID"
@@ -45,7 +46,7 @@ def _encoded(context: Context, ids: Sequence[int]) -> Iterator[Case]:
     for token_id, text in texts.items():
         if text:
             yield text_case(text, f"token/{token_id}", ENCODE_HUNTS)
-    if reference and reference.model.whole_piece:
+    if reference and isinstance(reference.model, BPE) and reference.model.whole_piece:
         # Alone, a token is looked up whole. Only inside a longer piece must merging form it.
         inside = ((f"merged/{n}", _lengthened(text)) for n, text in texts.items() if text)
         yield from context.packed(inside, ENCODE_HUNTS)

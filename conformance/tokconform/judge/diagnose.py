@@ -250,7 +250,7 @@ class Sleuth:
         held = [c.value.split("+") for c in self.theory if c.name == choice.name]
         if not (choice.fault.several and held and len(held[0]) < MOST_VALUES):
             return choice
-        return Choice(choice.name, "+".join(sorted({*held[0], choice.value})))
+        return Choice(choice.fault, "+".join(sorted({*held[0], choice.value})))
 
     def _grown(self, added: Sequence[Choice]) -> Theory:
         """One value of a fault takes the place of another."""
@@ -314,7 +314,7 @@ class Sleuth:
         if 4 * errors > len(self.seen) and not any(seen.got.ok for seen in borne_out):
             return errors
         if choice.fault.sized:  # it must account for the whole of what happens at that length
-            lower = (*rest, Choice(choice.name, str(max(int(choice.value) - 8, 4))))
+            lower = (*rest, Choice(choice.fault, str(max(int(choice.value) - 8, 4))))
             if choice not in self.suspects and self._agree(self.theory, lower):
                 return 1  # nothing shows that this is the limit, and not some lower one
             tests = set(self._around.get(int(choice.value), ()))

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from tokconform.cases.sweep import choose_probes, describe, kinds
-from tokconform.faults.classes import reclassing
+from tokconform.faults.edits import reclassing
 from tokconform.judge import symptoms
 from tokconform.judge.align import Difference, differences, spelled
 from tokconform.judge.diagnose import Lead

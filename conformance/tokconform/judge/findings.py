@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tokconform.faults import Choice
-from tokconform.faults.classes import moved
+from tokconform.faults.edits import moved
 from tokconform.judge import state
 from tokconform.judge.align import alignment
 from tokconform.judge.bench import Bench, Failure

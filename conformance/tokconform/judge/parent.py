@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tokconform.cases.builtin import BuiltinPart
 from tokconform.faults import Choice
-from tokconform.faults.split import OTHER_PATTERNS
+from tokconform.faults.common.split import OTHER_PATTERNS
 from tokconform.judge.bench import Bench
 from tokconform.judge.lab import Lab, model
 from tokconform.model import Stage
@@ -53,7 +53,7 @@ class Parent:
         seen = lab.observe_all(op, SIGNATURE) if op.takes_text else []
         if any(s.verdict.fails for s in seen):
             for family in OTHER_PATTERNS:
-                choice = Choice("wrong-split-pattern", family)
+                choice = Choice.parse(f"wrong-split-pattern={family}")
                 fits = all(lab.predict([choice], op, s) == s.got for s in seen)
                 if fits and choice not in self.named:
                     return family

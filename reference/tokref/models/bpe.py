@@ -1,23 +1,50 @@
-"""Stage 4: turn a piece into tokens. Three kinds of BPE, which differ in how they rank a pair."""
+"""Byte-pair encoding: one merge loop, and three kinds of model that rank a pair in their own ways.
+
+The same tokens can give different answers. Here "b c" merges first, and "a bc" is not listed:
+
+>>> vocab = {"a": 0, "b": 1, "c": 2, "bc": 3, "ab": 4, "abc": 5}
+>>> RankBPE(vocab=vocab).encode("abcc")
+[5, 2]
+>>> merges = {("b", "c"): 0, ("a", "b"): 1, ("ab", "c"): 2}
+>>> MergeListBPE(vocab=vocab, merges=merges, byte_level=True).encode("abcc")
+[0, 3, 2]
+"""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import add, getitem, iadd
+from functools import cached_property
+from itertools import pairwise
+from operator import add
 
 from tokref import bytelevel
-from tokref.errors import VocabularyError
-from tokref.models.merge import NEVER, SHORT, WINDOW, Join, merge, merge_by_lookup, merge_in_windows
-from tokref.normalize import SPACE_MARK
+from tokref.errors import Unsupported, VocabularyError
+from tokref.models import Model
+
+NEVER = 1 << 40  # the rank of a pair that cannot merge; an int compares faster than infinity
+
+Rank = Callable[[str, str], int]
+Join = Callable[[str, str], str]
+
+
+def merge_plainly(parts: list[str], rank: Rank, join: Join = add) -> list[str]:
+    """Merge the best pair, the leftmost of equals, one at a time, until no pair can merge."""
+    while True:
+        ranks = [rank(left, right) for left, right in pairwise(parts)]
+        best = min(ranks, default=NEVER)
+        if best == NEVER:
+            return parts
+        at = ranks.index(best)
+        parts = [*parts[:at], join(parts[at], parts[at + 1]), *parts[at + 2 :]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BPE(ABC):
     vocab: Mapping[str, int]
-    byte_level: bool  # pieces and tokens are spelled one character a byte: see bytelevel.py
+    byte_level: bool
     whole_piece: bool  # a piece that is a token is that token, whatever merging would give
+    loop: Callable[[list[str], Rank, Join], list[str]] = merge_plainly
 
     def encode(self, piece: str) -> list[int]:
         spelled = self.spell(piece)
@@ -29,56 +56,26 @@ class BPE(ABC):
         return bytelevel.spell(piece.encode()) if self.byte_level else piece
 
     def symbols(self, spelled: str) -> list[str]:
-        """What merging starts from."""
+        """The row of symbols that merging starts from."""
         return list(spelled)
 
     @abstractmethod
-    def rank(self, left: str, right: str) -> int: ...
+    def rank(self, left: str, right: str) -> int:
+        """How early two neighbours merge, lowest first, or NEVER."""
 
     @property
     def join(self) -> Join:
+        """How two neighbours are spelled once they have merged."""
         return add
 
     def merge(self, symbols: list[str]) -> list[str]:
-        return merge(symbols, self.rank, self.join)
+        return self.loop(symbols, self.rank, self.join)
 
     def ids(self, tokens: list[str]) -> list[int]:
         try:
             return list(map(self.vocab.__getitem__, tokens))
         except KeyError as error:
             raise VocabularyError(f"The vocabulary has no token for {error}.") from None
-
-    def encode_all(self, pieces: Iterable[str]) -> Iterable[int]:
-        """`encode` for each piece, through a cache."""
-        return reduce(iadd, map(self._cache.__getitem__, pieces), [])
-
-    @cached_property
-    def _cache(self) -> dict[str, list[int]]:
-        # The shortcuts pass over methods that a subclass may have replaced.
-        return _Memo(self._encode_quickly if type(self) in _PLAIN_MODELS else self.encode)
-
-    def _encode_quickly(self, piece: str) -> list[int]:
-        if len(piece) > 2 * WINDOW:
-            spelled = self.spell(piece)
-            if spelled not in self.vocab and self._symbols_are_characters(spelled):
-                return self.ids(merge_in_windows(spelled, self.rank))
-        return self.encode(piece)
-
-    def _symbols_are_characters(self, spelled: str) -> bool:
-        return True
-
-
-class _Memo(dict[str, list[int]]):
-    def __init__(self, encode: Callable[[str], list[int]]) -> None:
-        self.encode = encode
-
-    def __missing__(self, piece: str) -> list[int]:
-        ids = self.encode(piece)
-        if len(self) > 150_000:
-            self.clear()
-        if len(piece) < 100:
-            self[piece] = ids
-        return ids
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -90,21 +87,6 @@ class RankBPE(BPE):
 
     def rank(self, left: str, right: str) -> int:
         return self.vocab.get(left + right, NEVER)
-
-    def _encode_quickly(self, piece: str) -> list[int]:
-        data = piece.encode()
-        if len(data) > 2 * SHORT or not self.byte_level:
-            return super()._encode_quickly(piece)
-        spelled = bytelevel.spell(data)
-        if self.whole_piece and spelled in self.vocab:
-            return [self.vocab[spelled]]
-        pair_ranks = map(getitem, map(self._byte_pair_ranks.__getitem__, data), data[1:])
-        return self.ids(merge_by_lookup(spelled, pair_ranks, self.vocab))
-
-    @cached_property
-    def _byte_pair_ranks(self) -> list[list[int]]:
-        get = self.vocab.get
-        return [[get(a + b, NEVER) for b in bytelevel.ALPHABET] for a in bytelevel.ALPHABET]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -150,9 +132,6 @@ class MergeListBPE(BPE):
                 pending = [self.unknown]
         return symbols + pending
 
-    def _symbols_are_characters(self, spelled: str) -> bool:
-        return not (self.prefix or self.suffix) and all(c in self.vocab for c in set(spelled))
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScoreBPE(BPE):
@@ -185,14 +164,6 @@ class ScoreBPE(BPE):
                 known.append(self.unknown)
         return super().ids(known)
 
-    def encode_all(self, pieces: Iterable[str]) -> Iterable[int]:
-        if self._tokens_stay_in_words:  # then words can be merged, and cached, one by one
-            pieces = (word for piece in pieces for word in _WORD.findall(piece))
-        return super().encode_all(pieces)
-
-    def _symbols_are_characters(self, spelled: str) -> bool:
-        return not any(symbol in spelled for symbol in self.user_defined)
-
     @cached_property
     def _ranks(self) -> dict[str, int]:
         order = {score: n for n, score in enumerate(sorted({*self.scores.values()}, reverse=True))}
@@ -203,15 +174,13 @@ class ScoreBPE(BPE):
         longest_first = sorted(self.user_defined, key=len, reverse=True)
         return re.compile("|".join([*map(re.escape, longest_first), "."]), re.DOTALL)
 
-    @cached_property
-    def _tokens_stay_in_words(self) -> bool:
-        spanning = any(SPACE_MARK in token.lstrip(SPACE_MARK) for token in self.scores)
-        return SPACE_MARK in self.scores and not spanning
-
-
-_PLAIN_MODELS = (RankBPE, MergeListBPE, ScoreBPE)
-_WORD = re.compile(f"(?s:(?=.)){SPACE_MARK}*[^{SPACE_MARK}]*")
-
 
 def byte_tokens(symbol: str) -> list[str]:
     return [f"<0x{byte:02X}>" for byte in symbol.encode()]
+
+
+def as_bpe(model: Model) -> BPE:
+    """The model itself, for work that makes sense only if it is BPE."""
+    if not isinstance(model, BPE):
+        raise Unsupported(f"this needs a BPE model, and the vocabulary has {type(model).__name__}.")
+    return model

@@ -56,6 +56,7 @@ class Pattern:
         return self._compiled.kinds
 
     def label(self, text: str) -> str:
+        """The text as the pattern sees it, with each character replaced by its kind's label."""
         if text.isascii():
             return text
         labels = self._compiled.labels
@@ -122,7 +123,7 @@ def _compile(source: str, dialect: Dialect, version: str) -> _Compiled:
 
 
 def _runs_in_linear_time(source: str, elements: list[Element]) -> bool:
-    """Known of the families' patterns, and of a row of classes of which only the last repeats."""
+    """True of the built-in patterns, and of a row of classes of which only the last repeats."""
     known = [
         *(family.pattern for family in families.FAMILIES.values()),
         *families.PORTABLE.values(),

@@ -7,11 +7,13 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
-from tokconform.faults.fault import fail, fault, in_model, owner
+from tokconform.faults.bpe import in_bpe
+from tokconform.faults.edits import owner
+from tokconform.faults.fault import fail, fault
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel, unicode
-from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE, byte_tokens
-from tokref.models.merge import NEVER, merge
+from tokref.fast import merge
+from tokref.models.bpe import BPE, NEVER, MergeListBPE, ScoreBPE, as_bpe, byte_tokens
 
 MERGE = Stage.MERGE
 INHERITED = frozenset({
@@ -31,54 +33,50 @@ def _openings(vocab: Mapping[str, int]) -> set[str]:
 
 
 def merging(t: Tokenizer, loop: Callable[[BPE, list[str]], list[str]]) -> Tokenizer:
-    return in_model(t, merge=lambda inherited, symbols: loop(owner(inherited), symbols))
+    """Merge each piece's symbols by another loop."""
+    return in_bpe(t, merge=lambda inherited, symbols: loop(owner(inherited), symbols))
 
 
 def respelling(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer | None:
-    return in_model(t, spell=lambda spell, p: rewrite(spell(p))) if t.model.byte_level else None
+    """Rewrite each piece after its bytes have been spelled as characters."""
+    return in_bpe(t, spell=lambda spell, p: rewrite(spell(p))) if t.model.byte_level else None
 
 
-@fault(MERGE, "~ is read as a space")
+@fault(MERGE, "~ is read as a space",
+    "The byte table's printable range ends at 0x7D, so 0x7E gets another byte's character.",
+    "The bytes that stand for themselves are 21-7E, A1-AC and AE-FF, ends included.")  # fmt: skip
 def byte_map_off_by_one(t: Tokenizer) -> Tokenizer | None:
-    """The byte table's printable range ends at 0x7D, so 0x7E gets another byte's character.
-
-    The bytes that stand for themselves are 21-7E, A1-AC and AE-FF, ends included."""
     return respelling(t, lambda spelled: spelled.replace("~", bytelevel.spell(b" ")))
 
 
-@fault(MERGE, "the byte AD is lost")
+@fault(MERGE, "the byte AD is lost",
+    "The byte table lets 0xAD stand for itself, and no token has that character.",
+    "Map 0xAD to U+0143.")  # fmt: skip
 def byte_map_soft_hyphen(t: Tokenizer) -> Tokenizer | None:
-    """The byte table lets 0xAD stand for itself, and no token has that character.
-
-    Map 0xAD to U+0143."""
     return respelling(t, lambda spelled: spelled.replace(bytelevel.spell(b"\xad"), ""))
 
 
-@fault(MERGE, "bytes above 7F are lost")
+@fault(MERGE, "bytes above 7F are lost",
+    "Bytes index a table as signed chars, so those above 0x7F find nothing.",
+    "Cast to unsigned char.")  # fmt: skip
 def signed_char(t: Tokenizer) -> Tokenizer | None:
-    """Bytes index a table as signed chars, so those above 0x7F find nothing.
-
-    Cast to unsigned char."""
     high = dict.fromkeys(map(ord, bytelevel.ALPHABET[0x80:]))
     return respelling(t, lambda spelled: spelled.translate(high))
 
 
-@fault(MERGE, "characters are looked up in place of bytes")
+@fault(MERGE, "characters are looked up in place of bytes",
+    "Characters go through the byte table without first becoming UTF-8; those above FF are lost.",
+    "Encode each piece as UTF-8, then map its bytes.")  # fmt: skip
 def chars_instead_of_bytes(t: Tokenizer) -> Tokenizer | None:
-    """Characters go through the byte table without first becoming UTF-8; those above FF are lost.
-
-    Encode each piece as UTF-8, then map its bytes."""
     if not t.model.byte_level:
         return None
-    return in_model(t, spell=lambda _, piece: bytelevel.spell(piece.encode("latin-1", "ignore")))
+    return in_bpe(t, spell=lambda _, piece: bytelevel.spell(piece.encode("latin-1", "ignore")))
 
 
-@fault(MERGE, "characters above U+FFFF are encoded as surrogates")
+@fault(MERGE, "characters above U+FFFF are encoded as surrogates",
+    "Each UTF-16 unit is turned into UTF-8 by itself, as JNI's \"modified UTF-8\" does.",
+    "Join surrogate pairs into code points first.")  # fmt: skip
 def cesu_8(t: Tokenizer) -> Tokenizer | None:
-    """Each UTF-16 unit is turned into UTF-8 by itself, as JNI's "modified UTF-8" does.
-
-    Join surrogate pairs into code points first."""
-
     def halves(found: re.Match[str]) -> str:
         high, low = divmod(ord(found[0]) - 0x10000, 0x400)
         return chr(0xD800 + high) + chr(0xDC00 + low)
@@ -87,15 +85,13 @@ def cesu_8(t: Tokenizer) -> Tokenizer | None:
         units = re.sub("[\U00010000-\U0010ffff]", halves, piece)
         return bytelevel.spell(units.encode(errors="surrogatepass"))
 
-    return in_model(t, spell=spell) if t.model.byte_level else None
+    return in_bpe(t, spell=spell) if t.model.byte_level else None
 
 
-@fault(MERGE, "the longest token is taken, and merges are never applied")
+@fault(MERGE, "the longest token is taken, and merges are never applied",
+    "At each place the longest token in the vocabulary is taken.",
+    "Start from single symbols, and merge the best-ranked pair until none is left.")  # fmt: skip
 def greedy_longest_match(t: Tokenizer) -> Tokenizer:
-    """At each place the longest token in the vocabulary is taken.
-
-    Start from single symbols, and merge the best-ranked pair until none is left."""
-
     def loop(model: BPE, symbols: list[str]) -> list[str]:
         tokens, start, known = [], 0, _openings(model.vocab)
         while start < len(symbols):
@@ -111,24 +107,20 @@ def greedy_longest_match(t: Tokenizer) -> Tokenizer:
     return merging(t, loop)
 
 
-@fault(MERGE, "the leftmost pair merges, not the best")
+@fault(MERGE, "the leftmost pair merges, not the best",
+    "The first pair that can merge is merged.",
+    "Merge the pair with the lowest rank.")  # fmt: skip
 def merge_order_not_by_rank(t: Tokenizer) -> Tokenizer:
-    """The first pair that can merge is merged.
-
-    Merge the pair with the lowest rank."""
-
     def loop(model: BPE, symbols: list[str]) -> list[str]:
         return merge(symbols, lambda a, b: 0 if model.rank(a, b) != NEVER else NEVER, model.join)
 
     return merging(t, loop)
 
 
-@fault(MERGE, "ties go to the rightmost pair")
+@fault(MERGE, "ties go to the rightmost pair",
+    "Of pairs with equal rank, the last is merged first.",
+    "Compare with <, not <=; in a heap, break ties by position.")  # fmt: skip
 def ties_rightmost(t: Tokenizer) -> Tokenizer:
-    """Of pairs with equal rank, the last is merged first.
-
-    Compare with <, not <=; in a heap, break ties by position."""
-
     def loop(model: BPE, symbols: list[str]) -> list[str]:
         mirrored = merge(
             symbols[::-1], lambda a, b: model.rank(b, a), lambda a, b: model.join(b, a)
@@ -138,12 +130,10 @@ def ties_rightmost(t: Tokenizer) -> Tokenizer:
     return merging(t, loop)
 
 
-@fault(MERGE, "every occurrence of a pair merges at once", home="probe:ties")
+@fault(MERGE, "every occurrence of a pair merges at once",
+    "All occurrences of the best pair are merged before any new pair is considered.",
+    "Merge one pair, then choose again.", home="probe:ties")  # fmt: skip
 def merge_all_at_once(t: Tokenizer) -> Tokenizer:
-    """All occurrences of the best pair are merged before any new pair is considered.
-
-    Merge one pair, then choose again."""
-
     def loop(model: BPE, symbols: list[str]) -> list[str]:
         while len(symbols) > 1:
             best = min(dict.fromkeys(pairwise(symbols)), key=lambda pair: model.rank(*pair))
@@ -161,12 +151,10 @@ def merge_all_at_once(t: Tokenizer) -> Tokenizer:
     return merging(t, loop)
 
 
-@fault(MERGE, "a queued merge is applied after its pair has changed")
+@fault(MERGE, "a queued merge is applied after its pair has changed",
+    "A heap entry is trusted although one of its tokens has grown since it was queued.",
+    "On popping an entry, check that the pair at its place still has its rank.")  # fmt: skip
 def stale_heap_entry(t: Tokenizer) -> Tokenizer:
-    """A heap entry is trusted although one of its tokens has grown since it was queued.
-
-    On popping an entry, check that the pair at its place still has its rank."""
-
     def loop(model: BPE, symbols: list[str]) -> list[str]:
         parts = [*symbols, ""]
         before, after = list(range(-1, len(parts))), list(range(1, len(parts) + 1))
@@ -187,72 +175,66 @@ def stale_heap_entry(t: Tokenizer) -> Tokenizer:
     return merging(t, loop)
 
 
-@fault(MERGE, "a piece that is a token is merged anyway", home="probe:whole-piece")
+@fault(MERGE, "a piece that is a token is merged anyway",
+    "Tokens that no merge can form are never produced.",
+    "For rank files, and with ignore_merges, look the whole piece up first.",
+    home="probe:whole-piece")  # fmt: skip
 def whole_piece_lookup_missing(t: Tokenizer) -> Tokenizer | None:
-    """Tokens that no merge can form are never produced.
-
-    For rank files, and with ignore_merges, look the whole piece up first."""
-    return in_model(t, whole_piece=False) if t.model.whole_piece else None
+    return in_bpe(t, whole_piece=False) if as_bpe(t.model).whole_piece else None
 
 
-@fault(MERGE, "a whole piece is looked up although it must be merged", home="probe:listed-merges")
+@fault(MERGE, "a whole piece is looked up although it must be merged",
+    "A piece that is in the vocabulary is emitted whole, even if its merges do not form it.",
+    "With a merge list, take that shortcut only under ignore_merges.",
+    home="probe:listed-merges")  # fmt: skip
 def whole_piece_lookup_unasked(t: Tokenizer) -> Tokenizer | None:
-    """A piece that is in the vocabulary is emitted whole, even if its merges do not form it.
-
-    With a merge list, take that shortcut only under ignore_merges."""
-    return None if t.model.whole_piece else in_model(t, whole_piece=True)
+    return None if as_bpe(t.model).whole_piece else in_bpe(t, whole_piece=True)
 
 
-@fault(MERGE, "a pair merges although it is not listed", home="probe:listed-merges")
+@fault(MERGE, "a pair merges although it is not listed",
+    "The merge list is turned into ranks of tokens, so any two halves of a token merge.",
+    "Look up the pair, not the text that it spells.", home="probe:listed-merges")  # fmt: skip
 def unlisted_pairs_merge(t: Tokenizer) -> Tokenizer | None:
-    """The merge list is turned into ranks of tokens, so any two halves of a token merge.
-
-    Look up the pair, not the text that it spells."""
     model = t.model
     if not isinstance(model, MergeListBPE) or model.prefix:
         return None
     ranks = cache(lambda: {a + b: rank for (a, b), rank in reversed([*model.merges.items()])})
-    return in_model(t, rank=lambda _, left, right: ranks().get(left + right, NEVER))
+    return in_bpe(t, rank=lambda _, left, right: ranks().get(left + right, NEVER))
 
 
-@fault(MERGE, "fails on names that JavaScript objects inherit")
+@fault(MERGE, "fails on names that JavaScript objects inherit",
+    'A plain object is the cache or vocabulary, so "constructor" finds a function in it.',
+    "Use a Map.")  # fmt: skip
 def prototype_key_collision(t: Tokenizer) -> Tokenizer:
-    """A plain object is the cache or vocabulary, so "constructor" finds a function in it.
-
-    Use a Map."""
-    return in_model(t, encode=lambda encode, piece: fail() if piece in INHERITED else encode(piece))
+    return in_bpe(t, encode=lambda encode, piece: fail() if piece in INHERITED else encode(piece))
 
 
 def _has_byte_fallback(t: Tokenizer) -> bool:
     return isinstance(t.model, MergeListBPE | ScoreBPE) and t.model.byte_fallback
 
 
-@fault(MERGE, "unknown characters are not spelled as bytes", home="mistral")
+@fault(MERGE, "unknown characters are not spelled as bytes",
+    "A character that has no token becomes the unknown token.",
+    "Emit a <0xNN> token for each byte of its UTF-8.", home="mistral")  # fmt: skip
 def byte_fallback_missing(t: Tokenizer) -> Tokenizer | None:
-    """A character that has no token becomes the unknown token.
-
-    Emit a <0xNN> token for each byte of its UTF-8."""
-    return in_model(t, byte_fallback=False) if _has_byte_fallback(t) else None
+    return in_bpe(t, byte_fallback=False) if _has_byte_fallback(t) else None
 
 
-@fault(MERGE, "the spelling of a byte token is taken for that token", home="mistral")
+@fault(MERGE, "the spelling of a byte token is taken for that token",
+    "The text <0x41> is matched as the byte token.",
+    "Keep byte tokens out of the table that text is looked up in.", home="mistral")  # fmt: skip
 def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:
-    """The text <0x41> is matched as the byte token.
-
-    Keep byte tokens out of the table that text is looked up in."""
-
     def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
         parts = enumerate(re.split("(<0x[0-9A-F]{2}>)", spelled))
         return [symbol for n, part in parts for symbol in ([part] if n % 2 else inherited(part))]
 
-    return in_model(t, symbols=symbols) if _has_byte_fallback(t) else None
+    return in_bpe(t, symbols=symbols) if _has_byte_fallback(t) else None
 
 
-@fault(MERGE, "a letter with its marks is one symbol", home="mistral")
+@fault(MERGE, "a letter with its marks is one symbol",
+    "Merging starts from grapheme clusters, as Swift's Character gives them.",
+    "Start from code points.", home="mistral")  # fmt: skip
 def grapheme_as_symbol(t: Tokenizer) -> Tokenizer | None:
-    """Merging starts from grapheme clusters, as Swift's Character gives them.
-
-    Start from code points."""
     marks = unicode.category("M", unicode.REGEX_ENGINES)
 
     def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
@@ -262,13 +244,12 @@ def grapheme_as_symbol(t: Tokenizer) -> Tokenizer | None:
             found += byte_tokens("".join([found.pop(), *chars])) if are_marks and found else chars
         return found
 
-    return in_model(t, symbols=symbols) if _has_byte_fallback(t) else None
+    return in_bpe(t, symbols=symbols) if _has_byte_fallback(t) else None
 
 
-@fault(MERGE, "the end-of-word suffix is ignored", home="suffix")
+@fault(MERGE, "the end-of-word suffix is ignored",
+    "A piece's last symbol is not marked, as CLIP's </w> requires.",
+    "Append end_of_word_suffix to it before merging.", home="suffix")  # fmt: skip
 def end_of_word_suffix_ignored(t: Tokenizer) -> Tokenizer | None:
-    """A piece's last symbol is not marked, as CLIP's </w> requires.
-
-    Append end_of_word_suffix to it before merging."""
     has_suffix = isinstance(t.model, MergeListBPE) and t.model.suffix
-    return in_model(t, suffix="") if has_suffix else None
+    return in_bpe(t, suffix="") if has_suffix else None

@@ -3,34 +3,25 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import reduce
 from itertools import groupby
 from typing import Any
 
-from tokconform.faults.fault import changed, fail, fault, on_decoded, override, owner
+from tokconform.faults.edits import (
+    as_text,
+    on_decoded,
+    on_tokens,
+    override,
+    owner,
+)
+from tokconform.faults.fault import fail, fault
 from tokconform.model import Stage, well_formed
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN, ByteFallback, DropDummyPrefix, StripText
 
 DECODE, STREAM = Stage.DECODE, Stage.STREAM
 TIDIED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
-
-
-def on_tokens(t: Tokenizer, rewrite: Callable[[bytes], bytes]) -> Tokenizer | None:
-    if not t.model.byte_level:
-        return None
-    return override(
-        t, spelling=lambda inner, n: bytelevel.spell(rewrite(bytelevel.unspell(inner(n))))
-    )
-
-
-def as_text(t: Tokenizer, convert: Callable[[bytes], str]) -> Tokenizer:
-    """Turn the exact bytes into text in some other way."""
-    return override(
-        t,
-        decode_text=lambda inner, ids: convert(owner(inner).decode(ids)),
-        decode_stream=lambda inner, ids: [convert(owner(inner).decode(ids))],
-    )
 
 
 def _tidying(t: Tokenizer, spaced: Iterable[str]) -> Tokenizer:
@@ -40,36 +31,31 @@ def _tidying(t: Tokenizer, spaced: Iterable[str]) -> Tokenizer:
     )
 
 
-@fault(DECODE, "spaces before punctuation are removed")
+@fault(DECODE, "spaces before punctuation are removed",
+    "BERT's tidying of \" ,\" and \" n't\" is applied to a lossless tokenizer.",
+    "Turn off clean_up_tokenization_spaces.")  # fmt: skip
 def cleanup_spaces(t: Tokenizer) -> Tokenizer:
-    """BERT's tidying of " ," and " n't" is applied to a lossless tokenizer.
-
-    Turn off clean_up_tokenization_spaces."""
     return _tidying(t, TIDIED)
 
 
-@fault(DECODE, "spaces before punctuation are removed, but not before n't")
+@fault(DECODE, "spaces before punctuation are removed, but not before n't",
+    "Spaces before , . ? ! and some contractions are removed from the decoded text.",
+    "Return the tokens' bytes as they are.")  # fmt: skip
 def cleanup_spaces_partly(t: Tokenizer) -> Tokenizer:
-    """Spaces before , . ? ! and some contractions are removed from the decoded text.
-
-    Return the tokens' bytes as they are."""
     return _tidying(t, (old for old in TIDIED if old != " n't"))
 
 
-@fault(DECODE, "a leading BOM is lost in decoding")
+@fault(DECODE, "a leading BOM is lost in decoding",
+    "The UTF-8 decoder drops U+FEFF at the start, as TextDecoder does.",
+    'Use new TextDecoder("utf-8", { ignoreBOM: true }).')  # fmt: skip
 def bom_stripped_on_decode(t: Tokenizer) -> Tokenizer:
-    """The UTF-8 decoder drops U+FEFF at the start, as TextDecoder does.
-
-    Use new TextDecoder("utf-8", { ignoreBOM: true })."""
     return on_decoded(t, lambda text: text.removeprefix("\ufeff"))
 
 
-@fault(DECODE, "a BOM is lost in the middle of decoded text", home="cl100k_base")
+@fault(DECODE, "a BOM is lost in the middle of decoded text",
+    "Each run of tokens that are held as bytes goes through a decoder that drops a leading U+FEFF.",
+    'Use new TextDecoder("utf-8", { ignoreBOM: true }).', home="cl100k_base")  # fmt: skip
 def bom_stripped_in_token_runs(t: Tokenizer) -> Tokenizer | None:
-    """Each run of tokens that are held as bytes goes through a decoder that drops a leading U+FEFF.
-
-    Use new TextDecoder("utf-8", { ignoreBOM: true })."""
-
     def as_bytes(n: int) -> bool:
         data = t.token_bytes(n)
         return data.startswith(codecs.BOM_UTF8) or not well_formed(data)
@@ -81,63 +67,55 @@ def bom_stripped_in_token_runs(t: Tokenizer) -> Tokenizer | None:
     return override(t, chunks=chunks) if t.model.byte_level else None
 
 
-@fault(DECODE, "decoded text ends at the first NUL")
+@fault(DECODE, "decoded text ends at the first NUL",
+    "The decoded text is returned as a C string.",
+    "Return its length too.")  # fmt: skip
 def nul_ends_decoded_text(t: Tokenizer) -> Tokenizer:
-    """The decoded text is returned as a C string.
-
-    Return its length too."""
     return on_decoded(t, lambda text: text.partition("\0")[0])
 
 
-@fault(DECODE, "the NUL token decodes to nothing")
+@fault(DECODE, "the NUL token decodes to nothing",
+    "Tokens are held as C strings, so each ends at its first NUL.",
+    "Keep each token's length.")  # fmt: skip
 def tokens_as_c_strings(t: Tokenizer) -> Tokenizer | None:
-    """Tokens are held as C strings, so each ends at its first NUL.
-
-    Keep each token's length."""
     return on_tokens(t, lambda data: data.partition(b"\0")[0])
 
 
-@fault(DECODE, "tokens of one unprintable byte are dropped")
+@fault(DECODE, "tokens of one unprintable byte are dropped",
+    "A token that is one byte is skipped unless it is printable, which breaks split characters.",
+    "Output every byte, and leave filtering to whatever displays the text.")  # fmt: skip
 def unprintable_bytes_dropped(t: Tokenizer) -> Tokenizer | None:
-    """A token that is one byte is skipped unless it is printable, which breaks split characters.
-
-    Output every byte, and leave filtering to whatever displays the text."""
-
     def printed(data: bytes) -> bytes:
         return data if len(data) != 1 or data.isspace() or b" " <= data <= b"~" else b""
 
     return on_tokens(t, printed)
 
 
-@fault(DECODE, "trailing blanks of decoded text are lost")
+@fault(DECODE, "trailing blanks of decoded text are lost",
+    "The text is built in a blank-padded string and then trimmed.",
+    "Carry the length beside the string.")  # fmt: skip
 def decoded_blanks_trimmed(t: Tokenizer) -> Tokenizer:
-    """The text is built in a blank-padded string and then trimmed.
-
-    Carry the length beside the string."""
     return on_decoded(t, lambda text: text.rstrip(" "))
 
 
-@fault(DECODE, "the byte table is not undone")
+@fault(DECODE, "the byte table is not undone",
+    "Tokens are joined as they are spelled in the file, with Ġ for a space.",
+    "Map each character back to its byte.")  # fmt: skip
 def byte_map_not_undone(t: Tokenizer) -> Tokenizer | None:
-    """Tokens are joined as they are spelled in the file, with Ġ for a space.
-
-    Map each character back to its byte."""
     return on_tokens(t, lambda data: bytelevel.spell(data).encode())
 
 
-@fault(DECODE, "fails on no IDs")
+@fault(DECODE, "fails on no IDs",
+    "An empty list of IDs is refused, or its first element is read.",
+    "No IDs decode to empty text.")  # fmt: skip
 def empty_decode_fails(t: Tokenizer) -> Tokenizer:
-    """An empty list of IDs is refused, or its first element is read.
-
-    No IDs decode to empty text."""
     return override(t, chunks=lambda chunks, ids, exact: chunks(ids, exact) if ids else fail())
 
 
-@fault(DECODE, "fails on a token with a character outside the byte table", home="pythia")
+@fault(DECODE, "fails on a token with a character outside the byte table",
+    "Every token is sent through the reverse byte table, though added ones hold real spaces.",
+    "A token with any character outside the table is its own UTF-8.", home="pythia")  # fmt: skip
 def token_outside_byte_alphabet(t: Tokenizer) -> Tokenizer | None:
-    """Every token is sent through the reverse byte table, though added ones hold real spaces.
-
-    A token with any character outside the table is its own UTF-8."""
     alphabet = set(bytelevel.ALPHABET)
 
     def spelling(inherited: Callable[[int], str], n: int) -> str:
@@ -151,53 +129,49 @@ def _on_specials(t: Tokenizer, instead: Callable[[], str]) -> Tokenizer:
     return override(t, spelling=lambda spelling, n: instead() if n in specials else spelling(n))
 
 
-@fault(DECODE, "fails on the ID of a special token")
+@fault(DECODE, "fails on the ID of a special token",
+    "Special tokens are left out of the table for decoding.",
+    "Add their spellings to it.")  # fmt: skip
 def special_id_not_decodable(t: Tokenizer) -> Tokenizer:
-    """Special tokens are left out of the table for decoding.
-
-    Add their spellings to it."""
     return _on_specials(t, fail)
 
 
-@fault(DECODE, "special tokens decode to nothing")
+@fault(DECODE, "special tokens decode to nothing",
+    "Special tokens are skipped, as Hugging Face's Tokenizer.decode does by default.",
+    "Spell them out: pass skip_special_tokens=False.")  # fmt: skip
 def specials_skipped(t: Tokenizer) -> Tokenizer:
-    """Special tokens are skipped, as Hugging Face's Tokenizer.decode does by default.
-
-    Spell them out: pass skip_special_tokens=False."""
     return _on_specials(t, str)
 
 
-@fault(DECODE, "fails on IDs that end inside a character")
+@fault(DECODE, "fails on IDs that end inside a character",
+    "Ill-formed UTF-8 raises an error, though a model may stop in the middle of a character.",
+    "Replace what is ill-formed with U+FFFD. If the port has a lossy method, call that one.",
+)  # fmt: skip
 def strict_utf8_decode(t: Tokenizer) -> Tokenizer:
-    """Ill-formed UTF-8 raises an error, though a model may stop in the middle of a character.
-
-    Replace what is ill-formed with U+FFFD. If the port has a lossy method, call that one."""
-    return as_text(t, bytes.decode)
+    return as_text(t, lambda data: data.decode() if well_formed(data) else fail())
 
 
-@fault(DECODE, "ill-formed bytes are dropped")
+@fault(DECODE, "ill-formed bytes are dropped",
+    "Bytes that are not UTF-8 vanish from the text.",
+    "Replace them with U+FFFD.")  # fmt: skip
 def ill_formed_dropped(t: Tokenizer) -> Tokenizer:
-    """Bytes that are not UTF-8 vanish from the text.
-
-    Replace them with U+FFFD."""
     return as_text(t, lambda data: data.decode(errors="ignore"))
 
 
-@fault(DECODE, "each ill-formed byte gets its own U+FFFD")
+@fault(DECODE, "each ill-formed byte gets its own U+FFFD",
+    "A truncated character gives one U+FFFD a byte, as ranging over a Go string does.",
+    "Give one U+FFFD for the longest start of a well-formed character.")  # fmt: skip
 def replacement_per_byte(t: Tokenizer) -> Tokenizer:
-    """A truncated character gives one U+FFFD a byte, as ranging over a Go string does.
-
-    Give one U+FFFD for the longest start of a well-formed character."""
     return as_text(
         t, lambda d: re.sub("[\udc80-\udcff]", "\ufffd", d.decode(errors="surrogateescape"))
     )
 
 
-@fault(DECODE, "a run of ill-formed bytes gets one U+FFFD")
+@fault(DECODE, "a run of ill-formed bytes gets one U+FFFD",
+    "Neighbouring errors share one U+FFFD, as in Go's ToValidUTF8.",
+    "Give one U+FFFD for each longest start of a well-formed character, or each stray byte.",
+)  # fmt: skip
 def replacement_per_run(t: Tokenizer) -> Tokenizer:
-    """Neighbouring errors share one U+FFFD, as in Go's ToValidUTF8.
-
-    Give one U+FFFD for each longest start of a well-formed character, or each stray byte."""
     return as_text(
         t, lambda d: re.sub("[\udc80-\udcff]+", "\ufffd", d.decode(errors="surrogateescape"))
     )
@@ -205,22 +179,20 @@ def replacement_per_run(t: Tokenizer) -> Tokenizer:
 
 def _without(t: Tokenizer, *kinds: type) -> Tokenizer | None:
     kept = tuple(stage for stage in t.decoders if not isinstance(stage, kinds))
-    return changed(t, decoders=kept) if kept != t.decoders else None
+    return replace(t, decoders=kept) if kept != t.decoders else None
 
 
-@fault(DECODE, "the dummy prefix is decoded as a space", home="mistral")
+@fault(DECODE, "the dummy prefix is decoded as a space",
+    "The ▁ that encoding put first comes back as a leading space.",
+    "Remove one space from the start of the text.", home="mistral")  # fmt: skip
 def dummy_prefix_kept_on_decode(t: Tokenizer) -> Tokenizer | None:
-    """The ▁ that encoding put first comes back as a leading space.
-
-    Remove one space from the start of the text."""
     return _without(t, DropDummyPrefix, StripText)
 
 
-@fault(DECODE, "the first character of decoded text is lost", home="mistral")
+@fault(DECODE, "the first character of decoded text is lost",
+    "One character is taken off the decoded text for the dummy prefix, whatever it is.",
+    "Remove it only if it is a space.", home="mistral")  # fmt: skip
 def first_character_dropped(t: Tokenizer) -> Tokenizer | None:
-    """One character is taken off the decoded text for the dummy prefix, whatever it is.
-
-    Remove it only if it is a space."""
     kept = dummy_prefix_kept_on_decode(t)
 
     def rest(text: str) -> str:  # half of a surrogate pair is left behind in UTF-16
@@ -229,12 +201,10 @@ def first_character_dropped(t: Tokenizer) -> Tokenizer | None:
     return kept and on_decoded(kept, rest)
 
 
-@fault(DECODE, "a BOM that opens a run of byte tokens is lost", home="mistral")
+@fault(DECODE, "a BOM that opens a run of byte tokens is lost",
+    "Each run of <0xNN> tokens goes through a decoder that drops a leading U+FEFF.",
+    'Use new TextDecoder("utf-8", { ignoreBOM: true }).', home="mistral")  # fmt: skip
 def bom_stripped_in_byte_runs(t: Tokenizer) -> Tokenizer | None:
-    """Each run of <0xNN> tokens goes through a decoder that drops a leading U+FEFF.
-
-    Use new TextDecoder("utf-8", { ignoreBOM: true })."""
-
     def run(inherited: Callable[..., Iterable[str]], tokens: Iterable[str], exact: bool) -> Any:
         for are_bytes, some in groupby(tokens, lambda token: bool(BYTE_TOKEN.fullmatch(token))):
             text = "".join(inherited(some, exact))
@@ -244,22 +214,20 @@ def bom_stripped_in_byte_runs(t: Tokenizer) -> Tokenizer | None:
     if stages and isinstance(stages[0], DropDummyPrefix):
         # Such a port strips the dummy prefix last, as tokenizer.json does.
         stages = [*stages[1:], StripText(" ", 1)]
-    return _without(t, ByteFallback) and changed(t, decoders=tuple(stages))
+    return _without(t, ByteFallback) and replace(t, decoders=tuple(stages))
 
 
-@fault(DECODE, "byte tokens decode to their spelling", home="mistral")
+@fault(DECODE, "byte tokens decode to their spelling",
+    "<0x0A> is decoded as those six characters.",
+    "Turn each run of byte tokens into its bytes.", home="mistral")  # fmt: skip
 def byte_tokens_spelled_out(t: Tokenizer) -> Tokenizer | None:
-    """<0x0A> is decoded as those six characters.
-
-    Turn each run of byte tokens into its bytes."""
     return _without(t, ByteFallback)
 
 
-@fault(STREAM, "each token is turned into text alone")
+@fault(STREAM, "each token is turned into text alone",
+    "Each token is decoded as UTF-8 by itself, which destroys characters that span tokens.",
+    "Hold back the bytes of an unfinished character.")  # fmt: skip
 def per_token_utf8(t: Tokenizer) -> Tokenizer | None:
-    """Each token is decoded as UTF-8 by itself, which destroys characters that span tokens.
-
-    Hold back the bytes of an unfinished character."""
     if not t.model.byte_level:
         return None
 
@@ -271,11 +239,10 @@ def per_token_utf8(t: Tokenizer) -> Tokenizer | None:
     return override(t, chunks=chunks)
 
 
-@fault(STREAM, "each token loses its leading space", home="mistral")
+@fault(STREAM, "each token loses its leading space",
+    "Tokens go one by one through a decoder that strips the dummy prefix each time.",
+    "Strip it from the first token only.", home="mistral")  # fmt: skip
 def per_token_space_strip(t: Tokenizer) -> Tokenizer | None:
-    """Tokens go one by one through a decoder that strips the dummy prefix each time.
-
-    Strip it from the first token only."""
     if not dummy_prefix_kept_on_decode(t):
         return None
 
@@ -285,28 +252,24 @@ def per_token_space_strip(t: Tokenizer) -> Tokenizer | None:
     return override(t, decode_stream=stream)
 
 
-@fault(STREAM, "a leading space is lost")
+@fault(STREAM, "a leading space is lost",
+    "A space is taken off the start of the text, though this vocabulary adds none.",
+    "Strip a space only where the decoder says so.")  # fmt: skip
 def stream_trims_real_space(t: Tokenizer) -> Tokenizer:
-    """A space is taken off the start of the text, though this vocabulary adds none.
-
-    Strip a space only where the decoder says so."""
     return on_decoded(t, lambda text: text.removeprefix(" "))
 
 
-@fault(STREAM, "an unfinished character at the end is lost")
+@fault(STREAM, "an unfinished character at the end is lost",
+    "Bytes that are held back for the next token are never flushed.",
+    "At the end of the stream, give U+FFFD for them.")  # fmt: skip
 def stream_not_flushed(t: Tokenizer) -> Tokenizer:
-    """Bytes that are held back for the next token are never flushed.
-
-    At the end of the stream, give U+FFFD for them."""
     return as_text(t, lambda data: codecs.getincrementaldecoder("utf-8")("replace").decode(data))
 
 
-@fault(STREAM, "text that ends in U+FFFD is held back for good")
+@fault(STREAM, "text that ends in U+FFFD is held back for good",
+    "A trailing U+FFFD is taken for an unfinished character, and the last tokens never come out.",
+    "Track unfinished bytes, not U+FFFD, and flush at the end.")  # fmt: skip
 def stream_waits_on_replacement(t: Tokenizer) -> Tokenizer:
-    """A trailing U+FFFD is taken for an unfinished character, and the last tokens never come out.
-
-    Track unfinished bytes, not U+FFFD, and flush at the end."""
-
     def stream(inherited: Callable[..., Iterable[str]], ids: list[int]) -> list[str]:
         texts = (owner(inherited).decode_text(ids[:stop]) for stop in range(len(ids), -1, -1))
         return [next(text for text in texts if not text.endswith("\ufffd"))]

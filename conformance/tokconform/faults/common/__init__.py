@@ -1,0 +1,1 @@
+"""Mistakes that a port of any family of models can make."""

@@ -1,0 +1,167 @@
+"""The ways to vary a tokenizer, from which every fault is built.
+
+An edit gives a new tokenizer, or None if there is nothing for it to change. It either replaces a
+field of a stage, or overrides a public method of one in a subclass, so edits stack in any order.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import lru_cache, partial
+from typing import Any, TypeVar
+
+from tokref import Tokenizer, bytelevel
+from tokref.added import AddedToken
+from tokref.patterns import families
+from tokref.split import Split
+from tokref.unicode import ASCII, CharSet
+
+T = TypeVar("T")
+
+
+def override(stage: T, **methods: Callable[..., Any]) -> T:
+    """A copy of a stage with other methods. Each gets the one that it replaces in place of self."""
+
+    def overriding(name: str) -> property:
+        older, newer = getattr(type(stage), name), methods[name]
+        return property(lambda self: partial(newer, older.__get__(self)))
+
+    subclass = type(type(stage).__name__, (type(stage),), {n: overriding(n) for n in methods})
+    names = [field.name for field in fields(stage)]  # type: ignore[arg-type]
+    varied: T = subclass(**{name: getattr(stage, name) for name in names})
+    return varied
+
+
+def owner(inherited: Any) -> Any:
+    """The stage whose method `override` replaced, with all of its edits in place."""
+    return owner(inherited.args[0]) if isinstance(inherited, partial) else inherited.__self__
+
+
+def in_model(t: Tokenizer, **changes: Any) -> Tokenizer:
+    """Override the model's methods with those changes that are functions, and set the others."""
+    methods = {name: change for name, change in changes.items() if callable(change)}
+    settings = {name: change for name, change in changes.items() if name not in methods}
+    model: Any = override(t.model, **methods) if methods else t.model
+    return replace(t, model=replace(model, **settings))
+
+
+def on_input(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:
+    """Rewrite the text before any stage sees it."""
+    return override(t, ids=lambda ids, text, special: ids(rewrite(text), special))
+
+
+def on_ids(t: Tokenizer, rewrite: Callable[[list[int]], list[int]]) -> Tokenizer:
+    """Rewrite the IDs of each text, before the wrapper tokens are added."""
+    return override(t, ids=lambda ids, text, special: rewrite(ids(text, special)))
+
+
+def on_decoded(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:
+    """Rewrite the whole of each decoded text."""
+    return override(t, chunks=lambda chunks, ids, exact: [rewrite("".join(chunks(ids, exact)))])
+
+
+def on_tokens(t: Tokenizer, rewrite: Callable[[bytes], bytes]) -> Tokenizer | None:
+    """Rewrite the bytes of each token as it is decoded."""
+    if not t.model.byte_level:
+        return None
+    return override(
+        t, spelling=lambda inner, n: bytelevel.spell(rewrite(bytelevel.unspell(inner(n))))
+    )
+
+
+def as_text(t: Tokenizer, convert: Callable[[bytes], str]) -> Tokenizer:
+    """Turn the exact bytes into text in some other way."""
+    return override(
+        t,
+        decode_text=lambda inner, ids: convert(owner(inner).decode(ids)),
+        decode_stream=lambda inner, ids: [convert(owner(inner).decode(ids))],
+    )
+
+
+def in_scanner(t: Tokenizer, **methods: Callable[..., Any]) -> Tokenizer | None:
+    """Override methods of both scanners for added tokens."""
+    if not t.added:
+        return None
+    return override(t, scanner=lambda scanner, normalized: override(scanner(normalized), **methods))
+
+
+def seeking(t: Tokenizer, vary: Callable[[AddedToken], AddedToken | None]) -> Tokenizer | None:
+    """Look for other tokens in the text than those declared. Decoding is left as it is."""
+    if all(vary(token) == token for token in t.added):
+        return None
+
+    def scanner(inherited: Callable[[bool], Any], normalized: bool) -> Any:
+        found = inherited(normalized)
+        varied = {text: vary(token) for text, token in found.tokens.items()}
+        return replace(found, tokens={text: token for text, token in varied.items() if token})
+
+    return override(t, scanner=scanner)
+
+
+def on_pieces(t: Tokenizer, recut: Callable[[str], list[str]]) -> Tokenizer:
+    """Put the pieces that `recut` gives in place of each piece."""
+
+    def split(inherited: Callable[[str, bool], list[str]], text: str, first: bool) -> list[str]:
+        return [part for piece in inherited(text, first) for part in recut(piece) if part]
+
+    return override(t, split=split)
+
+
+def in_splits(t: Tokenizer, vary: Callable[[Split], Split | None]) -> Tokenizer | None:
+    """Replace each Split stage for which `vary` gives another. None if it gives none."""
+    stages = tuple((vary(s) or s) if isinstance(s, Split) else s for s in t.splitters)
+    same = all(new is old for new, old in zip(stages, t.splitters, strict=True))
+    return None if same else replace(t, splitters=stages)
+
+
+def editing(t: Tokenizer, *edits: tuple[str, str]) -> Tokenizer | None:
+    """Replace each (old, new) in the split patterns, which are first spelled portably."""
+
+    def vary(stage: Split) -> Split | None:
+        before = source = families.PORTABLE.get(stage.pattern.source, stage.pattern.source)
+        for old, new in edits:
+            source = source.replace(old, new)
+        if source == before:
+            return None
+        return replace(stage, pattern=replace(stage.pattern, source=source))
+
+    return in_splits(t, vary)
+
+
+@lru_cache(maxsize=64)
+def _finder(chars: CharSet) -> re.Pattern[str]:
+    return re.compile(chars.as_regex())
+
+
+def reclassing(t: Tokenizer, chars: CharSet, like: str, step: str = "") -> Tokenizer | None:
+    """The split patterns, or those of one step, take each of `chars` for the character `like`."""
+    plain = not chars & ASCII
+
+    def disguised(text: str) -> str:
+        return text if plain and text.isascii() else _finder(chars).sub(lambda _: like, text)
+
+    def vary(stage: Split) -> Split | None:
+        if step and stage.name != step:
+            return None
+        pattern = override(stage.pattern, label=lambda label, text: label(disguised(text)))
+        return replace(stage, pattern=pattern)
+
+    return in_splits(t, vary)
+
+
+def moved(reference: Tokenizer, varied: Tokenizer) -> CharSet:
+    """The characters that `varied` puts in another class, where it has the same patterns."""
+    everything = "".join(map(chr, range(0x40000)))  # no later character differs between versions
+    found = CharSet()
+    for old, new in zip(reference.splitters, varied.splitters, strict=False):
+        if isinstance(old, Split) and isinstance(new, Split) and old.pattern is not new.pattern:
+            if old.pattern.source != new.pattern.source:
+                return CharSet()
+            labels = zip(
+                everything,
+                old.pattern.label(everything),
+                new.pattern.label(everything),
+                strict=True,
+            )
+            found |= CharSet.of(char for char, before, after in labels if before != after)
+    return found

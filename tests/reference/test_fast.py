@@ -1,0 +1,113 @@
+"""Every shortcut gives the answers of the plain pipeline. test_merge.py has random vocabularies."""
+
+import gc
+import pickle
+import random
+import weakref
+from dataclasses import dataclass, replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import vocab
+from tokconform.vocabularies import Spec, open_vocabulary
+from tokref import Tokenizer, fast
+from tokref.models.bpe import NEVER, RankBPE, ScoreBPE, merge_plainly
+
+
+@given(
+    st.dictionaries(st.text("ab", min_size=2, max_size=5), st.integers(0, 4), max_size=20),
+    st.text("ab", max_size=40),
+)
+def test_the_loops_agree(table, text):
+    def rank(left, right):
+        return table.get(left + right, NEVER)
+
+    parts = list(text)
+    expected = merge_plainly(parts, rank)
+    assert fast.merge_short(parts, rank) == expected
+    assert fast.merge_long(parts, rank) == expected
+    assert fast.merge_by_lookup(text, map(rank, text, text[1:]), table) == expected
+    for window in (1, 2, 7):
+        assert fast.merge_in_windows(text, rank, window) == expected
+    assert parts == list(text)
+
+
+def test_a_window_can_undo_merges_far_behind_it():
+    text = "".join(map(chr, range(100, 200)))
+
+    def rank(left, right):  # the last pair goes first, so each new character shifts every pair
+        return 300 - ord(left) if len(left + right) == 2 else NEVER
+
+    assert fast.merge_in_windows(text, rank, 3) == merge_plainly(list(text), rank)
+
+
+def tiny(model_type=RankBPE, **options):
+    return Tokenizer(authority="tiktoken", model=model_type(vocab={"a": 0, "aa": 1}), **options)
+
+
+def test_no_shortcut_passes_over_a_subclass():
+    class NeverMerges(RankBPE):
+        def merge(self, symbols):
+            return symbols
+
+    assert tiny(NeverMerges).merge(["aaa", "a" * 2000]) == [0] * 2003
+
+
+def test_a_whole_piece_is_not_looked_up_word_by_word():
+    tokens = {"▁": 0, "a": 1, "b": 2, "▁ab": 3}
+    model = ScoreBPE(
+        vocab=tokens, scores={"▁": 0}, byte_fallback=False, unknown="", whole_piece=True
+    )
+    assert fast.encoder(model)("▁ab▁ab") == model.encode("▁ab▁ab") == [0, 1, 2] * 2
+
+
+def test_the_plain_pipeline_runs_the_plain_loop_every_time():
+    runs = []
+
+    def loop(*arguments):
+        runs.append(arguments[0])
+        return merge_plainly(*arguments)
+
+    plain = tiny(fast=False)
+    assert plain.model.loop is merge_plainly
+    assert replace(plain, model=replace(plain.model, loop=loop)).merge(["aaa"] * 2) == [1, 0] * 2
+    assert runs == [["a", "a", "a"]] * 2
+
+
+def test_a_model_of_another_family_runs_both_ways():
+    @dataclass(frozen=True, eq=False)
+    class Characters:
+        vocab: dict
+        byte_level = False
+
+        def encode(self, piece):
+            return [self.vocab[char] for char in piece]
+
+    quick = Tokenizer(authority="tokenizers", model=Characters({"a": 5, "b": 6}))
+    assert quick.encode("aba") == replace(quick, fast=False).encode("aba") == [5, 6, 5]
+    assert [token.data for token in quick.trace("ab").merge] == [b"a", b"b"]
+
+
+def test_tables_are_shared_and_last_no_longer_than_their_tokenizers():
+    first = tiny()
+    second = replace(first, wrapper=((0,), ()))
+    assert first.spellings is second.spellings
+    assert first.encode("aaa") == pickle.loads(pickle.dumps(first)).encode("aaa") == [1, 0]
+    assert fast.encoder(first.model)("aaa") is fast.encoder(second.model)("aaa")
+    held = [weakref.ref(first.model), weakref.ref(first.spellings)]
+    del first, second
+    gc.collect()
+    assert [reference() for reference in held] == [None, None]
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", "smollm2", "mistral-v3"])
+def test_real_vocabularies(name):
+    quick = open_vocabulary(Spec(vocab(name))).reference
+    plain, chance = replace(quick, fast=False), random.Random(0)
+    words = ["the", " of", "ing", " ", "  ", "\n", "é", "中文", "привет", "🦙", "\x04", "12", "▁"]
+    texts = ["".join(chance.choices(words, k=size % 30)) for size in range(150)]
+    texts += ["".join(chance.choices("etaoinsr", k=size)) for size in (39, 40, 80, 81, 600)]
+    for text in [*texts, " " * 600, "a[REFERENCE_DOC_3] b"]:
+        assert quick.encode(text) == plain.encode(text), text
