@@ -154,7 +154,7 @@ def test_jtokkit(tmp_path):
         (f"[{HEADER}]", "one object a line"),
         (HEADER + '{"text": "a", "op": "Encode"}', "must be one of encode, "),
         (HEADER, "holds no cases"),
-        (HEADER + '{"txet": "a"}', "v:2: unknown key 'txet'. Did you mean 'text'"),
+        (HEADER + '{"txet": "a"}', "v:2: .*`txet`.* The keys are text, "),
         (HEADER + '{"text": "a", "ids": []}', "exactly one"),
         (HEADER + '{"text": "a", "op": "decode"}', 'takes "ids"'),
         (HEADER + '{"text": "a", "expected": {"hex": ""}}', "list of IDs"),
@@ -167,7 +167,7 @@ def test_jtokkit(tmp_path):
         ("tokconform-vectors 1 x\nencode 1 61 1 5,6", "v:2: .*not a list of token IDs"),
         ("tokconform-vectors 1 x\nsplit 0 0", "not an operation"),
         ("EncodingName: x\nSample: a\nb\nEncoded: []", "v:3: expected 'Encoded:'"),
-        ("EncodingName: x\nSample: a\n", "v:1: the file ends"),
+        ("EncodingName: x\nSample: a\n", "v:1: expected 'Encoded:', found the end"),
         ("input,output,outputMaxTokens10\na,b,c", "v:2: 'b' is not a list"),
     ],
 )
@@ -194,6 +194,7 @@ def test_a_damaged_llamacpp_pair_is_refused(inp, out, message, tmp_path):
         parts_of("v.inp")
 
 
+@pytest.mark.slow
 def test_the_manuals_c_example_reads_an_export(tmp_path):
     manual = (ROOT / "docs/vectors.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```c\n(.*?)```", manual, re.DOTALL)

@@ -191,7 +191,7 @@ def test_a_saved_report_loads_again_and_is_easy_to_review(tmp_path):
     report = samples.javascript_port()
     store.save(report, tmp_path)
     assert store.load(tmp_path) == report
-    assert '\n          "expected": [126, 227, 338],\n' in (tmp_path / "report.json").read_text()
+    assert '\n          "expected": [\n            126,\n' in (tmp_path / "report.json").read_text()
     sizes = {path.name: path.stat().st_size for path in tmp_path.iterdir()}
     assert sizes.pop("report.json")
     assert sorted(sizes) == ["junit.xml", "report.html", "report.md"]
@@ -211,7 +211,7 @@ def test_a_lone_surrogate_does_not_spoil_the_files(tmp_path):
         (lambda good: "{}", "damaged"),
         (lambda good: '{"format": 1}', "not a tokconform report"),
         (lambda good: good.replace("c2852773", "zz"), "not in hex"),
-        (lambda good: good.replace("65279]", "9999999999]"), "not of code points"),
+        (lambda good: good.replace("65279\n", "9999999999\n"), "not of code points"),
         (lambda good: good.replace('"shard": null', '"shard": [3, 2]'), "no shard 3 of 2"),
         (lambda good: json.dumps({"format": 2, "runs": "new"}), "format 2.*Upgrade"),
     ],

@@ -13,8 +13,10 @@ from tokconform.report import html, junit, markdown
 from tokconform.report.model import FORMAT, Data, Finding, Report
 from tokconform.report.text import one_line
 from tokconform.storage import write_atomically
+from tokref.formats.files import codec_of
 
 _STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops a larger summary whole
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _HEX = re.compile(r"[0-9a-fA-F]*")
 
 
@@ -23,30 +25,17 @@ class _Header(msgspec.Struct):
     runs: msgspec.Raw = msgspec.Raw()
 
 
-def _to_json(value: object, margin: str = "") -> str:
-    """Indented for review, but a list of numbers or a small flat object takes one line."""
-    inner = margin + "  "
-    if isinstance(value, str):
-        # A command line can hold lone surrogates, which JSON readers refuse.
-        return json.dumps(value.encode(errors="backslashreplace").decode())
-    if isinstance(value, dict):
-        brackets = "{}"
-        parts = [f"{_to_json(str(key))}: {_to_json(item, inner)}" for key, item in value.items()]
-    elif isinstance(value, list | tuple) and not all(isinstance(item, int) for item in value):
-        brackets = "[]"
-        parts = [_to_json(item, inner) for item in value]
-    else:
-        return json.dumps(value)
-    line = ", ".join(parts)
-    if len(line) > 120 or "\n" in line:
-        line = f"\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}"
-    return brackets[0] + line + brackets[1]
+def _to_json(report: Report) -> str:
+    # A command line can hold lone surrogates, which JSON readers refuse: they are spelled out.
+    text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False)
+    text = _SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", text)
+    return json.dumps(json.loads(text), indent=2) + "\n"
 
 
 def save(report: Report, out: Path) -> None:
     """Write every file but divergences.jsonl."""
     # First, so that the results outlive any trouble with the files that are made from them.
-    write_atomically(out / "report.json", _to_json(msgspec.to_builtins(report)) + "\n")
+    write_atomically(out / "report.json", _to_json(report))
     write_views(report, out)
 
 
@@ -65,7 +54,7 @@ def _hex_fields(finding: Finding) -> Iterator[str | None]:
 
 
 def _validate(report: Report) -> None:
-    """What the types alone do not say."""
+    """Check what the types alone do not say."""
     if report.shard and not 1 <= report.shard[0] <= report.shard[1]:
         raise ValueError(f"there is no shard {report.shard[0]} of {report.shard[1]}")
     for finding in (finding for run in report.runs for finding in run.findings):
@@ -78,13 +67,14 @@ def _validate(report: Report) -> None:
 def load(folder: Path) -> Report:
     path = folder / "report.json"
     try:
-        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        content = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         raise CheckError(
             f"{path} does not exist. Give a folder that `tokconform check --out` wrote."
         ) from None
     try:
-        header = msgspec.json.decode(content, type=_Header)
+        text = content.decode(codec_of(content))
+        header = msgspec.json.decode(text, type=_Header)
         if header.format > FORMAT:
             raise CheckError(
                 f"{path} has format {header.format}, and this tokconform reads format {FORMAT}. "
@@ -92,7 +82,7 @@ def load(folder: Path) -> Report:
             )
         if header.format < 1 or not header.runs:
             raise ValueError("it is not a tokconform report")
-        report = msgspec.json.decode(content, type=Report)
+        report = msgspec.json.decode(text, type=Report)
         _validate(report)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise CheckError(

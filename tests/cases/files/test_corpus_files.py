@@ -18,6 +18,7 @@ from tokconform.model import CheckError
 
 TEXTS = ["Hello, world", ' "Grüße"; ok\t', "two\nlines\r\nhere", "\ufeffe\u0301\u2028\x00😀 "]
 LINES = ["Hello, world", "  ", " Grüße\t", "a\rb\x0b\x0c\x85\u2028\x00😀", "\ufeffend"]
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
 QUICK = settings(
     derandomize=True,
     database=None,
@@ -112,6 +113,11 @@ def test_a_case_is_named_by_the_line_where_it_starts(name, content, lines):
     assert [case.name for case in read(save(name, content))] == [f"{name}:{n}" for n in lines]
 
 
+@pytest.mark.parametrize("line", ["\0a", "a\0", LFS_POINTER.partition("\n")[0]])
+def test_text_may_start_as_something_else_would(line):
+    assert texts(save("a.txt", f"{line}\nmore text\n")) == [line, "more text"]
+
+
 def test_whole_keeps_line_endings():
     assert texts(save("a.py", '\ufeff{"a": 1}\r\n\nb\n'), whole=True) == ['{"a": 1}\r\n\nb\n']
 
@@ -195,7 +201,7 @@ def test_records_without_text_are_counted():
         ("a.jsonl", '{"q": "a", "a": "b"}', {}, "several columns.*1 'q', 2 'a'"),
         ("a.jsonl", '{"body": "a", "meta": {"text": "b"}}', {}, "several columns"),
         ("a.jsonl", '{"body": "a"}', {"column": "bodi"}, "did you mean 'body'"),
-        ("a.json", '["a",\n"b"', {}, "a.json:2: .*end of the file"),
+        ("a.json", '["a",\n"b"', {}, "a.json:2: .*at the end"),
         ("a.csv", "text,text\na,b\n", {}, "several columns"),
         ("a.csv", "hello\nworld\n", {}, "may be a header"),
         ("a.csv", "sentence\na;b\nc;d\n", {"column": "1"}, "may be a header"),
@@ -206,6 +212,9 @@ def test_records_without_text_are_counted():
         ("a.zst", zstandard.compress(b"hello")[:-3], {}, "cut off"),
         ("a.gz", gzip.compress(b"hello") + b"junk", {}, "damaged"),
         ("a.xlsx", b"PK\x03\x04", {}, "spreadsheet"),
+        ("a.parquet", LFS_POINTER, {}, "a.parquet is a Git LFS pointer.*git lfs pull"),
+        ("a.jsonl.gz", LFS_POINTER.replace("\n", "\r\n"), {}, "a.jsonl.gz is a Git LFS pointer"),
+        ("a.txt", LFS_POINTER, {"format": "text", "whole": True}, "a.txt is a Git LFS pointer"),
         ("a.txt", "a", {"format": "xml"}, "not a corpus format"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,

@@ -57,7 +57,7 @@ def test_a_json_record_may_be_cut_anywhere_by_the_buffer(tmp_path, monkeypatch):
     lines = [json.dumps(record, ensure_ascii=n % 2) for n, record in enumerate(records)]
     path.write_bytes(("[" + ",\n".join(lines) + "]").encode())
     for size in range(1, 70):
-        monkeypatch.setattr("tokconform.cases.files.json_records.PART_BYTES", size)
+        monkeypatch.setattr("tokconform.cases.files.json_files.PART_BYTES", size)
         assert [(case.name, case.data.decode()) for case in cases_of(path)] == [
             (f"{path}:{n}", record["text"]) for n, record in enumerate(records, 1)
         ]
@@ -80,6 +80,7 @@ def test_memory_does_not_grow_with_the_file(name, start, row, end, tmp_path):
     assert peak(1500) < 1.2 * peak(300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start", "options"),
     [
@@ -95,6 +96,14 @@ def test_a_record_past_the_limit_is_refused(name, start, options, tmp_path):
     with pytest.raises(CheckError, match=f"{name}:{start.count(10) + 1}: .* limit of 64 MiB"):
         cases_of(tmp_path / name, **options)
     (tmp_path / name).unlink()
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 100])
+def test_json_arrays_and_values_may_follow_each_other(size, tmp_path, monkeypatch):
+    monkeypatch.setattr("tokconform.cases.files.json_files.PART_BYTES", size)
+    (tmp_path / "a.json").write_text('[] ["a",\n"b",]' + " " * 40 + '\n[ ]"c"\n["d"]\n[]')
+    found = [(case.name[-1], case.data) for case in cases_of(tmp_path / "a.json")]
+    assert found == [("1", b"a"), ("2", b"b"), ("3", b"c"), ("4", b"d")]
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl"])

@@ -2,27 +2,28 @@
 
 import json
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import Any
 
 import msgspec
 
 from tokconform.cases.files import recorded
-from tokconform.cases.files.json_values import parse_line, text_bytes
+from tokconform.cases.files.columns import text_bytes
+from tokconform.cases.files.json_files import parse_line
 from tokconform.cases.files.options import ReadOptions, shown
-from tokconform.cases.files.parts import Item, Part, batched
+from tokconform.cases.files.parts import Item
 from tokconform.cases.files.source import Source
 from tokconform.model import Case, CheckError, well_formed
 from tokconform.operations import Op, Route, parse_ids, spell_ids
 
 FORMAT = 1
+SIGNATURE = r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"\s*:'
 
 
 class _Bytes(msgspec.Struct, forbid_unknown_fields=True):
     hex: str
 
 
-class _Record(msgspec.Struct):
+class _Record(msgspec.Struct, forbid_unknown_fields=True):
     text: str | None = None
     hex: str | None = None
     ids: list[recorded.Id] | None = None
@@ -56,41 +57,29 @@ def _line(fields: dict[str, object]) -> bytes:
     return json.dumps(fields).encode("ascii") + b"\n"
 
 
-def read_case_file(source: Source, options: ReadOptions) -> Iterator[Part]:
-    return batched(_items(source, options))
-
-
-def _items(source: Source, options: ReadOptions) -> Iterator[Item]:
-    lines = ((f"{source.label}:{n}", line) for n, line in source.lines() if not line.isspace())
+def read_case_file(source: Source, options: ReadOptions) -> Iterator[Item]:
+    lines = source.lines()
     place, line = next(lines, (source.label, "null"))
     first = parse_line(line, place)
     if not isinstance(first, dict) or first.get("tokconform") != "cases":
         raise CheckError(f"{place}: a case file must start with {header().decode().strip()}.")
     recorded.check_version(first.get("format"), FORMAT, source.label)
-    _check_keys(first, ("tokconform", "format", "vocabulary"), place)
+    if unknown := first.keys() - {"tokconform", "format", "vocabulary"}:
+        raise CheckError(f"{place}: unknown key {shown(min(unknown))}. Mend it, or remove it.")
     foreign = recorded.surely_other_encoding(str(first.get("vocabulary")), options.vocabulary)
     for place, line in lines:
         route, case = _case(parse_line(line, place), place)
         yield foreign if foreign and case.recorded is not None else (route, case)
 
 
-def _check_keys(fields: dict[str, Any], known: tuple[str, ...], place: str) -> None:
-    for key in fields:
-        if key not in known:
-            close = get_close_matches(key[:60].lower(), known, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(known)}."
-            raise CheckError(f"{place}: unknown key {shown(key)}. {hint}")
-
-
 def _case(value: Any, place: str) -> tuple[Route, Case]:
-    if isinstance(value, dict):
-        _check_keys(value, _Record.__struct_fields__, place)
-        if value.get("op") not in (None, *Op):
-            raise CheckError(f'{place}: "op" must be one of {", ".join(Op)}.')
     try:
         fields = msgspec.convert(value, _Record)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise CheckError(f"{place}: this is not a case: {str(error)[:200]!r}.") from None
+        raise CheckError(
+            f"{place}: this is not a case: {str(error)[:200]!r}. The keys are "
+            f"{', '.join(_Record.__struct_fields__)}, and op must be one of {', '.join(Op)}."
+        ) from None
     if [fields.text, fields.hex, fields.ids].count(None) != 2:
         raise CheckError(f'{place}: a case needs exactly one of "text", "hex" and "ids".')
     encodes = fields.ids is None
@@ -103,8 +92,8 @@ def _case(value: Any, place: str) -> tuple[Route, Case]:
     if fields.ids is not None:
         data = spell_ids(fields.ids)
     else:
-        data = text_bytes(fields.text, place) if fields.hex is None else _unhex(fields.hex, place)
-    text_bytes(fields.name + fields.hunts, place)
+        data = _unhex(fields.hex, place) if fields.hex else text_bytes(fields.text or "", place)
+    text_bytes(fields.name + fields.hunts, place)  # refuses a lone surrogate
     name = f"{place} {fields.name}" if fields.name else place
     case = Case(data, name, fields.hunts, op=op, recorded=_answer(fields.expected, encodes, place))
     return recorded.text_route(op, data) if encodes else Route.IDS, case

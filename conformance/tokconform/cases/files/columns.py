@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from tokconform.cases.files.json_values import text_bytes
-from tokconform.cases.files.options import shown
+from tokconform.cases.files.options import ill_formed, shown
 from tokconform.model import Case, CheckError
 
 # The keys that lead to a value. Lists on the way take no key: each of their items is followed.
 Column = tuple[str, ...]
 
 USUAL_NAMES = ("text", "content")
-_LISTED = 30
+_LISTED = 30  # how many columns a message names
 
 
 def folded(name: str) -> str:
@@ -20,7 +19,7 @@ def folded(name: str) -> str:
 
 
 def choose(columns: Sequence[tuple[Column, bool]], wanted: str | None, label: str) -> int:
-    """The index of the text column. Each column comes with whether it holds text."""
+    """Return the index of the text column. Each column comes with whether it holds text."""
     names = [".".join(column) for column, _ in columns]
     if wanted is None:
         found = _unnamed(columns)
@@ -51,11 +50,10 @@ def _named(names: list[str], wanted: str) -> list[int]:
 
 
 def _unnamed(columns: Sequence[tuple[Column, bool]]) -> list[int]:
-    for name in USUAL_NAMES:
-        if found := [
-            i for i, (column, _) in enumerate(columns) if folded(".".join(column)) == name
-        ]:
-            return found
+    names = [folded(".".join(column)) for column, _ in columns]
+    for usual in USUAL_NAMES:
+        if usual in names:
+            return [i for i, name in enumerate(names) if name == usual]
     textual = [i for i, (_, holds_text) in enumerate(columns) if holds_text]
     nested = [i for i in textual if columns[i][0] and folded(columns[i][0][-1]) in USUAL_NAMES]
     # Text at the top, such as "body", is at least as likely as a "text" inside some metadata.
@@ -63,7 +61,7 @@ def _unnamed(columns: Sequence[tuple[Column, bool]]) -> list[int]:
 
 
 def column_of(records: Iterable[Any], wanted: str | None, label: str) -> Column:
-    """The text column of a sample of JSON records."""
+    """Choose the text column of a sample of JSON records."""
     spellings: dict[Column, Column] = {}
     holds_text: dict[Column, bool] = {}
     for record in records:
@@ -101,7 +99,7 @@ def _add_leaves(value: Any, column: Column, leaves: dict[Column, bool]) -> None:
 
 
 def cases_of(record: Any, column: Column, place: str) -> Iterator[Case | str]:
-    """The cases in one record, and a reason for each value that is absent."""
+    """Yield the cases in one record, and a reason for each value that is absent."""
     values = list(_values(_keyed(record), column, place)) or [None]
     for number, value in enumerate(values, 1):
         if isinstance(value, (str, bytes)):
@@ -132,3 +130,16 @@ def _values(value: Any, column: Column, place: str) -> Iterator[Any]:
             f"{place}: {shown(str(value))} stands where other records have an object with "
             f"{shown(column[0])}. Give all records one shape."
         )
+
+
+def text_bytes(text: str | bytes, place: str) -> bytes:
+    """Return the exact UTF-8 of a JSON string or of a Parquet value."""
+    try:
+        return (text.decode() if isinstance(text, bytes) else text).encode()
+    except UnicodeDecodeError as error:
+        raise ill_formed(place, error) from None
+    except UnicodeEncodeError as error:
+        raise CheckError(
+            f"{place}: \\u{ord(error.object[error.start]):04x} is a lone surrogate, which UTF-8 "
+            'cannot hold. Remove it, or give the bytes to test as "hex" in a case file.'
+        ) from None

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 from tokconform.cases.files import recorded
 from tokconform.cases.files.options import ReadOptions, shown
-from tokconform.cases.files.parts import Item, Part, batched
+from tokconform.cases.files.parts import Item
 from tokconform.cases.files.source import Source
 from tokconform.model import Case, CheckError
 from tokconform.operations import Op, Route
@@ -25,54 +25,34 @@ def record(op: Op, data: bytes, answer: bytes) -> bytes:
     return b" ".join(filter(None, [op.encode(), *text, *tokens])) + b"\n"
 
 
-def read_line_vectors(source: Source, options: ReadOptions) -> Iterator[Part]:
-    return batched(_items(source, options))
-
-
-def _items(source: Source, options: ReadOptions) -> Iterator[Item]:
-    lines = ((number, words) for number, line in source.lines() if (words := line.split()))
-    signature, version, vocabulary = (next(lines, (1, [""]))[1] + ["", ""])[:3]
+def read_line_vectors(source: Source, options: ReadOptions) -> Iterator[Item]:
+    lines = source.lines()
+    _, first = next(lines, ("", ""))
+    signature, version, vocabulary, *_ = [*first.split(), "", "", ""]
     if signature != SIGNATURE:
         raise CheckError(f"{source.label}: the file must start with '{SIGNATURE} {FORMAT} NAME'.")
     numeric = version.isdecimal() and len(version) < 10
     recorded.check_version(int(version) if numeric else None, FORMAT, source.label)
     foreign = recorded.surely_other_encoding(unquote(vocabulary), options.vocabulary)
-    for number, words in lines:
-        yield foreign or _vector(words, f"{source.label}:{number}")
+    for place, line in lines:
+        yield foreign or _vector(line.split(), place)
 
 
 def _vector(words: list[str], place: str) -> tuple[Route, Case]:
+    name, *fields = words
+    if name not in list(Op):
+        raise CheckError(f"{place}: {shown(name)} is not an operation. Use one of {', '.join(Op)}.")
     try:
-        op = Op(words[0])
-    except ValueError:
-        raise CheckError(
-            f"{place}: {shown(words[0])} is not an operation. Use one of {', '.join(Op)}."
-        ) from None
-    rest = iter(words[1:])
-    try:
-        text, ids = _take_bytes(rest), _take_ids(rest, place)
-        if next(rest, None) is not None:
+        size = int(fields.pop(0))
+        text = bytes.fromhex(fields.pop(0)) if size else b""
+        if len(text) != size or int(fields.pop(0)) != len(fields):
             raise ValueError
-    except (ValueError, StopIteration):
+    except (ValueError, IndexError):
         raise CheckError(
             f"{place}: the counts on this line do not match its bytes and IDs. "
             "The file is cut off or was edited; export it again."
         ) from None
+    op, ids = Op(name), recorded.id_words(fields, place)
     if op.takes_text:
         return recorded.text_route(op, text), Case(text, place, op=op, recorded=ids)
     return Route.IDS, Case(ids, place, op=op, recorded=text.hex().encode())
-
-
-def _take_bytes(words: Iterator[str]) -> bytes:
-    count = int(next(words))
-    data = bytes.fromhex(next(words)) if count else b""
-    if len(data) != count:
-        raise ValueError
-    return data
-
-
-def _take_ids(words: Iterator[str], place: str) -> bytes:
-    count = int(next(words))
-    if count < 0:
-        raise ValueError
-    return recorded.id_words([next(words) for _ in range(count)], place)

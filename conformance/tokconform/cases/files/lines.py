@@ -1,12 +1,13 @@
-"""Formats with a record on each line, which workers can read in slices: plain text first."""
+"""Plain text, and the slices in which workers read any format that has a record on each line."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from tokconform.cases.files.options import MAX_RECORD_BYTES, ReadOptions, too_large
-from tokconform.cases.files.parts import Part, batched, sift
+from tokconform.cases.files.parts import Part, sift
 from tokconform.cases.files.source import Block, Source, lines_of, utf8
 from tokconform.model import Case, CheckError
 
@@ -16,7 +17,7 @@ Parser = Callable[[bytes, str, int], Iterable[Case | str]]
 
 @dataclass(kw_only=True)
 class LineSlice(Part):
-    path: str
+    path: Path
     label: str
     offset: int
     size: int
@@ -25,21 +26,25 @@ class LineSlice(Part):
     parse: Parser
 
     def cases(self) -> list[Case]:
-        try:
-            with Path(self.path).open("rb") as file:
-                file.seek(self.offset)
-                data = file.read(self.size)
-        except OSError as error:
-            raise CheckError(
-                f"{self.path}: {error.strerror}. Every worker must see the corpus at this path."
-            ) from None
+        with reopened(self.path) as file:
+            file.seek(self.offset)
+            data = file.read(self.size)
         if zlib.crc32(data) != self.checksum:
             raise changed(self.path)
         cases, self.skipped = sift(self.parse(data, self.label, self.line))
         return cases
 
 
-def changed(path: str) -> CheckError:
+def reopened(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise CheckError(
+            f"{path}: {error.strerror}. Every worker must see the corpus at this path."
+        ) from None
+
+
+def changed(path: Path) -> CheckError:
     return CheckError(
         f"{path} changed during the check, or differs between machines. "
         "Check a copy that nothing writes to."
@@ -55,7 +60,7 @@ def line_parts(source: Source, blocks: Iterable[Block], parse: Parser) -> Iterat
             yield Part(carried=cases, skipped=skipped)
         else:
             yield LineSlice(
-                path=str(source.path),
+                path=source.path,
                 label=source.label,
                 offset=offset,
                 size=len(data),
@@ -65,13 +70,12 @@ def line_parts(source: Source, blocks: Iterable[Block], parse: Parser) -> Iterat
             )
 
 
-def read_text(source: Source, options: ReadOptions) -> Iterator[Part]:
+def read_text(source: Source, options: ReadOptions) -> Iterable[Case | Part]:
     if options.whole:
         data = source.stream.read(MAX_RECORD_BYTES + 1)
         if len(data) > MAX_RECORD_BYTES:
             raise too_large(f"{source.label}:1", "Read it by line, without --whole.")
-        utf8(data, source.label, 1)
-        return batched([Case(data, f"{source.label}:1")] if data else [])
+        return [Case(data, f"{source.label}:1")] if utf8(data, source.label, 1) else []
     if source.ends_lines_with_cr and options.format is None:
         raise CheckError(
             f"{source.label} has carriage returns but no line feed. If they end its lines, save "

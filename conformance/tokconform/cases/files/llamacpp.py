@@ -7,24 +7,36 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tokconform.cases.files.options import MAX_RECORD_BYTES, too_large
-from tokconform.cases.files.parts import PART_BYTES, Part, batched
+from tokconform.cases.files.parts import PART_BYTES
 from tokconform.cases.files.recorded import id_words
 from tokconform.cases.files.source import utf8
 from tokconform.model import Case, CheckError, well_formed
 from tokconform.operations import Op
 
+NAME = "vectors-llamacpp"
 MARKER = b"__ggml_vocab_test__"
 SEPARATOR = b"\n" + MARKER + b"\n"
 
 
 def pair(name: str) -> tuple[str, str]:
-    """The two files, from the name of either or from what they share."""
+    """Name the two files, given the name of either or what their names share."""
     base = name[:-4] if name.endswith((".inp", ".out")) else name
     return f"{base}.inp", f"{base}.out"
 
 
+def is_of_pair(path: Path, format: str | None) -> bool:
+    """Whether this file is to be read as one of a pair, given the format that the user named."""
+    texts = Path(pair(str(path))[0])
+    if format:
+        return format == NAME and (path.suffix != ".out" or texts.is_file())
+    if path.suffix not in (".inp", ".out") or not texts.is_file():
+        return False
+    with texts.open("rb") as file:  # other programs use these suffixes too
+        return MARKER in file.read(4 << 20)
+
+
 def obstacle(op: Op, data: bytes) -> str | None:
-    """Why the format cannot hold this vector, if it cannot."""
+    """Say why the format cannot hold this vector, if it cannot."""
     if op is not Op.ENCODE:
         return f"llama.cpp's vectors have no {op} operation"
     if not well_formed(data):
@@ -34,7 +46,7 @@ def obstacle(op: Op, data: bytes) -> str | None:
     return None
 
 
-def read_llamacpp(path: Path, label: str) -> Iterator[Part]:
+def read_llamacpp(path: Path, label: str) -> Iterator[Case]:
     files, labels = pair(str(path)), pair(label)
     for file, name in zip(files, labels, strict=True):
         if not Path(file).is_file():
@@ -44,7 +56,7 @@ def read_llamacpp(path: Path, label: str) -> Iterator[Part]:
             )
     # No decoding and no framing: llama.cpp takes these bytes as they are, a leading BOM too.
     with Path(files[0]).open("rb") as texts, Path(files[1]).open("rb") as answers:
-        yield from batched(_vectors(texts, answers, *labels))
+        yield from _vectors(texts, answers, *labels)
 
 
 def _vectors(texts: BinaryIO, answers: BinaryIO, inp: str, out: str) -> Iterator[Case]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from tokconform.model import CheckError
 
 MAX_RECORD_BYTES = 64 << 20
-MAX_DEPTH = 200
 
 
 @dataclass(frozen=True)
@@ -22,13 +21,14 @@ def too_large(place: str, remedy: str = "Split it, or leave it out.") -> CheckEr
     )
 
 
-def too_deep(place: str) -> CheckError:
+def ill_formed(place: str, error: UnicodeDecodeError) -> CheckError:
     return CheckError(
-        f"{place}: this record is nested deeper than the limit of {MAX_DEPTH} levels. "
-        "Flatten it, or leave it out."
+        f"{place}: byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()} "
+        "here. Save the file as UTF-8 (from Windows-1252: iconv -f cp1252 -t utf-8), or leave it "
+        'out if it is not text. To test ill-formed bytes, give them as "hex" in a case file.'
     )
 
 
 def shown(text: str) -> str:
-    """A user's text, short and harmless enough for a message."""
+    """Make a user's text short and harmless enough for a message."""
     return repr(text[:60]) + ("..." if len(text) > 60 else "")

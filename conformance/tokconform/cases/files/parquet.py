@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from tokconform.cases.files.columns import Column, cases_of, choose
-from tokconform.cases.files.lines import changed
-from tokconform.cases.files.options import MAX_RECORD_BYTES, ReadOptions, too_large
+from tokconform.cases.files.lines import changed, reopened
+from tokconform.cases.files.options import MAX_RECORD_BYTES, ReadOptions, ill_formed, too_large
 from tokconform.cases.files.parts import PART_BYTES, PART_CASES, Part, batched, sift
-from tokconform.cases.files.source import Source, not_utf8
+from tokconform.cases.files.source import Source
 from tokconform.model import Case, CheckError
 
 MAGIC = b"PAR1"
@@ -26,7 +27,7 @@ _DICTIONARY_BYTES = 2 << 20
 
 @dataclass(frozen=True)
 class _RowGroup:
-    path: str
+    path: Path
     label: str
     column: Column
     index: int
@@ -42,9 +43,11 @@ class _RowGroup:
                 values = batch.column(field)
                 for row in range(max(start, at), min(stop, at + len(batch))):
                     place = f"{self.label}:{self.first_row + row}"
-                    yield from cases_of(
-                        {field: _value(values[row - at], place)}, self.column, place
-                    )
+                    try:
+                        value = values[row - at].as_py()
+                    except UnicodeDecodeError as error:
+                        raise ill_formed(place, error) from None
+                    yield from cases_of({field: value}, self.column, place)
             at += len(batch)
             if at >= stop:
                 return
@@ -84,16 +87,12 @@ def read_parquet(source: Source, options: ReadOptions) -> Iterator[Part]:
             f"{source.label}: Parquet cannot be read from a pipe or from inside gzip or zstd, "
             "because its index is at its end. Save it as a plain file, and name that."
         )
-    with _opened(str(source.path), source.label) as file:
-        columns = [
-            leaf for field in file.schema_arrow for leaf in _leaves(field.type, (field.name,))
-        ]
+    with _opened(source.path, source.label) as file:
+        columns = list(_leaves(file.schema_arrow, ()))
         column = columns[choose(columns, options.column, source.label)][0]
         first_row = 1
         for index in range(file.num_row_groups):
-            group = _RowGroup(
-                str(source.path), source.label, column, index, first_row, _shape(file)
-            )
+            group = _RowGroup(source.path, source.label, column, index, first_row, _shape(file))
             yield from _group_parts(file, group)
             first_row += file.metadata.row_group(index).num_rows
         if first_row - 1 != file.metadata.num_rows:
@@ -136,17 +135,10 @@ def _shape(file: Any) -> tuple[int, int]:
     return file.metadata.num_rows, file.metadata.serialized_size
 
 
-def _value(scalar: Any, place: str) -> Any:
-    try:
-        return scalar.as_py()
-    except UnicodeDecodeError as error:
-        raise not_utf8(place, error) from None
-
-
 def _leaves(kind: Any, column: Column) -> Iterator[tuple[Column, bool]]:
     from pyarrow import types
 
-    if types.is_struct(kind):
+    if not column or types.is_struct(kind):  # the schema itself, or a struct
         for field in kind:
             yield from _leaves(field.type, (*column, field.name))
     elif hasattr(kind, "value_type"):  # every kind of list, and a dictionary
@@ -157,7 +149,7 @@ def _leaves(kind: Any, column: Column) -> Iterator[tuple[Column, bool]]:
 
 
 @contextmanager
-def _opened(path: str, label: str) -> Iterator[Any]:
+def _opened(path: Path, label: str) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -167,13 +159,8 @@ def _opened(path: str, label: str) -> Iterator[Any]:
         ) from None
     try:
         # With a buffer, a column is read a page at a time instead of all at once.
-        with (
-            open(path, "rb") as raw,
-            pyarrow.parquet.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False) as file,
-        ):
-            yield file
-    except FileNotFoundError:
-        raise CheckError(f"{path} is missing. Every worker must see it at this path.") from None
+        with reopened(path) as raw:
+            yield pyarrow.parquet.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False)
     except (pyarrow.ArrowException, OSError, ValueError, LookupError, OverflowError) as error:
         raise CheckError(
             f"{label} is damaged, cut off or not Parquet ({str(error).strip()[:200]!r}). "

@@ -9,18 +9,18 @@ from tokconform.cases.files.options import MAX_RECORD_BYTES, too_large
 from tokconform.model import Case
 from tokconform.operations import Op, Route
 
+# Baselines pin parts by their keys, so where a file is cut must not change between releases.
 PART_BYTES = 512 << 10
 PART_CASES = 5_000
 
 
 class FilePart(Protocol):
-    """Picklable. Its cases share one `op`."""
+    """Cases of one operation, in a form that can be pickled for a worker."""
 
     corpus: str  # the argument as typed
     key: str  # stable, and unique within the run
     route: Route
-    # Reason: records. Read it after `cases()`: a part that reads its own slice counts them there.
-    skipped: dict[str, int]
+    skipped: dict[str, int]  # records, by reason; whole only after `cases()`
 
     def cases(self) -> list[Case]: ...
 
@@ -37,8 +37,8 @@ class Part:
         return self.carried
 
 
-# What a reader makes of one record: text, a case for another route, or why it was skipped.
-Item = Case | tuple[Route, Case] | str
+# A reader yields text, a case for another route, why a record was skipped, or a finished part.
+Item = Case | tuple[Route, Case] | str | Part
 
 
 def batched(items: Iterable[Item]) -> Iterator[Part]:
@@ -49,6 +49,9 @@ def batched(items: Iterable[Item]) -> Iterator[Part]:
     for item in items:
         if isinstance(item, str):
             skipped[item] += 1
+            continue
+        if isinstance(item, Part):
+            yield item
             continue
         route, case = item if isinstance(item, tuple) else (Route.TEXT, item)
         if len(case.data) > MAX_RECORD_BYTES:
@@ -68,7 +71,7 @@ def batched(items: Iterable[Item]) -> Iterator[Part]:
 
 
 def sift(items: Iterable[Case | str]) -> tuple[list[Case], dict[str, int]]:
-    """The cases, and a count of each reason for skipping."""
+    """Separate the cases from the reasons for skipping, and count each reason."""
     found = list(items)
     reasons = Counter(item for item in found if isinstance(item, str))
     return [item for item in found if isinstance(item, Case)], dict(reasons)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tokconform.cases.files import llamacpp
+from tokconform.cases.files.formats import CORPUS_FORMATS, FORMATS, recognise
 from tokconform.cases.files.options import ReadOptions
-from tokconform.cases.files.parts import FilePart, Part
-from tokconform.cases.files.recognition import CORPUS_FORMATS, READERS, recognise
+from tokconform.cases.files.parts import FilePart, Item, Part, batched
 from tokconform.cases.files.source import open_source
 from tokconform.model import CheckError
 
@@ -17,7 +17,7 @@ STDIN = "<stdin>"
 
 
 def file_parts(source: str, options: ReadOptions) -> Iterator[FilePart]:
-    """The parts of a file, of a folder or, for "-", of standard input."""
+    """Yield the parts of a file, of a folder or, for "-", of standard input."""
     if options.format not in (None, *CORPUS_FORMATS):
         raise CheckError(
             f"{options.format!r} is not a corpus format. Use one of {', '.join(CORPUS_FORMATS)}."
@@ -26,10 +26,10 @@ def file_parts(source: str, options: ReadOptions) -> Iterator[FilePart]:
     found = False
     empty_files = 0
     try:
-        for label, parts in _files(source, options):
+        for label, items in _files(source, options):
             count = 0
-            for count, part in enumerate(parts, 1):
-                # With the corpus, since a folder's file may also be named by itself.
+            for count, part in enumerate(batched(items), 1):
+                # The key holds the corpus, since a folder's file may also be named by itself.
                 part.corpus, part.key = corpus, f"{corpus}|{label}#{count}"
                 yield part
             found |= count > 0
@@ -44,14 +44,14 @@ def file_parts(source: str, options: ReadOptions) -> Iterator[FilePart]:
         yield Part(corpus=corpus, key=f"{corpus}#empty", skipped={"empty files": empty_files})
 
 
-def _files(source: str, options: ReadOptions) -> Iterator[tuple[str, Iterator[Part]]]:
+def _files(source: str, options: ReadOptions) -> Iterator[tuple[str, Iterator[Item]]]:
     if source == "-":
         if sys.stdin is None:
             raise CheckError("Standard input is closed. Pipe a corpus in, or name a file.")
         yield STDIN, _read(sys.stdin.buffer, STDIN, None, options)
     elif source and Path(source).is_dir():
         for path in _walk(Path(source), ()):
-            if not (path.suffix == ".out" and _is_llamacpp(path, options)):
+            if not (path.suffix == ".out" and llamacpp.is_of_pair(path, options.format)):
                 label = _printable(path.as_posix())
                 yield label, _read_path(path, label, options)
     elif not source:
@@ -77,21 +77,8 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             )
 
 
-def _is_llamacpp(path: Path, options: ReadOptions) -> bool:
-    if options.format not in (None, "vectors-llamacpp"):
-        return False
-    texts = Path(llamacpp.pair(str(path))[0])
-    if options.format:
-        return path.suffix != ".out" or texts.is_file()
-    if path.suffix not in (".inp", ".out") or not texts.is_file():
-        return False
-    # Other programs use these suffixes too.
-    with texts.open("rb") as file:
-        return llamacpp.MARKER in file.read(4 << 20)
-
-
-def _read_path(path: Path, label: str, options: ReadOptions) -> Iterator[Part]:
-    if options.format == "vectors-llamacpp" or _is_llamacpp(path, options):
+def _read_path(path: Path, label: str, options: ReadOptions) -> Iterator[Item]:
+    if options.format == llamacpp.NAME or llamacpp.is_of_pair(path, options.format):
         yield from llamacpp.read_llamacpp(path, label)
         return
     with path.open("rb") as file:
@@ -100,12 +87,12 @@ def _read_path(path: Path, label: str, options: ReadOptions) -> Iterator[Part]:
         yield from _read(file, label, real if real.is_file() else None, options)
 
 
-def _read(file: BinaryIO, label: str, path: Path | None, options: ReadOptions) -> Iterator[Part]:
-    if options.format == "vectors-llamacpp":
+def _read(file: BinaryIO, label: str, path: Path | None, options: ReadOptions) -> Iterator[Item]:
+    if options.format == llamacpp.NAME:
         raise CheckError("llama.cpp's vectors are two files, so they cannot be piped. Name one.")
     source = open_source(file, label, path)
     if source.head:
-        yield from READERS[options.format or recognise(source, options)](source, options)
+        yield from FORMATS[options.format or recognise(source, options)].read(source, options)
 
 
 def _printable(name: str) -> str:

@@ -16,7 +16,7 @@ _ENCODING = re.compile(r"gpt2|[a-z]+[0-9]+k_[a-z]+")
 
 
 def id_list(text: str, place: str) -> bytes:
-    """`[1, 2]`, spelled as an answer."""
+    """Turn a list such as `[1, 2]` into an answer."""
     try:
         return spell_ids(_decode_ids(text))
     except msgspec.DecodeError:
@@ -43,13 +43,13 @@ def text_route(op: Op | None, data: bytes) -> Route:
 
 
 def other_encoding(encoding: str, vocabulary: str | None) -> str | None:
-    """The reason to skip a vector of `encoding`, if there is one."""
+    """Return the reason to skip a vector of `encoding`, if there is one."""
     names = {"r50k_base" if name == "gpt2" else name for name in (encoding, vocabulary or encoding)}
     return f"vectors for {shown(encoding)}" if len(names) > 1 else None
 
 
 def surely_other_encoding(named: str | None, vocabulary: str | None) -> str | None:
-    """As `other_encoding`, but a path or a hub ID may be another name for the same vocabulary."""
+    """Skip only between tiktoken's names: a path or a hub ID may mean the same vocabulary."""
     if named and vocabulary and _ENCODING.fullmatch(named) and _ENCODING.fullmatch(vocabulary):
         return other_encoding(named, vocabulary)
     return None

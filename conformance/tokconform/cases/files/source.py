@@ -1,27 +1,45 @@
 """One file or pipe, decompressed and in UTF-8, as blocks of whole lines."""
 
 import codecs
+import gzip
 import io
-from collections.abc import Iterator
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from tokconform.cases.files import compression
-from tokconform.cases.files.options import MAX_RECORD_BYTES, too_large
+from tokconform.cases.files.options import MAX_RECORD_BYTES, ill_formed, too_large
 from tokconform.cases.files.parts import PART_BYTES, PART_CASES
 from tokconform.model import CheckError
+from tokref.formats.files import LFS_POINTER, codec_of
 
-HEAD_BYTES = 64 << 10
+# The standard library's zstd notices a cut-off file, which `zstandard.open` reads as a short one.
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32-LE",
-    codecs.BOM_UTF32_BE: "UTF-32-BE",
-    codecs.BOM_UTF16_LE: "UTF-16-LE",
-    codecs.BOM_UTF16_BE: "UTF-16-BE",
+CHUNK_BYTES = 64 << 10  # what is read at a time, and what a file is recognised by
+MAX_CHUNK_EXPANSION = 32 << 20  # 512 times; even very repetitive text shrinks only 100 times
+
+_LONG_WINDOWS = {zstd.DecompressionParameter.window_log_max: 31}  # as from `zstd --long=31`
+_COMPRESSED: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(zstd.open, options=_LONG_WINDOWS),
+}
+_UNPACK = "Unpack it, or save it as text, CSV, JSON Lines or Parquet."
+_REFUSED = {
+    rb"BZh[1-9]1AY&SY": ("a bzip2 file", _UNPACK),
+    rb"\xfd7zXZ\x00": ("an xz file", _UNPACK),
+    rb"PK\x03\x04": ("a zip archive or a spreadsheet", _UNPACK),
+    rb".{257}ustar(\x0000|  \x00)": ("a tar archive", _UNPACK),
+    rb"ARROW1\x00\x00": ("an Arrow file", _UNPACK),
+    LFS_POINTER.encode() + rb".{1,900}\noid sha256:": ("a Git LFS pointer", "Run `git lfs pull`."),
 }
 
 
@@ -44,7 +62,7 @@ class Source:
         return b"\r" in self.head[:-1] and b"\n" not in self.head
 
     def blocks(self) -> Iterator[Block]:
-        """Runs of whole lines, each the size of a part. Runs of empty lines are kept."""
+        """Yield runs of whole lines, each the size of a part. Runs of empty lines are kept."""
         offset, line = self.offset, 1
         while data := self.stream.read(PART_BYTES):
             last_line = data.rfind(b"\n") + 1
@@ -59,55 +77,53 @@ class Source:
                 offset += len(piece)
                 line += lines
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that is not empty, with its number and without its ending."""
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """Yield FILE:LINE and the text of each line that is not blank."""
         for block in self.blocks():
             for number, line in lines_of(block.data, self.label, block.line):
-                yield number, line.decode()
+                if not (text := line.decode()).isspace():
+                    yield f"{self.label}:{number}", text
 
 
 def open_source(file: BinaryIO, label: str, path: Path | None) -> Source:
-    head, chunks = _peeked(iter(partial(file.read, compression.WINDOW_BYTES), b""))
-    if packed := compression.compression_of(head):
-        head, chunks = _peeked(compression.decompressed(chunks, packed, label))
-        path = None
-    compression.refuse_archives(head, label)
-    for mark, encoding in _WIDE_MARKS.items():
-        if head.startswith(mark):
-            head, chunks = _peeked(_transcoded(chunks, encoding, label))
-            path = None
-            break
+    head, chunks = _peeked(iter(partial(file.read, CHUNK_BYTES), b""))
+    if packing := next((magic for magic in _COMPRESSED if re.match(magic, head)), None):
+        (head, chunks), path = _peeked(_decompressed(chunks, packing, label)), None
+    for magic, (what, remedy) in _REFUSED.items():
+        if re.match(magic, head, re.DOTALL):
+            raise CheckError(f"{label} is {what}, which tokconform does not read. {remedy}")
+    codec = codec_of(head)
+    if codec in ("utf-16", "utf-32"):  # those with a mark: without one, NUL bytes may be text
+        (head, chunks), path = _peeked(map(str.encode, decoded(chunks, codec, label))), None
     stream = io.BufferedReader(_Chunks(chunks))
-    offset = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-    stream.read(offset)
+    offset = len(stream.read(len(codecs.BOM_UTF8))) if codec == "utf-8-sig" else 0
     return Source(label, head[offset:], stream, path, offset)
 
 
+def decoded(chunks: Iterable[bytes], codec: str, label: str, line: int = 1) -> Iterator[str]:
+    """Turn a stream of bytes into text, or name the line where it is ill-formed."""
+    try:
+        for text in codecs.iterdecode(chunks, codec):
+            yield text
+            line += text.count("\n")
+    except UnicodeDecodeError as error:
+        line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+        raise ill_formed(f"{label}:{line}", error) from None
+
+
+def utf8(data: bytes, label: str, first_line: int) -> str:
+    return "".join(decoded([data], "utf-8", label, first_line))
+
+
 def lines_of(data: bytes, label: str, first: int) -> list[tuple[int, bytes]]:
-    """The lines that are not empty, checked to be UTF-8, with their numbers."""
+    """Return the lines that are not empty, checked to be UTF-8, with their numbers."""
     utf8(data, label, first)
     lines = data.replace(b"\r\n", b"\n").split(b"\n")
     return [(number, line) for number, line in enumerate(lines, first) if line]
 
 
-def utf8(data: bytes, label: str, first_line: int) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line = first_line + data.count(b"\n", 0, error.start)
-        raise not_utf8(f"{label}:{line}", error) from None
-
-
-def not_utf8(place: str, error: UnicodeDecodeError) -> CheckError:
-    return CheckError(
-        f"{place}: byte 0x{error.object[error.start]:02x} is not valid UTF-8 here. Save the file "
-        "as UTF-8 (from Windows-1252: iconv -f cp1252 -t utf-8), or leave it out if it is not "
-        'text. To test ill-formed bytes, give them as "hex" in a case file.'
-    )
-
-
 def _halved(data: bytes) -> Iterator[tuple[bytes, int]]:
-    """Pieces of few enough lines, and their line feeds. Counting is far cheaper than splitting."""
+    """Halve `data` until no piece has too many lines for a part, and count each one's lines."""
     feeds = data.count(b"\n")
     if feeds + (not data.endswith(b"\n")) <= PART_CASES or not data.strip(b"\n"):
         yield data, feeds
@@ -119,40 +135,49 @@ def _halved(data: bytes) -> Iterator[tuple[bytes, int]]:
 
 
 def _peeked(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Return the first bytes of a stream, and the whole stream."""
     start = b""
-    while len(start) < HEAD_BYTES and (chunk := next(chunks, None)) is not None:
+    while len(start) < CHUNK_BYTES and (chunk := next(chunks, None)) is not None:
         start += chunk
-    return start[:HEAD_BYTES], chain([start], chunks)
+    return start[:CHUNK_BYTES], chain([start], chunks)
 
 
-def _transcoded(chunks: Iterator[bytes], encoding: str, label: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)()
-    line = 1
+def _decompressed(chunks: Iterator[bytes], packing: bytes, label: str) -> Iterator[bytes]:
+    """Hold back what each chunk expands to until it is whole, so that a bomb is refused early."""
+    packed, held, judged = _Chunks(chunks), bytearray(), 0
     try:
-        for chunk in chunks:
-            text = decoder.decode(chunk)
-            line += text.count("\n")
-            yield text.encode()
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        line += error.object[: error.start].decode(encoding, "replace").count("\n")
-        raise CheckError(
-            f"{label}:{line}: the file starts as {encoding} but is ill-formed here "
-            f"({error.reason}). Save it again, as UTF-8."
-        ) from None
+        with _COMPRESSED[packing](io.BufferedReader(packed)) as file:
+            while data := file.read1(PART_BYTES):
+                if packed.taken > judged:
+                    yield bytes(held)
+                    limit = (packed.taken - judged) * MAX_CHUNK_EXPANSION
+                    held, judged = bytearray(), packed.taken
+                held += data
+                if len(held) > limit:
+                    raise CheckError(
+                        f"{label}: {CHUNK_BYTES >> 10} KiB of this file expand past the limit of "
+                        f"{MAX_CHUNK_EXPANSION >> 20} MiB, as a compression bomb would. "
+                        "If you trust it, decompress it first."
+                    )
+    except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
+        raise CheckError(f"{label} is damaged or cut off ({error}). Get a fresh copy.") from None
+    yield bytes(held)
 
 
 class _Chunks(io.RawIOBase):
+    """A file that reads from an iterator of bytes, and counts the chunks that it has taken."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
+        self.taken = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         rest = self._rest or memoryview(next(self._chunks, b""))
+        self.taken += bool(rest and not self._rest)
         size = min(len(buffer), len(rest))
-        buffer[:size] = rest[:size]
-        self._rest = rest[size:]
+        buffer[:size], self._rest = rest[:size], rest[size:]
         return size

@@ -1,38 +1,25 @@
-"""How a table was saved: its delimiter, and the row that is its header."""
+"""How a table was saved: its delimiter, and the row that is its header.
+
+`csv.Sniffer` does not say which row is the header, and fails on 3 of the tests' 12 dialects.
+"""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from tokconform.cases.files.columns import USUAL_NAMES, choose, folded, listing
 from tokconform.model import CheckError
 
 SAMPLE_ROWS = 200
-_TITLE_ROWS = 20
+_TITLE_ROWS = 20  # the header is among these first rows
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ T+-]{0,40}\s*")  # or a date
 
 
 @dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    quoted: bool
-    padded: bool = False  # a space follows each delimiter
-
-    def rows(self, lines: Iterable[str], strict: bool) -> Iterator[list[str]]:
-        return csv.reader(
-            lines,
-            delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=self.padded,
-            strict=strict,
-        )
-
-
-@dataclass(frozen=True)
 class Layout:
-    dialect: Dialect
+    dialect: Any  # for `csv.reader`
     titles: int  # rows above the header, blank ones not counted
     rows: list[list[str]]  # a sample, from the header on
     named: bool  # the header has the name that was looked for
@@ -43,7 +30,7 @@ class Layout:
 
     @property
     def has_header(self) -> bool:
-        """False if the first row has a number where the others have numbers."""
+        """A first row with a number where the others have numbers is a record, not a header."""
         return self.named or not any(
             _NUMBER.fullmatch(cell) and self._is_numeric(i) for i, cell in enumerate(self.header)
         )
@@ -82,22 +69,32 @@ def is_blank(row: list[str], width: int) -> bool:
 def find_layout(
     lines: list[str], delimiters: str, quoted: bool, wanted: str | None
 ) -> Layout | None:
-    """The reading that finds a known header, or else the most regular one. None if all is blank."""
+    """Choose the delimiter that finds a known header, or else the most regular rows, if any."""
     name = folded(wanted) if wanted and not wanted.isdecimal() else None
-    layouts = (_layout(lines, Dialect(delimiter, quoted), name) for delimiter in delimiters)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    layouts = (_layout(lines, name, delimiter=each, quoting=quoting) for each in delimiters)
     return max(filter(None, layouts), key=_merit, default=None)
 
 
-def _layout(lines: list[str], dialect: Dialect, name: str | None) -> Layout | None:
-    if not (rows := _sample(lines, dialect)):
+def _layout(lines: list[str], name: str | None, **settings: Any) -> Layout | None:
+    reader = csv.reader(lines, **settings)
+    rows: list[list[str]] = []
+    try:
+        while len(rows) < SAMPLE_ROWS and (row := next(reader, None)) is not None:
+            if not is_blank(row, 1 if rows else 2):
+                rows.append(row)
+    except csv.Error:  # the real reading reports this, with its line
+        rows = rows or [lines[0].split(reader.dialect.delimiter)]
+    if not rows:
         return None
     named = _named_header(rows, name)
     titles = _regular_header(rows) if named is None else named
-    layout = Layout(dialect, titles, rows[titles:], named is not None)
-    # Only a header tells padding from text that starts with a space.
+    layout = Layout(reader.dialect, titles, rows[titles:], named is not None)
+    # Only a header tells a space after each delimiter from text that starts with a space.
     padded = len(layout.header) > 1 and all(cell.startswith(" ") for cell in layout.header[1:])
-    if padded and not dialect.padded and layout.has_header and layout.header_is_certain:
-        return _layout(lines, Dialect(dialect.delimiter, dialect.quoted, padded=True), name)
+    certain = layout.has_header and layout.header_is_certain
+    if padded and certain and not reader.dialect.skipinitialspace:
+        return _layout(lines, name, **settings, skipinitialspace=True)
     return layout
 
 
@@ -106,20 +103,6 @@ def _merit(layout: Layout) -> tuple[bool, bool, float, int]:
     regular = sum(len(row) == width for row in layout.rows) / (len(layout.rows) + layout.titles)
     # With one column, the usual delimiter wins: a tie goes to the first.
     return layout.named, width > 1, regular if width > 1 else 0, width
-
-
-def _sample(lines: list[str], dialect: Dialect) -> list[list[str]]:
-    rows: list[list[str]] = []
-    try:
-        for row in dialect.rows(lines, strict=False):
-            if not is_blank(row, 1 if rows else 2):
-                rows.append(row)
-            if len(rows) == SAMPLE_ROWS:
-                break
-    except csv.Error:
-        # The real reading reports this, with its line.
-        return rows or [lines[0].split(dialect.delimiter)]
-    return rows
 
 
 def _filled(row: list[str]) -> int:

@@ -21,7 +21,7 @@ class Written:
 
 
 def write_cases(path: Path, cases: Iterable[Case]) -> None:
-    """A case holds IDs if its `op` decodes, and otherwise text."""
+    """Write a case file. A case holds IDs if its `op` decodes, and otherwise text."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(case_file.header())
         file.writelines(map(case_file.record, cases))
@@ -59,7 +59,7 @@ def write_vectors(format: str, path: Path, vocabulary: str, cases: Iterable[Case
 
 
 def _records(format: str, case: Case) -> list[bytes] | str:
-    """What goes into each file, or why nothing can."""
+    """Return what goes into each file, or why nothing can."""
     if case.op is None or case.recorded is None:
         return "no expected answer"
     if format == "vectors-jsonl":

@@ -1,52 +1,45 @@
-"""Which reader a file gets: by its signature, then by its suffix, then by how it starts."""
+"""The corpus formats, and which a file is: by its signature, its suffix, or how it starts."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import PurePath
+from typing import NamedTuple
 
-from tokconform.cases.files import json_records, line_vectors, parquet, tables
-from tokconform.cases.files.case_file import read_case_file
+from tokconform.cases.files import case_file, json_files, line_vectors, llamacpp, parquet, plans
 from tokconform.cases.files.columns import USUAL_NAMES, folded
 from tokconform.cases.files.lines import read_text
 from tokconform.cases.files.options import ReadOptions
-from tokconform.cases.files.parts import Part
-from tokconform.cases.files.plans import read_test_plans
-from tokconform.cases.files.source import HEAD_BYTES, Source
+from tokconform.cases.files.parts import Item
+from tokconform.cases.files.source import CHUNK_BYTES, Source
+from tokconform.cases.files.tables import JTOKKIT_SIGNATURE, read_table
 from tokconform.model import CheckError
 
-READERS: dict[str, Callable[[Source, ReadOptions], Iterator[Part]]] = {
-    "text": read_text,
-    "jsonl": json_records.read_json_lines,
-    "json": json_records.read_json,
-    "csv": tables.read_csv,
-    "tsv": tables.read_tsv,
-    "tsv-unquoted": tables.read_unquoted_tsv,
-    "parquet": parquet.read_parquet,
-    "cases": read_case_file,
-    "vectors-jsonl": read_case_file,
-    "vectors-lines": line_vectors.read_line_vectors,
-    "testplans": read_test_plans,
-}
-CORPUS_FORMATS = (*READERS, "vectors-llamacpp")
 
-_SIGNATURES = {
-    "cases": re.compile(r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"\s*:'),
-    "vectors-lines": re.compile(rf"{line_vectors.SIGNATURE} +\d"),
-    "testplans": re.compile(r"EncodingName:.*\nSample:"),
-    "csv": re.compile(r'"?input"?,"?output"?,"?outputMaxTokens10'),
+class Format(NamedTuple):
+    read: Callable[[Source, ReadOptions], Iterable[Item]]
+    suffixes: tuple[str, ...] = ()
+    signature: str | None = None  # a regex for a start of the text that overrides any suffix
+
+
+FORMATS = {
+    "text": Format(read_text, (".txt",)),
+    "jsonl": Format(json_files.read_json_lines, (".jsonl", ".ndjson", ".jsonlines")),
+    "json": Format(json_files.read_json, (".json",)),
+    "csv": Format(partial(read_table, ",;\t|"), (".csv",), JTOKKIT_SIGNATURE),
+    "tsv": Format(partial(read_table, "\t,;|"), (".tsv", ".tab")),
+    "tsv-unquoted": Format(partial(read_table, "\t", quoted=False)),
+    "parquet": Format(parquet.read_parquet, (".parquet",)),
+    "cases": Format(case_file.read_case_file, signature=case_file.SIGNATURE),
+    "vectors-jsonl": Format(case_file.read_case_file),
+    "vectors-lines": Format(line_vectors.read_line_vectors, (), rf"{line_vectors.SIGNATURE} +\d"),
+    "testplans": Format(plans.read_test_plans, signature=r"EncodingName:.*\nSample:"),
 }
-_SUFFIXES = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".jsonlines": "jsonl",
-    ".json": "json",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".txt": "text",
-}
+CORPUS_FORMATS = (*FORMATS, llamacpp.NAME)  # llama.cpp's is two files, so it has no one `Source`
+
+_SUFFIXES = {suffix: name for name, row in FORMATS.items() for suffix in row.suffixes}
 _CASES_IN_AN_ARRAY = re.compile(r'\[\s*\{[^{}]{0,500}"tokconform"\s*:\s*"cases"')
 _COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd)$")
 _OBJECT_START = re.compile(r'\{\s*"[^"\n]*"\s*:')
@@ -67,8 +60,8 @@ def recognise(source: Source, options: ReadOptions) -> str:
         raise CheckError(
             f"{source.label} is a case file saved as a JSON array. Save it with one object a line."
         )
-    for format, signature in _SIGNATURES.items():
-        if signature.match(start):
+    for format, row in FORMATS.items():
+        if row.signature and re.match(row.signature, start):
             return format
     if by_suffix in ("json", "jsonl"):
         return _json_kind(source, start, by_suffix)
@@ -87,11 +80,11 @@ def recognise(source: Source, options: ReadOptions) -> str:
 
 
 def _json_kind(source: Source, start: str, by_suffix: str) -> str:
-    """Either suffix is often given to the other kind."""
+    """Tell JSON from JSON Lines by the first line, since each often has the other's suffix."""
     first, newline, rest = start.partition("\n")
     if source.ends_lines_with_cr or re.match(r"\[\s*[{\]]|[\[{]\s*$", first):
         return "json"
-    if by_suffix == "json" and not newline and len(source.head) >= HEAD_BYTES - 3:
+    if by_suffix == "json" and not newline and len(source.head) >= CHUNK_BYTES - len(BOM_UTF8):
         return "json"  # one long line; this reader takes JSON Lines too, only not in slices
     if by_suffix == "json" and first.startswith("["):
         return "json"
@@ -103,7 +96,7 @@ def _json_kind(source: Source, start: str, by_suffix: str) -> str:
 
 
 def _starts_with_header(start: str, delimiter: str, options: ReadOptions) -> bool:
-    """Bare names with the text column's among them: prose has spaces after its commas."""
+    """Look for bare names with the text column's among them. Prose has spaces after commas."""
     cells = start.partition("\n")[0].removesuffix("\r").split(delimiter)
     names = {folded(cell.strip('"')) for cell in cells}
     if len(cells) > 1 and options.column and folded(options.column) in names:
