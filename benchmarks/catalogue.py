@@ -16,11 +16,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, say
-from tokconform.cases.builtin import CORPORA, builtin_parts
+from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.faults import Choice, by_stage
-from tokconform.judge.bench import Bench
 from tokconform.model import Level
 from tokconform.operations import Op
+from tokconform.run.session import Session
 
 COLUMNS = [name for name in CORPORA if name not in ("hypothesis", "ill-formed")]
 
@@ -41,15 +41,15 @@ def random_text() -> list[bytes]:
 _plain: dict[tuple[str, str], list] = {}
 
 
-def plainly_caught(bench: Bench, baseline: str) -> bool:
+def plainly_caught(bench: Session, baseline: str) -> bool:
     key = bench.vocabulary.key, baseline
     if key not in _plain:
-        parts = builtin_parts(bench.context, ["multilingual"])
+        parts = builtin_units(bench.context, ["multilingual"])
         prose = (c.data for p in parts for c in p.cases(bench.context) if "/specimen" in c.name)
         texts = list(prose) if baseline == "prose" else random_text()
-        encoded = bench.truth.expect(Op.ENCODE, texts)
+        encoded = bench.source.expect(Op.ENCODE, texts)
         ids = [answer.payload for answer in encoded if answer.ok]
-        decoded = bench.truth.expect(Op.DECODE_TEXT, ids)
+        decoded = bench.source.expect(Op.DECODE_TEXT, ids)
         _plain[key] = [
             *((Op.ENCODE, *pair) for pair in zip(texts, encoded, strict=True)),
             *((Op.DECODE_TEXT, *pair) for pair in zip(ids, decoded, strict=True)),
@@ -93,8 +93,8 @@ def _same_answers(one: object, other: object) -> bool:
     a, b = (bench_for(home("gpt2"), tokenizer, Level.QUICK) for tokenizer in (one, other))
     return all(
         a.target.answer(op, case.data) == b.target.answer(op, case.data)
-        for part in builtin_parts(a.context)
-        for op, (cases, _) in a.sheets_of(part)
+        for part in builtin_units(a.context)
+        for op, (cases, _) in a.cases_of(part)
         for case in cases
     )
 

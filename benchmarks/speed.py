@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from support.harness import say
-from tokconform.cases.builtin import builtin_parts
+from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.model import Level
 from tokconform.vocabularies import Spec, open_vocabulary
@@ -104,7 +104,7 @@ def check(port: list[str], *more: object, status: int = 0) -> Cost:
 def prose(megabytes: float) -> Path:
     """Real passages in 700 languages, numbered so that no two lines are equal."""
     context = Context(open_vocabulary(Spec("gpt2")), Level.STANDARD, list)
-    parts = builtin_parts(context, ["multilingual"])
+    parts = builtin_units(context, ["multilingual"])
     lines = [b" ".join(case.data.splitlines()) for part in parts for case in part.cases(context)]
     path = Path(f"prose-{megabytes}.txt")
     with path.open("wb") as file:

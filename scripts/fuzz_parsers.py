@@ -22,8 +22,8 @@ with atheris.instrument_imports(include=["tokref.formats", "tokref.patterns", "t
     from format_samples import tiny, written
 
     import tokref
+    from tokconform.baseline.file import read_baseline
     from tokconform.cases.files import ReadOptions, file_parts, write_vectors
-    from tokconform.judge.baseline import read_baseline
     from tokconform.model import CheckError
     from tokconform.operations import Op
     from tokconform.targets import protocol

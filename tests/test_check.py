@@ -10,7 +10,6 @@ from tokenizers import Tokenizer
 import tokconform
 from support import byte_vocabulary, misbehaving, serving, vocab
 from support import tokconform as run
-from tokconform.judge import truth
 from tokconform.targets.base import Functions
 from tokconform.vocabularies import Spec, download, open_vocabulary
 
@@ -70,8 +69,8 @@ def test_when_the_authority_sides_with_the_target_the_reference_is_blamed(monkey
     def broken(reference):
         return Functions({"encode": lambda text: reference.encode(text.replace("\0", ""))})
 
-    monkeypatch.setattr(truth, "as_target", broken)
-    monkeypatch.setattr("tokconform.judge.sheets.code_digest", lambda: "broken reference")
+    monkeypatch.setattr("tokconform.expected.reference.as_target", broken)
+    monkeypatch.setattr("tokconform.expected.cache.code_digest", lambda: "broken reference")
     report = tokconform.check("gpt2", against="tiktoken", corpus="adversarial")
     (finding,) = report.runs[0].findings
     assert finding.reference_is_wrong

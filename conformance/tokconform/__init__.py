@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tokconform.judge.api import assert_conforms, check
+    from tokconform.api import assert_conforms, check
     from tokconform.model import CheckError
     from tokconform.report.model import Finding, Report, Run
 
 __all__ = ["CheckError", "Finding", "Report", "Run", "assert_conforms", "check"]
 
 # Imported on first use: the pytest plugin loads this package in every pytest run.
-_HOMES = {"check": "judge.api", "assert_conforms": "judge.api", "CheckError": "model"}
+_HOMES = {"check": "api", "assert_conforms": "api", "CheckError": "model"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from tokconform.judge.options import Options
+    from tokconform.config import Options
 
 FLAGS = {
     "port": ("COMMAND", "check a port that speaks the protocol"),
@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(
     from_file = config.getoption("tokconform")
     if not from_file and not any(given.values()):
         return
-    from tokconform.judge.options import CONFIG, make_options
+    from tokconform.config import CONFIG, make_options
     from tokconform.model import CheckError
 
     try:
@@ -50,14 +50,14 @@ def pytest_collection_modifyitems(
 
 
 def _items(session: pytest.Session, options: "Options", **settings: bool) -> Iterator[pytest.Item]:
+    from msgspec.structs import replace
+
     from tokconform.cases.builtin import CORPORA
-    from tokconform.judge.check import port_of
-    from tokconform.judge.options import replaced
-    from tokconform.judge.plan import PROBES
     from tokconform.model import Level
+    from tokconform.run.plan import PROBES
 
     corpora = [name for name in CORPORA if name != "hypothesis" or options.live_examples]
-    port = port_of(options)
+    port = options.port_target()
     if port and port.formats and options.probes and options.level is not Level.QUICK:
         corpora.append(PROBES)
     for vocabulary in options.vocabularies:
@@ -68,7 +68,7 @@ def _items(session: pytest.Session, options: "Options", **settings: bool) -> Ite
                 name=f"tokconform[{name}]",
                 nodeid=f"tokconform::{name}",
                 # Forking inside someone's test process is not ours to choose; use xdist instead.
-                options=replaced(
+                options=replace(
                     options, vocabularies=(vocabulary,), corpus=(corpus,), out=None, jobs=1
                 ),
                 settings=settings,
@@ -81,7 +81,7 @@ class CorpusItem(pytest.Item):
         self.options, self.settings = options, settings
 
     def runtest(self) -> None:
-        from tokconform.judge.check import Check
+        from tokconform.checker import Check
         from tokconform.model import CheckError, Verdict
         from tokconform.report.terminal import summary_text
         from tokref import VocabularyError

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -46,6 +47,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from changing a file. The lock leaves nothing beside it."""
+    from filelock import FileLock
+
+    name = f"tokconform-{os.getuid()}-{digest(str(path.resolve()))}.lock"
+    with FileLock(Path(tempfile.gettempdir(), name)):
+        yield
 
 
 def digest(*parts: object) -> str:

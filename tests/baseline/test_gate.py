@@ -13,9 +13,9 @@ import tokconform
 from support import byte_vocabulary, misbehaving
 from support import tokconform as run
 from support.harness import faulty, home
+from tokconform.baseline.file import Entry, read_baseline, update_baseline
+from tokconform.config import make_options
 from tokconform.faults import Choice
-from tokconform.judge.baseline import Entry, read_baseline, update_baseline
-from tokconform.judge.options import make_options
 from tokconform.model import CheckError
 
 CORPORA = ["adversarial", "decoding"]

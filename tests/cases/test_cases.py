@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from support import vocab
 from tokconform import strategies
-from tokconform.cases.builtin import builtin_parts
+from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.cases.sweep import choose_probes
-from tokconform.judge.align import differences
-from tokconform.judge.bench import LONG
-from tokconform.judge.shrink import shrink
-from tokconform.judge.truth import Truth
+from tokconform.diagnose.shrink import shrink
+from tokconform.expected import source_for
 from tokconform.model import Level, Status, case_id, well_formed
 from tokconform.operations import Op
+from tokconform.report.align import differences
+from tokconform.run.asking import LONG_INPUT
 from tokconform.targets.protocol import parse_reply, request
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import unicode
@@ -26,8 +26,8 @@ from tokref import unicode
 
 def cases(name, level, corpus, **options):
     vocabulary = open_vocabulary(Spec(vocab(name)))
-    context = Context(vocabulary, level, Truth(vocabulary, False).encode, **options)
-    return [case for part in builtin_parts(context, [corpus]) for case in part.cases(context)]
+    context = Context(vocabulary, level, source_for(vocabulary).encode, **options)
+    return [case for part in builtin_units(context, [corpus]) for case in part.cases(context)]
 
 
 def swept(level):
@@ -61,13 +61,13 @@ def test_real_text_in_over_700_languages():
         "mixed",
         "decomposed",
     }
-    assert max(len(case.data) for case in passages) < LONG
+    assert max(len(case.data) for case in passages) < LONG_INPUT
 
 
 def test_nearly_every_token_appears_in_the_encoding_of_its_case():
     vocabulary = open_vocabulary(Spec("gpt2"))
     own = [c for c in cases("gpt2", Level.STANDARD, "vocabulary") if c.name.startswith("token/")]
-    answers = Truth(vocabulary, False).expect(Op.ENCODE, [case.data for case in own])
+    answers = source_for(vocabulary).expect(Op.ENCODE, [case.data for case in own])
     seen = {n for answer in answers for n in answer.ids}
     assert len(set(range(50256)) - seen) < 20  # 13 bytes are never part of UTF-8
 

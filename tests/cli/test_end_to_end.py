@@ -17,6 +17,7 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 CORPORA = ("adversarial", "added-tokens", "decoding", "sweep")
 
 
+@pytest.mark.slow
 def test_the_tutorial_as_typed(tmp_path):
     require("npm")
     (tmp_path / "package.json").write_text("{}")  # or npm may find one in a folder above
@@ -49,10 +50,12 @@ def published(script, name, argument="{name}", corpora=CORPORA):
     return tokconform.check(name, port=port, level="quick", corpus=corpora)
 
 
+@pytest.mark.slow
 def test_the_webassembly_build_of_tiktoken_conforms():
     assert published("tiktoken-wasm.js", "cl100k_base").status == 0
 
 
+@pytest.mark.slow
 def test_gpt_tokenizer_has_a_wrong_special_id():
     findings = published("gpt-tokenizer.js", "o200k_base").runs[0].findings
     assert all(finding.causes for finding in findings)
@@ -60,6 +63,7 @@ def test_gpt_tokenizer_has_a_wrong_special_id():
     assert wrong.input.raw == b"<|endofprompt|>"
 
 
+@pytest.mark.slow
 def test_tokenizers_js_loses_a_bom_in_byte_tokens():
     options = {"name": vocab("mistral-v1"), "argument": "{tokenizer.json}", "corpora": ["mosaics"]}
     findings = published("huggingface-tokenizers.js", **options).runs[0].findings

@@ -9,17 +9,17 @@ import pytest
 import tokconform
 from support import ROOT, mutants, serving, vocab
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
+from tokconform.diagnose.audit import Claim, Task, audit
+from tokconform.diagnose.shrink import shrink
+from tokconform.diagnose.symptoms import symptoms
 from tokconform.faults import Choice, by_stage
 from tokconform.faults.bpe.load import losing
 from tokconform.faults.bpe.merge import merge_order_not_by_rank
 from tokconform.faults.edits import editing, in_model, on_ids, on_input, override, reclassing
 from tokconform.faults.fault import fail
-from tokconform.judge.audit import Claim, Task, audit
-from tokconform.judge.bench import Failure
-from tokconform.judge.shrink import shrink
-from tokconform.judge.symptoms import symptoms
 from tokconform.model import Answer, Case, Level, Verdict
 from tokconform.operations import Op
+from tokconform.run.unit import Failure
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref.unicode import CharSet
 
@@ -30,6 +30,7 @@ def homes():
     return sorted({choice.fault.home for choice in by_stage()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", homes())
 def test_quick_catches_every_catalogued_fault(name):
     spec = home(name)
@@ -128,8 +129,8 @@ def test_a_limit_that_fits_only_some_inputs_is_not_named():
 
 
 def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
-    monkeypatch.setattr("tokconform.judge.lab.EFFORT", 40_000)
-    monkeypatch.setattr("tokconform.judge.diagnose.BISECTION_STEPS", 0)
+    monkeypatch.setattr("tokconform.diagnose.experiments.EFFORT", 40_000)
+    monkeypatch.setattr("tokconform.diagnose.search.BISECTION_STEPS", 0)
     run = check(GPT2, faulty(GPT2, Choice.parse("too-many-tokens-fails=5000")), Level.QUICK)
     assert run.findings and named(run) <= {"too-many-tokens-fails=5000"}
 
@@ -147,7 +148,7 @@ def test_a_slip_of_the_reference_is_no_lead_and_hides_none():
     bench = bench_for(GPT2, on_input(faulty(GPT2), lambda t: t.replace("\0", "")), Level.QUICK)
 
     def failure(data, reference_is_wrong):
-        answers = *bench.truth.expect(Op.ENCODE, [data]), bench.target.answer(Op.ENCODE, data)
+        answers = *bench.source.expect(Op.ENCODE, [data]), bench.target.answer(Op.ENCODE, data)
         return Failure(0, Op.ENCODE, Case(data, ""), Verdict.WRONG, *answers, reference_is_wrong)
 
     failures = [failure(b"a\0b", True), failure(b"a\0b cde", False)]
@@ -183,6 +184,7 @@ def test_a_cut_that_needs_other_pieces_before_it_is_placed_in_splitting():
     assert {finding.stage for finding in unexplained(cut_third)} == {"split"}
 
 
+@pytest.mark.slow
 def test_a_sample_of_mechanical_faults_is_caught():
     results = [mutants.trial(0, number) for number in range(0, 48, 4)]
     assert [about for _, result, about in results if result != "caught"] == []
@@ -265,3 +267,8 @@ def test_causes_in_the_list_of_divergences(tmp_path):
     first = next(line for line in lines if line["input"] == {"hex": "c2852773"})
     assert (first["expected"], first["got"]) == ([126, 227, 338], [126, 227, 6, 82])
     assert (first["causes"], first["offset"]) == (["js-whitespace"], 2)
+
+
+def test_a_fault_that_raises_by_accident_is_neither_caught_nor_a_cause():
+    with pytest.raises(AttributeError):
+        check(GPT2, on_input(faulty(GPT2), lambda text: text.lowercase()), Level.QUICK)

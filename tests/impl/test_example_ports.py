@@ -12,6 +12,8 @@ import pytest
 from support import ROOT, require
 from support.format_samples import real, saved
 
+pytestmark = pytest.mark.slow
+
 SANITIZERS = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -Werror"
 TURING = (
     b"Alan Turing theorized that computers would one day become very powerful, "

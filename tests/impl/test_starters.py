@@ -15,6 +15,8 @@ from typer.testing import CliRunner
 from support import require
 from tokconform.cli import init
 
+pytestmark = pytest.mark.slow
+
 # For each language, the encode and decode calls of a tokenizer whose IDs are the bytes themselves.
 # Decoding ID 999 fails with a message of two lines.
 IDENTITY = {

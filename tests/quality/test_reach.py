@@ -13,6 +13,8 @@ from tokconform.faults.common.split import CASINGS
 from tokconform.faults.edits import in_model, on_decoded, on_input, override
 from tokconform.model import Level
 
+pytestmark = pytest.mark.slow
+
 
 def cutting(pattern):
     """A port that encodes the parts between these places separately."""

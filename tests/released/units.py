@@ -5,7 +5,7 @@ No public name lists the units, so this is the one file here that imports intern
 
 import hashlib
 
-from tokconform.cases.builtin import CORPORA, builtin_parts
+from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.model import Level, case_id
 from tokconform.operations import Op, Route
@@ -17,7 +17,7 @@ def unit_digests(name):
     vocabulary = open_vocabulary(Spec(name))
     context = Context(vocabulary, Level.QUICK, vocabulary.reference.encode)
     digests = {}
-    for part in builtin_parts(context, [corpus for corpus in CORPORA if corpus != "hypothesis"]):
+    for part in builtin_units(context, [corpus for corpus in CORPORA if corpus != "hypothesis"]):
         op = Op.DECODE if part.route is Route.IDS else Op.ENCODE
         ids = [case_id(op, case.data) for case in part.cases(context)]
         digest = hashlib.sha256(" ".join(ids).encode()).hexdigest()[:16]

@@ -9,6 +9,8 @@ from support import report_samples as samples
 from tokconform.report import html
 from tokconform.report.model import Report
 
+pytestmark = pytest.mark.slow
+
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",

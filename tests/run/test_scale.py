@@ -60,6 +60,7 @@ def test_jobs_and_shards_change_nothing(tmp_path, arguments):
     assert summaries[0] == summaries[1]
 
 
+@pytest.mark.slow
 def test_a_dask_worker_that_is_killed_loses_and_doubles_no_case(tmp_path, arguments):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

@@ -2,21 +2,22 @@
 
 import json
 import sys
+from contextlib import closing
 from functools import cache
 from importlib import metadata
 
-from tokconform.cases.builtin import CORPORA, builtin_parts
+from tokconform.cases.builtin import CORPORA, builtin_units
+from tokconform.checker import Check
+from tokconform.config import make_options
 from tokconform.faults import Choice, switch_on
-from tokconform.judge.bench import Bench, Job
-from tokconform.judge.check import no_progress
-from tokconform.judge.gate import Gate
-from tokconform.judge.options import make_options
-from tokconform.judge.plan import Planner
-from tokconform.judge.run import Runner
 from tokconform.model import Level
 from tokconform.report.model import Run
+from tokconform.run.session import Job, Session
+from tokconform.spool import Spool
 from tokconform.storage import cache_dir, write_atomically
 from tokconform.targets import TargetSpec
+from tokconform.targets.faulty import faulty_target
+from tokconform.targets.kinds import OBJECT
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import Tokenizer
 
@@ -66,22 +67,27 @@ def faulty(spec: Spec, *choices: Choice) -> Tokenizer | None:
     return switch_on(open_vocabulary(spec).require_reference("A fault"), choices)
 
 
-def bench_for(spec: Spec, tokenizer: object, level: Level) -> Bench:
-    options = make_options({"vocabularies": spec.name, "level": level, "jobs": 1, "examples": 0})
-    return Bench(Job("", spec, TargetSpec("object", "faulty", tokenizer), options))
+def _target(tokenizer: object) -> TargetSpec:
+    """A fault that raises by accident must fail the test, and not count as caught."""
+    strict = faulty_target(tokenizer) if isinstance(tokenizer, Tokenizer) else tokenizer
+    return TargetSpec(OBJECT, "faulty", strict)
+
+
+def bench_for(spec: Spec, tokenizer: object, level: Level) -> Session:
+    return Session(Job(spec=spec, target=_target(tokenizer), level=level))
 
 
 def check(spec: Spec, tokenizer: object, level: Level) -> Run:
     """A whole run, with diagnosis."""
-    bench = bench_for(spec, tokenizer, level)
-    gate = Gate([], bench.vocabulary.name, "")
-    return Runner(bench, gate, None, no_progress).execute(Planner(bench.options).parts, None)
+    options = make_options({"vocabularies": spec.name, "level": level, "jobs": 1, "examples": 0})
+    with closing(Spool()) as records:
+        return Check(options).run_one(spec, _target(tokenizer), 1, records, None)[0]
 
 
-def first_catch(bench: Bench, corpora: list[str] | None = None) -> str | None:
+def first_catch(bench: Session, corpora: list[str] | None = None) -> str | None:
     """The key of the first unit that fails, with no diagnosis. Live cases are left out."""
-    for part in builtin_parts(bench.context, corpora or bench.vocabulary.corpora or CORPORA):
-        for op, (cases, expected) in bench.sheets_of(part):
+    for part in builtin_units(bench.context, corpora or bench.vocabulary.corpora or CORPORA):
+        for op, (cases, expected) in bench.cases_of(part):
             for case, right in zip(cases, expected, strict=True):
                 if right.ok and bench.target.answer(op, case.data) != right:
                     return part.key

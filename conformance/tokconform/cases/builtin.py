@@ -45,7 +45,7 @@ CORPORA = {
 
 
 @dataclass(frozen=True)
-class BuiltinPart:
+class BuiltinUnit:
     """A recipe by name, so that another process can follow it."""
 
     corpus: str
@@ -63,7 +63,7 @@ class BuiltinPart:
             return [
                 text_case(text, f"plain/{n}", SMOKE_HUNTS) for n, text in enumerate(PLAIN_TEXTS)
             ]
-        if self.corpus == "fuzz":
+        if self.corpus == FUZZ:
             batch = live.raw_batch if self.route is Route.RAW else live.batch
             return list(batch(context, int(self.name)).make())
         recipes = CORPORA[self.corpus].recipes(context)
@@ -73,17 +73,18 @@ class BuiltinPart:
         return list({case.data: case for case in cases}.values())
 
 
-SMOKE = BuiltinPart("smoke", "plain", Level.QUICK, Route.TEXT)
+FUZZ = "fuzz"  # the corpus of `tokconform fuzz`, which never ends
+SMOKE = BuiltinUnit("smoke", "plain", Level.QUICK, Route.TEXT)
 SMOKE_HUNTS = "a port that is wired to another vocabulary, or adds BOS"
 PLAIN_TEXTS = ("Hello there, world", "The quick brown fox jumps", "plain words about tokenizers")
 
 
-def builtin_parts(context: Context, corpora: Iterable[str] = CORPORA) -> Iterator[BuiltinPart]:
-    """The parts for the context's level: all that `quick` runs first, then the next level's."""
-    parts = [
-        BuiltinPart(corpus, recipe.name, recipe.level, recipe.route, recipe.ladder)
+def builtin_units(context: Context, corpora: Iterable[str] = CORPORA) -> Iterator[BuiltinUnit]:
+    """The units for the context's level: all that `quick` runs first, then the next level's."""
+    units = [
+        BuiltinUnit(corpus, recipe.name, recipe.level, recipe.route, recipe.ladder)
         for corpus in corpora
         for recipe in CORPORA[corpus].recipes(context)
         if recipe.level.depth <= context.level.depth
     ]
-    return iter(sorted(parts, key=lambda part: part.level.depth))
+    return iter(sorted(units, key=lambda unit: unit.level.depth))

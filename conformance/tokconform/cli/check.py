@@ -83,9 +83,11 @@ def command(
     given = {name: None if value is False else value for name, value in locals().items()}
     given["probes"] = False if given.pop("no_probes") else None
 
+    from msgspec.structs import replace
+
+    from tokconform.checker import Check
     from tokconform.cli.progress import progress_bar
-    from tokconform.judge.check import Check
-    from tokconform.judge.options import CONFIG, make_options, replaced
+    from tokconform.config import CONFIG, make_options
     from tokconform.report.store import write_step_summary
     from tokconform.report.terminal import print_summary
 
@@ -93,7 +95,7 @@ def command(
     spelled_out = vocabularies and (port or python or against)
     config = CONFIG if CONFIG.is_file() and not spelled_out else None
     options = make_options(given, config)
-    options = replaced(options, out=options.out or DEFAULT_OUT)
+    options = replace(options, out=options.out or DEFAULT_OUT)
     words = [word for word in sys.argv[1:] if word not in ("--update-baseline", "--fail-fast")]
     with progress_bar() as progress:
         report = Check(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokconform.cli import flags
-from tokconform.model import Answer, CheckError, Verdict
+from tokconform.model import Answer, CheckError, Verdict, verdict_of
 from tokconform.operations import Op, spell_ids
 
 if TYPE_CHECKING:
@@ -34,19 +34,17 @@ def command(
     pattern: flags.Pattern = None,
 ) -> None:
     """Show what each stage makes of a text, beside a port's answer if one is given."""
-    from tokconform.judge.bench import verdict_of
-    from tokconform.judge.check import check_oracles, port_of
-    from tokconform.judge.options import make_options
-    from tokconform.judge.truth import Truth
+    from tokconform.config import make_options
+    from tokconform.expected import source_for
     from tokconform.targets import Patience, TargetSpec
+    from tokconform.targets.kinds import LIBRARY
     from tokconform.vocabularies import Spec, open_vocabulary
 
     data, encoding = _input(text, hex_text, ids)
     if op and op.takes_text != encoding:
         raise CheckError(f"--op {op} takes {'TEXT or --hex' if op.takes_text else '--ids'}.")
     options = make_options({"port": port, "python": python, "against": against, "timeout": timeout})
-    check_oracles(options.against)
-    specs = [*filter(None, [port_of(options)]), *(TargetSpec("oracle", n) for n in options.against)]
+    specs = [*options.ports, *(TargetSpec(LIBRARY, n) for n in options.against)]
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
     opened = open_vocabulary(Spec(name, pattern, unicode, probe or None, formats if probe else ()))
@@ -59,12 +57,12 @@ def command(
                 raise CheckError(f"{spec.name} offers only {', '.join(target.ops) or 'nothing'}.")
             answers += target.ask(preferred[0], [data], Patience(options.timeout))
     op = preferred[0]
-    (expected,) = Truth(opened, by_reference=False).expect(op, [data])
+    (expected,) = source_for(opened).expect(op, [data])
     _print_stages(opened, op, data)
     _print_answer(opened, "expected", op, expected)
     verdicts = [verdict_of(expected, answer) for answer in answers]
     for spec, answer, verdict in zip(specs, answers, verdicts, strict=True):
-        _print_answer(opened, spec.name if spec.kind == "oracle" else "port", op, answer)
+        _print_answer(opened, spec.name if spec.kind.is_library else "port", op, answer)
         _print_verdict(opened, op, expected, answer, verdict)
     raise typer.Exit(int(any(verdict.fails for verdict in verdicts)))
 
@@ -110,7 +108,7 @@ def _print_answer(vocabulary: "Vocabulary", label: str, op: Op, answer: Answer) 
 
     if not answer.ok:
         _row(label, f"{answer.status}: {one_line(answer.message)}".removesuffix(": "))
-    elif not op.takes_text:
+    elif not op.gives_ids:
         _row(label, show_text(answer.data, 400))
     else:
         tokens = vocabulary.tokens
@@ -121,7 +119,7 @@ def _print_answer(vocabulary: "Vocabulary", label: str, op: Op, answer: Answer) 
 def _print_verdict(
     vocabulary: "Vocabulary", op: Op, expected: Answer, got: Answer, verdict: Verdict
 ) -> None:
-    from tokconform.judge.align import first_offset
+    from tokconform.report.align import first_offset
 
     offset = first_offset(op, expected, got, vocabulary.tokens)
     _row("verdict", verdict.value + ("" if offset is None else f", from byte {offset}"))

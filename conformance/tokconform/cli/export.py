@@ -136,7 +136,7 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
 
 def _vectors(vocabulary: "Vocabulary", format_name: str, out: Path, level: Level) -> Iterator[str]:
     from tokconform.cases.files import write_vectors
-    from tokconform.judge.vectors import vector_cases
+    from tokconform.expected.vectors import vector_cases
     from tokconform.report.text import counted
 
     written = write_vectors(format_name, out, vocabulary.name, vector_cases(vocabulary, level))

@@ -32,11 +32,11 @@ def command(
     """Try fresh Hypothesis cases for a time, and save the findings as a corpus."""
     import secrets
 
-    from tokconform.cases.builtin import BuiltinPart
+    from tokconform.cases.builtin import FUZZ, BuiltinUnit
     from tokconform.cases.files import write_cases
+    from tokconform.checker import Check
     from tokconform.cli.progress import progress_bar
-    from tokconform.judge.check import Check
-    from tokconform.judge.options import make_options
+    from tokconform.config import make_options
     from tokconform.report.terminal import print_summary
     from tokconform.report.text import printable
 
@@ -54,8 +54,8 @@ def command(
         report = Check(
             options,
             progress=progress,
-            endless=lambda _: (
-                BuiltinPart("fuzz", str(n), Level.QUICK, routes[n % len(routes)]) for n in count()
+            endless=lambda: (
+                BuiltinUnit(FUZZ, str(n), Level.QUICK, routes[n % len(routes)]) for n in count()
             ),
         ).run()
     print_summary(report, folder)

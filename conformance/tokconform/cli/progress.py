@@ -4,8 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tokconform.judge.check import no_progress
-from tokconform.judge.run import Progress
+from tokconform.checker import Progress, no_progress
 from tokconform.report.text import one_line, short_name
 
 

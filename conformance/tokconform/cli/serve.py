@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Be a port: serve the reference over the protocol, with or without faults."""
     from tokconform.faults import Choice, switch_on
-    from tokconform.targets.base import as_target
+    from tokconform.targets.faulty import faulty_target
     from tokconform.targets.protocol import serve
     from tokconform.vocabularies import Spec, open_vocabulary
 
@@ -32,4 +32,4 @@ def command(
             tokenizer, active = varied, [*active, choice]
         else:
             print(f"warning: the fault {choice} has nothing to change here.", file=sys.stderr)
-    serve(as_target(tokenizer), sys.stdin.buffer, sys.stdout.buffer)
+    serve(faulty_target(tokenizer), sys.stdin.buffer, sys.stdout.buffer)

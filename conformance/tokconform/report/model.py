@@ -133,7 +133,7 @@ class Run(Struct, kw_only=True):
 
     @property
     def judged(self) -> int:
-        return sum(n for v, n in self.verdicts.items() if v.fails or v is Verdict.PASS)
+        return sum(n for v, n in self.verdicts.items() if v.judges)
 
     @property
     def failures(self) -> list[Finding]:

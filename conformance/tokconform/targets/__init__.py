@@ -1,6 +1,6 @@
-"""Things under test: the oracles, a process, a Python object."""
+"""Things under test: the libraries, a process, a Python object."""
 
 from tokconform.targets.base import Patience, Target
-from tokconform.targets.spec import TargetSpec
+from tokconform.targets.kinds import TargetSpec
 
 __all__ = ["Patience", "Target", "TargetSpec"]

@@ -39,6 +39,10 @@ class Target(ABC):
         """Drop all state from earlier requests. False if this target cannot."""
         return False
 
+    def replies_only_at_exit(self, op: Op, data: bytes, seconds: float) -> bool:
+        """Whether a target that seems to hang is only holding its replies in a buffer."""
+        return False
+
     def close(self) -> None:  # noqa: B027 - only a process has anything to release
         pass
 
@@ -46,9 +50,15 @@ class Target(ABC):
 class Functions(Target):
     """Functions in this process, each called as its operation's `Input` and `Output` say."""
 
-    def __init__(self, functions: Mapping[Op, Callable[..., Any]], trusted: bool = False) -> None:
+    def __init__(
+        self,
+        functions: Mapping[Op, Callable[..., Any]],
+        trusted: bool = False,
+        errors: tuple[type[BaseException], ...] = (BaseException,),  # a Rust panic is no Exception
+    ) -> None:
         self.functions = functions
-        self.trusted = trusted  # to return lists of integers
+        self.trusted = trusted  # to return values of the right type
+        self.errors = errors  # these are answers; any other exception is a bug of our own
         self.ops = tuple(op for op in Op if op in functions)
 
     def ask(
@@ -66,9 +76,11 @@ class Functions(Target):
             return Answer(Status.UNSUPPORTED)
         except (KeyboardInterrupt, TooSlow):
             raise
-        except BaseException as error:  # a Rust panic is not an Exception
+        except self.errors as error:
             return Answer.failure(Status.ERROR, f"{type(error).__name__}: {str(error)[:500]}")
 
 
-def as_target(reference: Tokenizer) -> Functions:
-    return Functions({op: getattr(reference, op) for op in Op}, trusted=True)
+def as_target(reference: Tokenizer, *errors: type[Exception]) -> Functions:
+    """With `errors`, only those count as the tokenizer's own, and all others are raised."""
+    functions = {op: getattr(reference, op) for op in Op}
+    return Functions(functions, trusted=True, errors=errors or (Exception,))

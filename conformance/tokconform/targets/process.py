@@ -12,9 +12,8 @@ from tokconform.targets.pipes import Child, Gone, Silence
 
 LEAST_STARTUP_SECONDS = 10
 BATCH_BYTES = 1 << 16
-DISORDER = "The port answered"
 # A crash may be one rare input's doing. A port that breaks the protocol will go on breaking it.
-RESTART_COSTS = {Status.CRASH: 1, Status.ERROR: 25}
+RESTART_COSTS = {Status.CRASH: 1, Status.DISORDER: 25}
 
 
 class Broke(Exception):
@@ -100,7 +99,7 @@ class Process(Target):
                 self._exchange(child, op, inputs, likely, stop, answers, patience.seconds)
             except Broke as broke:
                 answer = self._last_words(broke.answer)
-                if self.sent > len(answers) + 1 and answer.status is not Status.ERROR:
+                if self.sent > len(answers) + 1 and answer.status is not Status.DISORDER:
                     suspect, ahead = (len(answers), self.sent, answer), False
                     continue
                 if suspect and len(answers) < suspect[1]:
@@ -112,7 +111,7 @@ class Process(Target):
             answers[suspect[0] : suspect[0] + 1] = [suspect[2]]
         if self.child:
             self.log = self.child.log.text() or self.log
-        return answers + [Answer(Status.SKIPPED)] * (len(inputs) - len(answers))
+        return answers + [Answer.skipped()] * (len(inputs) - len(answers))
 
     def _exchange(
         self,
@@ -149,7 +148,7 @@ class Process(Target):
                     raise Broke(Status.TIMEOUT, f"No reply came within {seconds:.3g} s.")
                 continue
             if reply[0] != due:
-                raise Broke(Status.ERROR, _disorder(reply[0], due))
+                raise Broke(Status.DISORDER, _disorder(reply[0], due))
             answers.append(reply[1])
             deadline = time.monotonic() + seconds
 
@@ -169,7 +168,6 @@ class Process(Target):
         return Answer.failure(answer.status, f"{answer.message}\n{words}".strip())
 
     def replies_only_at_exit(self, op: Op, data: bytes, seconds: float) -> bool:
-        """Whether a port that seems to hang is only holding its replies in a buffer."""
         self._stop()
         child = self._start()
         try:
@@ -200,13 +198,9 @@ class Process(Target):
             self.log = child.log.text() or self.log
 
 
-def is_disorder(answer: Answer) -> bool:
-    return answer.status is Status.ERROR and answer.message.startswith(DISORDER)
-
-
 def _disorder(got: int, due: int) -> str:
     how = "twice" if got == due - 1 and got else "out of order"
     return (
-        f"{DISORDER} {how}: reply {got} came when reply {due} was due. "
+        f"The port answered {how}: reply {got} came when reply {due} was due. "
         "Give exactly one reply to each request, in order, with the request's own number."
     )

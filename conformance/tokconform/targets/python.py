@@ -11,12 +11,15 @@ from typing import Any
 
 from tokconform.model import CheckError
 from tokconform.operations import Op
-from tokconform.targets import oracles, protocol
+from tokconform.targets import protocol
 from tokconform.targets.base import Functions
+from tokconform.targets.libraries import tiktoken, tokenizers, transformers
 
 
 def adapt(tokenizer: Any, vocabulary: str) -> Functions:
     """Methods named after the protocol's operations, a function that encodes, or a class."""
+    if isinstance(tokenizer, Functions):
+        return tokenizer
     if inspect.isclass(tokenizer):
         build: Callable[..., Any] = tokenizer
         parameters = inspect.signature(build).parameters.values()
@@ -26,11 +29,11 @@ def adapt(tokenizer: Any, vocabulary: str) -> Functions:
     if all(
         hasattr(tokenizer, n) for n in ("encode_ordinary", "decode_bytes", "special_tokens_set")
     ):
-        return Functions(oracles.tiktoken_operations(tokenizer))
+        return Functions(tiktoken.operations(tokenizer))
     if hasattr(tokenizer, "encode_batch_fast"):
-        return Functions(oracles.tokenizers_operations(tokenizer))
+        return Functions(tokenizers.operations(tokenizer))
     if hasattr(tokenizer, "split_special_tokens"):
-        return Functions(oracles.transformers_operations(tokenizer))
+        return Functions(transformers.operations(tokenizer))
     methods = {op: getattr(tokenizer, op) for op in Op if callable(getattr(tokenizer, op, None))}
     if Op.DECODE in methods and _returns_text(methods[Op.DECODE]):
         methods.setdefault(Op.DECODE_TEXT, methods[Op.DECODE])

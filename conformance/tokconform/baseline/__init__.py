@@ -1,0 +1,1 @@
+"""Known failures: their file, and pure functions that hold a run to it."""

@@ -1,0 +1,149 @@
+"""The baseline file: known failures, each pinned to how it fails."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tokconform.faults import Choice
+from tokconform.model import CheckError, Level, Verdict
+from tokconform.operations import Op, spell_ids
+from tokconform.storage import locked, write_atomically
+from tokconform.toml_files import convert, read_text, read_toml
+
+FORMAT = 1
+HEADER = f"""\
+# Known failures that tokconform accepts. `tokconform check --update-baseline` rewrites this file
+# and keeps each `reason`, which is yours to fill in.
+format = {FORMAT}
+"""
+
+
+class Entry(Struct, kw_only=True, omit_defaults=True):
+    vocabulary: str
+    oracle: str = ""  # empty for a port, whatever its command
+    cause: str = ""  # excuses exactly the answers that this fault reproduces
+    finding: str = ""  # for the reader, where there is no cause
+    reason: str = ""
+    verdicts: list[Verdict] = []  # besides `wrong`: the ways in which a cause may fail
+    op: Op = Op.ENCODE
+    example: str | list[Annotated[int, Meta(ge=0, lt=1 << 32)]] | None = None
+    level: Level | None = None  # at which the built-in corpora meet it
+    cases: list[Annotated[str, Meta(pattern="^[0-9a-f]{16}:[0-9a-f]{8}$")]] = []  # ID:ANSWER
+    batches: list[str] = []  # too many to list: "UNIT COUNT DIGEST" for all of a unit's failures
+
+    @property
+    def scope(self) -> tuple[str, str]:
+        return scope(self.vocabulary, self.oracle)
+
+    @property
+    def name(self) -> str:
+        return self.cause or self.finding
+
+    @property
+    def example_data(self) -> bytes | None:
+        if isinstance(self.example, str):
+            return self.example.encode() if self.op.takes_text else None
+        return None if self.example is None or self.op.takes_text else spell_ids(self.example)
+
+
+class _File(Struct):
+    accepted: list[dict[str, Any]] = []
+
+
+def scope(vocabulary: str, oracle: str) -> tuple[str, str]:
+    return os.path.normpath(vocabulary), oracle
+
+
+def read_baseline(path: Path) -> list[Entry]:
+    entries = []
+    for number, table in enumerate(convert(read_toml(path, FORMAT), _File, str(path)).accepted, 1):
+        where = f"{path}, entry {number}"
+        entry = convert(table, Entry, where)
+        if bool(entry.cause) == bool(entry.cases or entry.batches):
+            raise CheckError(f"{where}: give either a `cause`, or `cases` or `batches`.")
+        try:
+            entry.cause = entry.cause and str(Choice.parse(entry.cause))
+        except CheckError as error:
+            raise CheckError(f"{where}: {error}") from None
+        entries.append(entry)
+    return entries
+
+
+def update_baseline(path: Path, replacements: Mapping[tuple[str, str], list[Entry]]) -> None:
+    """Replace the entries of the given scopes. The others, and all comments, stay."""
+    with locked(path):  # two runs that update different vocabularies must both be heard
+        old = read_baseline(path) if path.exists() else []
+        head, comments = _comments(read_text(path), old) if path.exists() else (HEADER, {})
+        entries = [entry for entry in old if entry.scope not in replacements]
+        entries += [entry for group in replacements.values() for entry in group]
+        entries.sort(key=lambda entry: (entry.scope, not entry.cause, entry.name, entry.cases))
+        tables = (_table(entry, comments.get((entry.scope, entry.name), [])) for entry in entries)
+        write_atomically(path, "\n".join([head, *tables]))
+
+
+def _comments(text: str, entries: list[Entry]) -> tuple[str, dict[object, list[str]]]:
+    """The file's opening, and the comments above or inside each entry."""
+    import tomlkit
+
+    head: list[str] = []
+    blocks = [head]
+    waiting: list[str] = []  # comments that belong to the next entry if it follows at once
+    for item in _flattened(tomlkit.parse(text)):
+        if item == "[[":
+            blocks.append(waiting)
+            waiting = []
+        elif item:
+            waiting.append(item)
+        else:
+            blocks[-1] += waiting
+            waiting = []
+    blocks[-1] += waiting
+    opening = "".join(f"{line}\n" for line in head) + f"format = {FORMAT}\n"
+    return opening, {(e.scope, e.name): b for e, b in zip(entries, blocks[1:], strict=False)}
+
+
+def _flattened(container: Any) -> Iterator[str]:
+    """Comments, "[[" where an entry begins, and "" for anything else."""
+    from tomlkit.items import AoT, Comment, Whitespace
+
+    for _, item in container.body:
+        if isinstance(item, AoT):
+            for table in item.body:
+                yield from ("[[", table.trivia.comment, "")
+                yield from _flattened(table.value)
+        elif isinstance(item, Whitespace):
+            yield ""
+        else:
+            yield from (
+                (item.trivia.comment,) if isinstance(item, Comment) else (item.trivia.comment, "")
+            )
+
+
+def _table(entry: Entry, comments: list[str]) -> str:
+    import tomlkit
+
+    values = msgspec.to_builtins(entry) | {"reason": entry.reason}
+    table = tomlkit.document()
+    for key in (key for key in Entry.__struct_fields__ if key in values):
+        if key in ("cases", "batches"):
+            table[key] = tomlkit.item(sorted(values[key])).multiline(True)
+        elif key == "example" and isinstance(entry.example, str):
+            table[key] = tomlkit.value(_visible(tomlkit.string(entry.example).as_string()))
+        else:
+            table[key] = values[key]
+    # tomlkit writes U+001B as \e, which only TOML 1.1 has.
+    text = re.sub(r"\\.", lambda m: r"\u001B" if m[0] == r"\e" else m[0], table.as_string())
+    return "".join(f"{line}\n" for line in (*comments, "[[accepted]]")) + text
+
+
+def _visible(literal: str) -> str:
+    """Escape all outside ASCII, since a reviewer could not see what an example is about."""
+    points = map(ord, literal)
+    return "".join(
+        chr(n) if n < 0x7F else f"\\u{n:04X}" if n < 0x10000 else f"\\U{n:08X}" for n in points
+    )

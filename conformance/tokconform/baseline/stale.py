@@ -1,0 +1,57 @@
+"""Find the entries that a run shows to hold no longer, so that a fixed bug stays fixed."""
+
+from collections.abc import Iterator
+
+from tokconform.baseline.accepted import Accepted, case_of, unit_of
+from tokconform.baseline.file import Entry
+from tokconform.diagnose import Diagnosis
+from tokconform.model import Level, Verdict
+from tokconform.run.result import RunResult
+
+
+def stale_entries(
+    accepted: Accepted, result: RunResult, diagnosis: Diagnosis, covered: Level | None
+) -> Iterator[tuple[Entry, str]]:
+    """Each with the words that say why. `covered` is the level, if all of its cases ran."""
+    passing_units = set(result.whole_units)
+    for record, attributions in diagnosis.beside(result.records) if passing_units else ():
+        if not all(accepted.excuse_singly(record.failures, (a.causes for a in attributions))):
+            passing_units.discard(record.key)
+    for entry in accepted.entries:
+        met = bool(covered and covered.depth >= (entry.level or Level.STANDARD).depth)
+        if entry.cause:
+            why = _why_cause_is_gone(entry, result, diagnosis, met, bool(covered))
+        else:
+            why = _why_cases_are_gone(entry, result, passing_units, met)
+        if why:
+            yield entry, why
+
+
+def _why_cases_are_gone(entry: Entry, result: RunResult, passing_units: set[str], met: bool) -> str:
+    verdicts = [result.watched.get(case_of(pin)) for pin in entry.cases]
+    units = set(map(unit_of, entry.batches))
+    if Verdict.PASS in verdicts or units & passing_units:
+        return "has cases that now pass"
+    if Verdict.UNSUPPORTED in verdicts:
+        return "has cases that are now unsupported"
+    ran = any(verdicts) or units & result.whole_units
+    return "matches no case" if met and entry.level and not ran else ""
+
+
+def _why_cause_is_gone(
+    entry: Entry, result: RunResult, diagnosis: Diagnosis, met: bool, whole: bool
+) -> str:
+    if entry.cause in diagnosis.held:
+        return ""
+    refuted = (entry.op, entry.cause) in diagnosis.refuted
+    if entry.op not in result.operations and entry.example is not None and whole:
+        return f"is about {entry.op}, which the port no longer offers"
+    if entry.cause not in diagnosis.rechecked:
+        return "no longer shows" if met or refuted else ""
+    verdict, reproduced = diagnosis.rechecked[entry.cause]
+    if verdict is Verdict.PASS:
+        return "now passes"
+    if verdict is Verdict.UNSUPPORTED:
+        return "is now unsupported"
+    fails_otherwise = verdict and verdict.fails and not reproduced
+    return "no longer fails in that way" if refuted or fails_otherwise else ""

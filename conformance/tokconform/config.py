@@ -1,0 +1,168 @@
+"""Everything that shapes a check, from flags, tokconform.toml or Python."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from tokconform.cases.files import ReadOptions
+from tokconform.model import CheckError, Level
+from tokconform.run.plan import Selection
+from tokconform.storage import digest
+from tokconform.targets import TargetSpec, libraries
+from tokconform.targets.kinds import LIBRARY, OBJECT, PORT_KINDS
+from tokconform.toml_files import convert, read_toml
+
+CONFIG = Path("tokconform.toml")
+FORMAT = 1
+DEFAULT_EXAMPLES = {Level.QUICK: 100, Level.STANDARD: 500, Level.FULL: 5000}
+TARGET_KEYS = tuple(kind.option for kind in (*PORT_KINDS, LIBRARY))
+# The options that choose the cases. All shards of a check must agree on them.
+PLAN_OPTIONS = (
+    "vocabularies", "level", "corpus", "seed", "max_bytes", "unicode", "pattern", "probes",
+    "live_examples",
+)  # fmt: skip
+
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
+    """Each field is a flag of `check`, and under the same name a key of tokconform.toml."""
+
+    vocabularies: tuple[str, ...] = ("gpt2",)
+    port: str | None = None
+    python: str | None = None
+    against: tuple[str, ...] = ()
+    label: str = ""
+    level: Level = Level.STANDARD
+    corpus: tuple[str, ...] = ()
+    column: str | None = None
+    whole: bool = False
+    corpus_format: str | None = None
+    probes: bool = True
+    out: str | None = None
+    baseline: str | None = None
+    update_baseline: bool = False
+    fail_fast: bool = False
+    seed: int = 0
+    examples: Annotated[int, Meta(ge=0)] | None = None
+    jobs: Count | None = None
+    timeout: Seconds = 10.0
+    time_budget: Seconds | None = None
+    max_bytes: Count | None = None
+    case: str | None = None
+    unicode: str | None = None
+    pattern: str | None = None
+    shard: Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,5}/[1-9][0-9]{0,5}$")] | None = None
+    scheduler: str | None = None
+
+    @property
+    def live_examples(self) -> int:
+        """A Hypothesis upgrade must not turn a gate red, so a baseline turns live cases off."""
+        if self.examples is not None:
+            return self.examples
+        gated = self.baseline is not None and "hypothesis" not in self.corpus
+        return 0 if gated else DEFAULT_EXAMPLES[self.level]
+
+    @property
+    def shard_of(self) -> tuple[int, int] | None:
+        if self.shard is None:
+            return None
+        index, count = map(int, self.shard.split("/"))
+        return index, count
+
+    @property
+    def workers(self) -> int:
+        return self.jobs or cpu_count()
+
+    @property
+    def plan(self) -> str:
+        return digest(*(getattr(self, name) for name in PLAN_OPTIONS))
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(
+            level=self.level,
+            corpus=self.corpus,
+            reading=ReadOptions(self.column, self.whole, self.corpus_format),
+            probes=self.probes,
+            case=self.case,
+            last_report=self.out,
+        )
+
+    @property
+    def ports(self) -> list[TargetSpec]:
+        named = ((kind, getattr(self, kind.option)) for kind in PORT_KINDS)
+        return [TargetSpec(kind, name) for kind, name in named if name is not None]
+
+    def port_target(self, tokenizer: Any = None) -> TargetSpec | None:
+        """The port that is under test, which may be a tokenizer handed to the API."""
+        if tokenizer is None:
+            return next(iter(self.ports), None)
+        name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
+        return TargetSpec(OBJECT, str(name), tokenizer)
+
+    @property
+    def command(self) -> list[str]:
+        """A command line for the same check against its baseline."""
+        target = self.ports[0].flags if self.ports else ["--python", "MODULE:ATTR"]
+        corpora = [word for name in self.corpus for word in ("--corpus", name)]
+        rest = ["--level", self.level.value, "--baseline", self.baseline or ""]
+        return ["tokconform", "check", *self.vocabularies, *target, *corpora, *rest]
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
+    """Options from the values that are not None, laid over those of a configuration file."""
+    values = {key.replace("_", "-"): value for key, value in given.items() if value is not None}
+    values = _tidied(values)
+    if config:
+        stored = _tidied(read_toml(config, FORMAT))
+        convert(stored, Options, str(config))
+        if any(key in values for key in TARGET_KEYS):
+            stored = {key: value for key, value in stored.items() if key not in TARGET_KEYS}
+        values = stored | values
+    options = convert(values, Options, "The options")
+    _check(options)
+    return options
+
+
+def _tidied(values: dict[str, Any]) -> dict[str, Any]:
+    """Take one value where a list may stand, a path for a string, and 16.0 for "16.0"."""
+    tidy = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in values.items()}
+    for key in ("vocabularies", "corpus", "against"):
+        items = [tidy[key]] if isinstance(tidy.get(key), str) else tidy.get(key)
+        if isinstance(items, list | tuple) and all(isinstance(i, str | os.PathLike) for i in items):
+            names = [os.fspath(item) for item in items]
+            if key == "against":
+                names = [name.strip() for item in names for name in item.split(",")]
+            tidy[key] = tuple(dict.fromkeys(names))
+    for key in ("unicode", "column"):
+        if isinstance(tidy.get(key), int | float):
+            tidy[key] = str(tidy[key])
+    return tidy
+
+
+def _check(options: Options) -> None:
+    if not options.vocabularies:
+        raise CheckError("There is no vocabulary to check. Name one, such as gpt2.")
+    if len(ports := options.ports) > 1:
+        raise CheckError(f"Give {' or '.join(port.flags[0] for port in ports)}, not both.")
+    libraries.check_names(options.against)
+    if (shard := options.shard_of) and shard[0] > shard[1]:
+        raise CheckError(f"There is no shard {options.shard}. Count from 1/N to N/N.")
+    if options.update_baseline:
+        if options.baseline is None:
+            raise CheckError(
+                "--update-baseline needs a file: add --baseline tokconform-baseline.toml."
+            )
+        partial = ("shard", "case", "fail_fast")
+        if flag := next((name for name in partial if getattr(options, name)), None):
+            raise CheckError(
+                f"--update-baseline needs a whole run. Leave out --{flag.replace('_', '-')}."
+            )

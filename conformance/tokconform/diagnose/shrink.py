@@ -1,0 +1,104 @@
+"""Make a failing input as short as it can be while it still fails in the same way."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+from tokconform.operations import Op
+
+Atoms = list[bytes]  # characters, ill-formed bytes, or IDs
+
+SIMPLEST = tuple(char.encode() for char in "a0 \n.A'\xe9\u4e2d")
+FEW = 14  # atoms, up to which each pair is tried for deletion and each atom is simplified
+LONGEST_REALIGNED = 2000  # atoms
+PLAIN_DELETIONS = 400  # an input that stays long is a length bug, and deleting from it is futile
+
+
+def shrink(
+    op: Op, data: bytes, fails: Callable[[bytes], bool], simpler: Sequence[bytes] = ()
+) -> bytes:
+    """`fails` is asked once for each input. It may start to refuse when its effort is spent."""
+    join = op.takes.join
+    known = {data: True}
+
+    def test(atoms: Atoms) -> bool:
+        candidate = join(atoms)
+        if candidate not in known:
+            known[candidate] = fails(candidate)
+        return known[candidate]
+
+    atoms = op.takes.atoms(data)
+    if test([]):
+        return b""
+    if len(atoms) > FEW:
+        atoms = _bisect(atoms, test)
+    while True:
+        before = atoms
+        atoms = _delete(atoms, test)
+        if op.takes_text:
+            atoms = _simplify(atoms, test, [*SIMPLEST, *simpler])
+        if atoms == before and op.takes_text:
+            atoms = _realign(atoms, test)
+        if atoms == before:
+            return join(atoms)
+
+
+def _realign(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
+    """A bug at the edge of a block survives only the loss of whole blocks, counted in bytes."""
+    for kept in (4, 8, 16) if FEW < len(atoms) <= LONGEST_REALIGNED else ():
+        size = sum(map(len, atoms[:-kept]))
+        for block in (block for block in (8, 16, 32, 64, 128, 256) if block <= size):
+            # Two kinds of filler, since the last of it may join what follows.
+            for filler in ([b"a"], [b".", b"a", b" ", b"1"]):
+                shorter = (filler * block)[: size % block] + atoms[-kept:]
+                if test(shorter):
+                    return shorter
+    return atoms
+
+
+def _bisect(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
+    """The shortest start that fails, then the shortest end of that."""
+    for from_start in (True, False):
+        low, high = 0, len(atoms)
+        while high - low > 1:
+            # Try short lengths first: they are cheap, and the cause is often near.
+            middle = min((low + high) // 2, 4 * low + 4)
+            fails = test(atoms[:middle] if from_start else atoms[-middle:])
+            low, high = (low, middle) if fails else (middle, high)
+        atoms = atoms[:high] if from_start else atoms[-high:]
+    return atoms
+
+
+def _delete(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
+    size = len(atoms) // 2
+    while size:
+        if len(atoms) > PLAIN_DELETIONS and len(atoms) // size > 8:
+            return atoms
+        at = 0
+        while at < len(atoms):
+            shorter = atoms[:at] + atoms[at + size :]
+            atoms, at = (shorter, at) if test(shorter) else (atoms, at + size)
+        size //= 2
+    if len(atoms) <= FEW:  # some pairs can only go together
+        for first, second in combinations(range(len(atoms)), 2):
+            if test(shorter := atoms[:first] + atoms[first + 1 : second] + atoms[second + 1 :]):
+                return shorter
+    return atoms
+
+
+def _simplify(atoms: Atoms, test: Callable[[Atoms], bool], simplest: list[bytes]) -> Atoms:
+    def order(atom: bytes) -> tuple[int, int]:
+        return len(atom), simplest.index(atom) if atom in simplest else len(simplest)
+
+    if len(atoms) > FEW:
+        # At a limit in bytes, the last character may overshoot it.
+        ends = ([*atoms[:-1], *[b"a"] * count] for count in range(1, len(atoms[-1])))
+        return next(filter(test, ends), atoms)
+    for at, atom in enumerate(atoms):
+        for simple in sorted(simplest, key=order):
+            if order(simple) >= order(atoms[at]):
+                break
+            alone = [*atoms[:at], simple, *atoms[at + 1 :]]
+            together = [simple if other == atom else other for other in atoms]
+            if found := next(filter(test, (together, alone)), None):
+                atoms = found
+    return atoms

@@ -1,0 +1,78 @@
+"""Ports whose answers depend on earlier requests."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from tokconform.diagnose.theory import Observation
+from tokconform.model import Answer, Status
+from tokconform.operations import Op
+from tokconform.run.session import Session
+from tokconform.targets import Patience
+
+Request = tuple[Op, bytes]
+
+MOST_RESTARTS = 60
+
+
+def alike(one: Answer, other: Answer) -> bool:
+    """Error messages may differ from one process to the next."""
+    return one == other if one.ok else one.status is other.status
+
+
+def unsteady(session: Session, op: Op, failures: Sequence[Observation]) -> list[Observation]:
+    """The failures that come out otherwise in another order. Restart the target first."""
+    answered = [seen for seen in failures if seen.got.status in (Status.OK, Status.ERROR)]
+    dying = [seen for seen in failures if seen.got.status is Status.CRASH][:3]
+    asked = [*dying, *reversed(answered)]
+    if not asked:
+        return []
+    again = session.target.ask(op, [seen.data for seen in asked], Patience(session.job.timeout, 30))
+    return [
+        seen
+        for seen, answer in zip(asked, again, strict=True)
+        if answer.status not in (Status.SKIPPED, Status.TIMEOUT) and not alike(seen.got, answer)
+    ]
+
+
+def replay(session: Session, requests: Sequence[Request]) -> list[Answer]:
+    """A fresh process's answers, up to its death if it dies."""
+    session.target.forget()
+    patience = Patience(session.job.timeout, crashes=1, timeouts=1)
+    answers: list[Answer] = []
+    for op, group in groupby(requests, key=lambda request: request[0]):
+        answers += session.target.ask(op, [data for _, data in group], patience)
+    return [answer for answer in answers if answer.status is not Status.SKIPPED]
+
+
+def shortest_history(
+    session: Session, history: list[Request], last: Request
+) -> tuple[list[Request], Answer] | None:
+    """The fewest earlier requests that change the answer, and that answer. None if none do."""
+    if not session.target.forget() or not (alone := replay(session, [last])):
+        return None
+    best: tuple[list[Request], Answer] | None = None
+    restarts = 0
+
+    def changes(requests: list[Request]) -> bool:
+        nonlocal best, restarts
+        restarts += 1
+        answers = replay(session, [*requests, last]) if restarts <= MOST_RESTARTS else []
+        if 0 < len(answers) <= len(requests):  # it died on the way: perhaps that many is enough
+            return changes(requests[: len(answers) - 1])
+        if not answers or alike(alone[0], answers[-1]):
+            return False
+        best = requests, answers[-1]
+        return True
+
+    length = 1
+    while not changes(history[-length:]) and length < len(history):
+        length *= 8
+    size = len(best[0]) // 2 if best else 0
+    while best and size:
+        # Where it stays long, only the number of requests matters, and one cut a size finds it.
+        at, few = 0, len(best[0]) <= 4 * size + 4
+        while at < (len(best[0]) if few else 1):
+            shorter = best[0][:at] + best[0][at + size :]
+            at += 0 if shorter and changes(shorter) else size
+        size //= 2
+    return best

@@ -1,0 +1,76 @@
+"""The built-in cases with their right answers, kept on disk between runs."""
+
+import shutil
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+import zstandard
+
+from tokconform.cases.builtin import FUZZ, BuiltinUnit
+from tokconform.cases.recipe import Context
+from tokconform.expected.source import Source
+from tokconform.model import Answer, Case
+from tokconform.operations import Op
+from tokconform.storage import cache_dir, code_digest, digest, write_atomically
+
+AnsweredCases = tuple[list[Case], list[Answer]]
+
+# Their versions can change the cases or the answers.
+LIBRARIES = (
+    "tokconform", "tiktoken", "tokenizers", "transformers", "sentencepiece", "regex", "hypothesis",
+    "gflanguages",
+)  # fmt: skip
+KEPT_FOLDERS = 150  # of each kind; one folder holds one vocabulary under one set of options
+_decode = msgspec.msgpack.Decoder(AnsweredCases).decode
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+class ExpectedCache:
+    def __init__(self, context: Context, source: Source) -> None:
+        self.context, self.source = context, source
+        key = digest(
+            context.vocabulary.key,
+            source.cache_key,
+            context.pack_bytes,
+            code_digest(),
+            versions(),
+        )
+        self.folder = cache_dir() / "expected" / key
+        self._last: tuple[BuiltinUnit, list[Case]] | None = None
+
+    def get(self, unit: BuiltinUnit, op: Op) -> AnsweredCases:
+        path = self.folder / f"{digest(unit.key, op)}.zst"
+        # A cache that is missing, damaged or cannot be written costs only time.
+        with suppress(OSError, zstandard.ZstdError, msgspec.DecodeError):
+            return _decode(zstandard.decompress(path.read_bytes()))
+        if not self._last or self._last[0] != unit:
+            self._last = unit, unit.cases(self.context)
+        cases = self._last[1]
+        answered = cases, self.source.expect(op, [case.data for case in cases])
+        if unit.corpus != FUZZ and self.source.cache_key:
+            packer = zstandard.ZstdCompressor(level=1, write_checksum=True)
+            with suppress(OSError):
+                write_atomically(path, packer.compress(msgspec.msgpack.encode(answered)))
+        return answered
+
+
+def prune_cache() -> None:
+    """Keep what was written last. Anything removed is made again when it is needed."""
+    for kind in ("expected", "exports"):
+        with suppress(OSError):
+            folders: list[Path] = sorted(
+                (cache_dir() / kind).iterdir(), key=lambda folder: -folder.stat().st_mtime
+            )
+            for folder in folders[KEPT_FOLDERS:]:
+                shutil.rmtree(folder, ignore_errors=True)

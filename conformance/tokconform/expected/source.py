@@ -1,0 +1,45 @@
+"""What a source of right answers offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tokconform.expected.undefined import UndefinedInputs
+from tokconform.model import Answer
+from tokconform.operations import Op
+from tokconform.vocabularies import Vocabulary
+
+
+class Confirmed(NamedTuple):
+    expected: Answer  # the answer to judge by
+    reference_is_wrong: bool = False  # the authority sides with the target
+
+
+class Source(ABC):
+    name: str  # what a report calls the authority
+    cache_key: str | None  # tells its answers from other sources'; None if they may change
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.undefined = UndefinedInputs(vocabulary)
+
+    @abstractmethod
+    def answers(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
+        """The answers to inputs that are not known to be undefined."""
+
+    def expect(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
+        known = [self.undefined.answer(op, data) for data in inputs]
+        defined = [data for data, answer in zip(inputs, known, strict=True) if answer is None]
+        found = iter(self.answers(op, defined) if defined else ())
+        return [answer or next(found) for answer in known]
+
+    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+        """Take a second look at a case on which a target has diverged."""
+        return Confirmed(expected)
+
+    def encode(self, text: str) -> list[int]:
+        (answer,) = self.expect(Op.ENCODE, [text.encode()])
+        return answer.ids if answer.ok else []
+
+    def close(self) -> None:  # noqa: B027 - only a process has anything to release
+        pass

@@ -1,0 +1,122 @@
+"""The inputs that have no right answer, each with the reason that a report gives."""
+
+import math
+from collections import Counter
+from functools import cached_property
+from itertools import groupby
+
+from tokconform.model import Answer, Status, well_formed
+from tokconform.operations import Op, parse_ids
+from tokconform.vocabularies import Vocabulary
+from tokref import Tokenizer, unicode
+from tokref.decode import BYTE_TOKEN
+from tokref.unicode import forms
+
+ILL_FORMED = Answer.failure(Status.ILL_FORMED, "the text is not well-formed UTF-8")
+
+
+def undefined(reason: str) -> Answer:
+    return Answer.failure(Status.UNDEFINED, reason)
+
+
+class UndefinedInputs:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+
+    def answer(self, op: Op, data: bytes) -> Answer | None:
+        """What stands for the right answer where there is none."""
+        if op.takes_text and not data.isascii() and not well_formed(data):
+            return ILL_FORMED
+        return undefined(reason) if (reason := self._why(op, data)) else None
+
+    def tied(self, one: Answer, other: Answer) -> bool:
+        """Whether both are the same text in tokens of one likelihood, where libraries differ."""
+        scores = self.vocabulary.outline.scores if self.vocabulary.outline else ()
+        if not (scores and one.ok and other.ok):
+            return False
+        tokens, sides = self.vocabulary.tokens, (one.ids, other.ids)
+        texts = {b"".join(tokens.get(n, b"\xff") for n in ids) for ids in sides}
+        sums = [math.fsum(scores[n] for n in ids if 0 <= n < len(scores)) for ids in sides]
+        return len(texts) == 1 and abs(sums[0] - sums[1]) < 1e-9
+
+    def _why(self, op: Op, data: bytes) -> str:
+        if not op.takes_text:
+            return self._no_decoding(op, parse_ids(data))
+        if not data.isascii():
+            text = data.decode() if self.vocabulary.nfc_first else ""
+            if forms.normalize("NFC", text, unicode.VERSIONS[-1]) != text:
+                return "this vocabulary's makers apply NFC first, and tiktoken does not"
+        if op is Op.ENCODE_WRAPPED and self._wrapper_is_unknown:
+            return "the file does not say which tokens wrap the text"
+        reason, spellings = self._ambiguous_text[op is not Op.ENCODE]
+        if spellings and self.vocabulary.reference and self.vocabulary.authority == "tokenizers":
+            data = self.vocabulary.reference.normalize(data.decode()).encode()
+        return reason if spellings and any(spelling in data for spelling in spellings) else ""
+
+    def _no_decoding(self, op: Op, ids: list[int]) -> str:
+        if not all(map(self.vocabulary.tokens.__contains__, ids)):
+            return "an ID has no token"
+        reason, ambiguous = self._ambiguous_ids
+        if not ambiguous.isdisjoint(ids):
+            return reason
+        opens_with_byte = ids and self.vocabulary.tokens[ids[0]] == b" "
+        if opens_with_byte and self.vocabulary.authority == "sentencepiece":
+            return "the libraries differ on whether a leading <0x20> is the dummy prefix"
+        reference = self.vocabulary.reference
+        by_character = reference and not reference.model.byte_level and op is not Op.DECODE
+        if reference and by_character and not _replaced_alike(reference, ids):
+            return "the libraries replace ill-formed byte tokens in different ways"
+        return ""
+
+    @cached_property
+    def _wrapper_is_unknown(self) -> bool:
+        """A rank file has no post-processor, but the makers of some add BOS themselves."""
+        has_bos = any(t.content in ("<|begin_of_text|>", "<s>") for t in self.vocabulary.added)
+        authority = self.vocabulary.authority
+        alone = authority == "sentencepiece" and not self.vocabulary.reference
+        return alone or (authority == "tiktoken" and has_bos)
+
+    @cached_property
+    def _ambiguous_text(self) -> list[tuple[str, list[bytes]]]:
+        """Without and with special tokens: a reason, and the spellings for which it holds."""
+        vocabulary = self.vocabulary
+        contents = sorted(token.content.encode() for token in vocabulary.added)
+        if vocabulary.authority == "sentencepiece":
+            return [("", []), ("SentencePiece never recognises control tokens in text", contents)]
+        if vocabulary.authority == "tiktoken":
+            known = set(contents)
+            longer = [b for b in contents if any(b[:n] in known for n in range(1, len(b)))]
+            return [("", []), ("tiktoken picks at random among nested special tokens", longer)]
+        reference = vocabulary.reference
+        sought = (
+            Counter(reference.sought(t) for t in vocabulary.added if t.normalized)
+            if reference
+            else {}
+        )
+        twice = [text.encode() for text, count in sought.items() if count > 1]
+        return [("tokenizers picks at random among added tokens that normalize alike", twice)] * 2
+
+    @cached_property
+    def _ambiguous_ids(self) -> tuple[str, set[int]]:
+        vocabulary = self.vocabulary
+        if vocabulary.authority == "sentencepiece":
+            return "SentencePiece cannot spell out control tokens", {t.id for t in vocabulary.added}
+        if vocabulary.authority == "tiktoken":
+            uses = Counter(token.id for token in vocabulary.added)
+            return "two special tokens share an ID", {n for n, count in uses.items() if count > 1}
+        byte_level = vocabulary.reference and vocabulary.reference.model.byte_level
+        garbled = {
+            token.id
+            for token in vocabulary.added
+            if byte_level and vocabulary.tokens[token.id] != token.content.encode()
+        }
+        return "tokenizers decodes this added token to other text than its own", garbled
+
+
+def _replaced_alike(reference: Tokenizer, ids: list[int]) -> bool:
+    """Whether U+FFFD for each bad byte, each bad sequence, or each byte of a run is all one."""
+    for are_bytes, run in groupby(ids, lambda n: bool(BYTE_TOKEN.fullmatch(reference.spelling(n)))):
+        data = b"".join(map(reference.token_bytes, run)) if are_bytes else b""
+        if not well_formed(data) and data.decode(errors="replace") != "\ufffd" * len(data):
+            return False
+    return True

@@ -1,1 +1,0 @@
-"""Run, compare, shrink, diagnose, and hold to a baseline."""

@@ -1,0 +1,105 @@
+"""Put a unit's inputs to a target, within the time and the restarts that it is allowed."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from tokconform.cases.builtin import SMOKE, BuiltinUnit
+from tokconform.model import Answer, Case, Gap, Level, Status
+from tokconform.operations import Op
+from tokconform.report.model import Timing
+from tokconform.run.session import Session, Unit
+from tokconform.targets import Patience
+
+# Running out of time on more bytes than these is `slow`, not `timeout`. Every built-in case
+# outside the ladders is shorter, so a hang on some character in it cannot pass for slowness.
+LONG_INPUT = 32_768
+LONG_RUNG = 1100
+LADDER_BYTES_PER_TIMEOUT = 500_000  # for this much input, a ladder is allowed one more --timeout
+LEAST_TIMED_SIZE = 61  # shorter inputs measure the pipe, not the port
+MOST_CRASHES_IN_FAMILY = 2
+SECONDS_BETWEEN_LOOKS = 0.1  # at the clock, under a time budget
+
+
+class Asker:
+    """It lives for one unit, and keeps what that unit has used up."""
+
+    def __init__(self, session: Session, unit: Unit) -> None:
+        self.session, job = session, session.job
+        self.is_ladder = isinstance(unit, BuiltinUnit) and unit.ladder
+        self.long = LONG_RUNG if self.is_ladder else LONG_INPUT
+        self.timings: list[Timing] = []
+        self.patience = Patience(job.timeout, timeouts=1 if unit == SMOKE else 2)
+        self._crashes = self.patience.crashes
+        self._timed = unit != SMOKE
+        if job.all_indivisible or job.key_of(unit) in job.indivisible:
+            self._timed = self._late() or self.is_ladder
+
+    @property
+    def restarts(self) -> int:
+        return self._crashes - self.patience.crashes
+
+    def ask(self, op: Op, cases: list[Case], likely: list[Answer]) -> list[Answer]:
+        if op not in self.session.target.ops:
+            return [Answer(Status.UNSUPPORTED)] * len(cases)
+        if self.is_ladder:
+            return list(self._climb(op, cases))
+        return self._in_batches(op, [case.data for case in cases], likely)
+
+    def _late(self) -> bool:
+        return self._timed and time.time() > self.session.deadline
+
+    def _in_batches(self, op: Op, inputs: list[bytes], likely: list[Answer]) -> list[Answer]:
+        answers: list[Answer] = []
+        patience = self.patience
+        for long, group in groupby(inputs, key=lambda data: len(data) > LONG_INPUT):
+            waiting = list(group)
+            size = 1 if long or self.session.job.deadline else len(waiting)
+            while waiting and not self._late():
+                started = time.monotonic()
+                spare = patience.timeouts
+                rights = likely[len(answers) : len(answers) + size]
+                answers += self.session.target.ask(op, waiting[:size], patience, rights)
+                del waiting[:size]
+                if long:  # a slow input uses up no restart
+                    patience.timeouts = spare
+                elif time.monotonic() - started < SECONDS_BETWEEN_LOOKS:
+                    size *= 2
+            if waiting:
+                break
+        return answers + [Answer.skipped(Gap.OUT_OF_TIME)] * (len(inputs) - len(answers))
+
+    def _climb(self, op: Op, cases: list[Case]) -> Iterator[Answer]:
+        """Ask ever longer inputs one by one, under an allowance of time that grows linearly."""
+        target, job = self.session.target, self.session.job
+        allowance = job.timeout / 3 if job.level is Level.QUICK else job.timeout
+        stopped: Gap | None = None
+        crashes: Counter[str] = Counter()
+        for case in cases:
+            family, _, size = case.name.partition("/")
+            long = len(case.data) > LONG_RUNG
+            if gap := stopped or (Gap.OUT_OF_TIME if self._late() else None):
+                yield Answer.skipped(gap)
+                continue
+            if crashes[family] >= MOST_CRASHES_IN_FAMILY:
+                yield Answer.skipped(Gap.AFTER_CRASH)
+                continue
+            share = job.timeout * len(case.data) / LADDER_BYTES_PER_TIMEOUT
+            allowance += share
+            seconds = job.timeout
+            if long:
+                seconds = max(job.timeout / 10, min(allowance, job.timeout + share))
+                seconds = min(seconds, max(self.session.deadline - time.time(), 0.1))
+            started = time.perf_counter()
+            (answer,) = target.ask(op, [case.data], Patience(seconds))
+            took = time.perf_counter() - started
+            allowance -= took
+            if long and (answer.status is Status.TIMEOUT or allowance < -job.timeout):
+                stopped = Gap.OUT_OF_TIME if self._late() else Gap.AFTER_SLOW
+            elif answer.status is Status.TIMEOUT:
+                stopped = Gap.OUT_OF_RESTARTS
+            crashes[family] += answer.status is Status.CRASH
+            if int(size) >= LEAST_TIMED_SIZE and op in (Op.DECODE, *target.ops[:1]):
+                self.timings.append(Timing(family, int(size), round(took, 6), not stopped))
+            yield Answer.skipped(stopped) if stopped is Gap.OUT_OF_TIME else answer

@@ -1,0 +1,148 @@
+"""Judge one unit of cases: ask the target, and give each answer its verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tokconform.cases.builtin import BuiltinUnit
+from tokconform.model import Answer, Case, Gap, Status, Verdict, case_id, verdict_of
+from tokconform.operations import Op
+from tokconform.report.model import Timing
+from tokconform.run.asking import Asker
+from tokconform.run.session import Session, Unit
+
+
+class Fate(NamedTuple):
+    """How a case ended. Cases are counted by this, and every total is derived from the counts."""
+
+    corpus: str
+    op: Op
+    script: str = ""
+    verdict: Verdict | None = None  # None if it was never asked
+    gap: Gap | None = None
+    why_undefined: str = ""
+
+
+class Failure(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A case that did not pass."""
+
+    place: int  # among its unit's cases
+    op: Op
+    case: Case
+    verdict: Verdict
+    expected: Answer
+    got: Answer
+    reference_is_wrong: bool = False
+
+
+class Failures(list[Failure]):
+    """These are pickled as one block, several times faster, since nearly every case may fail."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (msgspec.msgpack.encode(list(self)),)
+
+
+def _unpack(packed: bytes) -> Failures:
+    return Failures(msgspec.msgpack.decode(packed, type=list[Failure]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitResult:
+    fates: Counter[Fate]
+    failures: Sequence[Failure]
+    unanswered: Sequence[Failure]  # the shortest that was slow, and the shortest that was declined
+    not_passed: Mapping[Op, set[int]]  # the places, for each operation that ran
+    watched: Mapping[str, Verdict]  # by case ID
+    misrecorded: Sequence[tuple[Op, Case, Answer]]  # test vectors, each with its right answer
+    skipped_records: Mapping[str, int]  # of a user's file, which hold no case; by reason
+    timings: Sequence[Timing]
+    earlier: Sequence[BuiltinUnit]  # what this process of the port was asked before
+    restarts: int
+    log: str
+
+
+def run_unit(session: Session, unit: Unit) -> UnitResult:
+    job, asker, earlier = session.job, Asker(session, unit), list(session.recent)
+    fates: Counter[Fate] = Counter()
+    others: list[Failure] = []
+    not_passed: dict[Op, set[int]] = {}
+    watched: dict[str, Verdict] = {}
+    misrecorded = []
+    for op, (cases, rights) in session.cases_of(unit):
+        answers = _answers(session, asker, op, cases, rights)
+        passed: Counter[str] = Counter()
+        not_passed[op] = set()
+        for place, (case, expected, got) in enumerate(zip(cases, rights, answers, strict=True)):
+            verdict = Verdict.PASS
+            if got.gap:
+                fates[Fate(unit.corpus, op, gap=got.gap)] += 1
+                not_passed[op].add(place)
+                continue
+            if case.recorded is not None and expected.ok and case.recorded != expected.payload:
+                misrecorded.append((op, case, expected))
+            if got != expected:
+                other = _judged(session, place, op, case, expected, got, asker.long)
+                verdict = other.verdict
+                not_passed[op].add(place)
+            if job.watched and (name := case_id(op, case.data)) in job.watched:
+                watched[name] = verdict
+            if verdict is Verdict.PASS:
+                passed[case.script] += 1
+                continue
+            why = other.expected.message if verdict is Verdict.UNDEFINED else ""
+            fates[Fate(unit.corpus, op, case.script, verdict, why_undefined=why)] += 1
+            others.append(other)
+            if job.stop_at_failure and verdict.fails:
+                not_passed[op].update(range(place, len(cases)))
+                break
+        fates.update({Fate(unit.corpus, op, s, Verdict.PASS): n for s, n in passed.items()})
+        if job.stop_at_failure and others and others[-1].verdict.fails:
+            break
+    if isinstance(unit, BuiltinUnit):
+        session.recent.append(unit)
+    return UnitResult(
+        fates=fates,
+        failures=Failures(failure for failure in others if failure.verdict.fails),
+        unanswered=shortest_unanswered(others),
+        not_passed=not_passed,
+        watched=watched,
+        misrecorded=misrecorded,
+        skipped_records={} if isinstance(unit, BuiltinUnit) else unit.skipped,
+        timings=asker.timings,
+        earlier=earlier,
+        restarts=asker.restarts,
+        log=session.target.log,
+    )
+
+
+def _answers(
+    session: Session, asker: Asker, op: Op, cases: list[Case], rights: list[Answer]
+) -> list[Answer]:
+    if not session.job.max_bytes:
+        return asker.ask(op, cases, rights)
+    places = [n for n, case in enumerate(cases) if session.job.fits(op, case.data, rights[n])]
+    answers = asker.ask(op, [cases[n] for n in places], [rights[n] for n in places])
+    asked = dict(zip(places, answers, strict=True))
+    return [asked.get(n) or Answer.skipped(Gap.OVER_THE_CAP) for n in range(len(cases))]
+
+
+def _judged(
+    session: Session, place: int, op: Op, case: Case, expected: Answer, got: Answer, long: int
+) -> Failure:
+    reference_is_wrong = False
+    if got.status in (Status.OK, Status.ERROR):
+        expected, reference_is_wrong = session.source.confirm(op, case.data, expected, got)
+    verdict = verdict_of(expected, got, len(case.data) > long)
+    return Failure(place, op, case, verdict, expected, got, reference_is_wrong)
+
+
+def shortest(failures: Iterable[Failure], count: int) -> list[Failure]:
+    return sorted(failures, key=lambda failure: len(failure.case.data))[:count]
+
+
+def shortest_unanswered(cases: Sequence[Failure]) -> list[Failure]:
+    verdicts = Verdict.SLOW, Verdict.UNSUPPORTED
+    return [f for v in verdicts for f in shortest((f for f in cases if f.verdict is v), 1)]

@@ -1,0 +1,200 @@
+"""Where units of work run: in this process, on the machine's cores, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import wait
+from multiprocessing.util import Finalize
+from typing import Any, TypeVar
+
+from tokconform.interrupts import uninterrupted
+from tokconform.model import CheckError
+from tokconform.run.session import Job, Session
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+SECONDS_TO_QUIT = 2
+
+# Each worker, or each thread of a Dask worker, keeps its own port running between units.
+_sessions: dict[tuple[int, int, str], Session] = {}
+
+
+def _in_session(job: Job, work: Callable[[Session, A], R], argument: A, folder: str = "") -> R:
+    key = os.getpid(), threading.get_ident(), job.token
+    if key not in _sessions:
+        with suppress(OSError):  # relative paths mean the same where the folder is shared
+            os.chdir(folder)
+        _sessions[key] = Session(job)
+    return work(_sessions[key], argument)
+
+
+def _close_sessions(token: str | None = None) -> None:
+    for key in [key for key in _sessions if token in (None, key[2])]:
+        _sessions.pop(key).close()
+
+
+def _quit(*_: object) -> None:
+    _close_sessions()
+    os._exit(1)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides what Ctrl-C means
+    signal.signal(signal.SIGTERM, _quit)
+    Finalize(None, _close_sessions, exitpriority=0)
+
+    def outlive_no_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=outlive_no_parent, daemon=True).start()
+
+
+class Workers:
+    """Runs units on `session` itself. Results always come in the order of the units."""
+
+    ahead = 1
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def map(self, work: Callable[[Session, A], R], arguments: Iterable[A]) -> Iterator[tuple[A, R]]:
+        pending: deque[tuple[A, Callable[[], R]]] = deque()
+        for argument in arguments:
+            pending.append((argument, self.submit(work, argument)))
+            if len(pending) >= self.ahead:
+                argument, result = pending.popleft()
+                yield argument, result()
+        while pending:
+            argument, result = pending.popleft()
+            yield argument, result()
+
+    def submit(self, work: Callable[[Session, A], R], argument: A) -> Callable[[], R]:
+        return lambda: work(self.session, argument)
+
+    def stop(self) -> None:
+        """End all workers and their ports, busy or not. A later `map` starts new ones."""
+
+
+class Cores(Workers):
+    """The standard process pool, and what it lacks: ending workers that are busy."""
+
+    def __init__(self, session: Session, count: int) -> None:
+        super().__init__(session)
+        self.count, self.ahead = count, 4 * count
+        self.pool: ProcessPoolExecutor | None = None
+
+    def submit(self, work: Callable[[Session, A], R], argument: A) -> Callable[[], R]:
+        if not self.pool:
+            # Forked workers share the vocabulary and the oracles that are already loaded.
+            method = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+            self.pool = ProcessPoolExecutor(self.count, method, _start_worker)
+        pool = self.pool
+
+        def checked(step: Callable[[], Any]) -> Any:
+            try:
+                return step()
+            except BrokenExecutor:
+                raise CheckError(
+                    "A worker process died, most likely for lack of memory. Try a lower --jobs."
+                ) from None
+
+        with uninterrupted():  # this may fork, and Python drops an exception raised in a fork hook
+            future = checked(lambda: pool.submit(_in_session, self.session.job, work, argument))
+        return lambda: checked(future.result)
+
+    def stop(self) -> None:
+        if pool := self.pool:
+            with uninterrupted():
+                self.pool = None
+                _end(pool)
+
+
+def _end(pool: ProcessPoolExecutor) -> None:
+    processes = list(pool._processes.values())  # Python 3.11 has no public way to end them
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + SECONDS_TO_QUIT
+    for process in processes:
+        # One that was just forked, or is inside a library's native code, does not react.
+        if not wait([process.sentinel], max(0, deadline - time.monotonic())):
+            process.kill()
+    # Otherwise the pool waits for ever for the rest of a result that was half sent.
+    pool._result_queue._writer.close()  # type: ignore[attr-defined]
+    pool.shutdown(cancel_futures=True)
+
+
+class Cluster(Workers):
+    """Dask runs a lost unit again, and each result is taken once, so a worker may die."""
+
+    def __init__(self, session: Session, address: str) -> None:
+        super().__init__(session)
+        self.address = address
+        self.client: Any = None
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise CheckError("--scheduler needs Dask: pip install 'dask[distributed]'.") from None
+        client = None
+        try:
+            client = Client(self.address, timeout=15, set_as_default=False)
+            client.wait_for_workers(1, timeout=60)
+        except (OSError, ValueError) as error:
+            if client:
+                client.close()
+            raise CheckError(
+                f"No Dask scheduler with a worker answers at {self.address} ({error}). "
+                f"Start `dask scheduler`, and `dask worker {self.address}`."
+            ) from None
+        self.ahead = 4 * max(1, sum(client.nthreads().values()))
+        return client
+
+    def submit(self, work: Callable[[Session, A], R], argument: A) -> Callable[[], R]:
+        self.client = self.client or self._connect()
+        job = self.session.job
+        # In a closure, so that Dask does not look inside the argument for task graphs.
+        folder = os.getcwd()
+        future = self.client.submit(lambda: _in_session(job, work, argument, folder), pure=False)
+
+        def result() -> R:
+            from concurrent.futures import CancelledError
+
+            from distributed import KilledWorker
+
+            try:
+                value: R = future.result()
+            except (KilledWorker, CancelledError) as error:
+                raise CheckError(
+                    f"The Dask cluster lost a unit of work for good: {error}"
+                ) from None
+            return value
+
+        return result
+
+    def stop(self) -> None:
+        if client := self.client:
+            self.client = None
+            with suppress(OSError, RuntimeError):
+                client.run(_close_sessions, self.session.job.token, on_error="ignore")
+            client.close()
+
+
+def workers_for(session: Session, jobs: int, scheduler: str | None) -> Workers:
+    job = session.job
+    small_probe = job.spec.probe and "sweep" not in session.vocabulary.corpora
+    if small_probe or not job.target.kind.in_workers:
+        return Workers(session)
+    if scheduler:
+        return Cluster(session, scheduler)
+    return Cores(session, jobs) if jobs > 1 else Workers(session)

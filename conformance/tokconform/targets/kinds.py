@@ -1,0 +1,88 @@
+"""The kinds of target, and a description of one that another process can open too."""
+
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tokconform.model import CheckError
+from tokconform.targets.base import Target
+from tokconform.targets.libraries import open_library
+from tokconform.targets.process import Process
+from tokconform.vocabularies import PLACEHOLDERS, Vocabulary
+
+_PLACEHOLDER = re.compile("|".join(map(re.escape, ["{name}", *PLACEHOLDERS])))
+
+
+@dataclass(frozen=True)
+class Kind:
+    option: str  # the option of `check` that names such a target; empty if only the API can
+    open: Callable[["TargetSpec", Vocabulary, float], Target]
+    is_library: bool = False  # it is compared with the reference, and is not the user's port
+    takes_files: bool = False  # its name may hold placeholders, so it can be given probes
+    in_workers: bool = True  # another process can open it
+
+
+@dataclass(frozen=True, eq=False)
+class TargetSpec:
+    kind: Kind
+    name: str  # as the user gave it: a library, a command, or MODULE:ATTR
+    tokenizer: Any = None  # for OBJECT
+
+    @property
+    def formats(self) -> tuple[str, ...]:
+        """The formats in which a port's command takes the vocabulary."""
+        taken = {found for mark, (found, _) in PLACEHOLDERS.items() if mark in self.name}
+        return tuple(sorted(taken)) if self.kind.takes_files else ()
+
+    @property
+    def flags(self) -> list[str]:
+        """The words of a command line that name this target."""
+        return [f"--{self.kind.option}", self.name] if self.kind.option else []
+
+    def open(self, vocabulary: Vocabulary, timeout: float) -> Target:
+        return self.kind.open(self, vocabulary, timeout)
+
+
+def _open_library(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
+    return open_library(spec.name, vocabulary)
+
+
+def _open_port(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
+    return Process(_words(spec.name, vocabulary), timeout)
+
+
+def _open_python(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
+    """It runs in a process of its own, so that it may crash or hang."""
+    host = [sys.executable, "-P", "-m", "tokconform.targets.python"]
+    return Process([*host, spec.name, vocabulary.probe_of or vocabulary.name], timeout)
+
+
+def _open_object(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
+    from tokconform.targets.python import adapt
+
+    return adapt(spec.tokenizer, vocabulary.probe_of or vocabulary.name)
+
+
+LIBRARY = Kind("against", _open_library, is_library=True)
+OBJECT = Kind("", _open_object, in_workers=False)
+# The kinds of port that an option names. A check takes one of these options at most.
+PORT_KINDS = (Kind("port", _open_port, takes_files=True), Kind("python", _open_python))
+
+
+def _words(command: str, vocabulary: Vocabulary) -> list[str]:
+    def fill(mark: re.Match[str]) -> str:
+        if mark[0] == "{name}":  # a probe stands in for its parent, pattern and all
+            return vocabulary.probe_of or vocabulary.name
+        format_name, index = PLACEHOLDERS[mark[0]]
+        return str(vocabulary.files(format_name)[index])
+
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise CheckError(f"The port's command cannot be split into words: {error}.") from None
+    if not words:
+        raise CheckError("The port's command is empty. Give it as --port 'node adapter.js'.")
+    return [_PLACEHOLDER.sub(fill, word) for word in words]

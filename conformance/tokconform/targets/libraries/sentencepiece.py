@@ -1,0 +1,35 @@
+"""Google's sentencepiece, the authority for a .model file."""
+
+from typing import Any
+
+from tokconform.operations import Op
+from tokconform.targets.libraries.base import LibraryTarget
+from tokconform.vocabularies import Vocabulary
+from tokref import formats
+
+
+def applies(vocabulary: Vocabulary) -> bool:
+    return vocabulary.authority == "sentencepiece" or bool(vocabulary.sibling("sentencepiece"))
+
+
+def load(vocabulary: Vocabulary) -> LibraryTarget:
+    import sentencepiece
+
+    native = vocabulary.source and vocabulary.source.format == "sentencepiece"
+    foreign = vocabulary.authority != "sentencepiece"
+    if path := vocabulary.sibling("sentencepiece") if native or foreign else None:
+        proto = path.read_bytes()
+    else:
+        reference = vocabulary.require_reference("Converting to a SentencePiece model")
+        (proto,) = formats.write(reference, "sentencepiece").values()
+    processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
+    reserved = {
+        n for n in range(len(processor)) if processor.IsControl(n) or processor.IsUnknown(n)
+    }
+
+    def decode(ids: list[int]) -> Any:
+        if reserved.intersection(ids):
+            raise NotImplementedError  # it cannot spell these out
+        return processor.decode(ids)
+
+    return LibraryTarget({Op.ENCODE: processor.encode, Op.DECODE_TEXT: decode})

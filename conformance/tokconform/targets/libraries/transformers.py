@@ -1,0 +1,64 @@
+"""Hugging Face's transformers, which builds a tokenizer from a model's whole folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tokconform.operations import Op
+from tokconform.storage import cache_dir, write_atomically
+from tokconform.targets.libraries.base import LibraryTarget, Operations
+from tokconform.targets.libraries.tiktoken import ranks_and_pattern
+from tokconform.vocabularies import Vocabulary
+from tokref import Tokenizer
+from tokref.formats.ranks import serialize
+
+
+def applies(vocabulary: Vocabulary) -> bool:
+    folder, source = vocabulary.folder(), vocabulary.source
+    if folder and any((folder / n).is_file() for n in ("tokenizer_config.json", "config.json")):
+        return True
+    # Its converter takes ranks that start at 0, which Tekken's do not.
+    return bool(vocabulary.reference and source and source.format == "tiktoken")
+
+
+def operations(tokenizer: Any) -> Operations:
+    def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
+        return lambda text: tokenizer.encode(
+            text, add_special_tokens=wrap, split_special_tokens=as_text
+        )
+
+    return {
+        Op.ENCODE: encoder(as_text=True, wrap=False),
+        Op.ENCODE_SPECIAL: encoder(as_text=False, wrap=False),
+        Op.ENCODE_WRAPPED: encoder(as_text=False, wrap=True),
+        Op.DECODE_TEXT: tokenizer.decode,
+    }
+
+
+def load(vocabulary: Vocabulary) -> LibraryTarget:
+    import transformers
+
+    if folder := vocabulary.folder():
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            str(folder), trust_remote_code=False, local_files_only=True
+        )
+        return LibraryTarget(operations(tokenizer))
+    from transformers.convert_slow_tokenizer import TikTokenConverter
+
+    # What transformers' convert_tiktoken_to_fast does, less its detour through blobfile.
+    ranks, pattern = ranks_and_pattern(vocabulary)
+    converter = TikTokenConverter(
+        vocab_file=str(_clean_rank_file(vocabulary, ranks)),
+        pattern=pattern,
+        extra_special_tokens={token.content: token.id for token in ranks.added},
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=converter.converted())
+    return LibraryTarget(operations(tokenizer))
+
+
+def _clean_rank_file(vocabulary: Vocabulary, ranks: Tokenizer) -> Path:
+    """tiktoken's loader caches by path, so the path must change with the content."""
+    path = cache_dir() / "vocabularies" / f"{vocabulary.sha256}.tiktoken"
+    if not path.is_file():
+        write_atomically(path, serialize(ranks.model.vocab))
+    return path
