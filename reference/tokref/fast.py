@@ -6,11 +6,12 @@ shortcut equal to the plain model, which `replace(tokenizer, fast=False)` runs.
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from heapq import heapify, heappop, heappush
 from operator import add, getitem, iadd
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 from tokref import bytelevel
 from tokref.models import Model
@@ -39,18 +40,21 @@ class _Memo(dict[str, list[int]]):
         return ids
 
 
-# Tokenizers that have the same model share its memo, which lasts as long as any of them.
-_memos: WeakValueDictionary[Model, _Memo] = WeakValueDictionary()
+# Tokenizers that have the same model share its memo. A memo runs a copy of the model, since one
+# that held its own key would never be freed.
+_memos: WeakKeyDictionary[Model, _Memo] = WeakKeyDictionary()
 
 
 def encoder(model: Model) -> Encode:
     """A faster `model.encode`. The lists that it returns are shared, and must not be changed."""
     if (memo := _memos.get(model)) is None:
-        memo = _memos[model] = _Memo(_shortcut(model) if isinstance(model, BPE) else model.encode)
+        memo = _memos[model] = _Memo(_shortcut(model))
     return memo.__getitem__
 
 
-def _shortcut(model: BPE) -> Encode:
+def _shortcut(model: Model) -> Encode:
+    if not isinstance(model, BPE):
+        return copy(model).encode
     model = replace(model, loop=merge)
     # Types must match exactly, since a shortcut passes over methods that a subclass may replace.
     if type(model) is RankBPE and model.byte_level:

@@ -90,6 +90,12 @@ def test_a_model_of_another_family_runs_both_ways():
     assert [token.data for token in quick.trace("ab").merge] == [b"a", b"b"]
 
 
+def test_a_memo_outlasts_the_variant_that_filled_it():
+    right = tiny()
+    remembered = fast.encoder(replace(right, wrapper=((0,), ())).model)("aaa")
+    assert fast.encoder(right.model)("aaa") is remembered
+
+
 def test_tables_are_shared_and_last_no_longer_than_their_tokenizers():
     first = tiny()
     second = replace(first, wrapper=((0,), ()))
