@@ -1,4 +1,4 @@
-"""Regenerate reference/tokref/unicode/tables.json from the Unicode Character Database.
+"""Regenerate the tables in reference/tokref/unicode/ from the Unicode Character Database.
 
 Needs Node.js with npm, and `pip install unicodedata2==18.0.0`. The database comes from the npm
 packages @unicode/unicode-VERSION; unicodedata2 adds the combining classes, which they lack.
@@ -16,6 +16,7 @@ import unicodedata2
 VERSIONS = "8.0 9.0 10.0 11.0 12.0 12.1 13.0 14.0 15.0 15.1 16.0 17.0 18.0".split()  # noqa: SIM905
 OLDEST_HOST = "14.0"  # Python 3.11's unicodedata
 TARGET = Path(__file__).parents[1] / "reference/tokref/unicode/tables.json"
+GRAPHEMES_VERSION = "17.0"  # that of the unicode-segmentation crate in `tokenizers`
 
 DUMP = """
 import fs from "node:fs";
@@ -31,7 +32,12 @@ for (const name of [...values("General_Category"), ...values("Script"),
                     "Binary_Property/Alphabetic", "Binary_Property/White_Space"])
   sets[name] = (await load(`${name}/ranges`)).map((range) => [range.begin, range.end]);
 const lower = [...await load("Simple_Case_Mapping/Lowercase/code-points")];
-console.log(JSON.stringify({ sets, lower }));
+const breaks = {};
+if (process.argv[2] === "breaks")
+  for (const name of [...values("Grapheme_Cluster_Break"), ...values("Indic_Conjunct_Break"),
+                      "Binary_Property/Extended_Pictographic"])
+    breaks[name] = (await load(`${name}/ranges`)).flatMap((range) => [range.begin, range.end]);
+console.log(JSON.stringify({ sets, lower, breaks }));
 """
 GROUPS = {"Letter", "Cased_Letter", "Mark", "Number", "Punctuation", "Symbol", "Separator", "Other"}
 
@@ -40,6 +46,7 @@ def dump(folder: str, version: str) -> dict:
     package = f"@unicode/unicode-{version}.0"
     subprocess.run(["npm", "install", "--silent", "--prefix", folder, package], check=True)
     node = ["node", "--input-type=module", "-e", DUMP, version]
+    node += ["breaks"] if version == GRAPHEMES_VERSION else []
     return json.loads(subprocess.run(node, cwd=folder, check=True, capture_output=True).stdout)
 
 
@@ -73,6 +80,21 @@ def late_normalization(unassigned: list[list[int]]) -> dict:
     return tables
 
 
+def write(path: Path, tables: dict[str, object]) -> None:
+    lines = (f"{json.dumps(k)}:{json.dumps(v, separators=(',', ':'))}" for k, v in tables.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def write_graphemes(breaks: dict[str, list[int]]) -> None:
+    """Write each class as the code points at which membership flips."""
+    classes: dict[str, object] = {}
+    for name, edges in sorted(breaks.items()):
+        kind, value = name.split("/")
+        if value not in ("Other", "None"):
+            classes[f"InCB_{value}" if kind == "Indic_Conjunct_Break" else value] = edges
+    write(TARGET.with_name("graphemes.json"), classes)
+
+
 def main() -> None:
     assert unicodedata2.unidata_version.startswith(VERSIONS[-1])
     with tempfile.TemporaryDirectory() as folder:
@@ -92,8 +114,8 @@ def main() -> None:
     ]
     unassigned = dumps[VERSIONS.index(OLDEST_HOST)]["sets"]["General_Category/Unassigned"]
     tables |= late_normalization(unassigned)
-    lines = (f"{json.dumps(k)}:{json.dumps(v, separators=(',', ':'))}" for k, v in tables.items())
-    TARGET.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write(TARGET, tables)
+    write_graphemes(dumps[VERSIONS.index(GRAPHEMES_VERSION)]["breaks"])
 
 
 if __name__ == "__main__":

@@ -87,19 +87,22 @@ def test_a_panic_in_the_authority_leaves_the_case_undefined(tmp_path, capfd):
     assert "panicked" not in capfd.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["bert", "xlm-r", "t5"])
-def test_without_a_reference_the_authority_alone_judges(name):
-    path = open_vocabulary(Spec(vocab(name))).source.paths[0]
+@pytest.mark.parametrize("name", ["bert", "t5"])
+def test_without_a_reference_the_authority_alone_judges(name, tmp_path):
+    described = json.loads(open_vocabulary(Spec(vocab(name))).source.paths[0].read_bytes())
+    described["normalizer"] = {"type": "Replace", "pattern": {"Regex": r"(q)\1"}, "content": "q"}
+    path = tmp_path / "tokenizer.json"  # the reference follows no backreference
+    path.write_text(json.dumps(described))
     library = Tokenizer.from_file(str(path))
     options = {"level": "quick", "corpus": ["adversarial", "added-tokens", "decoding"]}
-    (checked,) = tokconform.assert_conforms(library, vocab(name), **options).runs
+    (checked,) = tokconform.assert_conforms(library, path, **options).runs
     assert "Causes cannot be named" in checked.notes[0]
 
     class Port:
         def encode_special(self, text):
             return library.encode(text.replace("~", ""), add_special_tokens=False).ids
 
-    (finding,) = tokconform.check(vocab(name), python=Port(), **options).runs[0].findings
+    (finding,) = tokconform.check(path, python=Port(), **options).runs[0].findings
     assert (finding.causes, finding.input.raw) == ([], b"~")
 
 
@@ -217,7 +220,7 @@ def test_a_pattern_that_the_reference_refuses_is_judged_by_tiktoken_alone(tmp_pa
     assert "backreference" in checked.notes[0]
 
 
-def test_a_unigram_tie_is_undefined_and_a_worse_answer_is_wrong(tmp_path):
+def test_a_unigram_tie_has_one_right_answer(tmp_path):
     # 122 is "g" and 4102 is "gg". The first answer is that of sentencepiece.
     answers = {"ggggg": [3, 122, 4102, 4102], "gggg": [3, 122, 122, 4102]}
     (tmp_path / "texts.txt").write_text("\n".join(answers))
@@ -227,7 +230,7 @@ def test_a_unigram_tie_is_undefined_and_a_worse_answer_is_wrong(tmp_path):
         return answers.get(text) or t5.encode(text, add_special_tokens=False).ids
 
     (checked,) = tokconform.check(vocab("t5"), python=port, corpus=tmp_path / "texts.txt").runs
-    assert (checked.verdicts["undefined"], checked.verdicts["wrong"]) == (1, 1)
+    assert (checked.verdicts["undefined"], checked.verdicts["wrong"]) == (0, 2)
 
 
 def test_an_unknown_token_too_many_is_not_blamed_on_added_tokens():

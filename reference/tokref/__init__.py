@@ -1,4 +1,4 @@
-"""The reference tokenizer: BPE in plain Python, written to be read as the specification.
+"""The reference tokenizer: BPE, WordPiece and Unigram, written to be read as the specification.
 
 Start at tokenizer.py. Only the names in `__all__` are public.
 """

@@ -5,17 +5,20 @@ shortcut equal to the plain model, which `replace(tokenizer, fast=False)` runs.
 """
 
 import re
+from array import array
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from heapq import heapify, heappop, heappush
+from math import inf
 from operator import add, getitem, iadd
 from weakref import WeakKeyDictionary
 
 from tokref import bytelevel
 from tokref.models import Model
 from tokref.models.bpe import BPE, NEVER, Join, MergeListBPE, Rank, RankBPE, ScoreBPE
+from tokref.models.unigram import Unigram
 from tokref.normalize import SPACE_MARK
 
 HEAP_FROM = 40  # symbols, from which a heap is faster than a scan
@@ -53,10 +56,51 @@ def encoder(model: Model) -> Encode:
 
 
 def _shortcut(model: Model) -> Encode:
-    if not isinstance(model, BPE):
-        return copy(model).encode
-    model = replace(model, loop=merge)
     # Types must match exactly, since a shortcut passes over methods that a subclass may replace.
+    if type(model) is Unigram and model.unknown is not None:
+        return partial(_encode_unigram, copy(model))
+    if isinstance(model, BPE):
+        return _bpe_shortcut(replace(model, loop=merge))
+    return copy(model).encode
+
+
+def _encode_unigram(model: Unigram, piece: str) -> list[int]:
+    path = best_path(model, piece)
+    if model.unknown not in path and all(map(model.scores.__contains__, path)):
+        return list(map(model.vocab.__getitem__, path))
+    return [token_id for token in model.fuse(path) for token_id in model.ids(token)]
+
+
+def best_path(model: Unigram, piece: str) -> list[str]:
+    """`Unigram.best_path` without its calls. The array rounds each sum that it stores."""
+    size, longest, score_of = len(piece), model.longest, model.scores.get
+    unknown_score = model.unknown_score()
+    limit = inf if model.rebase_beyond is None else model.rebase_beyond
+    totals = array("f" if model.single_precision else "d", [0.0] + [-inf] * size)
+    starts = [*range(-1, size)]
+    for start in range(size):
+        base, reach = totals[start], min(start + longest, size) + 1
+        if not -limit <= base <= limit:
+            for stop in range(start, reach):
+                totals[stop] -= base
+            base = 0.0
+        for stop in range(start + 1, reach):
+            if (score := score_of(piece[start:stop])) is None:
+                if stop > start + 1:
+                    continue
+                score = unknown_score
+            if base + score > (best_so_far := totals[stop]):
+                totals[stop] = base + score
+                if totals[stop] > best_so_far:  # rounding may have made it a tie
+                    starts[stop] = start
+    path, stop = [], size
+    while stop:
+        path.append(piece[starts[stop] : stop])
+        stop = starts[stop]
+    return path[::-1]
+
+
+def _bpe_shortcut(model: BPE) -> Encode:
     if type(model) is RankBPE and model.byte_level:
         rank, alphabet = model.vocab.get, bytelevel.ALPHABET
         pair_ranks = [[rank(a + b, NEVER) for b in alphabet] for a in alphabet]

@@ -5,7 +5,7 @@
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol
 
@@ -41,10 +41,11 @@ class Lowercase:
 class Replace:
     old: str | Pattern
     new: str
+    name: str = field(default="", compare=False, repr=False)  # of what it matches, if built in
 
     def normalize(self, text: str) -> str:
         if isinstance(self.old, str):
-            return text.replace(self.old, self.new)
+            return text and text.replace(self.old, self.new)  # nothing matches in empty text
         return self.old.replace(text, self.new)
 
 
@@ -53,6 +54,7 @@ class Surround:
     """Put a space on each side of every match."""
 
     pattern: Pattern
+    name: str = field(default="", compare=False, repr=False)  # of what it matches, if built in
 
     def normalize(self, text: str) -> str:
         edges = [0, *(edge for span in self.pattern.spans(text) for edge in span), len(text)]
@@ -62,9 +64,10 @@ class Surround:
 @dataclass(frozen=True)
 class Prepend:
     prefix: str
+    to_empty: bool = False  # SentencePiece prepends even if its map has deleted all of the text
 
     def normalize(self, text: str) -> str:
-        return self.prefix + text if text else text
+        return self.prefix + text if text or self.to_empty else text
 
 
 @dataclass(frozen=True)

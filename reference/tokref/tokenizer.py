@@ -22,12 +22,13 @@ from tokref import bytelevel, decode
 from tokref.added import AddedToken, Scanner, Segment
 from tokref.errors import VocabularyError
 from tokref.fast import Encode, encoder
-from tokref.models.bpe import BPE
-from tokref.normalize import NormalForm, Normalizer
+from tokref.fast_text import quick_normalizer, quick_splitters
+from tokref.normalize import Normalizer
 from tokref.spellings import ADDED_SPELLING, spellings_of
-from tokref.split import Split, Splitter
+from tokref.split import Splitter
 from tokref.trace import Trace, trace_of
 from tokref.unicode import check_version
+from tokref.versions import at_version
 
 Authority = Literal["tiktoken", "tokenizers", "sentencepiece"]
 
@@ -40,12 +41,13 @@ class Tokenizer:
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
     splitters: tuple[Splitter, ...] = ()
-    model: BPE
+    model: Any  # a models.Model
     wrapper: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())  # IDs before and after
+    eos: int | None = None  # what a SentencePiece file calls EOS, whether or not it wraps a text
     decoders: tuple[decode.Decoder, ...] = (decode.ByteLevel(),)
     # The components of tokenizer.json that the stages were read from, kept for writing it again.
     declared: Mapping[str, Any] = field(default_factory=dict)
-    fast: bool = True  # False runs the model as it is written, without fast.py
+    fast: bool = True  # False runs each stage as it is written, without fast.py
 
     # The pipeline.
 
@@ -75,13 +77,13 @@ class Tokenizer:
         return segments
 
     def normalize(self, text: str) -> str:
-        for normalizer in self.normalizers:
+        for normalizer in self._normalizers:
             text = normalizer.normalize(text)
         return text
 
     def split(self, text: str, first: bool) -> list[str]:
         pieces = [text]
-        for splitter in self.splitters:
+        for splitter in self._splitters:
             coarse, pieces = pieces, []
             for index, piece in enumerate(coarse):
                 pieces += splitter.split(piece, first and index == 0)
@@ -168,14 +170,8 @@ class Tokenizer:
     def at_unicode(self, version: str) -> "Tokenizer":
         """The same tokenizer with its classes and normal forms from another Unicode version."""
         version = check_version(version)
-        splitters = tuple(
-            replace(s, pattern=replace(s.pattern, unicode=version)) if isinstance(s, Split) else s
-            for s in self.splitters
-        )
-        normalizers = tuple(
-            replace(n, unicode=version) if isinstance(n, NormalForm) else n
-            for n in self.normalizers
-        )
+        splitters = tuple(at_version(stage, version) for stage in self.splitters)
+        normalizers = tuple(at_version(stage, version) for stage in self.normalizers)
         return replace(self, splitters=splitters, normalizers=normalizers)
 
     @cached_property
@@ -189,3 +185,11 @@ class Tokenizer:
     @cached_property
     def _encode_piece(self) -> Encode:
         return encoder(self.model) if self.fast else self.model.encode
+
+    @cached_property
+    def _normalizers(self) -> tuple[Normalizer, ...]:
+        return tuple(map(quick_normalizer, self.normalizers)) if self.fast else self.normalizers
+
+    @cached_property
+    def _splitters(self) -> tuple[Splitter, ...]:
+        return quick_splitters(self.splitters) if self.fast else self.splitters

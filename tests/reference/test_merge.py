@@ -5,18 +5,19 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sentencepiece import sentencepiece_model_pb2
 
 from support.reference_samples import (
     BYTE_LEVEL,
     BYTE_PIECES,
     BYTES,
     PANIC,
+    RULES,
     answer,
     assert_encodes_alike,
     document,
     every_text,
     library_of,
+    model_file,
     reference_of,
     sentencepiece_of,
     texts,
@@ -132,18 +133,6 @@ def test_a_prefix_that_the_library_would_cut_by_bytes_is_refused():
         reference_of(document(model))
 
 
-def model_file(pieces, dummy_prefix=True, squeeze=False):
-    """Written by the library's own classes, not by the code under test."""
-    model = sentencepiece_model_pb2.ModelProto()
-    for text, score, kind in pieces:
-        model.pieces.add(piece=text, score=score, type=kind)
-    model.trainer_spec.model_type = model.trainer_spec.BPE
-    model.trainer_spec.byte_fallback = any(kind is Kind.BYTE for *_, kind in pieces)
-    model.normalizer_spec.add_dummy_prefix = dummy_prefix
-    model.normalizer_spec.remove_extra_whitespaces = squeeze
-    return model.SerializeToString()
-
-
 RESERVED = [("<unk>", 0, Kind.UNKNOWN), ("<s>", 0, Kind.CONTROL)]
 
 
@@ -159,12 +148,12 @@ def sentencepiece_files(draw):
         if token not in missing
     ]
     pieces += [(token, 0, Kind.BYTE) for token in BYTE_PIECES * draw(st.booleans())]
-    return model_file(pieces, draw(st.booleans()), draw(st.booleans()))
+    return model_file(pieces, draw(st.booleans()), draw(st.booleans()), RULES * draw(st.booleans()))
 
 
 @given(
     sentencepiece_files(),
-    texts(["a", "b", "é", " ", " ", "▁", "c", "中", "\n", "<s>", "<unk>"]),
+    texts(["a", "b", "é", " ", " ", "▁", "c", "中", "\n", "<s>", "<unk>", "e\u0301", "\x1c"]),
     st.lists(st.lists(st.integers(0, 24), max_size=6), min_size=4, max_size=4),
 )
 def test_scores_merge_and_decode_as_in_sentencepiece(data, samples, sequences):

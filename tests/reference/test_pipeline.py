@@ -1,5 +1,8 @@
 """Added tokens and every component of tokenizer.json, in random pipelines, against tokenizers."""
 
+from base64 import b64encode
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,10 +13,12 @@ from support.reference_samples import (
     BYTES,
     FLAGS,
     PANIC,
+    RULES,
     added,
     answer,
     assert_decodes_alike,
     assert_encodes_alike,
+    character_map,
     document,
     every_text,
     library_of,
@@ -49,19 +54,23 @@ def chains(key, step, most=3):
 
 
 SOUGHT = pick(
-    *({"String": text} for text in (" ", "a", "ab", "▁", ".", "é", "  ")),
+    *({"String": text} for text in (" ", "a", "ab", "▁", ".", "é", "  ", "")),
     *({"Regex": source} for source in (r"\s+", " {2,}", r"\p{L}", r"\d|a", "^.", r"\w$", "[^a]")),
 )
 BEHAVIOR = pick(*(behavior.value for behavior in Behavior))
 REPLACE = of("Replace", pattern=SOUGHT, content=["", " ", "▁", "ba", "\\1$0"])
 METASPACE = of(
-    "Metaspace", replacement="▁▁a ", prepend_scheme=["always", "first", "never"], split=flag
+    "Metaspace",
+    replacement="▁▁a ",
+    prepend_scheme=["always", "first", "never"],
+    split=[True, False, None],
 )
 BYTE_LEVELS = of("ByteLevel", add_prefix_space=flag, trim_offsets=flag, use_regex=flag)
 NORMALIZER = st.one_of(
     *map(of, ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel"]),
     REPLACE,
-    of("Prepend", prepend=["▁", " ", "ab"]),
+    of("Precompiled", precompiled_charsmap=[b64encode(character_map(RULES)).decode()]),
+    of("Prepend", prepend=["▁", " ", "ab", ""]),
     of("Strip", strip_left=flag, strip_right=flag),
     of(
         "BertNormalizer", clean_text=flag, handle_chinese_chars=flag, lowercase=flag,
@@ -111,6 +120,7 @@ DECODED = [
     "ä¸", "Ń", "中", "é x", "", ".", "n't", "' ", "do not", "<s>", "<0x20>", "<0x61>", "<0xC3>",
     "<0xa9>", "<0xFF>", "<0x+A>", "<0x", "41>",
 ]  # fmt: skip
+BERT_FLAGS = {"clean_text": True, "handle_chinese_chars": True, "lowercase": True}
 # Nothing is lost, and the word mark shows in the IDs where each piece ends.
 REVEALING = {
     "vocab": {token: n for n, token in enumerate(BYTE_PIECES)},
@@ -174,23 +184,52 @@ def test_special_tokens_are_cut_out_as_in_tiktoken(names, samples):
 def test_normalizers(normalizer, samples):
     described = document(REVEALING, normalizer=normalizer)
     reference, library = reference_of(described), library_of(described)
+    plain = replace(reference, fast=False)
     for text in samples:
         if (expected := answer(library.normalizer.normalize_str, text)) is not PANIC:
-            assert reference.normalize(text) == expected, text
+            assert reference.normalize(text) == plain.normalize(text) == expected, text
 
 
 @given(chains("pretokenizers", PRE_TOKENIZER), texts(FRAGMENTS))
 def test_pre_tokenizers(pre_tokenizer, samples):
     if pair := both(document(REVEALING, pre_tokenizer=pre_tokenizer)):
         assert_encodes_alike(*pair, samples)
+        assert_encodes_alike(replace(pair[0], fast=False), pair[1], samples)
 
 
 @pytest.mark.parametrize("invert", [False, True])
 @pytest.mark.parametrize("behavior", Behavior)
-def test_every_split_behaviour_on_every_short_text(behavior, invert):
-    step = {"type": "Split", "pattern": {"String": "-"}, "behavior": behavior, "invert": invert}
+@pytest.mark.parametrize("sought", ["-", ""])
+def test_every_split_behaviour_on_every_short_text(sought, behavior, invert):
+    step = {"type": "Split", "pattern": {"String": sought}, "behavior": behavior, "invert": invert}
     described = document(REVEALING, pre_tokenizer=step)
-    assert_encodes_alike(reference_of(described), library_of(described), every_text("a-", 5))
+    for fast in (True, False):
+        reference = replace(reference_of(described), fast=fast)
+        assert_encodes_alike(reference, library_of(described), every_text("a-", 5))
+
+
+@pytest.mark.parametrize(
+    "components",
+    [
+        {"normalizer": {"type": "Bert", **BERT_FLAGS}},
+        {"normalizer": BERT_FLAGS},
+        {"normalizer": {"normalizers": [{"strip_left": True, "strip_right": False}]}},
+        {"normalizer": {"prepend": "x"}},
+        {"normalizer": {"type": "Other", "pattern": {"Regex": ""}, "content": "x"}},
+        {"post_processor": {"cls": ["c", 1], "sep": ["s", 2]}},
+        {"post_processor": {"single": [TEXT], "pair": [], "special_tokens": {}}},
+        {"decoder": {"suffix": "a"}},
+        {"decoder": {"prefix": "a", "cleanup": True}},
+        {"decoder": {"content": "a", "start": 1, "stop": 0}},
+        {"decoder": {"pattern": {"String": ""}, "content": "x"}},
+        {"decoder": {"pad_token": "a", "word_delimiter_token": "b", "cleanup": True}},
+    ],
+    ids=str,
+)
+def test_a_component_with_no_type_or_another_is_known_by_its_settings(components):
+    reference, library = both(document(**components))
+    assert_encodes_alike(reference, library, ["", " aB\xc9 "])
+    assert_decodes_alike(reference, library, [[], [97, 98, 97, 46]])
 
 
 @given(chains("processors", POST_PROCESSOR))

@@ -10,6 +10,7 @@ import tiktoken
 import tokenizers
 from tiktoken_ext import openai_public
 
+import tokref
 from support import vocab
 from support.reference_samples import assert_decodes_alike, assert_encodes_alike, sentencepiece_of
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
@@ -76,7 +77,9 @@ def test_rank_files(name):
         assert reference.decode_text(ids) == library.decode(ids)
 
 
-@pytest.mark.parametrize("name", ["roberta", "smollm2", "pythia", "modernbert", "whisper"])
+@pytest.mark.parametrize(
+    "name", ["roberta", "smollm2", "pythia", "modernbert", "whisper", "bert", "t5", "xlm-r"]
+)
 def test_hub_models(name):
     vocabulary = open_vocabulary(Spec(vocab(name)))
     library = tokenizers.Tokenizer.from_file(str(vocabulary.source.paths[0]))
@@ -98,7 +101,18 @@ def test_sentencepiece_models(name):
         assert reference.decode_text(ids) == library.decode(ids), ids
 
 
-@pytest.mark.parametrize("name", ["cl100k_base", "mistral-v1"])
+def test_a_unigram_model_file():
+    path = open_vocabulary(Spec(vocab("t5"))).sibling("sentencepiece")
+    reference, library = tokref.load(path), sentencepiece_of(path.read_bytes())
+    rewritten = sentencepiece_of(formats.write(reference, "sentencepiece")["tokenizer.model"])
+    for text in [*samples(reference), "ggggg q" * 7000]:  # the last is long enough to rebase
+        assert reference.encode(text) == library.encode(text) == rewritten.encode(text), text
+    assert reference.encode_wrapped("a") == library.encode("a", add_eos=True)
+    for ids in sequences(range(3, len(library))):
+        assert reference.decode_text(ids) == library.decode(ids), ids
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", "mistral-v1", "bert", "t5"])
 def test_an_exported_tokenizer_json_gives_the_same_ids(name):
     reference = open_vocabulary(Spec(vocab(name))).reference
     exported = formats.write(reference, "tokenizer.json")["tokenizer.json"]

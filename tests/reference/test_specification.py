@@ -28,8 +28,11 @@ NAMES = {"gpt-2": "gpt2", "mistral": "mistral-v1"}
 
 
 @pytest.mark.parametrize(
-    "stage", ["tokenizer", "added", "normalize", "split", "models.bpe", "decode"]
-)
+    "stage", [
+        "tokenizer", "added", "normalize", "split", "decode", "models.bpe", "models.wordpiece",
+        "models.unigram", "unicode.graphemes", "formats.json_numbers",
+    ],
+)  # fmt: skip
 def test_each_stage_has_a_worked_example(stage):
     results = doctest.testmod(import_module(f"tokref.{stage}"))
     assert results.attempted and not results.failed

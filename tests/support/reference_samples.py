@@ -1,15 +1,20 @@
 """Small vocabularies for the reference's tests, and the same ones in the real libraries."""
 
 import json
+import tempfile
+from functools import cache
 from itertools import product
+from pathlib import Path
 
 import sentencepiece
 import tiktoken
 import tokenizers
 from hypothesis import strategies as st
+from sentencepiece import sentencepiece_model_pb2
 
 from tokref import bytelevel
 from tokref.formats import tokenizer_json
+from tokref.formats.sentencepiece import Kind
 
 BYTES = {char: byte for byte, char in enumerate(bytelevel.ALPHABET)}  # ID = byte
 BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
@@ -18,6 +23,12 @@ BYTE_LEVEL = {
 }  # fmt: skip
 FLAGS = ("special", "normalized", "lstrip", "rstrip", "single_word")
 PANIC = object()
+# A small character map: keys that begin other keys, expansions, contractions and deletions.
+RULES = (
+    ("ª", "a"), ("ª\u0301", "á"), ("e\u0301", "é"), ("½", "1/2"), ("ﬁ", "fi"), ("¨", " \u0308"),
+    ("\u200b", ""), ("\x1c", ""), ("\n", " "), ("\r", " "), ("\u3000", " "), ("▁", " "),
+    ("\u1100\u1161", "가"), ("İ", "i "),
+)  # fmt: skip
 
 
 def answer(call, *arguments, **options):
@@ -74,6 +85,33 @@ def tiktoken_of(vocab, pattern, specials=None):
 
 def sentencepiece_of(data):
     return sentencepiece.SentencePieceProcessor(model_proto=data)
+
+
+@cache
+def character_map(rules):
+    """Compiled by sentencepiece itself."""
+    sentencepiece.set_min_log_level(2)
+    rows = ("\t".join(" ".join(f"{ord(c):X}" for c in side) for side in rule) for rule in rules)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rules.tsv")
+        path.write_text("".join(row + "\n" for row in rows))
+        spec = sentencepiece.SentencePieceNormalizer(
+            rule_tsv=str(path)
+        ).serialized_normalizer_spec()
+    return sentencepiece_model_pb2.NormalizerSpec.FromString(spec).precompiled_charsmap
+
+
+def model_file(pieces, dummy_prefix=True, squeeze=False, rules=(), **trainer_spec):
+    """Written by the library's own classes, not by the code under test."""
+    model = sentencepiece_model_pb2.ModelProto(trainer_spec={"model_type": "BPE", **trainer_spec})
+    for text, score, kind in pieces:
+        model.pieces.add(piece=text, score=score, type=kind)
+    model.trainer_spec.byte_fallback = any(kind is Kind.BYTE for *_, kind in pieces)
+    model.normalizer_spec.add_dummy_prefix = dummy_prefix
+    model.normalizer_spec.remove_extra_whitespaces = squeeze
+    if rules:
+        model.normalizer_spec.precompiled_charsmap = character_map(rules)
+    return model.SerializeToString()
 
 
 def assert_encodes_alike(reference, library, texts):

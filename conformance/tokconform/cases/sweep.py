@@ -15,6 +15,7 @@ from tokconform.cases.recipe import Context, Recipe
 from tokconform.model import Case, Level
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode
+from tokref.models.bpe import BPE
 from tokref.patterns.pattern import partition
 from tokref.split import Split
 from tokref.unicode import ASCII, SCALARS, VERSIONS, CharSet
@@ -113,7 +114,7 @@ def kinds(reference: Tokenizer) -> list[CharSet]:
 def choose_probes(vocabulary: Vocabulary) -> Probes:
     """The fewest candidates that are shown to reveal each class mistaken for each other one."""
     reference = vocabulary.reference
-    if not reference:
+    if not reference or not isinstance(reference.model, BPE):
         return Probes("a@b @ ", [])
     classes = kinds(reference)
     samples = [_spread(kind) for kind in classes]

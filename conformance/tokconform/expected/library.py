@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokconform.expected.source import Confirmed, Source
+from tokconform.expected.source import Source
 from tokconform.expected.undefined import undefined
 from tokconform.model import Answer, Status
 from tokconform.operations import Op, Route
@@ -34,11 +34,6 @@ class LibrarySource(Source):
         if op is Op.DECODE and asked is not op:
             answers = [self._exact(d, a) for d, a in zip(inputs, answers, strict=True)]
         return [a if a.ok else undefined(f"{self.name} itself fails on it") for a in answers]
-
-    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
-        if op.gives_ids and self.undefined.tied(expected, got):
-            return Confirmed(undefined("rounding decides among equally likely Unigram answers"))
-        return Confirmed(expected)
 
     def _exact(self, ids: bytes, text: Answer) -> Answer:
         """U+FFFD in the library's text may hide bytes, which only the reference can give."""

@@ -1,6 +1,5 @@
 """The inputs that have no right answer, each with the reason that a report gives."""
 
-import math
 from collections import Counter
 from functools import cached_property
 from itertools import groupby
@@ -10,6 +9,8 @@ from tokconform.operations import Op, parse_ids
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, unicode
 from tokref.decode import BYTE_TOKEN
+from tokref.formats.sentencepiece import character_map_of
+from tokref.models.bpe import BPE
 from tokref.unicode import forms
 
 ILL_FORMED = Answer.failure(Status.ILL_FORMED, "the text is not well-formed UTF-8")
@@ -28,16 +29,6 @@ class UndefinedInputs:
         if op.takes_text and not data.isascii() and not well_formed(data):
             return ILL_FORMED
         return undefined(reason) if (reason := self._why(op, data)) else None
-
-    def tied(self, one: Answer, other: Answer) -> bool:
-        """Whether both are the same text in tokens of one likelihood, where libraries differ."""
-        scores = self.vocabulary.outline.scores if self.vocabulary.outline else ()
-        if not (scores and one.ok and other.ok):
-            return False
-        tokens, sides = self.vocabulary.tokens, (one.ids, other.ids)
-        texts = {b"".join(tokens.get(n, b"\xff") for n in ids) for ids in sides}
-        sums = [math.fsum(scores[n] for n in ids if 0 <= n < len(scores)) for ids in sides]
-        return len(texts) == 1 and abs(sums[0] - sums[1]) < 1e-9
 
     def _why(self, op: Op, data: bytes) -> str:
         if not op.takes_text:
@@ -73,8 +64,13 @@ class UndefinedInputs:
         """A rank file has no post-processor, but the makers of some add BOS themselves."""
         has_bos = any(t.content in ("<|begin_of_text|>", "<s>") for t in self.vocabulary.added)
         authority = self.vocabulary.authority
-        alone = authority == "sentencepiece" and not self.vocabulary.reference
-        return alone or (authority == "tiktoken" and has_bos)
+        if authority != "sentencepiece":
+            return authority == "tiktoken" and has_bos
+        # Only Llama's kind of model, BPE with no character map, is always wrapped alike.
+        reference = self.vocabulary.reference
+        return not (
+            reference and isinstance(reference.model, BPE) and not character_map_of(reference)
+        )
 
     @cached_property
     def _ambiguous_text(self) -> list[tuple[str, list[bytes]]]:

@@ -17,7 +17,7 @@ from tokref import Tokenizer, VocabularyError, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import convert, sentencepiece, tokenizer_json, vocab_merges
 from tokref.formats.sentencepiece import Kind, Piece
-from tokref.models.bpe import MergeListBPE, RankBPE, ScoreBPE
+from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
 
@@ -81,6 +81,8 @@ def applicable(parent: Vocabulary, formats: Iterable[str]) -> list[str]:
     if not reference or not formats:
         return []
     model = reference.model
+    if not isinstance(model, BPE) or sentencepiece.character_map_of(reference):
+        return []
     if isinstance(model, MergeListBPE) and (model.prefix or model.suffix):
         return []
     if not formats & WITH_SPECIALS and any(not token.special for token in reference.added):
@@ -98,6 +100,8 @@ def build(parent: Vocabulary, name: str, formats: Sequence[str]) -> Vocabulary:
     if name not in PROBES:
         raise CheckError(f"There is no probe {name!r}. See `tokconform list vocabularies`.")
     base = parent.require_reference("A probe vocabulary")
+    if not isinstance(base.model, BPE):
+        raise CheckError(f"The {name} probe is for BPE, and {parent.name} has another model.")
     if isinstance(base.model, ScoreBPE) and "tokenizer.json" not in formats:
         tokenizer = _scored(base, _tokens(base, name, formats))
     else:

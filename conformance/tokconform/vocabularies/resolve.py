@@ -146,19 +146,17 @@ def _outline(source: Source, pattern: str | None, error: Unsupported) -> Outline
             reserved = (sentencepiece.Kind.CONTROL, sentencepiece.Kind.UNKNOWN)
             added = tuple(AddedToken(p.text, n) for n, p in pieces if p.kind in reserved)
             tokens = {n: piece.text.encode() for n, piece in pieces}
-            unigram = sentencepiece.is_unigram(read_bytes(path))
-            return Outline(reason, tokens, added, scores=[p.score for _, p in pieces if unigram])
+            return Outline(reason, tokens, added)
         case "tokenizer.json":
             document = read_json(path)
             where = f"{path}: the vocabulary"
             vocab = document["model"].get("vocab")
-            scored: list[tuple[str, float]] = []
-            if isinstance(vocab, list):
-                scored = shaped(vocab, list[tuple[str, float]], where)
-                vocab = {token: n for n, (token, _) in enumerate(scored)}
-            vocab = shaped(vocab, dict[str, int], where)
-            added = tokenizer_json.added_tokens(document, vocab)
-            vocab |= {token.content: token.id for token in added}
-            tokens = dict(sorted((n, token.encode()) for token, n in vocab.items()))
-            return Outline(reason, tokens, added, scores=[score for _, score in scored])
+            if isinstance(vocab, list):  # Unigram's, in which a token may stand twice
+                texts = dict(enumerate(t for t, _ in shaped(vocab, list[tuple[str, float]], where)))
+            else:
+                texts = {n: token for token, n in shaped(vocab, dict[str, int], where).items()}
+            ids = {token: n for n, token in texts.items()}
+            added = tokenizer_json.added_tokens(document, ids, len(texts))
+            texts |= {token.id: token.content for token in added}
+            return Outline(reason, {n: texts[n].encode() for n in sorted(texts)}, added)
     raise error

@@ -1,6 +1,6 @@
 """A vocabulary as the comparator sees it: its files, its authority, and the reference for it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,6 @@ class Outline(NamedTuple):
     added: tuple[AddedToken, ...]
     ranks: Tokenizer | None = None  # for a rank file: its tokens, under some other pattern
     pattern: str = ""
-    scores: Sequence[float] = ()  # for Unigram: each ID's log probability
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,8 +1,10 @@
 """The components of tokenizer.json, each as the stages that do its work."""
 
+from base64 import b64decode
 from typing import Any, get_args
 
 from tokref import decode, normalize, split, unicode
+from tokref.character_map import CharacterMap, MapClusters
 from tokref.errors import Unsupported
 from tokref.normalize import NormalForm, Normalizer, Replace
 from tokref.patterns import families
@@ -13,6 +15,7 @@ from tokref.unicode.forms import Form
 
 Component = dict[str, Any]
 
+ANY_CHARACTER = r"[\s\S]"
 PUNCTUATION = r"[\p{P}!-/:-@\[-`{-~]"
 BERT_DROPPED = r"[\x{FFFD}\p{Cc}\p{Cf}\p{Co}&&[^\t\n\r]]"
 BERT_HAN = (
@@ -24,7 +27,7 @@ NMT_SPACES = r"[\t\n\f\r\x{1680}\x{200B}-\x{200F}\x{2028}\x{2029}\x{2581}\x{FEFF
 WITH_SETTINGS = (
     "Sequence", "Prepend", "Replace", "Strip", "Split", "Digits", "Metaspace", "FixedLength",
     "CharDelimiterSplit", "RobertaProcessing", "BertProcessing", "TemplateProcessing", "BPEDecoder",
-    "WordPiece", "CTC",
+    "WordPiece", "CTC", "Precompiled",
 )  # fmt: skip
 
 
@@ -34,11 +37,13 @@ def _rust(source: str, version: str = unicode.REGEX_ENGINES) -> Pattern:
 
 def _sought(component: Component) -> str | Pattern:
     match component["pattern"]:
+        case {"Regex": ""}:
+            return ""
         case {"Regex": str(source)}:
             return Pattern(source, Dialect.ONIGURUMA)
-        case {"String": str(text)} if text:
+        case {"String": str(text)}:
             return text
-    raise Unsupported(f"a {component['type']} has an empty or unknown kind of pattern")
+    raise Unsupported("a component has an unknown kind of pattern")
 
 
 def _prepend_scheme(metaspace: Component) -> Any:
@@ -57,42 +62,47 @@ def _unknown(component: Component, role: str) -> Unsupported:
 
 
 def normalizers(component: Component | None) -> list[Normalizer]:
+    """Like the library, this knows a component that has settings by them, whatever its type."""
     match component:
         case None:
             return []
-        case {"type": "Sequence", "normalizers": list(steps)}:
-            return [stage for step in steps for stage in normalizers(step)]
         case {"type": form} if form in get_args(Form):
             return [NormalForm(form)]
         case {"type": "Lowercase"}:
             return [normalize.Lowercase()]
-        case {"type": "Prepend", "prepend": str(prefix)} if prefix:
-            return [normalize.Prepend(prefix)]
-        case {"type": "Replace", "content": str(content)}:
-            return [Replace(_sought(component), content)]
-        case {"type": "Strip", "strip_left": bool(left), "strip_right": bool(right)}:
-            return [normalize.Strip(left, right)]
         case {"type": "StripAccents"}:
-            return [Replace(_rust(r"\p{M}", unicode.HF_NORMALIZERS), "")]
+            return [Replace(_rust(r"\p{M}", unicode.HF_NORMALIZERS), "", "mark")]
         case {"type": "ByteLevel"}:
             return [normalize.SpellBytes()]
         case {"type": "Nmt"}:
-            return [Replace(_rust(NMT_DROPPED), ""), Replace(_rust(NMT_SPACES), " ")]
-        case {"type": "BertNormalizer"}:
+            dropped, spaces = _rust(NMT_DROPPED), _rust(NMT_SPACES)
+            return [Replace(dropped, "", "nmt_control"), Replace(spaces, " ", "nmt_space")]
+        case {"clean_text": bool(), "handle_chinese_chars": bool(), "lowercase": bool()}:
             return _bert(component)
+        case {"strip_left": bool(left), "strip_right": bool(right)}:
+            return [normalize.Strip(left, right)]
+        case {"normalizers": list(steps)}:
+            return [stage for step in steps for stage in normalizers(step)]
+        case {"precompiled_charsmap": encoded}:
+            return [MapClusters(CharacterMap(b64decode(encoded or "", validate=True)))]
+        case {"pattern": _, "content": str(content)}:
+            return [Replace(_sought(component), content)]
+        case {"prepend": str(prefix)}:
+            return [normalize.Prepend(prefix)]
     raise _unknown(component, "normalizer")
 
 
 def _bert(component: Component) -> list[Normalizer]:
     stages: list[Normalizer] = []
     if component["clean_text"]:
-        stages += [Replace(_rust(BERT_DROPPED, unicode.HF_CATEGORIES), "")]
-        stages += [Replace(_rust(r"\s"), " ")]
+        stages += [Replace(_rust(BERT_DROPPED, unicode.HF_CATEGORIES), "", "control")]
+        stages += [Replace(_rust(r"\s"), " ", "space")]
     if component["handle_chinese_chars"]:
-        stages += [normalize.Surround(_rust(BERT_HAN))]
+        stages += [normalize.Surround(_rust(BERT_HAN), "ideograph")]
     strip_accents = component.get("strip_accents")
     if component["lowercase"] if strip_accents is None else strip_accents:
-        stages += [NormalForm("NFD"), Replace(_rust(r"\p{Mn}", unicode.HF_CATEGORIES), "")]
+        accents = _rust(r"\p{Mn}", unicode.HF_CATEGORIES)
+        stages += [NormalForm("NFD"), Replace(accents, "", "accent")]
     return [*stages, normalize.Lowercase()] if component["lowercase"] else stages
 
 
@@ -108,7 +118,12 @@ def splitters(component: Component | None) -> list[Splitter]:
                 stages.append(Split(Pattern(families.GPT2, Dialect.ONIGURUMA), name="ByteLevel"))
             return [*stages, split.SpellPieces()]
         case {"type": "Split", "behavior": behavior, "invert": bool(invert)}:
-            sought = _sought(component)
+            if not (sought := _sought(component)):
+                # The empty pattern matches between every two characters.
+                kept = not (invert and Behavior(behavior) is Behavior.REMOVED)
+                return [
+                    Split(_rust(ANY_CHARACTER), Behavior.ISOLATED if kept else Behavior.REMOVED)
+                ]
             pattern = Pattern.literal(sought) if isinstance(sought, str) else sought
             return [Split(pattern, Behavior(behavior), invert)]
         case {"type": "Digits", "individual_digits": bool(alone)}:
@@ -117,7 +132,7 @@ def splitters(component: Component | None) -> list[Splitter]:
         case {"type": "Metaspace", "replacement": str(mark)}:
             cut = Split(Pattern.literal(mark), Behavior.MERGED_WITH_NEXT, name="Metaspace")
             marking = split.Metaspace(mark, _prepend_scheme(component))
-            return [marking, cut] if component.get("split", True) else [marking]
+            return [marking] if component.get("split") is False else [marking, cut]
         case {"type": "Whitespace"}:
             return [Split(_rust(r"\w+|[^\w\s]+"), Behavior.REMOVED, True, "Whitespace")]
         case {"type": "WhitespaceSplit"}:
@@ -140,9 +155,9 @@ def wrapper(component: Component | None) -> tuple[tuple[int, ...], tuple[int, ..
     match component:
         case None | {"type": "ByteLevel"}:
             return (), ()
-        case {"type": "RobertaProcessing" | "BertProcessing", "cls": [_, int(cls)]}:
+        case {"cls": [_, int(cls)]}:
             return (cls,), (int(component["sep"][1]),)
-        case {"type": "TemplateProcessing", "single": list(template)}:
+        case {"single": list(template)}:
             sides: list[list[int]] = [[]]
             for item in template:
                 if "Sequence" in item:
@@ -162,9 +177,9 @@ def wrapper(component: Component | None) -> tuple[tuple[int, ...], tuple[int, ..
 
 
 def _wraps(processor: Component) -> bool:
-    if processor["type"] == "Sequence":
+    if processor.get("type") == "Sequence":
         return any(map(_wraps, processor["processors"]))
-    return bool(processor["type"] != "ByteLevel")
+    return bool(processor.get("type") != "ByteLevel")
 
 
 def decoders(component: Component | None) -> list[decode.Decoder]:
@@ -190,17 +205,17 @@ def _decoder_steps(component: Component) -> list[decode.Decoder]:
             return [decode.ByteFallback()]
         case {"type": "Fuse"}:
             return [decode.Fuse()]
-        case {"type": "Replace", "content": str(content)}:
+        case {"pattern": _, "content": str(content)}:
             return [decode.ReplaceInTokens(Replace(_sought(component), content))]
-        case {"type": "Strip", "content": str(char), "start": int(start), "stop": int(stop)}:
+        case {"content": str(char), "start": int(start), "stop": int(stop)}:
             if len(char) == 1 and min(start, stop) >= 0:
                 return [decode.StripTokens(char, start, stop)]
         case {"type": "Metaspace", "replacement": str(mark)}:
             return [decode.Metaspace(mark, _prepend_scheme(component) != "never")]
-        case {"type": "BPEDecoder", "suffix": str(suffix)}:
+        case {"suffix": str(suffix)}:
             return [decode.WordSuffix(suffix)]
-        case {"type": "WordPiece", "prefix": str(prefix), "cleanup": bool(cleanup)}:
+        case {"prefix": str(prefix), "cleanup": bool(cleanup)}:
             return [decode.WordPrefix(prefix, cleanup)]
-        case {"type": "CTC", "pad_token": str(pad), "word_delimiter_token": str(delimiter)}:
+        case {"pad_token": str(pad), "word_delimiter_token": str(delimiter)}:
             return [decode.CTC(pad, delimiter, bool(component["cleanup"]))]
     raise _unknown(component, "decoder")

@@ -28,6 +28,8 @@ _MESSAGES: dict[str, dict[str, tuple[int, str, str | None]]] = {
         "model_type": (3, "int32", str(UNIGRAM)),
         "treat_whitespace_as_suffix": (24, "bool", None),
         "byte_fallback": (35, "bool", None),
+        "bos_piece": (46, "bytes", None),
+        "eos_piece": (47, "bytes", None),
     },
     "NormalizerSpec": {
         "name": (1, "bytes", None),

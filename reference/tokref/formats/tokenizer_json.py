@@ -1,7 +1,9 @@
-"""Hugging Face's tokenizer.json, with a BPE model. Truncation and padding are not tokenizing."""
+"""Hugging Face's tokenizer.json. Its truncation and padding are not part of tokenizing."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,11 +12,10 @@ from msgspec import Struct
 from tokref import decode, normalize, split
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
-from tokref.formats import components, convert
+from tokref.formats import components, convert, json_models
 from tokref.formats.components import Component
-from tokref.formats.files import MAX_ID, Sample, check_ids, shaped
-from tokref.formats.vocab_merges import merge_table
-from tokref.models.bpe import MergeListBPE
+from tokref.formats.files import MAX_ID, Sample, as_text, read_bytes, read_json, shaped
+from tokref.models.bpe import BPE, MergeListBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
 from tokref.tokenizer import Tokenizer
@@ -31,25 +32,22 @@ class _Added(Struct):
     single_word: bool
 
 
-class _Model(Struct):
-    vocab: dict[str, int]
-    merges: list[str | tuple[str, str]]
-    dropout: float | None = None
-    unk_token: str | None = None
-    continuing_subword_prefix: str | None = None
-    end_of_word_suffix: str | None = None
-    fuse_unk: bool | None = None
-    byte_fallback: bool | None = None
-    ignore_merges: bool | None = None
-
-
 def recognises(sample: Sample) -> bool:
     return sample.json_shapes.get("model") == "{"
 
 
+def load(path: Path) -> Tokenizer:
+    document = read_json(path)
+    if isinstance(document["model"].get("vocab"), list):
+        # How the library rounds a Unigram score depends on its digits, so they are kept.
+        keeping_digits = msgspec.json.Decoder(float_hook=Decimal)
+        document["model"] = keeping_digits.decode(as_text(read_bytes(path)))["model"]
+    return read(document)
+
+
 def read(document: dict[str, Any]) -> Tokenizer:
+    """A score that is a float counts as written in its shortest form, as JSON writers do."""
     declared = {key: document.get(key) for key in PIPELINE}
-    model = _read_model(shaped(document["model"], dict[str, Any], "the model"))
     try:
         normalizers = components.normalizers(declared["normalizer"])
         splitters = components.splitters(declared["pre_tokenizer"])
@@ -61,24 +59,14 @@ def read(document: dict[str, Any]) -> Tokenizer:
         raise
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         raise VocabularyError(f"a component is damaged ({error!r}). Download it again.") from None
-    byte_level = splitters[-1:] == [split.SpellPieces()]
-    prefix = model.continuing_subword_prefix or ""
+    fields = shaped(document["model"], dict[str, Any], "the model")
+    model = json_models.read(fields, byte_level=splitters[-1:] == [split.SpellPieces()])
     tokenizer = Tokenizer(
         authority="tokenizers",
         added=added_tokens(document, model.vocab),
         normalizers=tuple(normalizers),
-        splitters=tuple(splitters[:-1] if byte_level else splitters),
-        model=MergeListBPE(
-            vocab=model.vocab,
-            merges=merge_table(model.merges, model.vocab, prefix),
-            byte_level=byte_level,
-            whole_piece=bool(model.ignore_merges),
-            prefix=prefix,
-            suffix=model.end_of_word_suffix or "",
-            byte_fallback=bool(model.byte_fallback),
-            unknown=model.unk_token,
-            fuse_unknown=bool(model.fuse_unk),
-        ),
+        splitters=tuple(splitters[:-1] if model.byte_level else splitters),
+        model=model,
         wrapper=wrapper,
         decoders=tuple(decoders),
         declared=declared,
@@ -92,25 +80,15 @@ def read(document: dict[str, Any]) -> Tokenizer:
     return tokenizer
 
 
-def _read_model(fields: dict[str, Any]) -> _Model:
-    # Older files do not name their model.
-    guess = "BPE" if "merges" in fields else "WordPiece or Unigram"
-    if (kind := fields.get("type", guess)) != "BPE":
-        raise Unsupported(f"the reference has no {kind} model")
-    model = shaped(fields, _Model, "the model")
-    if model.dropout:
-        raise VocabularyError(
-            "its BPE dropout is not deterministic, so there is no right answer. "
-            'Set "dropout" to null.'
-        )
-    check_ids(model.vocab)
-    return model
+def added_tokens(
+    document: dict[str, Any], vocab: Mapping[str, int], size: int = 0
+) -> tuple[AddedToken, ...]:
+    """The library ignores their stated IDs: each takes its ID in `vocab`, or else the next one.
 
-
-def added_tokens(document: dict[str, Any], vocab: Mapping[str, int]) -> tuple[AddedToken, ...]:
-    """The library ignores their stated IDs: each takes its ID in `vocab`, or else the next one."""
+    `size` is the number of the model's IDs, where some tokens have two.
+    """
     tokens: dict[str, AddedToken] = {}
-    next_id = len(vocab)
+    next_id = size or len(vocab)
     for entry in shaped(document.get("added_tokens") or [], list[_Added], "added_tokens"):
         if not entry.content:
             continue
@@ -148,41 +126,31 @@ def _check_followable(tokenizer: Tokenizer) -> None:
 
 
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
-    return {"tokenizer.json": msgspec.json.encode(document(tokenizer))}
+    encoder = msgspec.json.Encoder(decimal_format="number")
+    return {"tokenizer.json": encoder.encode(document(tokenizer))}
 
 
 def document(tokenizer: Tokenizer) -> dict[str, Any]:
-    model = convert.as_merge_list(tokenizer.model)
-    vocab = dict(model.vocab)
+    model = tokenizer.model
     added = sorted(tokenizer.added, key=lambda token: token.id)
-    if not tokenizer.declared:
-        # An added token keeps its ID only if the model's vocabulary has it too.
-        vocab |= {token.content: token.id for token in added}
-        _check_added(tokenizer, model, vocab)
-    pairs = sorted(model.merges, key=model.merges.__getitem__)
-    spaced = any(" " in left + right for left, right in pairs)
+    if isinstance(model, BPE):
+        model = convert.as_merge_list(model)
+        if not tokenizer.declared:
+            _check_added(tokenizer, model)
+            # An added token keeps its ID only if the model's vocabulary has it too.
+            model = replace(model, vocab={**model.vocab, **{t.content: t.id for t in added}})
+    fields = json_models.write(model)
     return {
         "version": "1.0",
         "truncation": None,
         "padding": None,
         "added_tokens": [asdict(token) for token in added],
         **(tokenizer.declared or _declare(tokenizer)),
-        "model": {
-            "type": "BPE",
-            "dropout": None,
-            "unk_token": model.unknown,
-            "continuing_subword_prefix": model.prefix or None,
-            "end_of_word_suffix": model.suffix or None,
-            "fuse_unk": model.fuse_unknown,
-            "byte_fallback": model.byte_fallback,
-            "ignore_merges": model.whole_piece,
-            "vocab": dict(sorted(vocab.items(), key=lambda item: item[1])),
-            "merges": pairs if spaced else [" ".join(pair) for pair in pairs],
-        },
+        "model": fields,
     }
 
 
-def _check_added(tokenizer: Tokenizer, model: MergeListBPE, vocab: dict[str, int]) -> None:
+def _check_added(tokenizer: Tokenizer, model: MergeListBPE) -> None:
     owners: dict[int, str] = {}
     for token in tokenizer.added:
         text = token.content
@@ -201,6 +169,8 @@ def _check_added(tokenizer: Tokenizer, model: MergeListBPE, vocab: dict[str, int
 
 def _declare(tokenizer: Tokenizer) -> dict[str, Component | None]:
     """Components for the pipelines that the other formats' readers build."""
+    if not isinstance(tokenizer.model, BPE):
+        raise VocabularyError("tokenizer.json cannot be written for this pipeline.")
     splitters = [_declare_split(stage) for stage in tokenizer.splitters]
     if tokenizer.model.byte_level:
         gpt2 = splitters[-1:] == [None]
@@ -253,7 +223,7 @@ def _declare_normalizer(stage: normalize.Normalizer) -> Component:
     match stage:
         case normalize.NormalForm(form):
             return {"type": form}
-        case normalize.Prepend(prefix):
+        case normalize.Prepend(prefix, to_empty=False):
             return {"type": "Prepend", "prepend": prefix}
         case normalize.Replace(str(old), new):
             return _replace(old, new)

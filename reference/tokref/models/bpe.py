@@ -19,8 +19,8 @@ from itertools import pairwise
 from operator import add
 
 from tokref import bytelevel
-from tokref.errors import Unsupported, VocabularyError
-from tokref.models import Model
+from tokref.errors import Unsupported
+from tokref.models import Model, byte_tokens, look_up
 
 NEVER = 1 << 40  # the rank of a pair that cannot merge; an int compares faster than infinity
 
@@ -72,10 +72,7 @@ class BPE(ABC):
         return self.loop(symbols, self.rank, self.join)
 
     def ids(self, tokens: list[str]) -> list[int]:
-        try:
-            return list(map(self.vocab.__getitem__, tokens))
-        except KeyError as error:
-            raise VocabularyError(f"The vocabulary has no token for {error}.") from None
+        return look_up(tokens, self.vocab)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -173,10 +170,6 @@ class ScoreBPE(BPE):
     def _symbol(self) -> re.Pattern[str]:
         longest_first = sorted(self.user_defined, key=len, reverse=True)
         return re.compile("|".join([*map(re.escape, longest_first), "."]), re.DOTALL)
-
-
-def byte_tokens(symbol: str) -> list[str]:
-    return [f"<0x{byte:02X}>" for byte in symbol.encode()]
 
 
 def as_bpe(model: Model) -> BPE:

@@ -55,6 +55,14 @@ class Pattern:
         """The code space, cut into sets whose members this pattern cannot tell apart."""
         return self._compiled.kinds
 
+    @cached_property
+    def sole_class(self) -> CharSet | None:
+        """The characters that the pattern matches, if it always matches exactly one."""
+        match parse(self.source, self.dialect, self.unicode):
+            case [CharSet() as members]:
+                return members
+        return None
+
     def label(self, text: str) -> str:
         """The text as the pattern sees it, with each character replaced by its kind's label."""
         if text.isascii():

@@ -1,4 +1,4 @@
-"""The character classes that a tokenizer's patterns ask about, as tables for a port to compile in.
+"""The character classes that a tokenizer's stages ask about, as tables for a port to compile in.
 
 A code point's entry has a bit for each class that holds it. Runs of equal entries are stored once,
 and found by binary search.
@@ -12,12 +12,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tokref import unicode
+from tokref.character_map import MapClusters
 from tokref.errors import VocabularyError
+from tokref.normalize import Replace, Strip, Surround
 from tokref.patterns.dialects import EXTRA_FOLDS, parse
 from tokref.patterns.pattern import Pattern, partition
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
-from tokref.unicode import ASCII, CharSet
+from tokref.unicode import ASCII, CharSet, graphemes
 from tokref.unicode.charset import END
 
 FORMAT = 1
@@ -54,9 +56,10 @@ def tables(tokenizer: Tokenizer) -> Tables:
             if classes.setdefault(found.name, found).members != found.members:
                 name = f"{found.name}_{found.unicode.replace('.', '_')}"
                 classes.setdefault(name, found._replace(name=name))
-    for found in _flag_classes(tokenizer):
+    for found in (*_flag_classes(tokenizer), *_normalizer_classes(tokenizer)):
         classes.setdefault(found.name, found)
     listed = list(classes.values())
+    patterns += (pattern for _, pattern in _normalizer_patterns(tokenizer))
     for pattern in patterns:
         _add_unnamed_classes(pattern, listed)
     if not listed:
@@ -92,6 +95,28 @@ def _flag_classes(tokenizer: Tokenizer) -> Iterator[Class]:
     if any(token.single_word for token in tokenizer.added):
         means = "what a single_word token must not touch"
         yield Class("SINGLE_WORD", means, version, unicode.word(version))
+
+
+def _normalizer_patterns(tokenizer: Tokenizer) -> Iterator[tuple[str, Pattern]]:
+    for stage in tokenizer.normalizers:
+        match stage:
+            case Replace(Pattern() as pattern) | Surround(pattern):
+                yield stage.name, pattern
+
+
+def _normalizer_classes(tokenizer: Tokenizer) -> Iterator[Class]:
+    """What normalizers delete, replace or cut by. What they map characters to is no class."""
+    for name, pattern in _normalizer_patterns(tokenizer):
+        if name and (members := pattern.sole_class):
+            yield Class(name.upper(), pattern.source, pattern.unicode, members)
+        else:
+            yield from _named_classes(pattern)
+    if any(isinstance(stage, Strip) for stage in tokenizer.normalizers):
+        yield Class("SPACE", r"\s", unicode.REGEX_ENGINES, unicode.white_space())
+    if any(isinstance(stage, MapClusters) for stage in tokenizer.normalizers):
+        for name, members in graphemes.classes().items():
+            means = f"{name}, for grapheme clusters"
+            yield Class(f"CLUSTER_{name.upper()}", means, graphemes.VERSION, members)
 
 
 def _add_unnamed_classes(pattern: Pattern, classes: list[Class]) -> None:

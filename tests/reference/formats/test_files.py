@@ -150,8 +150,9 @@ def test_damage_is_named_with_the_file(folder, name, data, message):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (with_model(type="Unigram"), "no Unigram model"),
-        (changed(normalizer={"type": "Precompiled"}), "no Precompiled normalizer"),
+        (with_model(type="WordLevel"), "no WordLevel model"),
+        (with_model(type="Unigram", vocab=[["a", 0], ["a", -1]]), "'a' is listed twice"),
+        (changed(normalizer={"type": "Precompiled"}), "settings of the Precompiled normalizer"),
         (changed(normalizer={"type": "Strip"}), "settings of the Strip normalizer"),
         (
             changed(

@@ -13,7 +13,8 @@ from tokconform.faults.fault import fail, fault
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.fast import merge
-from tokref.models.bpe import BPE, NEVER, MergeListBPE, ScoreBPE, as_bpe, byte_tokens
+from tokref.models import byte_tokens
+from tokref.models.bpe import BPE, NEVER, MergeListBPE, ScoreBPE, as_bpe
 
 MERGE = Stage.MERGE
 INHERITED = frozenset({
