@@ -60,7 +60,7 @@ def command(
         raise CheckError("No vocabulary file holds a Unicode version. Leave out --unicode.")
     if level and format_name not in VECTOR_FORMATS:
         raise CheckError("Only test vectors have a level. Leave out --level.")
-    several_files = format_name in formats.WRITERS and formats.FORMATS[format_name].gather
+    several_files = format_name in formats.WRITERS and formats.FORMATS[format_name].placeholders[1:]
     if several_files and out.exists() and not out.is_dir():
         raise CheckError(f"{out} is a file, and {format_name} is several files. Name a folder.")
     if not several_files and out.is_dir():

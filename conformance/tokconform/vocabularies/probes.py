@@ -21,9 +21,9 @@ from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
 
-MERGE_LISTS = frozenset({"tokenizer.json", "vocab-merges", "gguf"})
+MERGE_LISTS = frozenset({"tokenizer.json", "vocab-merges", "gguf", "fastgpt"})
 WITH_SPECIALS = frozenset({"tokenizer.json", "gguf", "sentencepiece"})
-ANY = MERGE_LISTS | WITH_SPECIALS | {"tiktoken", "llmc"}
+ANY = MERGE_LISTS | WITH_SPECIALS | {"tiktoken", "llmc", "llama2c"}
 JSON = frozenset({"tokenizer.json"})
 
 # "ab" and "bc" compete for the b, "aaa" has two ways to form, and "aba" and "cbb" come before

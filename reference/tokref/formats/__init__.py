@@ -60,8 +60,9 @@ def _about(path: Path) -> Iterator[None]:
 
 
 def _in_folder(folder: Path) -> Path:
+    secondary = "|".join(row.secondary for row in FORMATS.values() if row.secondary)
     for name in FOLDER_FILES:
-        found = sorted(folder.glob(name))
+        found = sorted(path for path in folder.glob(name) if not re.search(secondary, path.name))
         if len(found) > 1:
             names = ", ".join(path.name for path in found[:5])
             raise VocabularyError(f"{folder} holds several vocabularies ({names}). Name one.")

@@ -49,6 +49,12 @@ def whole_piece_matters(tokenizer: Tokenizer, only_spaces: bool = False) -> bool
     return False
 
 
+def flags_that_matter(tokenizer: Tokenizer) -> list[str]:
+    """The flags of added tokens that can change this tokenizer's IDs."""
+    flags = ["lstrip", "rstrip", "single_word"]
+    return [*flags, "normalized"] if normalized_flag_matters(tokenizer) else flags
+
+
 def normalized_flag_matters(tokenizer: Tokenizer) -> bool:
     """Without a normalizer the flag only orders two searches, which shows if tokens overlap."""
     if tokenizer.normalizers:

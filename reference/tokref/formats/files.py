@@ -34,6 +34,13 @@ class Sample:
         return {key: chr(memoryview(value)[0]) for key, value in values.items()}
 
 
+def damaged(
+    offset: int, problem: str, kind: type[VocabularyError] = VocabularyError
+) -> VocabularyError:
+    """The error for damage at a place in a binary file."""
+    return kind(f"it is damaged at byte {offset:,}: {problem}. Download it again.")
+
+
 def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         data = file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)

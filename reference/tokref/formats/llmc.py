@@ -9,7 +9,7 @@ from pathlib import Path
 from tokref import bytelevel
 from tokref.errors import VocabularyError
 from tokref.formats import convert, ranks
-from tokref.formats.files import read_bytes
+from tokref.formats.files import damaged, read_bytes
 from tokref.patterns import families
 from tokref.tokenizer import Tokenizer
 
@@ -29,43 +29,39 @@ def read(path: Path, pattern: str | None) -> Tokenizer:
     for token_id in range(count):
         token = data[at + 1 : at + 1 + data[at]] if at < len(data) else b""
         if at == len(data) or len(token) < data[at]:
-            raise _damaged(at, f"the file ends in token {token_id:,} of {count:,}")
+            raise damaged(at, f"the file ends in token {token_id:,} of {count:,}")
         if not token:
-            raise _damaged(at, f"token {token_id:,} is empty")
+            raise damaged(at, f"token {token_id:,} is empty")
         if token_id == end_id:
             try:
                 specials[token.decode()] = token_id
             except UnicodeDecodeError:
-                raise _damaged(at, "the end-of-text token is not UTF-8") from None
+                raise damaged(at, "the end-of-text token is not UTF-8") from None
         elif vocab.setdefault(bytelevel.spell(token), token_id) != token_id:
-            raise _damaged(at, f"token {token_id:,} repeats an earlier one")
+            raise damaged(at, f"token {token_id:,} repeats an earlier one")
         at += 1 + len(token)
     if at < len(data):
-        raise _damaged(at, f"{len(data) - at:,} bytes follow the last of {count:,} tokens")
+        raise damaged(at, f"{len(data) - at:,} bytes follow the last of {count:,} tokens")
     return ranks.assemble(vocab, _pattern(pattern, vocab), specials)
 
 
 def _header(data: bytes) -> tuple[int, int]:
     if len(data) < HEADER.size:
-        raise _damaged(len(data), f"the file ends within its header of {HEADER.size:,} bytes")
+        raise damaged(len(data), f"the file ends within its header of {HEADER.size:,} bytes")
     magic, version, count, end_id = HEADER.unpack_from(data)
     if magic != MAGIC:
-        raise _damaged(0, "the magic number is not llm.c's")
+        raise damaged(0, "the magic number is not llm.c's")
     if version not in (1, 2):
-        raise _damaged(4, f"the version is {version}, where 1 and 2 are known")
+        raise damaged(4, f"the version is {version}, where 1 and 2 are known")
     if version == 1:
         if count != GPT2_SIZE:
-            raise _damaged(8, f"version 1 has {GPT2_SIZE:,} tokens, not {count:,}")
+            raise damaged(8, f"version 1 has {GPT2_SIZE:,} tokens, not {count:,}")
         end_id = GPT2_SIZE - 1
     if not 2 <= count <= (len(data) - HEADER.size) // 2:
-        raise _damaged(8, f"{count:,} tokens are promised in a file of {len(data):,} bytes")
+        raise damaged(8, f"{count:,} tokens are promised in a file of {len(data):,} bytes")
     if end_id >= count:
-        raise _damaged(12, f"the end-of-text ID {end_id:,} is not among the {count:,} tokens")
+        raise damaged(12, f"the end-of-text ID {end_id:,} is not among the {count:,} tokens")
     return count, end_id
-
-
-def _damaged(offset: int, problem: str) -> VocabularyError:
-    return VocabularyError(f"it is damaged at byte {offset:,}: {problem}. Download it again.")
 
 
 def _pattern(chosen: str | None, vocab: dict[str, int]) -> str:

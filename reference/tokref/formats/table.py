@@ -4,8 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokref.formats import gguf, llmc, ranks, sentencepiece, tekken, tokenizer_json, vocab_merges
+from tokref.formats import (
+    gguf,
+    llama2c,
+    llmc,
+    ranks,
+    sentencepiece,
+    tekken,
+    tokenizer_json,
+    vocab_merges,
+)
 from tokref.formats.files import Sample, read_bytes, read_json
+from tokref.formats.gguf import fastgpt
 from tokref.tokenizer import Authority, Tokenizer
 
 
@@ -23,6 +33,7 @@ class Format:
     # Globs for its files in a model's folder. The `usual_names` of all rows are tried first.
     usual_names: tuple[str, ...] = ()
     other_names: tuple[str, ...] = ()
+    secondary: str | None = None  # a regex for those of its files that hold no vocabulary
 
     # For a format of several files: from any one of them to all, in the order that `read` takes.
     gather: Callable[[Sample], tuple[Path, ...]] | None = None
@@ -102,6 +113,8 @@ _ROWS = (
         authority=None,
         magic=b"GGUF",
         other_names=("*.gguf",),
+        secondary=gguf.SECONDARY,
+        gather=gguf.gather,
         holds_weights=True,
         read=lambda paths, pattern: gguf.read(paths[0], pattern),
         write=gguf.write,
@@ -117,6 +130,27 @@ _ROWS = (
         write=llmc.write,
         placeholders=("{llmc}",),
         caveat="An llm.c file holds no split pattern. The pattern is: {pattern}",
+    ),
+    Format(
+        name="llama2c",
+        title="a llama2.c file",
+        authority="sentencepiece",
+        magic=llama2c.MAGIC,
+        other_names=("tok[0-9]*.bin",),  # and tokenizer.bin, which llm.c's glob finds
+        read=lambda paths, _: llama2c.read(read_bytes(paths[0])),
+        takes_pattern=False,
+        write=llama2c.write,
+        placeholders=("{llama2c}",),
+    ),
+    Format(
+        name="fastgpt",  # its files are recognised as GGUF
+        title="a fastGPT model",
+        authority="tokenizers",
+        holds_weights=True,
+        read=lambda paths, pattern: gguf.read(paths[0], pattern),
+        write=fastgpt.write,
+        placeholders=("{fastgpt}",),
+        caveat="This model has no weights: fastGPT can load it and tokenize, but not generate.",
     ),
 )
 

@@ -11,7 +11,7 @@ from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.formats import convert
 from tokref.formats.files import Sample, as_text, check_ids, shaped
-from tokref.models.bpe import MergeListBPE
+from tokref.models.bpe import MergeListBPE, as_bpe
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -114,34 +114,37 @@ def _check_complete(model: object) -> None:
 
 
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+    vocab, merges = contents(tokenizer, tokens_only, "vocab-merges")
+    return {
+        "vocab.json": json.dumps(vocab).encode(),
+        "merges.txt": "".join([HEADER, *(f"{line}\n" for line in merges)]).encode(),
+    }
+
+
+def contents(
+    tokenizer: Tokenizer, tokens_only: bool, format_name: str
+) -> tuple[dict[str, int], list[str]]:
+    """The tokens in ID order and the lines of merges, for a format that holds nothing else."""
+
+    def refusal(reason: str) -> VocabularyError:
+        return VocabularyError(f"The {format_name} format {reason}. Use tokenizer.json.")
+
     if not tokenizer.model.byte_level:
-        raise VocabularyError("The vocab-merges format holds byte-level vocabularies only.")
-    model = convert.as_merge_list(tokenizer.model)
+        raise refusal("holds byte-level vocabularies only")
+    model = convert.as_merge_list(as_bpe(tokenizer.model))
     if model.prefix or model.suffix or (model.whole_piece and _has_unformed(model, tokenizer)):
-        raise VocabularyError(
-            "The vocab-merges format cannot hold word marks, or tokens that are found only by "
-            "looking up a whole piece. Use tokenizer.json."
+        raise refusal(
+            "cannot hold word marks, or tokens that are found only by looking up a whole piece"
         )
     if not tokens_only:
-        convert.require_plain(tokenizer, "vocab-merges")
+        convert.require_plain(tokenizer, format_name)
         if convert.family_of(convert.sole_pattern(tokenizer)) != "gpt2":
-            raise VocabularyError(
-                "The vocab-merges format implies GPT-2's split pattern, and this vocabulary has "
-                "another. Use tokenizer.json."
-            )
+            raise refusal("implies GPT-2's split pattern, and this vocabulary has another")
         if others := [t.content for t in tokenizer.added if t.content != END_OF_TEXT]:
-            raise VocabularyError(
-                f"The vocab-merges format cannot mark {others[0]} as special. Use tokenizer.json."
-            )
+            raise refusal(f"cannot mark {others[0]} as special")
     vocab = {**model.vocab, **{token.content: token.id for token in tokenizer.added}}
-    ordered = dict(sorted(vocab.items(), key=lambda item: item[1]))
-    lines = [
-        f"{left} {right}\n" for left, right in sorted(model.merges, key=model.merges.__getitem__)
-    ]
-    return {
-        "vocab.json": json.dumps(ordered).encode(),
-        "merges.txt": "".join([HEADER, *lines]).encode(),
-    }
+    pairs = sorted(model.merges, key=model.merges.__getitem__)
+    return dict(sorted(vocab.items(), key=lambda item: item[1])), [*map(" ".join, pairs)]
 
 
 def _has_unformed(model: MergeListBPE, tokenizer: Tokenizer) -> bool:

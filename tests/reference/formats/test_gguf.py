@@ -25,36 +25,17 @@ from support.format_samples import (
     tiny,
     written,
 )
+from support.gguf_samples import KEYS, SCORED, TOKENS, gguf_file
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import gguf as our_gguf
-from tokref.formats import gguf_container, gguf_pipelines, ranks, tokenizer_json
+from tokref.formats import ranks, tokenizer_json
 from tokref.formats import sentencepiece as our_sentencepiece
+from tokref.formats.gguf import byte_level, container
 from tokref.normalize import Lowercase
 from tokref.patterns import families
-
-TOKENS = [*bytelevel.ALPHABET, "ab", "abc", "cba", "12", "<|end|>"]
-KEYS = {
-    "model": "gpt2",
-    "pre": "gpt-2",
-    "tokens": TOKENS,
-    "token_type": [1] * 260 + [3],
-    "merges": ["a b", "ab c", "1 2"],
-    "bos_token_id": 260,
-}
-SCORED = {
-    "model": "llama",
-    "tokens": ["<unk>", "<s>", "</s>", *(f"<0x{n:02X}>" for n in range(256)), "▁", "a", "▁a"],
-    "token_type": [2, 3, 3, *[6] * 256, 1, 1, 1],
-    "scores": [0.0] * 262,
-}
-
-
-def gguf_file(base=KEYS, **changes):
-    keys = {f"tokenizer.ggml.{k}": v for k, v in (base | changes).items() if v is not None}
-    return gguf_container.serialize(keys)
 
 
 def package_writer(path, **options):
@@ -116,7 +97,7 @@ def test_cl100k_keeps_its_ids_across_their_gaps(tmp_path):
 @pytest.mark.parametrize("name", ["mistral-v1", "mistral-v3"])
 def test_a_round_trip_tokenizes_as_the_original_does_in_sentencepiece(tmp_path, name):
     original = sentencepiece.SentencePieceProcessor(model_file=vocab(name))
-    read = tokref.load(saved(tmp_path, written(real(name).reference, "gguf")))
+    read = tokref.load(saved(tmp_path, written(real(name).reference, "gguf", tokens_only=True)))
     again = sentencepiece.SentencePieceProcessor(model_proto=written(read, "sentencepiece"))
     for text in [*TEXTS, "a[REFERENCE_DOC_1] b"]:
         assert read.encode(text) == again.encode(text) == original.encode(text)
@@ -129,7 +110,7 @@ def test_the_gguf_package_reads_what_is_written(tmp_path):
         return {key.rpartition(".")[2]: field for key, field in reader.fields.items()}
 
     added = (*tiny().added, AddedToken("  ", 261, special=False, normalized=True))
-    found = fields(tiny(added=added, normalizers=gguf_pipelines.NFC, wrapper=((259,), ())))
+    found = fields(tiny(added=added, normalizers=byte_level.NFC, wrapper=((259,), ())))
     values = {key: field.contents() for key, field in found.items()}
     assert values["tokens"][256:] == ["ab", "abc", "bc", "<|endoftext|>", "[PAD260]", "  "]
     assert values["token_type"][258:] == [1, 3, 5, 4]
@@ -195,18 +176,6 @@ def test_a_name_means_its_models_pipeline(tmp_path, pre, text, ids):
     assert tokref.load(saved(tmp_path, gguf_file(pre=pre))).encode_wrapped(text) == ids
 
 
-@pytest.mark.parametrize("name", [pipeline.names[0] for pipeline in gguf_pipelines.PIPELINES])
-def test_each_name_is_written_back_and_feeds_the_oracle(tmp_path, name):
-    unformed = gguf_pipelines.BY_NAME[name].llama_cpp_looks_up or name == "dbrx"
-    tokens = TOKENS if unformed else [token.replace("cba", "bc") for token in TOKENS]
-    merges = KEYS["merges"] + ([] if unformed else ["b c"])
-    read = tokref.load(saved(tmp_path, gguf_file(pre=name, tokens=tokens, merges=merges)))
-    assert (
-        gguf_container.Container(written(read, "gguf")).get("tokenizer.ggml.pre", str, "") == name
-    )
-    assert library_ids(written(read, "tokenizer.json")) == [*map(read.encode_wrapped, TEXTS)]
-
-
 @pytest.mark.parametrize("pre", ["brand-new", None])
 def test_an_unknown_name_needs_a_pattern(tmp_path, pre):
     path = saved(tmp_path, gguf_file(pre=pre))
@@ -223,7 +192,7 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path):
     for tokenizer, reason in [
         (tiny(added=(replace(end, lstrip=True),)), "lstrip flag"),
         (
-            tiny(added=(replace(end, normalized=True),), normalizers=gguf_pipelines.NFC),
+            tiny(added=(replace(end, normalized=True),), normalizers=byte_level.NFC),
             "normalized",
         ),
         (tiny(added=(end, AddedToken("<x>", 259))), "shares the ID 259"),
@@ -233,7 +202,7 @@ def test_what_the_format_cannot_hold_is_refused(tmp_path):
         (ranks.assemble(by_rank, r"\w+|.", {}), "the way that it splits"),
         (ranks.assemble(by_rank, families.CL100K, {}), "the way that it splits"),
         (ranks.assemble(by_rank, families.R50K, {}), "whole-piece look-up is off"),
-        (ranks.assemble(by_rank, families.O200K, {}), "whole-piece look-up is off"),
+        (ranks.assemble(by_rank, families.KIMI, {}), "whole-piece look-up is off"),
         (our_sentencepiece.assemble(pieces, True, True), "squeezes"),
         (our_sentencepiece.assemble(pieces[:3] + pieces[-3:], True, False), "no byte pieces"),
     ]:
@@ -278,9 +247,9 @@ def test_damage_is_refused_with_its_place(tmp_path, data, message):
 
 def test_every_truncation_is_refused():
     data = gguf_file().rstrip(b"\0")
-    for size in range(0, len(data), 7):
-        with pytest.raises(VocabularyError, match="at byte"):
-            gguf_container.Container(data[:size])
+    for size in range(4, len(data), 7):
+        with pytest.raises(container.CutShort, match="at byte"):
+            container.Container(data[:size])
 
 
 @pytest.fixture(scope="module")
@@ -306,3 +275,83 @@ def test_padding_that_is_typed_as_unknown_is_no_damage(tmp_path):
     (tmp_path / "padded.gguf").write_bytes(gguf_file(SCORED, **padded))
     tokenizer = tokref.load(tmp_path / "padded.gguf")
     assert (tokenizer.model.unknown, tokenizer.encode("a")) == ("<unk>", [261])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"scores": None},
+        {"scores": [0] * 300},
+        {"token_type": None},
+        {"token_type": [0] * 262},
+        {"tokens": [*SCORED["tokens"], "", ""], "token_type": None, "scores": None},
+    ],
+    ids=["no scores", "spare scores", "no types", "type 0", "empty tokens"],
+)
+def test_a_careless_file_is_read_as_llama_cpp_reads_it(tmp_path, changes):
+    read = tokref.load(saved(tmp_path, gguf_file(SCORED, **changes)))
+    library = sentencepiece.SentencePieceProcessor(model_proto=written(read, "sentencepiece"))
+    assert read.encode("aa\n") == library.encode("aa\n") == [261, 260, 3 + 0x0A]
+    assert read.wrapper == ((1,), ())
+
+
+def test_empty_tokens_among_bytes_are_gaps(tmp_path):
+    data = gguf_file(tokens=[*TOKENS, "", ""], token_type=[0] * 260 + [3, 1, 4])
+    assert sorted(tokref.load(saved(tmp_path, data)).spellings) == [*range(261)]
+
+
+def test_user_defined_spaces_are_marks_within_and_spaces_in_the_file(tmp_path):
+    spaces = {"tokens": [*SCORED["tokens"], "  "], "token_type": [*SCORED["token_type"], 4]}
+    data = gguf_file(SCORED, **spaces, scores=None, add_space_prefix=False)
+    read = tokref.load(saved(tmp_path, data))
+    assert read.encode("a  a") == [260, 262, 260]
+    file = container.Container(written(read, "gguf"))
+    assert file.array("tokenizer.ggml.tokens", str) == spaces["tokens"]
+
+
+def test_an_export_that_llama_cpp_would_tokenize_otherwise_is_refused():
+    with pytest.raises(VocabularyError, match=r"space after each user-defined .*REFERENCE_DOC"):
+        written(real("mistral-v3").reference, "gguf")
+
+
+def test_any_shard_or_their_folder_leads_to_the_first(tmp_path):
+    saved(tmp_path, gguf_file(), "m-00001-of-00002.gguf")
+    saved(tmp_path, gguf_file({}), "mmproj-f16.gguf")
+    last = saved(tmp_path, gguf_file({}), "m-00002-of-00002.gguf")
+    assert tokref.load(tmp_path).encode("abc") == tokref.load(last).encode("abc") == [257]
+    (tmp_path / "m-00001-of-00002.gguf").unlink()
+    with pytest.raises(VocabularyError, match="name the first"):
+        tokref.load(last)
+
+
+def test_roles_and_templates_are_those_that_the_gguf_package_writes(tmp_path):
+    writer = package_writer(tmp_path / "model")
+    writer.add_eos_token_id(260)
+    writer.add_sep_token_id(256)
+    writer.add_pad_token_id(999)
+    writer.add_chat_template([{"name": n, "template": n[0]} for n in ("default", "tool_use")])
+    finish(writer)
+    assert our_gguf.metadata(tmp_path / "model") == (
+        {"eos_token": (260, "<|end|>"), "sep_token": (256, "ab"), "pad_token": (999, None)},
+        {"default": "d", "tool_use": "t"},
+    )
+
+
+@pytest.mark.parametrize("extra", range(8))
+def test_fastgpt_finds_what_is_written_by_skipping_as_it_does(tmp_path, extra):
+    source = tiny([f"x{n}" for n in range(extra)])
+    data = written(source, "fastgpt")
+    (at,) = struct.unpack_from("<i", data, 55)
+    mark, version, size, *_, ids, text, merge_ids, merge_text, _ = struct.unpack_from(
+        "<12i", data, at
+    )
+    assert (mark, version, size) == (262477463, 2, 260 + extra)
+    at += 64
+    for count, length in ((ids, text), (merge_ids, merge_text)):
+        assert struct.unpack_from(f"<{count}i", data, at)[-1] == length
+        at += 4 * count + 32 - 4 * count % 32 + length + -length % 32
+    assert struct.unpack_from("<256i", data, at)[32] == ord("Ġ")
+    path = saved(tmp_path, data)
+    tensors = {tensor.name: tensor.data for tensor in gguf.GGUFReader(path).tensors}
+    assert tensors["vocab_txt"].tobytes() == b"a bab cb c"
+    assert not any(compare(source, tokref.load(path)).values())

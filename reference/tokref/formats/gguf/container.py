@@ -13,25 +13,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tokref.errors import VocabularyError
-from tokref.formats.files import MAX_BYTES
+from tokref.errors import Unsupported, VocabularyError
+from tokref.formats.files import MAX_BYTES, damaged
 
 T = TypeVar("T")
 
-UINT32, INT32, FLOAT32, BOOL, STRING, ARRAY = 4, 5, 6, 7, 8, 9
+UINT8, UINT32, INT32, FLOAT32, BOOL, STRING, ARRAY = 0, 4, 5, 6, 7, 8, 9
 # By type number, as `struct` names them.
 NUMBERS = {
-    0: "B", 1: "b", 2: "H", 3: "h", UINT32: "I", INT32: "i", FLOAT32: "f", BOOL: "?",
+    UINT8: "B", 1: "b", 2: "H", 3: "h", UINT32: "I", INT32: "i", FLOAT32: "f", BOOL: "?",
     10: "Q", 11: "q", 12: "d",
 }  # fmt: skip
-TENSOR_NUMBERS = {24: "B", 26: "i"}  # int8, read as bytes, and int32
+INT8_TENSOR, INT32_TENSOR = 24, 26
+TENSOR_NUMBERS = {INT8_TENSOR: "B", INT32_TENSOR: "i"}  # int8 is read as bytes
 STORED_AS: dict[type, set[type]] = {str: {bytes}, float: {float, int}}
 ALIGNMENT = 32
 MAX_COUNT = 1 << 22  # of anything in a header; the largest vocabularies have 2**19 merges
 MAX_DEPTH = 8
 MAX_DIMENSIONS = 4
 
-Value = str | bool | int | list[str] | list[int] | list[float]
+Value = str | bool | int | bytes | list[str] | list[int] | list[float]
 
 
 class Field(NamedTuple):
@@ -46,15 +47,15 @@ class Tensor(NamedTuple):
     start: int  # within the data
 
 
-def damaged(offset: int, problem: str) -> VocabularyError:
-    return VocabularyError(f"it is damaged at byte {offset:,}: {problem}. Download it again.")
+class CutShort(VocabularyError):
+    """The file ends before something that it promises."""
 
 
 @contextmanager
 def opened(path: Path) -> Iterator["Container"]:
     with path.open("rb") as file:
         if not file.read(1):
-            raise damaged(0, "the file is empty")
+            raise damaged(0, "the file is empty", CutShort)
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             yield Container(data)
 
@@ -91,6 +92,17 @@ class Container:
         place = self.fields.get(name) or self.tensors.get(name)
         return damaged(place.offset if place else self._at, f"{name} {problem}")
 
+    @contextmanager
+    def blaming(self, name: str) -> Iterator[None]:
+        """Report what another format's reader finds wrong as damage to a key or a tensor."""
+        try:
+            yield
+        except Unsupported:
+            raise
+        except VocabularyError as error:
+            problem = str(error).rpartition(". ")[0] or str(error).rstrip(".")  # less its remedy
+            raise self.damaged(name, f"is wrong, for {problem}") from None
+
     def get(self, key: str, kind: type[T], default: T) -> T:
         if key not in self.fields:
             return default
@@ -111,7 +123,8 @@ class Container:
         layout = struct.Struct(f"{self._order}{tensor.size}{TENSOR_NUMBERS[tensor.kind]}")
         start = self._tensor_data + tensor.start
         if start + layout.size > len(self._data):
-            raise damaged(len(self._data), f"the file ends before the tensor {name} does")
+            problem = f"the file ends before the tensor {name} does"
+            raise damaged(len(self._data), problem, CutShort)
         return layout.unpack_from(self._data, start)
 
     def _typed(self, key: str, values: list[Any], kind: type[T]) -> list[T]:
@@ -128,7 +141,7 @@ class Container:
     def _numbers(self, code: str, count: int) -> tuple[Any, ...]:
         layout = struct.Struct(f"{self._order}{count}{code}")
         if self._at + layout.size > self._end:
-            raise damaged(self._at, "the file ends within its header")
+            raise damaged(self._at, "the file ends within its header", CutShort)
         self._at += layout.size
         return layout.unpack_from(self._data, self._at - layout.size)
 
@@ -139,7 +152,7 @@ class Container:
         count = self._number("Q")
         if count > MAX_COUNT or count * least_size > self._end - self._at:
             promise = f"{count:,} {what} are promised in a file of {len(self._data):,} bytes"
-            raise damaged(self._at - 8, promise)
+            raise damaged(self._at - 8, promise, CutShort)
         return count
 
     def _kind(self) -> int:
@@ -155,7 +168,7 @@ class Container:
         for _ in range(count):
             start = at + 8
             if start > end or (stop := start + length_at(data, at)[0]) > end:
-                raise damaged(at, "a string is cut short, or its length is wrong")
+                raise damaged(at, "a string is cut short, or its length is wrong", CutShort)
             strings.append(data[start:stop])
             at = stop
         self._at = at
@@ -195,6 +208,8 @@ def serialize(fields: Mapping[str, Value]) -> bytes:
         if isinstance(value, list):
             kind = {str: STRING, int: INT32, float: FLOAT32}[type(value[0]) if value else str]
             parts += [struct.pack("<IIQ", ARRAY, kind, len(value)), _packed(kind, value)]
+        elif isinstance(value, bytes):
+            parts += [struct.pack("<IIQ", ARRAY, UINT8, len(value)), value]
         else:
             kind = {str: STRING, bool: BOOL, int: UINT32}[type(value)]
             parts += [struct.pack("<I", kind), _packed(kind, [value])]

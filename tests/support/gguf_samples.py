@@ -1,0 +1,25 @@
+"""Small GGUF files, as keys that a test can change."""
+
+from tokref import bytelevel
+from tokref.formats.gguf import container
+
+TOKENS = [*bytelevel.ALPHABET, "ab", "abc", "cba", "12", "<|end|>"]
+KEYS = {
+    "model": "gpt2",
+    "pre": "gpt-2",
+    "tokens": TOKENS,
+    "token_type": [1] * 260 + [3],
+    "merges": ["a b", "ab c", "1 2"],
+    "bos_token_id": 260,
+}
+SCORED = {
+    "model": "llama",
+    "tokens": ["<unk>", "<s>", "</s>", *(f"<0x{n:02X}>" for n in range(256)), "▁", "a", "▁a"],
+    "token_type": [2, 3, 3, *[6] * 256, 1, 1, 1],
+    "scores": [0.0] * 262,
+}
+
+
+def gguf_file(base=KEYS, **changes):
+    keys = {f"tokenizer.ggml.{k}": v for k, v in (base | changes).items() if v is not None}
+    return container.serialize(keys)
