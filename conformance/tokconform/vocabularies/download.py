@@ -1,15 +1,15 @@
-"""Fetch vocabulary files. Only data is downloaded, and nothing from a repository is ever run."""
+"""The files of tiktoken's encodings, each pinned by its hash."""
 
 import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from tokconform.model import CheckError
 from tokconform.storage import cache_dir, write_atomically
+from tokconform.vocabularies import hub
 from tokref import bytelevel
 from tokref.formats import ranks
 from tokref.patterns.families import FAMILIES
@@ -27,33 +27,6 @@ ENCODINGS = {
 GPT2_REPOSITORY = "openai-community/gpt2"
 GPT2_REVISION = "607a30d783dfa663caf39e06633721c8d4cfcd7e"
 GPT2_FILES = ("vocab.json", "merges.txt", "tokenizer.json", "tokenizer_config.json", "config.json")
-TOKENIZER_FILES = [
-    *GPT2_FILES, "special_tokens_map.json", "added_tokens.json", "vocab.txt", "tekken.json",
-    "tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tiktoken.model", "*.tiktoken",
-]  # fmt: skip
-
-
-def hub_folder(repository: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    try:
-        with disable_progress_bars():
-            return Path(
-                snapshot_download(repository, revision=revision, allow_patterns=TOKENIZER_FILES)
-            )
-    except errors.GatedRepoError:
-        remedy = "It is gated: accept its terms on the hub, and set HF_TOKEN."
-    except errors.RevisionNotFoundError:
-        remedy = f"It has no revision {revision}."
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
-        remedy = "Check the spelling; a private model needs HF_TOKEN."
-    except Exception as error:  # each HTTP client has its own family of errors
-        remedy = f"{_first_line(error)} Check the name and the network, or give a local path."
-    raise CheckError(
-        f"{repository} is not a local path, and could not be fetched from the Hugging Face hub. "
-        + remedy
-    )
 
 
 @cache
@@ -66,7 +39,7 @@ def gpt2_folder() -> Path:
     ]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
-    return hub_folder(GPT2_REPOSITORY, GPT2_REVISION)
+    return hub.fetch(hub.Address(GPT2_REPOSITORY, revision=GPT2_REVISION))
 
 
 def rank_file(encoding: str) -> Path:
@@ -122,8 +95,3 @@ def _from_tiktoken(name: str) -> bytes:
             f"{name} is not cached, and tiktoken could not download it ({type(error).__name__}). "
             f"Check the network, or fetch {_url(name)} elsewhere and give that file's path."
         ) from None
-
-
-def _first_line(error: Exception) -> str:
-    lines: Iterator[str] = filter(None, map(str.strip, str(error).splitlines()))
-    return f"{type(error).__name__}: {next(lines, '')[:200].rstrip('.')}."

@@ -1,7 +1,6 @@
 """Turn what the user typed into a Vocabulary."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -10,7 +9,14 @@ from pathlib import Path
 
 from tokconform.model import CheckError
 from tokconform.storage import digest
-from tokconform.vocabularies import download, probes
+from tokconform.vocabularies import download, hub, probes
+from tokconform.vocabularies.authority import (
+    Reading,
+    check_authority,
+    chosen_reading,
+    usual_reading,
+)
+from tokconform.vocabularies.folder import tokenizer_files
 from tokconform.vocabularies.vocabulary import Outline, Vocabulary
 from tokref import Tokenizer, Unsupported, formats
 from tokref.added import AddedToken
@@ -20,7 +26,6 @@ from tokref.models.bpe import RankBPE
 from tokref.patterns import families
 from tokref.unicode import check_version
 
-HUB_ID = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?")
 FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bin", ".txt", ".bpe")
 
 
@@ -33,6 +38,13 @@ class Spec:
     unicode: str | None = None
     probe: str | None = None
     formats: tuple[str, ...] = ()  # those in which a probe is handed to the port
+    authority: str | None = None  # chosen by the user, among those that the model has files for
+
+    @property
+    def flags(self) -> list[str]:
+        """The options of a command line that open the vocabulary in the same way."""
+        options = {"pattern": self.pattern, "unicode": self.unicode, "authority": self.authority}
+        return [word for key, value in options.items() if value for word in (f"--{key}", value)]
 
 
 def open_vocabulary(spec: Spec) -> Vocabulary:
@@ -51,13 +63,35 @@ def _stamp(name: str) -> object:
     path = Path(name).expanduser()
     if name in download.ENCODINGS or not path.exists():
         return None
-    files = formats.locate(path).paths
+    files = (*formats.locate(path).paths, *tokenizer_files(path if path.is_dir() else path.parent))
     return tuple((str(f.absolute()), f.stat().st_mtime_ns, f.stat().st_size) for f in files)
 
 
 @lru_cache(maxsize=3)
 def _open(spec: Spec, stamp: object) -> Vocabulary:
-    source, folder = _find(spec.name)
+    check_authority(spec.authority)
+    if not spec.authority:
+        published, folder = _find(spec.name)
+        configured = not spec.pattern and spec.name not in download.ENCODINGS
+        reading = usual_reading(published, folder() if configured else None)
+        return _read(spec, published, folder, reading)
+    usual = _open(replace(spec, authority=None), stamp)
+    if spec.authority == usual.authority:
+        return replace(usual, chosen=spec.authority, cautions=())
+    assert usual.source
+    reading = chosen_reading(spec.authority, spec.name, usual.folder(), lambda: usual.ids)
+    vocabulary = _read(spec, usual.source, usual.folder, reading)
+    if spec.authority == "sentencepiece" and vocabulary.reference and usual.reference:
+        # The library wraps nothing itself, so the model's other files still say how that is done.
+        wrapped = replace(vocabulary.reference, wrapper=usual.reference.wrapper)
+        return replace(vocabulary, reference=wrapped, key=digest(vocabulary.key, usual.key))
+    return vocabulary
+
+
+def _read(
+    spec: Spec, published: Source, folder: Callable[[], Path | None], reading: Reading
+) -> Vocabulary:
+    source = reading.source
     encoding = spec.name if spec.name in download.ENCODINGS else None
     reference, outline = None, None
     try:
@@ -73,11 +107,15 @@ def _open(spec: Spec, stamp: object) -> Vocabulary:
     vocabulary = Vocabulary(
         name=spec.name,
         sha256=sha256,
-        key=digest(sha256, encoding, spec.pattern, version),
+        key=digest(sha256, encoding, spec.pattern, version, *filter(None, [spec.authority])),
         authority=authority,
         reference=reference.at_unicode(version) if reference and version else reference,
         outline=outline,
-        source=source,
+        source=published,
+        followed=source,
+        chosen=spec.authority,
+        notes=reading.notes,
+        cautions=reading.cautions,
         folder=folder,
         unicode=version,
         native=reference if version else None,
@@ -94,8 +132,8 @@ def _find(name: str) -> tuple[Source, Callable[[], Path | None]]:
         return source, download.gpt2_folder if name == "gpt2" else lambda: None
     path = Path(name).expanduser()
     if not path.exists() or not name:
-        hub_id = HUB_ID.fullmatch(name)
-        if not hub_id or name.endswith(FILE_ENDINGS):
+        address = hub.Address.parse(name)
+        if not address or _is_mistyped_path(address):
             close = get_close_matches(name, download.ENCODINGS, n=1)
             raise CheckError(
                 f"There is no vocabulary or file named {name!r}. "
@@ -103,8 +141,13 @@ def _find(name: str) -> tuple[Source, Callable[[], Path | None]]:
                 + "Give a tiktoken encoding (see `tokconform list vocabularies`), "
                 "a hub ID such as openai-community/gpt2, or the path of a file or folder."
             )
-        path = download.hub_folder(hub_id["repository"], hub_id["revision"])
+        path = hub.fetch(address)
     return formats.locate(path), lambda: path if path.is_dir() else None
+
+
+def _is_mistyped_path(address: hub.Address) -> bool:
+    owner = Path(address.repository).parent
+    return address.repository.endswith(FILE_ENDINGS) or bool(address.path and owner.is_dir())
 
 
 def _with_specials_of(encoding: str, tokenizer: Tokenizer) -> Tokenizer:

@@ -1,5 +1,6 @@
 """A vocabulary as the comparator sees it: its files, its authority, and the reference for it."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,12 +9,15 @@ from typing import NamedTuple
 
 from tokconform.model import CheckError
 from tokconform.storage import cache_dir, code_digest, write_atomically
+from tokconform.vocabularies.authority import in_folder
 from tokref import Tokenizer, VocabularyError, formats
 from tokref.added import AddedToken
 from tokref.formats import Source
 from tokref.tokenizer import Authority
 
 PLACEHOLDERS = formats.PLACEHOLDERS
+# With this beside it, transformers loads a tokenizer.json as it stands.
+GENERIC_CONFIGURATION = {"tokenizer_class": "PreTrainedTokenizerFast"}
 
 
 class Outline(NamedTuple):
@@ -34,7 +38,11 @@ class Vocabulary:
     authority: Authority
     reference: Tokenizer | None
     outline: Outline | None = None  # set exactly when there is no reference
-    source: Source | None = None  # a probe has none
+    source: Source | None = None  # as it is published; a probe has none
+    followed: Source | None = None  # that, or what the configuration or --authority puts for it
+    chosen: str | None = None  # by --authority
+    notes: tuple[str, ...] = ()  # for a summary: how it was read
+    cautions: tuple[str, ...] = ()  # for a summary: why its answers may not be the model's
     folder: Callable[[], Path | None] = lambda: None  # the model's own folder, fetched on demand
     unicode: str | None = None  # chosen by the user: then the reference alone judges
     native: Tokenizer | None = None  # with `unicode`: the reference at the authority's versions
@@ -50,6 +58,18 @@ class Vocabulary:
             return self.outline.tokens
         assert self.reference
         return {n: self.reference.token_bytes(n) for n in sorted(self.reference.spellings)}
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Each token's ID, by the spelling that the model's files use."""
+        if self.reference:
+            return {**self.reference.model.vocab, **{t.content: t.id for t in self.added}}
+        return {token.decode(errors="replace"): n for n, token in self.tokens.items()}
+
+    @property
+    def judge(self) -> str:
+        """The library that gives the right answers: the authority, or transformers around it."""
+        return self.chosen or self.authority
 
     @property
     def size(self) -> int:
@@ -85,13 +105,36 @@ class Vocabulary:
         """The file of this format that came with the model, if one did."""
         if self.source and self.source.format == format_name:
             return self.source.paths[0]
-        folder = self.folder()
-        row = formats.FORMATS[format_name]
-        for name in (*row.usual_names, *row.other_names):
-            for path in sorted(folder.glob(name)) if folder else ():
-                if formats.locate(path).format == format_name:
-                    return path
-        return None
+        return in_folder(self.folder(), format_name)
+
+    def followed_as(self, format_name: str) -> Path | None:
+        """The file that the reference follows, if it is of this format."""
+        followed = self.followed
+        return followed.paths[0] if followed and followed.format == format_name else None
+
+    def whole_folder(self) -> Path:
+        """For a port's {folder}: the model's own, or else one that is made of this vocabulary."""
+        if own := self.folder():
+            return own.absolute()
+        files: list[Path] = []
+        if self.source and not formats.FORMATS[self.source.format].holds_weights:
+            files += self.source.paths
+        try:
+            files += self.files("tokenizer.json")
+        except CheckError:
+            if not files:
+                raise
+        made = {path.name: path.read_bytes() for path in files}
+        made["tokenizer_config.json"] = json.dumps(GENERIC_CONFIGURATION).encode()
+        folder = self._exports / "folder"
+        for name, content in made.items():
+            if not (folder / name).is_file():
+                write_atomically(folder / name, content)
+        return folder
+
+    @property
+    def _exports(self) -> Path:
+        return cache_dir().absolute() / "exports" / f"{self.key}-{code_digest()}"
 
     def files(self, format_name: str) -> tuple[Path, ...]:
         """This vocabulary in a format, for a port: the original, or else a cached conversion."""
@@ -99,7 +142,9 @@ class Vocabulary:
             return tuple(path.absolute() for path in self.source.paths)
         if format_name == "sentencepiece" and (original := self.sibling(format_name)):
             return (original.absolute(),)
-        folder = cache_dir().absolute() / "exports" / f"{self.key}-{code_digest()}" / format_name
+        if followed := self.followed_as(format_name):
+            return (followed.absolute(),)
+        folder = self._exports / format_name
         index = folder / "files.txt"  # written last, so that it vouches for the rest
         if index.is_file():
             paths = tuple(folder / name for name in index.read_text().split())

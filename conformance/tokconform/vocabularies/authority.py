@@ -1,0 +1,80 @@
+"""Which of a model's files says what is right, and which library reads it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tokconform.model import CheckError
+from tokconform.vocabularies import derived
+from tokconform.vocabularies.folder import read_configuration
+from tokref import Unsupported, formats
+from tokref.formats import Source
+
+AUTHORITIES = ("tokenizers", "transformers", "sentencepiece")
+# These hold a model's tokens, and leave the rest of its pipeline to its configuration.
+PARTIAL_FORMATS = ("vocab-merges", "sentencepiece", "vocab.txt")
+
+
+class Reading(NamedTuple):
+    """The file that the reference follows, and what a summary must say of that choice."""
+
+    source: Source
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+
+def check_authority(name: str | None) -> None:
+    if name not in (None, *AUTHORITIES):
+        raise CheckError(f"There is no authority {name!r}. Use {', '.join(AUTHORITIES)}.")
+
+
+def in_folder(folder: Path | None, format_name: str) -> Path | None:
+    """The folder's file of this format, if it has one."""
+    row = formats.FORMATS[format_name]
+    for name in (*row.usual_names, *row.other_names):
+        for path in sorted(folder.glob(name)) if folder else ():
+            if formats.locate(path).format == format_name:
+                return path
+    return None
+
+
+def usual_reading(published: Source, folder: Path | None) -> Reading:
+    """A file is read as it stands, unless it is only a part of what the folder describes."""
+    if not folder or published.format not in PARTIAL_FORMATS:
+        return Reading(published)
+    if not read_configuration(folder).is_for_transformers:
+        return Reading(published)
+    name = published.paths[0].name
+    with suppress(Unsupported):
+        formats.read(published)  # it refuses a file that is cut short, which transformers does not
+    try:
+        built = derived.built_by_transformers(folder)
+    except derived.NotBuilt as error:
+        caution = f"The configuration is left out, and {name} alone is followed, because {error}"
+        return Reading(published, cautions=(f"{caution} To accept that, name the file itself.",))
+    note = (
+        "The folder has no tokenizer.json, so the one that transformers builds from it is "
+        f"followed. For {name} alone, name that file."
+    )
+    return Reading(Source("tokenizer.json", (built,)), notes=(note,))
+
+
+def chosen_reading(
+    authority: str, name: str, folder: Path | None, ids: Callable[[], Mapping[str, int]]
+) -> Reading:
+    """The reading of a library that is not the usual one. `ids` gives the model's numbering."""
+    if authority == "transformers" and folder and read_configuration(folder).is_for_transformers:
+        built = derived.built_by_transformers(folder, with_its_decoding=True)
+        return Reading(Source("tokenizer.json", (built,)))
+    if authority == "sentencepiece" and (path := in_folder(folder, "sentencepiece")):
+        return Reading(Source("sentencepiece", (derived.renumbered(path, ids()),)))
+    needs = {
+        "tokenizers": "a tokenizer.json",
+        "transformers": "a tokenizer_config.json or config.json",
+        "sentencepiece": "a SentencePiece .model",
+    }
+    remedy = "Leave out --authority" + ("." if folder else ", or name the model's whole folder.")
+    raise CheckError(
+        f"--authority {authority} needs {needs[authority]}, and {name} has none. {remedy}"
+    )

@@ -1,0 +1,70 @@
+"""What `lint` finds, in the form in which `--json` prints it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+FORMAT = 1
+SHOWN_TOKENS = 3  # of a list in a message
+SHOWN_IDS = 16
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+    @classmethod
+    def error_if(cls, harmful: object) -> "Severity":
+        return cls.ERROR if harmful else cls.WARNING
+
+
+class Example(Struct, frozen=True):
+    """An input that shows a problem's effect."""
+
+    text: str
+    ids: dict[str, list[int]]  # by the file or library that gives them
+
+    def __str__(self) -> str:
+        answers = (f"{_listed(ids)} by {who}" for who, ids in self.ids.items())
+        return f"{quoted(self.text)} is {', but '.join(answers)}"
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    severity: Severity
+    kind: str  # a stable name; docs/lint.md lists them
+    file: str  # within the model's folder
+    key: str = ""
+    message: str
+    example: Example | None = None
+    fix: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file} ({self.key})" if self.key else self.file
+
+
+class LintReport(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    vocabulary: str
+    files: list[str]  # all that were read
+    problems: list[Problem]  # errors first
+    unchecked: list[str]  # what could not be looked at, and why
+
+    @property
+    def status(self) -> int:
+        return int(any(problem.severity is Severity.ERROR for problem in self.problems))
+
+
+def quoted(text: str) -> str:
+    return repr(text) if len(text) <= 60 else f"{text[:40]!r}... ({len(text):,} characters)"
+
+
+def some(tokens: list[str]) -> str:
+    """The first few tokens of a list, for a message."""
+    more = f" and {len(tokens) - SHOWN_TOKENS:,} more" * (len(tokens) > SHOWN_TOKENS)
+    return ", ".join(map(quoted, tokens[:SHOWN_TOKENS])) + more
+
+
+def _listed(ids: list[int]) -> str:
+    more = f" ... ({len(ids):,} IDs)" * (len(ids) > SHOWN_IDS)
+    return " ".join(map(str, ids[:SHOWN_IDS])) + more if ids else "no IDs"
