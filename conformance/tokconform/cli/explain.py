@@ -32,6 +32,7 @@ def command(
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
+    authority: flags.Authority = None,
 ) -> None:
     """Show what each stage makes of a text, beside a port's answer if one is given."""
     from tokconform.config import make_options
@@ -47,7 +48,9 @@ def command(
     specs = [*options.ports, *(TargetSpec(LIBRARY, n) for n in options.against)]
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
-    opened = open_vocabulary(Spec(name, pattern, unicode, probe or None, formats if probe else ()))
+    opened = open_vocabulary(
+        Spec(name, pattern, unicode, probe or None, formats if probe else (), authority)
+    )
     preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op] if encoding else list(Op)
     preferred = [candidate for candidate in preferred if candidate.takes_text == encoding]
     answers = []

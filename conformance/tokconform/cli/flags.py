@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-VOCAB_HELP = "A tiktoken encoding, a hub ID (org/model[@revision]), or a local file or folder."
+VOCAB_HELP = "A tiktoken encoding, a hub ID (org/model[/path][@revision]), a file or a folder."
 
 Vocab = Annotated[str, typer.Argument(metavar="VOCAB", help=VOCAB_HELP)]
 Port = Annotated[
@@ -37,4 +37,11 @@ Unicode = Annotated[
 Pattern = Annotated[
     str | None,
     typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),
+]
+Authority = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="tokenizers, transformers or sentencepiece, where a model has files for several.",
+    ),
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokconform.expected.source import Source
+from tokconform.expected.source import Confirmed, Source
 from tokconform.expected.undefined import undefined
 from tokconform.model import Answer, Status
 from tokconform.operations import Op, Route
@@ -19,7 +19,7 @@ class LibrarySource(Source):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary)
-        self.name = self.cache_key = vocabulary.authority
+        self.name = self.cache_key = vocabulary.judge
         self.reference = vocabulary.reference and as_target(vocabulary.reference)
 
     def answers(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
@@ -34,6 +34,9 @@ class LibrarySource(Source):
         if op is Op.DECODE and asked is not op:
             answers = [self._exact(d, a) for d, a in zip(inputs, answers, strict=True)]
         return [a if a.ok else undefined(f"{self.name} itself fails on it") for a in answers]
+
+    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+        return Confirmed(self.undefined.also_right(op, data, expected, got) or expected)
 
     def _exact(self, ids: bytes, text: Answer) -> Answer:
         """U+FFFD in the library's text may hide bytes, which only the reference can give."""

@@ -31,7 +31,8 @@ class Source(ABC):
         known = [self.undefined.answer(op, data) for data in inputs]
         defined = [data for data, answer in zip(inputs, known, strict=True) if answer is None]
         found = iter(self.answers(op, defined) if defined else ())
-        return [answer or next(found) for answer in known]
+        answers = [answer or next(found) for answer in known]
+        return self.undefined.against_protocol(op, inputs, answers)
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         """Take a second look at a case on which a target has diverged."""

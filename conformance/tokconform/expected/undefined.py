@@ -1,6 +1,8 @@
 """The inputs that have no right answer, each with the reason that a report gives."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -11,6 +13,7 @@ from tokref import Tokenizer, unicode
 from tokref.decode import BYTE_TOKEN
 from tokref.formats.sentencepiece import character_map_of
 from tokref.models.bpe import BPE
+from tokref.models.unigram import Unigram, single
 from tokref.unicode import forms
 
 ILL_FORMED = Answer.failure(Status.ILL_FORMED, "the text is not well-formed UTF-8")
@@ -18,6 +21,17 @@ ILL_FORMED = Answer.failure(Status.ILL_FORMED, "the text is not well-formed UTF-
 
 def undefined(reason: str) -> Answer:
     return Answer.failure(Status.UNDEFINED, reason)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _EarlierUnigram(Unigram):
+    """sentencepiece 0.2.1 keeps sums in 32 bits, but compares a new sum before it rounds it."""
+
+    def add(self, total: float, score: float) -> float:
+        return single(total) + score
+
+    def beats(self, total: float, best_so_far: float) -> bool:
+        return total > single(best_so_far)
 
 
 class UndefinedInputs:
@@ -29,6 +43,63 @@ class UndefinedInputs:
         if op.takes_text and not data.isascii() and not well_formed(data):
             return ILL_FORMED
         return undefined(reason) if (reason := self._why(op, data)) else None
+
+    def against_protocol(
+        self, op: Op, inputs: Sequence[bytes], answers: list[Answer]
+    ) -> list[Answer]:
+        """The answers, less those in which `encode` has not read a special token as text.
+
+        In tokenizer.json a Unigram's special tokens are pieces like any other, which text matches.
+        """
+        if op is not Op.ENCODE or not self._special_pieces:
+            return answers
+        unknown = self.vocabulary.unknown_tokens
+        ids = self._special_pieces - {b"%d" % token.id for token in unknown}
+        spellings = [token.content.encode() for token in unknown]
+        matched = undefined(
+            "tokenizers matches special tokens in ordinary text; the protocol does not"
+        )
+        return [
+            matched
+            if a.ok and (not ids.isdisjoint(a.payload.split()) or any(s in data for s in spellings))
+            else a
+            for data, a in zip(inputs, answers, strict=True)
+        ]
+
+    def also_right(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Answer | None:
+        """What stands for the right answer, if another release of the authority gives `got`."""
+        earlier = self._earlier_sentencepiece
+        if not (earlier and op.takes_text and op.gives_ids and expected.ok and got.ok):
+            return None
+        tokens = self.vocabulary.tokens
+        texts = {b"".join(tokens.get(n, b"\xff") for n in answer.ids) for answer in (expected, got)}
+        if len(texts) == 1 and getattr(earlier, op)(data.decode()) == got.ids:
+            return undefined("sentencepiece 0.2.1 and 0.2.3 round near ties in different ways")
+        return None
+
+    @cached_property
+    def _special_pieces(self) -> set[bytes]:
+        reference = self.vocabulary.reference
+        if not (
+            reference
+            and reference.authority == "tokenizers"
+            and isinstance(reference.model, Unigram)
+        ):
+            return set()
+        scores = reference.model.scores
+        return {b"%d" % t.id for t in reference.added if t.special and t.content in scores}
+
+    @cached_property
+    def _earlier_sentencepiece(self) -> Tokenizer | None:
+        reference = self.vocabulary.reference
+        if not (
+            reference
+            and reference.authority == "sentencepiece"
+            and isinstance(reference.model, Unigram)
+        ):
+            return None
+        values = {field.name: getattr(reference.model, field.name) for field in fields(Unigram)}
+        return replace(reference, model=replace(_EarlierUnigram(**values), rebase_beyond=None))
 
     def _why(self, op: Op, data: bytes) -> str:
         if not op.takes_text:
@@ -66,6 +137,8 @@ class UndefinedInputs:
         authority = self.vocabulary.authority
         if authority != "sentencepiece":
             return authority == "tiktoken" and has_bos
+        if self.vocabulary.wrapped_as_folder_says:
+            return False
         # Only Llama's kind of model, BPE with no character map, is always wrapped alike.
         reference = self.vocabulary.reference
         return not (

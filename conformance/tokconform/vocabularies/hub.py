@@ -14,7 +14,7 @@ from tokconform.storage import cache_dir, digest, write_atomically
 from tokconform.vocabularies.folder import CONFIGURATION_FILES, VOCABULARY_FILES
 from tokref import VocabularyError
 from tokref.formats.files import MAX_BYTES
-from tokref.formats.gguf_container import Container
+from tokref.formats.gguf.container import Container
 
 T = TypeVar("T")
 

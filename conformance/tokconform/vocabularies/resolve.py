@@ -84,7 +84,8 @@ def _open(spec: Spec, stamp: object) -> Vocabulary:
     if spec.authority == "sentencepiece" and vocabulary.reference and usual.reference:
         # The library wraps nothing itself, so the model's other files still say how that is done.
         wrapped = replace(vocabulary.reference, wrapper=usual.reference.wrapper)
-        return replace(vocabulary, reference=wrapped, key=digest(vocabulary.key, usual.key))
+        key = digest(vocabulary.key, usual.key)
+        return replace(vocabulary, reference=wrapped, key=key, wrapped_as_folder_says=True)
     return vocabulary
 
 

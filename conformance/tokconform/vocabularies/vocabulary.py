@@ -41,6 +41,7 @@ class Vocabulary:
     source: Source | None = None  # as it is published; a probe has none
     followed: Source | None = None  # that, or what the configuration or --authority puts for it
     chosen: str | None = None  # by --authority
+    wrapped_as_folder_says: bool = False  # though the followed file does not say how
     notes: tuple[str, ...] = ()  # for a summary: how it was read
     cautions: tuple[str, ...] = ()  # for a summary: why its answers may not be the model's
     folder: Callable[[], Path | None] = lambda: None  # the model's own folder, fetched on demand
