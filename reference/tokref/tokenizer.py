@@ -23,6 +23,7 @@ from tokref.added import AddedToken, Scanner, Segment
 from tokref.errors import VocabularyError
 from tokref.fast import Encode, encoder
 from tokref.fast_text import quick_normalizer, quick_splitters
+from tokref.models import Model
 from tokref.normalize import Normalizer
 from tokref.spellings import ADDED_SPELLING, spellings_of
 from tokref.split import Splitter
@@ -41,7 +42,7 @@ class Tokenizer:
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
     splitters: tuple[Splitter, ...] = ()
-    model: Any  # a models.Model
+    model: Model
     wrapper: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())  # IDs before and after
     eos: int | None = None  # what a SentencePiece file calls EOS, whether or not it wraps a text
     decoders: tuple[decode.Decoder, ...] = (decode.ByteLevel(),)

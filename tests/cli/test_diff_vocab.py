@@ -109,6 +109,7 @@ def test_a_token_cannot_control_the_terminal(tmp_path):
     assert r"'\x1b[2J\n' (ID 260)" in run("diff-vocab", a, b).output
 
 
-def test_a_vocabulary_without_a_reference_is_refused():
-    with pytest.raises(CheckError, match="WordPiece"):
-        run("diff-vocab", vocab("bert"), "gpt2")
+def test_a_vocabulary_without_a_reference_is_refused(tmp_path):
+    words = saved(tmp_path, b'{"model": {"type": "WordLevel", "vocab": {"a": 0}}}')
+    with pytest.raises(CheckError, match="WordLevel"):
+        run("diff-vocab", words, "gpt2")

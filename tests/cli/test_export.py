@@ -178,7 +178,7 @@ def test_vectors_are_written_and_counted(tmp_path, format_name):
         ("gpt2", "gguf", ["--unicode", "15"], "Leave out --unicode"),
         ("gpt2", "unicode-c", ["--level", "full"], "Leave out --level"),
         ("pythia", "tiktoken", [], "cannot hold the normalizer"),
-        ("roberta", "gguf", [], "lstrip"),
+        ("mistral-v3", "gguf", [], "user-defined piece"),
         ("gpt2", "vocab-merges", [], "Name a folder"),
     ],
 )

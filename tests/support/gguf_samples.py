@@ -18,6 +18,22 @@ SCORED = {
     "token_type": [2, 3, 3, *[6] * 256, 1, 1, 1],
     "scores": [0.0] * 262,
 }
+UNIGRAM = {
+    "model": "t5",
+    "tokens": ["<pad>", "</s>", "<unk>", "▁", "a", "▁a"],
+    "token_type": [3, 3, 2, 1, 1, 1],
+    "scores": [0.0, 0.0, 0.0, -2.0, -2.0, -3.0],
+    "add_space_prefix": True,
+    "remove_extra_whitespaces": True,
+}
+WORDS = {
+    "model": "bert",
+    "tokens": ["[UNK]", "[CLS]", "[SEP]", "[unused0]", "▁a", "a", "#", "▁"],
+    "token_type": [3, 3, 3, 1, 1, 1, 1, 1],
+    "unknown_token_id": 0,
+    "cls_token_id": 1,
+    "seperator_token_id": 2,
+}
 
 
 def gguf_file(base=KEYS, **changes):

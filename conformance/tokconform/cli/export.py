@@ -1,5 +1,6 @@
 """`tokconform export`: a vocabulary in another format, its Unicode tables, or test vectors."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from difflib import get_close_matches
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tokconform.cli import flags
 from tokconform.model import CheckError, Level
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ def command(
     level: Annotated[
         Level | None, typer.Option(help="For vectors: how many cases. By default, quick.")
     ] = None,
+    authority: flags.Authority = None,
 ) -> None:
     """Write a vocabulary in another format, its Unicode tables, or test vectors."""
     from tokconform.cases.files import VECTOR_FORMATS
@@ -66,7 +69,7 @@ def command(
     if not several_files and out.is_dir():
         raise CheckError(f"{out} is a folder. Name a file to write.")
 
-    vocabulary = open_vocabulary(Spec(name, pattern, unicode))
+    vocabulary = open_vocabulary(Spec(name, pattern, unicode, authority=authority))
     _spare_source(vocabulary, out)
     if format_name in VECTOR_FORMATS:
         lines = _vectors(vocabulary, format_name, out, level or Level.QUICK)
@@ -106,12 +109,21 @@ def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterat
 
 
 def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Iterator[str]:
-    from tokref.formats import FORMATS, convert
+    from tokref.formats import FORMATS, convert, vocab_txt
+    from tokref.models.unigram import Unigram
 
     if caveat := FORMATS[format_name].caveat:
         pattern = convert.sole_pattern(tokenizer)
         named = convert.family_of(pattern) or (pattern and pattern.source)
-        yield caveat.format(pattern=named, added=len(tokenizer.added))
+        casing = vocab_txt.casing_of(tokenizer)
+        settings = json.dumps(casing and casing.settings)
+        yield caveat.format(pattern=named, casing=settings, added=len(tokenizer.added))
+    unigram = isinstance(tokenizer.model, Unigram)
+    if format_name == "gguf" and unigram and tokenizer.authority == "tokenizers":
+        yield (
+            "GGUF holds Unigram as SentencePiece runs it, which differs from tokenizers on some "
+            "text, such as combining marks. `tokconform diff-vocab` shows an input."
+        )
     normalizes = tokenizer.normalizers or nfc_first
     if format_name == "gguf" and tokenizer.model.byte_level and normalizes:
         yield (
@@ -131,7 +143,7 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
     names = ", ".join(found.name for found in tables.classes)
     yield f"Wrote {out}: {names} in Unicode {versions}, as {len(tables.starts):,} runs."
     if tokenizer.normalizers or vocabulary.nfc_first:
-        yield "The tables do not cover this vocabulary's normalizer."
+        yield "The tables hold the normalizer's classes, but not what it maps characters to."
 
 
 def _vectors(vocabulary: "Vocabulary", format_name: str, out: Path, level: Level) -> Iterator[str]:

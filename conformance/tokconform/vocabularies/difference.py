@@ -8,7 +8,9 @@ from typing import NamedTuple, TypeVar
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
 from tokref.formats import convert, equivalence
-from tokref.models.bpe import MergeListBPE, ScoreBPE
+from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE, as_bpe
+from tokref.models.unigram import Unigram, single
+from tokref.models.wordpiece import WordPiece
 from tokref.normalize import NormalForm
 from tokref.split import Behavior, Split
 
@@ -31,7 +33,7 @@ def compare(a: Tokenizer, b: Tokenizer) -> dict[str, list[Difference]]:
         "IDs": _counted(
             "with another ID", (f"{show(t)}: {tokens_a[t]} in A, {tokens_b[t]} in B" for t in moved)
         ),
-        "merges": _merge_differences(a, b, show),
+        **_ranking(a, b, show),
         "model": _model_differences(a, b),
         "added tokens": _added_differences(a, b),
         "pattern": _unless(
@@ -42,6 +44,26 @@ def compare(a: Tokenizer, b: Tokenizer) -> dict[str, list[Difference]]:
         "decoder": _unless(a.decoders == b.decoders, a.decoders, b.decoders),
     }
     return {aspect: list(differences) for aspect, differences in aspects.items()}
+
+
+def _ranking(
+    a: Tokenizer, b: Tokenizer, show: Callable[[str], str]
+) -> dict[str, Iterator[Difference]]:
+    """The aspect that chooses among tokens, if both models have the same one."""
+    if isinstance(a.model, BPE) and isinstance(b.model, BPE):
+        return {"merges": _merge_differences(a, b, show)}
+    if isinstance(a.model, Unigram) and isinstance(b.model, Unigram):
+        return {"scores": _score_differences(a.model, b.model)}
+    return {}
+
+
+def _score_differences(a: Unigram, b: Unigram) -> Iterator[Difference]:
+    """Scores are trained in 32 bits, so only a difference that shows in those counts."""
+    changed = [t for t, s in a.scores.items() if single(s) != single(b.scores.get(t, s))]
+    return _counted(
+        "with another score",
+        (f"{t!r}: {a.scores[t]:.9g} in A, {b.scores[t]:.9g} in B" for t in changed),
+    )
 
 
 def _ordinary(tokenizer: Tokenizer) -> dict[str, int]:
@@ -99,7 +121,7 @@ def _wrapping(tokenizer: Tokenizer) -> list[str]:
 
 
 def _merges(tokenizer: Tokenizer) -> dict[Pair, int]:
-    model = tokenizer.model
+    model = as_bpe(tokenizer.model)
     if isinstance(model, MergeListBPE) and (model.prefix or model.suffix):
         pairs = sorted(model.merges, key=model.merges.__getitem__)  # marks defeat `last_merge`
     else:
@@ -109,7 +131,7 @@ def _merges(tokenizer: Tokenizer) -> dict[Pair, int]:
 
 def _ties(tokenizer: Tokenizer, pairs: list[Pair]) -> set[tuple[Pair, Pair]]:
     """Neighbours of equal rank. Among runs of one character a list can say the same."""
-    rank = tokenizer.model.rank
+    rank = as_bpe(tokenizer.model).rank
     return {
         (first, second)
         for first, second in pairwise(pairs)
@@ -138,10 +160,17 @@ def _merge_differences(
 
 def _options(tokenizer: Tokenizer) -> dict[str, object]:
     model = tokenizer.model
-    options: dict[str, object] = {"byte-level": model.byte_level}
+    family = "BPE" if isinstance(model, BPE) else type(model).__name__
+    options: dict[str, object] = {"family": family, "byte-level": model.byte_level}
+    if isinstance(model, WordPiece):
+        options |= {"word prefix": model.prefix, "unknown token": model.unknown}
+        options["longest word"] = model.max_chars
+    if isinstance(model, Unigram):
+        options |= {"byte fallback": model.byte_fallback, "unknown token": model.unknown}
+        options["sums"] = "32-bit" if model.single_precision else "64-bit"
     if isinstance(model, MergeListBPE):
         options |= {"word prefix": model.prefix, "word suffix": model.suffix}
-    if isinstance(model, ScoreBPE):
+    if isinstance(model, ScoreBPE | Unigram):
         options["user-defined symbols"] = sorted(model.user_defined)
     knows_all = model.byte_level and all(map(model.vocab.__contains__, bytelevel.ALPHABET))
     if isinstance(model, MergeListBPE | ScoreBPE) and not knows_all:
@@ -157,6 +186,8 @@ def _model_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     for name in options_a | options_b:
         if (in_a := options_a.get(name)) != (in_b := options_b.get(name)):
             yield Difference(name, [f"{in_a or 'off'} in A", f"{in_b or 'off'} in B"])
+    if not (isinstance(a.model, BPE) and isinstance(b.model, BPE)):
+        return
     if a.model.whole_piece != b.model.whole_piece:
         side, looking_up = ("A", a) if a.model.whole_piece else ("B", b)
         if equivalence.whole_piece_matters(looking_up):

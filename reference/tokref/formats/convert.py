@@ -8,6 +8,7 @@ from itertools import groupby, product
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
+from tokref.models import Model
 from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
 from tokref.models.merge import NEVER, merge
 from tokref.patterns import families
@@ -35,10 +36,12 @@ def effective_merges(model: BPE) -> list[tuple[str, str]]:
     return sorted(pairs, key=lambda pair: (model.rank(*pair), -len(pair[0] + pair[1])))
 
 
-def as_merge_list(model: BPE) -> MergeListBPE:
+def as_merge_list(model: Model) -> MergeListBPE:
     """The same model as a merge list. `whole_piece` stays on only where it changes an answer."""
     if isinstance(model, MergeListBPE):
         return model
+    if not isinstance(model, BPE):
+        raise VocabularyError("Only a BPE vocabulary has merges. Use tokenizer.json.")
     pairs = effective_merges(model)
     merges = {pair: position for position, pair in enumerate(pairs)}
     if not all(half in model.vocab for pair in pairs for half in pair):

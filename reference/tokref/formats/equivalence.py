@@ -4,6 +4,7 @@ import re
 
 from tokref import bytelevel, unicode
 from tokref.formats import convert
+from tokref.models.bpe import as_bpe
 from tokref.patterns.dialects import parse
 from tokref.split import Split, Splitter
 from tokref.tokenizer import Tokenizer
@@ -25,7 +26,7 @@ def split_key(stage: Splitter) -> object:
 def splitting(tokenizer: Tokenizer) -> list[object]:
     """Equal for pipelines that give the same IDs with this tokenizer's tokens."""
     keys = [split_key(stage) for stage in tokenizer.splitters]
-    if keys == ["cl100k_base"]:
+    if keys == ["cl100k_base"] and tokenizer.model.byte_level:
         # Llama 3's pattern is cl100k's, except that it cuts trailing white space after a newline.
         spans_cut = map(_ENDS_IN_INDENT.search, map(bytelevel.unspell, tokenizer.model.vocab))
         if not any(spans_cut) and not whole_piece_matters(tokenizer, only_spaces=True):
@@ -35,7 +36,7 @@ def splitting(tokenizer: Tokenizer) -> list[object]:
 
 def whole_piece_matters(tokenizer: Tokenizer, only_spaces: bool = False) -> bool:
     """Whether there is a token that looking up a piece would find, and merging would not."""
-    model = tokenizer.model
+    model = as_bpe(tokenizer.model)
     added = {token.content: token for token in tokenizer.added}
     for token, token_id in model.vocab.items():
         if len(token) < 2 or (only_spaces and not bytelevel.unspell(token).isspace()):

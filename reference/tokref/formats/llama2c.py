@@ -80,7 +80,8 @@ def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
     if not tokens_only:
         if typed := next((piece for piece in rest if piece.kind is not Kind.NORMAL), None):
             raise _refusal(f"{typed.text!r} would become an ordinary piece")
-        if squeeze or not dummy_prefix or tokenizer.wrapper != ((1,), ()):
+        edits_text = squeeze or sentencepiece.character_map_of(tokenizer)
+        if edits_text or not dummy_prefix or tokenizer.wrapper != ((1,), ()):
             raise _refusal("llama2.c puts BOS and a space before the text, and does no more")
     # As in llama2.c's own converter, BOS and EOS get line breaks to be printed with.
     texts = [

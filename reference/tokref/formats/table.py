@@ -13,6 +13,7 @@ from tokref.formats import (
     tekken,
     tokenizer_json,
     vocab_merges,
+    vocab_txt,
 )
 from tokref.formats.files import Sample, read_bytes, read_json
 from tokref.formats.gguf import fastgpt
@@ -44,7 +45,7 @@ class Format:
     write: Callable[[Tokenizer, bool], dict[str, bytes]] | None = None  # see `formats.write`
     placeholders: tuple[str, ...] = ()  # in a port's command: one for each of its files, in order
 
-    # What `export` says that the file lacks. It fills in {pattern} and the count {added}.
+    # What `export` says that the file lacks. It fills in {pattern}, {casing} and the count {added}.
     caveat: str = ""
 
 
@@ -55,7 +56,7 @@ _ROWS = (
         authority="tokenizers",
         recognises=tokenizer_json.recognises,
         usual_names=("tokenizer.json",),
-        read=lambda paths, _: tokenizer_json.read(read_json(paths[0])),
+        read=lambda paths, _: tokenizer_json.load(paths[0]),
         takes_pattern=False,
         write=tokenizer_json.write,
         placeholders=("{tokenizer.json}",),
@@ -151,6 +152,18 @@ _ROWS = (
         write=fastgpt.write,
         placeholders=("{fastgpt}",),
         caveat="This model has no weights: fastGPT can load it and tokenize, but not generate.",
+    ),
+    Format(
+        name="vocab.txt",
+        title="a WordPiece vocab.txt",
+        authority="tokenizers",
+        recognises=vocab_txt.recognises,
+        usual_names=(vocab_txt.NAME,),
+        read=lambda paths, _: vocab_txt.read(read_bytes(paths[0])),
+        takes_pattern=False,
+        write=vocab_txt.write,
+        placeholders=("{vocab.txt}",),
+        caveat="This file holds no casing. Its tokenizer_config.json must say: {casing}",
     ),
 )
 

@@ -11,7 +11,7 @@ from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.formats import convert
 from tokref.formats.files import Sample, as_text, check_ids, shaped
-from tokref.models.bpe import MergeListBPE, as_bpe
+from tokref.models.bpe import MergeListBPE
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -131,7 +131,7 @@ def contents(
 
     if not tokenizer.model.byte_level:
         raise refusal("holds byte-level vocabularies only")
-    model = convert.as_merge_list(as_bpe(tokenizer.model))
+    model = convert.as_merge_list(tokenizer.model)
     if model.prefix or model.suffix or (model.whole_piece and _has_unformed(model, tokenizer)):
         raise refusal(
             "cannot hold word marks, or tokens that are found only by looking up a whole piece"

@@ -235,7 +235,7 @@ TOKEN_COUNT_AT = gguf_file().index(b"ggml.tokens") + len("ggml.tokens") + 8
         (gguf_file().replace(b"cba", b"cb\xff"), "byte .*not UTF-8 in item 258"),
         (gguf_file(add_bos_token=True, bos_token_id=999), "byte .*names no token"),
         (gguf_file(SCORED, scores=[0.0]), "byte .*has 1 items for 262 tokens"),
-        (gguf_file(model="bert"), "no 'bert' tokenizer"),
+        (gguf_file(model="rwkv"), "no 'rwkv' tokenizer"),
         (gguf_file(model=None), "holds no vocabulary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from tokref.errors import Unsupported, VocabularyError
 from tokref.formats.files import Sample
-from tokref.formats.gguf import byte_level, fastgpt, scored, text_level
+from tokref.formats.gguf import byte_level, fastgpt, scored, text_level, wordpiece
 from tokref.formats.gguf.container import Container, Value, opened, serialize
 from tokref.formats.gguf.names import BY_NAME, TextPipeline
 from tokref.formats.gguf.tokens import KEY, ROLE_KEYS, TOKENS
 from tokref.models.bpe import MergeListBPE
+from tokref.models.wordpiece import WordPiece
 from tokref.tokenizer import Tokenizer
 
 TEMPLATE = "tokenizer.chat_template"  # and after a full stop, the name of any other template
@@ -58,8 +59,10 @@ def read(path: Path, pattern: str | None) -> Tokenizer:
                 )
             case _ if pattern:
                 raise VocabularyError("it says itself how text is split. Leave out the pattern.")
-            case "llama":
-                return scored.read(file)
+            case "llama" | "t5":
+                return scored.read(file, model)
+            case "bert":
+                return wordpiece.read(file)
         raise Unsupported(
             f"the reference has no {model[:60]!r} tokenizer for GGUF. "
             "Use the model's tokenizer.json."
@@ -94,6 +97,8 @@ def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
         keys = byte_level.keys(tokenizer)
     elif isinstance(model, MergeListBPE):
         keys = text_level.keys(tokenizer, model)
+    elif isinstance(model, WordPiece):
+        keys = wordpiece.keys(tokenizer, model)
     else:
         keys = scored.keys(tokenizer, tokens_only)
     kind = str(keys["model"])

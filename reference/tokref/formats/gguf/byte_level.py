@@ -75,7 +75,7 @@ def splitters_of(pipeline: BytePipeline) -> tuple[Splitter, ...]:
 
 def keys(tokenizer: Tokenizer) -> Keys:
     pipeline = _matching(tokenizer)
-    model = convert.as_merge_list(as_bpe(tokenizer.model))
+    model = convert.as_merge_list(tokenizer.model)
     _check_model(tokenizer, model)
     tokens = common.listed(model.vocab, tokenizer.added)
     implied = common.added_tokens(tokens, pipeline.normalizes_added, pipeline.lstrip)

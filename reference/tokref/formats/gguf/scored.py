@@ -1,29 +1,69 @@
-"""GGUF's model `llama`: SentencePiece's pieces, with their scores and types."""
+"""GGUF's models `llama` and `t5`: SentencePiece's BPE and Unigram, with scores and types."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from tokref import normalize, split
+from tokref.character_map import CharacterMap, MapClusters
 from tokref.decode import BYTE_TOKEN
-from tokref.errors import Unsupported
-from tokref.formats import sentencepiece
+from tokref.formats import components, sentencepiece
 from tokref.formats.gguf import tokens as common
 from tokref.formats.gguf.container import Container
 from tokref.formats.gguf.tokens import KEY, SCORES, TOKENS, Keys, Token, refusal
 from tokref.formats.sentencepiece import Kind, Piece
+from tokref.models.unigram import Unigram
+from tokref.normalize import SPACE_MARK
+from tokref.patterns.pattern import Pattern
 from tokref.tokenizer import Tokenizer
 
 MAX_SCORE = 3.4e38  # of a 32-bit float
+CHARACTER_MAP = "precompiled_charsmap"
+SPACE_RUNS = " {2,}"  # how transformers spells SentencePiece's squeezing of spaces
 
 
-def read(file: Container) -> Tokenizer:
-    if KEY + "precompiled_charsmap" in file.fields:
-        raise Unsupported("the reference has no precompiled character map. Use the .model file.")
-    tokens = _retyped(file, common.with_marks(common.read_tokens(file)), 0)
+class Defaults(NamedTuple):
+    """What llama.cpp assumes where a file does not say."""
+
+    unknown_id: int
+    dummy_prefix: bool
+    adds: tuple[bool, bool]  # BOS and EOS
+    ids: tuple[int, int]
+
+
+DEFAULTS = {
+    "llama": Defaults(0, True, (True, False), (1, 2)),
+    "t5": Defaults(2, False, (False, True), (-1, 1)),
+}
+
+
+class Settings(NamedTuple):
+    dummy_prefix: bool
+    squeeze: bool
+    character_map: bytes
+
+
+def read(file: Container, model: str) -> Tokenizer:
+    defaults = DEFAULTS[model]
+    tokens = _retyped(file, common.with_marks(common.read_tokens(file)), defaults.unknown_id)
     pieces = [Piece(t.text, s, t.kind) for t, s in zip(tokens, _scores(file, tokens), strict=False)]
-    dummy_prefix = file.get(KEY + "add_space_prefix", bool, True)
+    dummy_prefix = file.get(KEY + "add_space_prefix", bool, defaults.dummy_prefix)
     squeeze = file.get(KEY + "remove_extra_whitespaces", bool, False)
+    character_map = _character_map(file)
     with file.blaming(TOKENS):
-        tokenizer = sentencepiece.assemble(pieces, dummy_prefix, squeeze)
-    return replace(tokenizer, wrapper=common.read_wrapper(file, tokens, (True, False), (1, 2)))
+        tokenizer = sentencepiece.assemble(
+            pieces, dummy_prefix, squeeze, unigram=model == "t5", character_map=character_map
+        )
+    wrapper = common.read_wrapper(file, tokens, defaults.adds, defaults.ids)
+    return replace(tokenizer, wrapper=wrapper)
+
+
+def _character_map(file: Container) -> bytes:
+    key = KEY + CHARACTER_MAP
+    data = bytes(n % 256 for n in file.array(key, int)) if key in file.fields else b""
+    if data:
+        with file.blaming(key):
+            CharacterMap(data)
+    return data
 
 
 def _scores(file: Container, tokens: list[Token]) -> list[float]:
@@ -52,23 +92,70 @@ def _retyped(file: Container, tokens: list[Token], default_unknown: int) -> list
 
 
 def keys(tokenizer: Tokenizer, tokens_only: bool) -> Keys:
-    pieces, dummy_prefix, squeeze = sentencepiece.disassemble(tokenizer)
+    model = tokenizer.model
+    if isinstance(model, Unigram) and not model.single_precision:
+        pieces, settings = _pieces_of(tokenizer, model), _settings_of(tokenizer)
+    else:
+        pieces, dummy_prefix, squeeze = sentencepiece.disassemble(tokenizer)
+        settings = Settings(dummy_prefix, squeeze, sentencepiece.character_map_of(tokenizer))
+        user_defined = next((p.text for p in pieces if p.kind is Kind.USER_DEFINED), None)
+        if user_defined and dummy_prefix and not tokens_only:
+            raise refusal(
+                f"llama.cpp would put a space after each user-defined piece, such as "
+                f"{user_defined!r}, and SentencePiece does not",
+                instead="the .model file",
+            )
     kinds = [piece.kind for piece in pieces]
-    if squeeze:
-        raise refusal("it squeezes runs of spaces, which llama.cpp's BPE does not")
-    if Kind.BYTE not in kinds:
+    unigram = isinstance(model, Unigram)
+    if not unigram and (settings.squeeze or settings.character_map):
+        raise refusal("it squeezes spaces or maps characters, which llama.cpp's BPE does not")
+    if not unigram and Kind.BYTE not in kinds:
         raise refusal("it has no byte pieces, which llama.cpp needs")
-    if dummy_prefix and Kind.USER_DEFINED in kinds and not tokens_only:
-        raise refusal(
-            "llama.cpp would put a space after each user-defined piece, such as "
-            f"{pieces[kinds.index(Kind.USER_DEFINED)].text!r}, and SentencePiece does not",
-            instead="the .model file",
-        )
+    if unigram and Kind.BYTE in kinds and not tokens_only:
+        raise refusal("it falls back to bytes, which llama.cpp's Unigram does not")
     return {
-        "model": "llama",
+        "model": "t5" if unigram else "llama",
         **common.token_keys(common.with_spaces([Token(p.text, p.kind) for p in pieces])),
         "scores": [piece.score for piece in pieces],
         "unknown_token_id": kinds.index(Kind.UNKNOWN),
-        "add_space_prefix": dummy_prefix,
+        "add_space_prefix": settings.dummy_prefix,
+        **({"remove_extra_whitespaces": True} if settings.squeeze else {}),
+        **({CHARACTER_MAP: settings.character_map} if settings.character_map else {}),
         **common.wrapper_keys(tokenizer),
     }
+
+
+def _pieces_of(tokenizer: Tokenizer, model: Unigram) -> list[Piece]:
+    """The pieces from which a tokenizer.json was made."""
+    if model.unknown is None:
+        raise refusal("it has no unknown token, which llama.cpp needs")
+    if any(abs(score) > MAX_SCORE for score in model.scores.values()):
+        raise refusal("a score does not fit in 32 bits")
+    tokens = common.listed(model.vocab, tokenizer.added)
+    common.check_flags(tokenizer.added, common.added_tokens(tokens, True), "single_word")
+    kinds = {t: Kind.BYTE for t in model.vocab if model.byte_fallback and BYTE_TOKEN.fullmatch(t)}
+    kinds[model.unknown] = Kind.UNKNOWN
+    return [Piece(t, model.scores.get(t, 0.0), kinds.get(t, kind)) for t, kind in tokens]
+
+
+def _settings_of(tokenizer: Tokenizer) -> Settings:
+    """The settings for which a tokenizer.json has the steps that transformers writes."""
+    settings = Settings(False, False, b"")
+    (drops_spaces,) = components.splitters({"type": "WhitespaceSplit"})
+    for stage in (*tokenizer.normalizers, *tokenizer.splitters):
+        match stage:
+            case MapClusters(table):
+                settings = settings._replace(character_map=table.data)
+            case split.Metaspace(mark, prepend) if mark == SPACE_MARK:
+                settings = settings._replace(dummy_prefix=prepend != "never")
+            case normalize.Replace(Pattern(source)) if source == SPACE_RUNS:
+                settings = settings._replace(squeeze=True)
+            case split.Split() if stage == drops_spaces:
+                settings = settings._replace(squeeze=True)
+            case split.Split(name="Metaspace") | normalize.Strip():
+                pass
+            case _:
+                raise refusal("its pipeline is not SentencePiece's")
+    if not any(isinstance(stage, split.Metaspace) for stage in tokenizer.splitters):
+        raise refusal(f"it does not write spaces as {SPACE_MARK}")
+    return settings
