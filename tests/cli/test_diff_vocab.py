@@ -1,13 +1,19 @@
+import json
 from dataclasses import replace
 
+import gguf
 import pytest
 
+import tokref
 from support import vocab
 from support.format_samples import real, run, saved, tiny, written
+from support.gguf_samples import UNIGRAM, WORDS, gguf_file
 from tokconform.model import CheckError
 from tokconform.vocabularies.difference import compare
+from tokconform.vocabularies.evidence import search
 from tokref import VocabularyError, bytelevel
 from tokref.added import AddedToken
+from tokref.formats import gguf as our_gguf
 from tokref.formats import ranks, sentencepiece, vocab_merges
 from tokref.formats.sentencepiece import Kind, Piece
 from tokref.normalize import NormalForm
@@ -113,3 +119,80 @@ def test_a_vocabulary_without_a_reference_is_refused(tmp_path):
     words = saved(tmp_path, b'{"model": {"type": "WordLevel", "vocab": {"a": 0}}}')
     with pytest.raises(CheckError, match="WordLevel"):
         run("diff-vocab", words, "gpt2")
+
+
+@pytest.mark.parametrize(
+    ("other", "aspect", "shown"),
+    [
+        (with_model(BASE, vocab=BASE.model.vocab | {"ab": 300}), "IDs", ("encode", "ab")),
+        (with_model(BASE, vocab=BASE.model.vocab | {"ä": 300}), "IDs", ("encode", "\u4800")),
+        (tiny(merges=["a b", "ab c"]), "merges", ("encode", "bc")),
+        (tiny(merges=["b c", "a b"]), "merges", ("encode", "abc")),
+        (
+            tiny(added=(replace(END, rstrip=True),)),
+            "added tokens",
+            ("encode_special", "<|endoftext|> "),
+        ),
+        (tiny(normalizers=(NormalForm("NFC"),)), "normalizer", ("encode", "e\u0323")),
+        (tiny(wrapper=((259,), ())), "wrapper", ("encode_wrapped", "a")),
+        (tiny(decoders=()), "decoder", ("decode_text", [32])),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_difference_is_backed_by_a_short_input(other, aspect, shown):
+    operation, given, in_a, in_b = search(BASE, other, aspect, compare(BASE, other)[aspect])
+    assert (operation, given) == shown
+    assert getattr(BASE, operation)(given) == in_a != in_b == getattr(other, operation)(given)
+
+
+def test_no_input_is_claimed_for_a_token_that_no_text_gives():
+    other = with_model(BASE, vocab=BASE.model.vocab | {"cba": 300})
+    assert search(BASE, other, "tokens", compare(BASE, other)["tokens"]) is None
+
+
+def test_an_input_is_not_credited_to_the_pattern_if_the_normalizer_explains_it():
+    other = tiny(normalizers=(NormalForm("NFC"),), splitters=())
+    assert search(BASE, other, "pattern", compare(BASE, other)["pattern"]) is None
+
+
+def test_other_scores_and_other_families_differ(tmp_path):
+    a = tokref.load(saved(tmp_path, gguf_file(UNIGRAM)))
+    b = tokref.load(saved(tmp_path, gguf_file(UNIGRAM, scores=[0.0, 0.0, 0.0, -2.0, -2.0, -5.0])))
+    assert list(found := differing(a, b)) == ["scores"]
+    assert search(a, b, "scores", found["scores"])[2:] == ([5], [3, 4])
+    words = tokref.load(saved(tmp_path, gguf_file(WORDS)))
+    assert differing(a, words)["model"][0].examples == ["Unigram in A", "WordPiece in B"]
+
+
+@pytest.fixture
+def model(tmp_path):
+    """A folder with roles and templates that no guess from the tokens' names would give."""
+    (folder := tmp_path / "model").mkdir()
+    tokenizer = tiny(added=(END, AddedToken("<|end|>", 260)))
+    saved(folder, written(tokenizer, "tokenizer.json"), "tokenizer.json")
+    templates = [{"name": "default", "template": "x\n{{ a }}"}, {"name": "to-ol", "template": "y"}]
+    settings = {"eos_token": "<|end|>", "pad_token": END.content, "chat_template": templates}
+    saved(folder, json.dumps(settings).encode(), "tokenizer_config.json")
+    return folder
+
+
+def test_an_export_to_gguf_keeps_roles_and_templates(model, tmp_path):
+    run("export", model, "--as", "gguf", "--out", tmp_path / "out")
+    fields = gguf.GGUFReader(tmp_path / "out").fields
+    assert fields[gguf.Keys.Tokenizer.EOS_ID].contents() == 260
+    assert fields[gguf.Keys.Tokenizer.CHAT_TEMPLATES].contents() == ["to_ol"]
+    assert run("diff-vocab", model, tmp_path / "out").exit_code == 0
+
+
+def test_a_wrong_eos_and_another_template_are_losses(model, tmp_path):
+    stated = our_gguf.Metadata({}, {"default": "x\n{{ b }}"})
+    (data,) = our_gguf.write(tokref.load(model), stated=stated).values()
+    said = run("diff-vocab", model, saved(tmp_path, data)).output
+    assert "'<|end|>' (ID 260) in A\n    '<|endoftext|>' (ID 259) in B" in said
+    assert "default: from line 2" in said and "to_ol: only in A" in said
+    assert said.endswith("They differ in: token roles, chat template.\n")
+
+
+def test_what_one_side_cannot_state_is_said_to_be_uncompared(model):
+    result = run("diff-vocab", model, model / "tokenizer.json")
+    assert result.exit_code == 0 and "were not compared: B" in result.output

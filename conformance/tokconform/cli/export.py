@@ -90,11 +90,16 @@ def _spare_source(vocabulary: "Vocabulary", target: Path) -> None:
 
 def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
     from tokconform.storage import replacing
+    from tokconform.vocabularies.metadata import metadata_of
     from tokref import VocabularyError, formats
+    from tokref.formats import gguf
 
     tokenizer = vocabulary.require_reference(f"Writing {format_name}")
     try:
-        written = formats.write(tokenizer, format_name)
+        if format_name == "gguf":  # the one format with a place for roles and templates
+            written = gguf.write(tokenizer, stated=metadata_of(vocabulary))
+        else:
+            written = formats.write(tokenizer, format_name)
     except VocabularyError as error:
         raise CheckError(f"{vocabulary.name} cannot be written as {format_name}. {error}") from None
     files = {out / name if len(written) > 1 else out: data for name, data in written.items()}

@@ -1,26 +1,31 @@
 """How two vocabularies differ, leaving out what only their formats make different."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from tokconform.storage import digest
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
+from tokref.character_map import MapClusters, MapLongest
 from tokref.formats import convert, equivalence
 from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE, as_bpe
 from tokref.models.unigram import Unigram, single
 from tokref.models.wordpiece import WordPiece
-from tokref.normalize import NormalForm
+from tokref.normalize import NormalForm, Replace, Surround
+from tokref.patterns.pattern import Pattern
 from tokref.split import Behavior, Split
 
-K = TypeVar("K")
 Pair = tuple[str, str]
+Token = str | Pair
+K = TypeVar("K", bound=Token)
 
 
 class Difference(NamedTuple):
     summary: str
     examples: list[str]
+    tokens: Sequence[str] = ()  # those concerned, as the vocabularies spell them
 
 
 def compare(a: Tokenizer, b: Tokenizer) -> dict[str, list[Difference]]:
@@ -31,7 +36,9 @@ def compare(a: Tokenizer, b: Tokenizer) -> dict[str, list[Difference]]:
     aspects = {
         "tokens": _one_sided(tokens_a, tokens_b, show),
         "IDs": _counted(
-            "with another ID", (f"{show(t)}: {tokens_a[t]} in A, {tokens_b[t]} in B" for t in moved)
+            "with another ID",
+            (f"{show(t)}: {tokens_a[t]} in A, {tokens_b[t]} in B" for t in moved),
+            moved,
         ),
         **_ranking(a, b, show),
         "model": _model_differences(a, b),
@@ -63,6 +70,7 @@ def _score_differences(a: Unigram, b: Unigram) -> Iterator[Difference]:
     return _counted(
         "with another score",
         (f"{t!r}: {a.scores[t]:.9g} in A, {b.scores[t]:.9g} in B" for t in changed),
+        changed,
     )
 
 
@@ -84,17 +92,19 @@ def _shower(tokenizer: Tokenizer | None) -> Callable[[str], str]:
     return as_text if tokenizer and tokenizer.model.byte_level else repr
 
 
-def _counted(what: str, examples: Iterable[str]) -> Iterator[Difference]:
+def _counted(what: str, examples: Iterable[str], tokens: Iterable[Token]) -> Iterator[Difference]:
+    """A merge among the `tokens` stands for the token that it forms."""
     if listed := list(examples):
-        yield Difference(f"{len(listed):,} {what}", listed)
+        yield Difference(f"{len(listed):,} {what}", listed, [*map("".join, tokens)])
 
 
 def _one_sided(
     a: Mapping[K, int], b: Mapping[K, int], show: Callable[[K], str], numbered: str = "ID"
 ) -> Iterator[Difference]:
     for side, own, other in (("A", a, b), ("B", b, a)):
-        alone = (f"{show(key)} ({numbered} {n})" for key, n in own.items() if key not in other)
-        yield from _counted(f"only in {side}", alone)
+        alone = [key for key in own if key not in other]
+        shown = (f"{show(key)} ({numbered} {own[key]})" for key in alone)
+        yield from _counted(f"only in {side}", shown, alone)
 
 
 def _unless(same: bool, a: Iterable[object], b: Iterable[object]) -> Iterator[Difference]:
@@ -112,6 +122,13 @@ def _describe(stage: object) -> str:
             return "Digits" if isolates_digits else pattern.source + how
         case NormalForm(form):
             return form
+        case MapLongest(table) | MapClusters(table):
+            reading = "SentencePiece" if isinstance(stage, MapLongest) else "tokenizers"
+            return f"character map {digest(table.data.hex())[:8]}, as {reading} applies it"
+        case Replace(Pattern(source), new):
+            return f"replace {source} with {new!r}"
+        case Surround(pattern):
+            return f"put spaces around {pattern.source}"
     return str(stage)
 
 
@@ -150,12 +167,22 @@ def _merge_differences(
     shared = [pair for pair in merges_a if pair in merges_b]
     swapped = [(x, y) for x, y in pairwise(shared) if merges_b[x] > merges_b[y]]
     yield from _counted(
-        "out of order", (f"{show_pair(x)} precedes {show_pair(y)} only in A" for x, y in swapped)
+        "out of order",
+        (f"{show_pair(x)} precedes {show_pair(y)} only in A" for x, y in swapped),
+        map(_overlapped, swapped),
     )
     tied = sorted(_ties(a, shared) ^ _ties(b, shared))
     yield from _counted(
-        "tied on one side only", (f"{show_pair(x)} and {show_pair(y)}" for x, y in tied)
+        "tied on one side only",
+        (f"{show_pair(x)} and {show_pair(y)}" for x, y in tied),
+        map(_overlapped, tied),
     )
+
+
+def _overlapped(merges: tuple[Pair, Pair]) -> str:
+    """Their order shows only where two merges compete for one token."""
+    first, second = merges if merges[0][1] == merges[1][0] else merges[::-1]
+    return "".join(first) + second[1] if first[1] == second[0] else "".join(first + second)
 
 
 def _options(tokenizer: Tokenizer) -> dict[str, object]:
@@ -190,9 +217,9 @@ def _model_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
         return
     if a.model.whole_piece != b.model.whole_piece:
         side, looking_up = ("A", a) if a.model.whole_piece else ("B", b)
-        if equivalence.whole_piece_matters(looking_up):
+        if unformed := list(equivalence.unformed_tokens(looking_up)):
             reason = f"only {side} emits tokens that no merge forms, when a whole piece spells one"
-            yield Difference("whole-piece look-up", [reason])
+            yield Difference("whole-piece look-up", [reason], unformed)
 
 
 def _added_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
@@ -208,5 +235,6 @@ def _added_differences(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     ids_a, ids_b = ({token.content: token.id for token in side.added} for side in (a, b))
     yield from _one_sided(ids_a, ids_b, repr)
     in_b = {token.content: token for token in b.added}
-    changed = {t.content: changes(t, in_b[t.content]) for t in a.added if t.content in in_b}
-    yield from _counted("changed", (f"{text!r}: {how}" for text, how in changed.items() if how))
+    shared = (token for token in a.added if token.content in in_b)
+    changed = {t.content: how for t in shared if (how := changes(t, in_b[t.content]))}
+    yield from _counted("changed", (f"{text!r}: {how}" for text, how in changed.items()), changed)

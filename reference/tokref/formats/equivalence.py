@@ -1,6 +1,7 @@
 """Which differences between two descriptions of a tokenizer can change an answer."""
 
 import re
+from collections.abc import Iterator
 
 from tokref import bytelevel, unicode
 from tokref.formats import convert
@@ -35,7 +36,11 @@ def splitting(tokenizer: Tokenizer) -> list[object]:
 
 
 def whole_piece_matters(tokenizer: Tokenizer, only_spaces: bool = False) -> bool:
-    """Whether there is a token that looking up a piece would find, and merging would not."""
+    return any(unformed_tokens(tokenizer, only_spaces))
+
+
+def unformed_tokens(tokenizer: Tokenizer, only_spaces: bool = False) -> Iterator[str]:
+    """The tokens that looking up a piece would find, and merging would not."""
     model = as_bpe(tokenizer.model)
     added = {token.content: token for token in tokenizer.added}
     for token, token_id in model.vocab.items():
@@ -46,8 +51,7 @@ def whole_piece_matters(tokenizer: Tokenizer, only_spaces: bool = False) -> bool
         ):
             continue  # it never arrives as a piece
         if model.ids(model.merge(model.symbols(token))) != [token_id]:
-            return True
-    return False
+            yield token
 
 
 def flags_that_matter(tokenizer: Tokenizer) -> list[str]:

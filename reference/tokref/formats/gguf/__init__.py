@@ -12,7 +12,7 @@ from tokref.formats.files import Sample
 from tokref.formats.gguf import byte_level, fastgpt, scored, text_level, wordpiece
 from tokref.formats.gguf.container import Container, Value, opened, serialize
 from tokref.formats.gguf.names import BY_NAME, TextPipeline
-from tokref.formats.gguf.tokens import KEY, ROLE_KEYS, TOKENS
+from tokref.formats.gguf.tokens import KEY, ROLE_KEYS, TOKENS, Keys
 from tokref.models.bpe import MergeListBPE
 from tokref.models.wordpiece import WordPiece
 from tokref.tokenizer import Tokenizer
@@ -90,7 +90,14 @@ def _templates(file: Container) -> dict[str, str]:
     }
 
 
-def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+def template_name(name: str) -> str:
+    """How a key spells the name of a template."""
+    return re.sub("[^A-Za-z0-9]", "_", name)
+
+
+def write(
+    tokenizer: Tokenizer, tokens_only: bool = False, stated: Metadata | None = None
+) -> dict[str, bytes]:
     """The file names its pipeline, so `tokens_only` allows only what llama.cpp gets wrong."""
     model = tokenizer.model
     if model.byte_level:
@@ -103,4 +110,25 @@ def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
         keys = scored.keys(tokenizer, tokens_only)
     kind = str(keys["model"])
     fields: dict[str, Value] = {"general.architecture": ARCHITECTURES.get(kind, kind)}
+    if stated:
+        keys |= _role_keys(stated.roles, keys)
+        fields |= _template_fields(stated.templates)
     return {"vocabulary.gguf": serialize(fields | {KEY + key: keys[key] for key in keys})}
+
+
+def _role_keys(roles: dict[str, Role], keys: Keys) -> Keys:
+    """An ID that encoding needs stays. One that was only guessed from its name gives way."""
+    return {
+        key: roles[role].id
+        for role, key in ROLE_KEYS.items()
+        if role in roles and (key not in keys or keys.get(f"add_{role}") is False)
+    }
+
+
+def _template_fields(templates: dict[str, str]) -> dict[str, Value]:
+    others = {template_name(name): text for name, text in templates.items() if name != "default"}
+    return {
+        **({TEMPLATE: templates["default"]} if "default" in templates else {}),
+        **({f"{TEMPLATE}s": [*others]} if others else {}),
+        **{f"{TEMPLATE}.{name}": text for name, text in others.items()},
+    }
