@@ -1,98 +1,70 @@
 """Fuzz a parser with atheris: python scripts/fuzz_parsers.py PARSER SECONDS
 
 Needs `pip install atheris`. Any exception but a clear refusal ends the run, and its input is kept
-in the working folder as crash-HASH. PARSER is baselines, replies, vectors or vocabularies.
+in the working folder as crash-HASH. tests/support/parsers.py has the parsers and their seeds.
 """
 
 import json
+import random
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import atheris
 
-# The tests' samples are the seeds.
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("tests", "benchmarks")]
-with atheris.instrument_imports(include=["tokref.formats", "tokref.patterns", "tokconform"]):
-    import test_formats_gguf
-    import test_gate
-    import test_vectors
-    from format_samples import tiny, written
+# Only what parses is traced, since tracing slows the rest, such as merging, many times over.
+TRACED = [
+    "tokref.formats", "tokref.patterns.dialects", "tokref.character_map",
+    "tokconform.vocabularies.folder", "tokconform.cases.files", "tokconform.baseline",
+    "tokconform.config", "tokconform.toml_files", "tokconform.targets.protocol",
+]  # fmt: skip
+ODD_VALUES = [None, True, 0, -1, 2**32, 2**64, 1.5, 1e308, "", " ", "a", "\ud800", [], [[]], {}]
 
-    import tokref
-    from tokconform.baseline.file import read_baseline
-    from tokconform.cases.files import ReadOptions, file_parts, write_vectors
-    from tokconform.model import CheckError
-    from tokconform.operations import Op
-    from tokconform.targets import protocol
-
-Parser = tuple[Callable[[Path], object], list[bytes]]  # how to read a file, and sound files
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+with atheris.instrument_imports(include=TRACED):
+    from support.parsers import PARSERS, REFUSALS, SEPARATOR
 
 
-def baselines(_: Path) -> Parser:
-    return read_baseline, [test_gate.BASELINE.encode()]
+def places(value: Any) -> Iterator[tuple[Any, Any]]:
+    """Each container within a JSON value, with each of its first few keys."""
+    if isinstance(value, dict | list):
+        for key in [*(value if isinstance(value, dict) else range(len(value)))][:12]:
+            yield value, key
+            yield from places(value[key])
 
 
-def replies(_: Path) -> Parser:
-    def read(path: Path) -> None:
-        line = path.read_bytes()
-        protocol.parse_ready(line)
-        for op in (Op.ENCODE, Op.DECODE):
-            if (reply := protocol.parse_reply(line, op)) and reply[1].ok:
-                _ = reply[1].ids if op.gives_ids else reply[1].data
-
-    return read, [b"ready 1 encode raw", b"1 ok 22 03", b"2 ok c3A9", b"3 error x"]
-
-
-def vectors(folder: Path) -> Parser:
-    cases = [*test_vectors.PLAIN, *test_vectors.OTHERS]
-    seeds = [
-        write_vectors(name, folder / name, "gpt2", cases).paths[0].read_bytes()
-        for name in ("vectors-jsonl", "vectors-lines")
-    ]
-    seeds += [b"EncodingName: gpt2\nSample: a\nEncoded: [1, 2]\n\n"]
-    seeds += [b'input,output,outputMaxTokens10\n"a","[1, 2]","[1]"\n']
-    return lambda path: [part.cases() for part in file_parts(str(path), ReadOptions())], seeds
-
-
-def vocabularies(folder: Path) -> Parser:
-    scored = test_formats_gguf.gguf_file(test_formats_gguf.SCORED)
-    (folder / "scored").write_bytes(scored)
-    seeds = [scored, test_formats_gguf.gguf_file()]
-    seeds += [written(tiny(), name, tokens_only=True) for name in ("tiktoken", "llmc")]
-    seeds += [written(tokref.load(folder / "scored"), "sentencepiece")]
-    for tokenizer in (tiny(), tokref.load(folder / "scored")):
-        seeds += [json.dumps(json.loads(written(tokenizer, "tokenizer.json"))).encode()]
-
-    def read(path: Path) -> None:
-        for pattern in (None, "gpt2"):
-            with suppress(tokref.VocabularyError):
-                tokenizer = tokref.load(path, pattern=pattern)
-                tokenizer.decode(tokenizer.encode_wrapped("abc é<|endoftext|>"))
-                return
-
-    return read, seeds
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+    """Random bytes seldom leave JSON whole, so half of the time one of its values is replaced."""
+    chance = random.Random(seed)
+    files = data.split(SEPARATOR)
+    n = chance.randrange(len(files))
+    with suppress(ValueError, RecursionError):
+        document = json.loads(files[n])
+        if chance.random() < 0.5 and (found := list(places(document))):
+            (container, key), (other, other_key) = chance.choices(found, k=2)
+            container[key] = chance.choice([*ODD_VALUES, *[other[other_key]] * 3])
+            files[n] = json.dumps(document).encode()
+            return SEPARATOR.join(files)[:max_size]
+    return bytes(atheris.Mutate(data, max_size))
 
 
 def main() -> None:
-    parsers = {parser.__name__: parser for parser in (baselines, replies, vectors, vocabularies)}
-    if len(sys.argv) != 3 or sys.argv[1] not in parsers:
-        sys.exit(__doc__)
-    folder = Path(tempfile.mkdtemp())
-    read, seeds = parsers[sys.argv[1]](folder)
-    (corpus := folder / "corpus").mkdir()
-    for number, seed in enumerate(seeds):
+    if len(sys.argv) != 3 or sys.argv[1] not in PARSERS:
+        sys.exit(f"{__doc__}\nPARSER is one of: {', '.join(PARSERS)}.")
+    parser = PARSERS[sys.argv[1]]
+    corpus, scratch, inputs = (Path(tempfile.mkdtemp(prefix="fuzz-")) for _ in range(3))
+    for number, seed in enumerate(parser.samples(scratch)):
         (corpus / str(number)).write_bytes(seed)
 
     def trial(data: bytes) -> None:
-        (folder / "input").write_bytes(data)
-        with suppress(CheckError):
-            read(folder / "input")
+        with suppress(*REFUSALS):
+            parser.run(data, inputs)
 
-    limits = [f"-max_total_time={sys.argv[2]}", "-timeout=20", "-seed=1"]
-    atheris.Setup([sys.argv[0], str(corpus), *limits], trial)
+    limits = [f"-max_total_time={sys.argv[2]}", "-timeout=20", "-max_len=32768"]
+    atheris.Setup([sys.argv[0], str(corpus), *limits], trial, custom_mutator=mutate)
     atheris.Fuzz()
 
 

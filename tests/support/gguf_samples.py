@@ -18,6 +18,14 @@ SCORED = {
     "token_type": [2, 3, 3, *[6] * 256, 1, 1, 1],
     "scores": [0.0] * 262,
 }
+TEXT = {
+    "model": "gpt2",
+    "tokens": [*SCORED["tokens"], "  ", "▁▁a", "<mask>"],
+    "token_type": [*SCORED["token_type"], 4, 1, 3],
+    "merges": ["▁ ▁", "▁ a", "▁▁ a"],
+    "unknown_token_id": 0,
+    "bos_token_id": 1,
+}
 UNIGRAM = {
     "model": "t5",
     "tokens": ["<pad>", "</s>", "<unk>", "▁", "a", "▁a"],

@@ -7,20 +7,12 @@ import tokenizers
 
 import tokref
 from support.format_samples import TEXTS, library_ids, saved, written
-from support.gguf_samples import KEYS, SCORED, TOKENS, gguf_file
+from support.gguf_samples import KEYS, TEXT, TOKENS, gguf_file
 from tokconform.vocabularies.difference import compare
 from tokref.formats.gguf.names import BY_NAME, BYTE_PIPELINES, TEXT_PIPELINES
 
 MIXED = [*TEXTS, "a1234567,b (CD's)…。あ가\r\n\r\n  x\u200dy \u0301 z`$/\n"]
 BYTES = {"tokens": [t.replace("cba", "bc") for t in TOKENS], "merges": [*KEYS["merges"], "b c"]}
-TEXT = {
-    "model": "gpt2",
-    "tokens": [*SCORED["tokens"], "  ", "▁▁a", "<mask>"],
-    "token_type": [*SCORED["token_type"], 4, 1, 3],
-    "merges": ["▁ ▁", "▁ a", "▁▁ a"],
-    "unknown_token_id": 0,
-    "bos_token_id": 1,
-}
 
 
 def first_names(pipelines):
