@@ -3,12 +3,15 @@
 The generated classes come only with the `sentencepiece` package, which is an oracle.
 """
 
+import re
 from functools import cache
 from typing import Any
 
 from tokref.errors import VocabularyError
+from tokref.formats.files import damaged
 
 UNIGRAM, BPE = 1, 2  # values of `model_type`
+_FIELD_HEADER = re.compile(rb".([\x80-\xff]{0,4}[\x00-\x7f])", re.DOTALL)
 
 # Each field's number, its type (a scalar or one of these messages), and its default if it has one.
 # Strings are declared as bytes and enums as numbers, so that a damaged value is seen, not dropped.
@@ -48,9 +51,23 @@ def parse(data: bytes) -> Any:
     try:
         return _model_class().FromString(data)
     except DecodeError:
-        raise VocabularyError(
-            f"it is damaged or cut short ({len(data):,} bytes). Download the file again."
-        ) from None
+        raise _first_damage(data) from None
+
+
+def _first_damage(data: bytes) -> VocabularyError:
+    """The library does not say where it failed, so the file is given to it a field at a time."""
+    from google.protobuf.message import DecodeError
+
+    at = pieces = 0
+    # Each field is a tag of one byte, a length in groups of 7 bits, and that many bytes.
+    while header := _FIELD_HEADER.match(data, at):
+        stop = header.end() + sum((byte & 0x7F) << 7 * n for n, byte in enumerate(header[1]))
+        try:
+            pieces += len(_model_class().FromString(data[at:stop]).pieces)
+        except DecodeError:
+            break
+        at = stop
+    return damaged(at, f"the field after {pieces:,} pieces is malformed or cut short")
 
 
 def serialize(**fields: object) -> bytes:

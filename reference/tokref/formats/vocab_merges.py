@@ -23,6 +23,10 @@ HEADER = "#version: 0.2\n"
 PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))  # the files' usual names
 
 
+class BadMerge(VocabularyError):
+    position = 0  # in the list of merges
+
+
 def recognises(sample: Sample) -> bool:
     """Either file will do: an object of numbers, or lines of two tokens each."""
     if sample.is_json:
@@ -50,7 +54,11 @@ def read(document: dict[str, Any], merges: bytes, pattern: str | None) -> Tokeni
         raise VocabularyError(f"in the merges beside it, {error}") from None
     # Only the header is a comment: "# #" is a merge.
     pairs = [line for line in lines if line and not line.startswith("#version")]
-    tokenizer = assemble(vocab, pairs, pattern)
+    try:
+        tokenizer = assemble(vocab, pairs, pattern)
+    except BadMerge as error:
+        line = lines.index(pairs[error.position]) + 1
+        raise VocabularyError(f"in line {line:,} of the merges beside it, {error}") from None
     _check_complete(tokenizer.model)
     return tokenizer
 
@@ -82,21 +90,25 @@ def merge_table(
             continue
         halves = merge.split(" ") if isinstance(merge, str) else merge
         if len(halves) != 2:
-            raise VocabularyError(
-                f"merge {position + 1} is not two tokens: {merge[:60]!r}. The file is damaged."
-            )
+            raise _bad(position, f"is not two tokens: {merge[:60]!r}. The file is damaged.")
         left, right = halves
         if prefix and not right.startswith(prefix) and not (prefix + right).isascii():
             raise Unsupported(f"the right half of merge {position + 1} lacks the prefix {prefix!r}")
         for token in (left, right, left + right[len(prefix) :]):
             if token not in vocab:
-                raise VocabularyError(
-                    f"merge {position + 1} ({left!r}, {right!r}) needs the token {token!r}, which "
-                    "the vocabulary lacks. The tokens and the merges are damaged, or do not "
-                    "belong together."
+                raise _bad(
+                    position,
+                    f"({left!r}, {right!r}) needs the token {token!r}, which the vocabulary lacks. "
+                    "The tokens and the merges are damaged, or do not belong together.",
                 )
         table[left, right] = position
     return table
+
+
+def _bad(position: int, problem: str) -> BadMerge:
+    error = BadMerge(f"merge {position + 1} {problem}")
+    error.position = position
+    return error
 
 
 def _check_complete(model: object) -> None:

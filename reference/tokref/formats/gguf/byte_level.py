@@ -106,12 +106,8 @@ def merge_lines(model: MergeListBPE) -> list[str]:
 def _matching(tokenizer: Tokenizer) -> BytePipeline:
     """The first pipeline that gives this tokenizer's answers, or the reason that there is none."""
     splitting = equivalence.splitting(tokenizer)
-    found = [
-        pipeline
-        for pipeline in BYTE_PIPELINES
-        if len(pipeline.patterns) == len(splitting)
-        and [*map(equivalence.split_key, splitters_of(pipeline))] == splitting
-    ]
+    alike = (pipeline for pipeline in BYTE_PIPELINES if len(pipeline.patterns) == len(splitting))
+    found = [pipeline for pipeline in alike if _splitting(pipeline) == splitting]
     if not found:
         raise refusal("llama.cpp has no known name for the way that it splits text")
     if tokenizer.normalizers not in ((), NFC):
@@ -133,6 +129,11 @@ def _matching(tokenizer: Tokenizer) -> BytePipeline:
         f"it {'emits' if wanted else 'never emits'} tokens that no merge forms, and whole-piece "
         f"look-up is {'off' if wanted else 'on'} for the pre-tokenizer {found[0].names.split()[0]}"
     )
+
+
+@cache
+def _splitting(pipeline: BytePipeline) -> list[object]:
+    return [*map(equivalence.split_key, splitters_of(pipeline))]
 
 
 def _check_model(tokenizer: Tokenizer, model: MergeListBPE) -> None:
