@@ -16,6 +16,7 @@ To vary a stage, give `dataclasses.replace` another value for it, or override a 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, Literal
 
 from tokref import bytelevel, decode
@@ -25,6 +26,8 @@ from tokref.fast import Encode, encoder
 from tokref.fast_text import quick_normalizer, quick_splitters
 from tokref.models import Model
 from tokref.normalize import Normalizer
+from tokref.offsets import Tracker, check_defined
+from tokref.postprocess import BARE_PAIR, PostProcessor
 from tokref.spellings import ADDED_SPELLING, spellings_of
 from tokref.split import Splitter
 from tokref.trace import Trace, trace_of
@@ -36,7 +39,7 @@ Authority = Literal["tiktoken", "tokenizers", "sentencepiece"]
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tokenizer:
-    """The six operations of the port protocol and `trace` are public. The rest is internal."""
+    """The operations of the port protocol and `trace` are public. The rest is internal."""
 
     authority: Authority  # the library whose answers this follows
     added: tuple[AddedToken, ...] = ()
@@ -45,6 +48,9 @@ class Tokenizer:
     model: Model
     wrapper: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())  # IDs before and after
     eos: int | None = None  # what a SentencePiece file calls EOS, whether or not it wraps a text
+    post_processor: PostProcessor = field(default_factory=PostProcessor)  # pairs, limits, trims
+    tracker: Tracker = field(default_factory=Tracker)  # follows spans through the stages
+    first_by_span: bool = False  # only a piece's span can say whether it begins the input
     decoders: tuple[decode.Decoder, ...] = (decode.ByteLevel(),)
     # The components of tokenizer.json that the stages were read from, kept for writing it again.
     declared: Mapping[str, Any] = field(default_factory=dict)
@@ -54,6 +60,8 @@ class Tokenizer:
 
     def ids(self, text: str, special: bool) -> list[int]:
         """Stages 1 to 4. `special` says whether special tokens are recognised."""
+        if self.first_by_span:
+            return [token.id for token in self.tracker.tokens(self, text, special)]
         ids: list[int] = []
         for segment in self.segments(text, special):
             if segment.token:
@@ -64,7 +72,7 @@ class Tokenizer:
 
     def segments(self, text: str, special: bool) -> list[Segment]:
         """Cut out the raw added tokens, normalize what is left, and cut out the normalized ones."""
-        raw, normalized = self._scanners
+        raw, normalized = self.scanners
         outer = raw.cut(text, special)
         if not self.normalizers and not normalized.tokens:
             return outer
@@ -119,6 +127,24 @@ class Tokenizer:
         """As `encode_special`, with the tokens that the post-processor adds."""
         return self.wrap(self.encode_special(text))
 
+    def encode_offsets(self, text: str) -> list[tuple[int, int, int]]:
+        """As `encode_special`, each ID with the start and the end of its span in UTF-8 bytes."""
+        check_defined(self)
+        tokens = self.post_processor.trimmed(text, self.tracker.tokens(self, text, special=True))
+        # The IDs are those of the one pipeline, even in a variant that has more of them than spans.
+        spans = chain((token.span for token in tokens), repeat((0, 0)))
+        return [(n, *span) for n, span in zip(self.encode_special(text), spans, strict=False)]
+
+    def encode_truncated(self, text: str, limit: int) -> list[int]:
+        """As `encode_wrapped`, cut on the right to `limit` IDs. The wrapper counts, and is kept."""
+        room = self.post_processor.room(limit, sum(map(len, self.wrapper)), 1)
+        return self.wrap(self.post_processor.cut(self.encode_special(text), room))
+
+    def encode_pair(self, first: str, second: str, limit: int = 0) -> list[tuple[int, int]]:
+        """The wrapped pair, each ID with its type ID, cut longest first. A limit of 0 is none."""
+        texts = self.encode_special(first), self.encode_special(second)
+        return self.pairing.join(*(self.pairing.cut_pair(*texts, limit) if limit else texts))
+
     def decode(self, ids: Iterable[int]) -> bytes:
         """The exact bytes, which need not be well-formed UTF-8."""
         return "".join(self.chunks(ids, exact=True)).encode(errors="surrogateescape")
@@ -126,6 +152,10 @@ class Tokenizer:
     def decode_text(self, ids: Iterable[int]) -> str:
         """The text, with U+FFFD for what is ill-formed."""
         return "".join(self.chunks(ids, exact=False))
+
+    def decode_plain(self, ids: Iterable[int]) -> str:
+        """As `decode_text`, with special tokens left out before the decoders run."""
+        return self.decode_text([token_id for token_id in ids if not self.is_special(token_id)])
 
     def decode_stream(self, ids: Iterable[int]) -> Iterator[str]:
         """Chunks of `decode_text`, each as soon as later IDs cannot change it."""
@@ -144,6 +174,22 @@ class Tokenizer:
     def sought(self, token: AddedToken) -> str:
         """The text that is searched for to find an added token."""
         return self.normalize(token.content) if token.normalized else token.content
+
+    def is_special(self, token_id: int) -> bool:
+        """The library asks this of the token's text, which normalizing may have changed."""
+        return self._added_texts.get(token_id) in self._special_texts
+
+    @cached_property
+    def pairing(self) -> PostProcessor:
+        """The post-processor for pairs. Where nothing wraps a text, nothing wraps two."""
+        unwrapped = self.post_processor.pair is None and not any(self.wrapper) and not self.declared
+        return replace(self.post_processor, pair=BARE_PAIR) if unwrapped else self.post_processor
+
+    def model_spelling(self, token_id: int) -> str:
+        """The model's own token with this ID, even if an added token has the ID too."""
+        if self.model.vocab.get(spelling := self.spellings.get(token_id, "")) == token_id:
+            return spelling
+        return next((token.content for token in self.added if token.id == token_id), spelling)
 
     def spelling(self, token_id: int) -> str:
         try:
@@ -176,12 +222,17 @@ class Tokenizer:
         return replace(self, splitters=splitters, normalizers=normalizers)
 
     @cached_property
-    def _scanners(self) -> tuple[Scanner, Scanner]:
+    def scanners(self) -> tuple[Scanner, Scanner]:
+        """For the raw added tokens, and for the normalized ones."""
         return self.scanner(normalized=False), self.scanner(normalized=True)
 
     @cached_property
     def _added_texts(self) -> dict[int, str]:
         return {token.id: self.sought(token) for token in reversed(self.added)}
+
+    @cached_property
+    def _special_texts(self) -> frozenset[str]:
+        return frozenset(token.content for token in self.added if token.special)
 
     @cached_property
     def _encode_piece(self) -> Encode:

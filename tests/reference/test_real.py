@@ -12,7 +12,13 @@ from tiktoken_ext import openai_public
 
 import tokref
 from support import vocab
-from support.reference_samples import assert_decodes_alike, assert_encodes_alike, sentencepiece_of
+from support.reference_samples import (
+    assert_cuts_alike,
+    assert_decodes_alike,
+    assert_encodes_alike,
+    assert_offsets_alike,
+    sentencepiece_of,
+)
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
 from tokref import VocabularyError, formats
 from tokref.patterns import families
@@ -85,6 +91,19 @@ def test_hub_models(name):
     library = tokenizers.Tokenizer.from_file(str(vocabulary.source.paths[0]))
     assert_encodes_alike(vocabulary.reference, library, samples(vocabulary.reference))
     assert_decodes_alike(vocabulary.reference, library, sequences(range(library.get_vocab_size())))
+
+
+@pytest.mark.parametrize("name", ["bert", "roberta", "xlm-r", "t5", "hub-gpt2", "smollm2"])
+def test_offsets_limits_and_pairs(name):
+    vocabulary = open_vocabulary(Spec(vocab(name)))
+    reference = vocabulary.reference
+    library = tokenizers.Tokenizer.from_file(str(vocabulary.source.paths[0]))
+    texts = samples(reference)
+    assert_offsets_alike(reference, library, texts)
+    for first, second in zip(texts[:40], texts[::7], strict=False):
+        assert_cuts_alike(reference, library, first, second, range(14))
+    specials = [token.id for token in reference.added]
+    assert_decodes_alike(reference, library, sequences([*specials[:5], *range(1000, 1005)]))
 
 
 @pytest.mark.parametrize("name", ["mistral-v1", "mistral-v3"])

@@ -9,7 +9,6 @@ from importlib import import_module
 import pytest
 
 from support import ROOT, vocab
-from support.harness import bench_for
 from support.reference_samples import (
     BYTE_LEVEL,
     added,
@@ -18,7 +17,7 @@ from support.reference_samples import (
     reference_of,
     tiktoken_of,
 )
-from tokconform.model import Level
+from tokconform.expected import source_for
 from tokconform.operations import Op
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref.formats import ranks
@@ -30,7 +29,8 @@ NAMES = {"gpt-2": "gpt2", "mistral": "mistral-v1"}
 @pytest.mark.parametrize(
     "stage", [
         "tokenizer", "added", "normalize", "split", "decode", "models.bpe", "models.wordpiece",
-        "models.unigram", "unicode.graphemes", "formats.json_numbers",
+        "models.unigram", "unicode.graphemes", "formats.json_numbers", "spans", "offsets",
+        "postprocess",
     ],
 )  # fmt: skip
 def test_each_stage_has_a_worked_example(stage):
@@ -63,7 +63,7 @@ def test_real_vocabularies(row):
     spec, op = Spec(vocab(NAMES.get(name, name))), Op(row.get("Operation", "encode").strip("`"))
     plain = replace(open_vocabulary(spec).reference, fast=False)
     assert getattr(plain, op)(text_of(row)) == ids_of(row["IDs"])
-    oracle = bench_for(spec, plain, Level.QUICK).truth
+    oracle = source_for(open_vocabulary(spec))
     assert oracle.expect(op, [text_of(row).encode()])[0].ids == ids_of(row["IDs"])
 
 
@@ -97,5 +97,5 @@ def test_decoding(row):
     spec, text = Spec(vocab(NAMES[name])), ast.literal_eval(row["Text"].strip("`"))
     reference = open_vocabulary(spec).reference
     assert reference.decode_text(ids_of(row["IDs"])) == text
-    oracle = bench_for(spec, reference, Level.QUICK).truth
+    oracle = source_for(open_vocabulary(spec))
     assert oracle.expect(Op.DECODE_TEXT, [row["IDs"].encode()])[0].data == text.encode()

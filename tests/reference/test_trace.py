@@ -1,24 +1,30 @@
 """The trace of the stages, decoding as a stream, and the seams at which a stage is replaced."""
 
+import json
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import pytest
+import typer
 from hypothesis import given
 
 from support import vocab
 from support.reference_samples import (
     BYTE_LEVEL,
     BYTES,
+    RULES,
     added,
     document,
     library_of,
+    model_file,
     reference_of,
     texts,
 )
+from tokconform.cli import explain
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
 from tokref import VocabularyError
-from tokref.formats import ranks
+from tokref.formats import ranks, sentencepiece
+from tokref.formats.sentencepiece import Kind
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -47,6 +53,33 @@ def test_each_stage_of_a_trace_tiles_its_text(samples):
             assert [part.offset for part in parts] == list(starts)[:-1]
         assert [part.id for part in trace.wrap] == library.encode(text).ids
         assert {part.offset for part in trace.split} <= {part.offset for part in trace.merge}
+
+
+def test_a_trace_says_where_each_part_came_from():
+    trace = reference_of(DESCRIBED).trace("e\u0301 a<s>中")
+    assert [part.source for part in trace.normalize] == [(0, 5), (5, 8), (8, 11)]
+    tokens = [(0, 1), (3, 5), (5, 8), (8, 11), (8, 11), (8, 11)]
+    assert [part.source for part in trace.wrap] == [None, *tokens, None]
+    assert trace.merge[1] == (2, b" a", 257)
+
+
+@pytest.mark.parametrize("kind", ["BPE", "UNIGRAM"])
+def test_a_trace_follows_sentencepiece_through_its_map_and_its_spaces(kind):
+    pieces = [("<unk>", 0, Kind.UNKNOWN), *((text, -1, Kind.NORMAL) for text in "▁aá")]
+    reference = sentencepiece.read(model_file(pieces, True, True, RULES, model_type=kind))
+    text = " ª\u0301\n  中文a "
+    parts = [(p.data, text.encode()[slice(*p.source)]) for p in reference.trace(text).merge]
+    assert [(data.decode(), source.decode()) for data, source in parts] == [
+        ("▁", "ª\u0301"), ("á", "ª\u0301"), ("▁", "\n"), ("<unk>", "中文"), ("a", "a"),
+    ]  # fmt: skip
+
+
+def test_explain_shows_where_each_token_came_from(tmp_path, capsys):
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps(DESCRIBED))
+    with pytest.raises(typer.Exit):
+        explain.command(str(path), "é a")
+    assert 'from bytes    256@0-2:"é" 257@2-4:" a"\n' in capsys.readouterr().out
 
 
 def test_a_trace_can_read_special_tokens_as_text():

@@ -3,16 +3,17 @@
 import json
 import tempfile
 from functools import cache
-from itertools import product
+from itertools import accumulate, product
 from pathlib import Path
 
+import pytest
 import sentencepiece
 import tiktoken
 import tokenizers
 from hypothesis import strategies as st
 from sentencepiece import sentencepiece_model_pb2
 
-from tokref import bytelevel
+from tokref import VocabularyError, bytelevel
 from tokref.formats import tokenizer_json
 from tokref.formats.sentencepiece import Kind
 
@@ -127,6 +128,38 @@ def assert_encodes_alike(reference, library, texts):
                 assert ours(text) == expected.ids, (ours.__name__, text)
 
 
+def assert_offsets_alike(reference, library, texts):
+    library.encode_special_tokens = False
+    for text in texts:
+        encoding = answer(library.encode, text, add_special_tokens=False)
+        if encoding is not PANIC:
+            edges = list(accumulate((len(char.encode()) for char in text), initial=0))
+            spans = [(edges[start], edges[end]) for start, end in encoding.offsets]
+            expected = [(n, *span) for n, span in zip(encoding.ids, spans, strict=True)]
+            assert reference.encode_offsets(text) == expected, ascii(text)
+
+
+def assert_cuts_alike(reference, library, first, second, limits):
+    """A limit that the reference refuses must be one that the library does not keep to."""
+    library.encode_special_tokens = False
+    for limit in limits:
+        library.enable_truncation(limit) if limit else library.no_truncation()
+        single, pair = answer(library.encode, first), answer(library.encode, first, second)
+        library.no_truncation()
+        if limit and single is not PANIC:
+            if limit < library.num_special_tokens_to_add(False):
+                with pytest.raises(VocabularyError, match="no room"):
+                    reference.encode_truncated(first, limit)
+            else:
+                assert reference.encode_truncated(first, limit) == single.ids, (first, limit)
+        if pair is PANIC or 0 < limit < library.num_special_tokens_to_add(True):
+            with pytest.raises(VocabularyError, match=r"no room|how to wrap a pair"):
+                reference.encode_pair(first, second, limit)
+        else:
+            expected = list(zip(pair.ids, pair.type_ids, strict=True))
+            assert reference.encode_pair(first, second, limit) == expected, (first, second, limit)
+
+
 def assert_decodes_alike(reference, library, sequences):
     for ids in sequences:
         expected = answer(library.decode, ids, skip_special_tokens=False)
@@ -134,3 +167,5 @@ def assert_decodes_alike(reference, library, sequences):
             assert reference.decode_text(ids) == expected, ids
             assert "".join(reference.decode_stream(ids)) == expected, ids
             assert reference.decode(ids) == expected.encode() or "\ufffd" in expected, ids
+        if (expected := answer(library.decode, ids, skip_special_tokens=True)) is not PANIC:
+            assert reference.decode_plain(ids) == expected, ids

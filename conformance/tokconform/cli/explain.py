@@ -104,6 +104,9 @@ def _print_stages(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
                 for part in parts
             )
             _row(stage.replace("_", " "), " ".join(shown))
+        sources = ((part.id, *part.source) for part in trace.merge if part.source)
+        shown = (f"{n}@{start}-{end}:{show_text(data[start:end])}" for n, start, end in sources)
+        _row("from bytes", " ".join(shown))
 
 
 def _print_answer(vocabulary: "Vocabulary", label: str, op: Op, answer: Answer) -> None:

@@ -1,4 +1,4 @@
-"""The components of tokenizer.json, each as the stages that do its work."""
+"""The normalizers, pre-tokenizers and decoders of tokenizer.json, as the stages that they are."""
 
 from base64 import b64decode
 from typing import Any, get_args
@@ -54,7 +54,7 @@ def _prepend_scheme(metaspace: Component) -> Any:
     return scheme
 
 
-def _unknown(component: Component, role: str) -> Unsupported:
+def unknown(component: Component, role: str) -> Unsupported:
     kind = component.get("type")
     if kind in WITH_SETTINGS:
         return Unsupported(f"the reference cannot follow the settings of the {kind} {role}")
@@ -89,7 +89,7 @@ def normalizers(component: Component | None) -> list[Normalizer]:
             return [Replace(_sought(component), content)]
         case {"prepend": str(prefix)}:
             return [normalize.Prepend(prefix)]
-    raise _unknown(component, "normalizer")
+    raise unknown(component, "normalizer")
 
 
 def _bert(component: Component) -> list[Normalizer]:
@@ -148,38 +148,7 @@ def splitters(component: Component | None) -> list[Splitter]:
             return [split.FixedLength(int(component.get("length", 5)))]
         case {"type": "UnicodeScripts"}:
             return [split.UnicodeScripts()]
-    raise _unknown(component, "pre-tokenizer")
-
-
-def wrapper(component: Component | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    match component:
-        case None | {"type": "ByteLevel"}:
-            return (), ()
-        case {"cls": [_, int(cls)]}:
-            return (cls,), (int(component["sep"][1]),)
-        case {"single": list(template)}:
-            sides: list[list[int]] = [[]]
-            for item in template:
-                if "Sequence" in item:
-                    sides.append([])
-                else:
-                    sides[-1] += component["special_tokens"][item["SpecialToken"]["id"]]["ids"]
-            if len(sides) != 2:
-                raise Unsupported("the post-processor's template does not hold the text once")
-            return tuple(map(int, sides[0])), tuple(map(int, sides[1]))
-        case {"type": "Sequence", "processors": list(steps)}:
-            adding = list(filter(_wraps, steps))
-            if len(adding) > 1:
-                # The second would take the first one's tokens for a second text.
-                raise Unsupported("more than one post-processor adds tokens")
-            return wrapper(adding[0] if adding else None)
-    raise _unknown(component, "post-processor")
-
-
-def _wraps(processor: Component) -> bool:
-    if processor.get("type") == "Sequence":
-        return any(map(_wraps, processor["processors"]))
-    return bool(processor.get("type") != "ByteLevel")
+    raise unknown(component, "pre-tokenizer")
 
 
 def decoders(component: Component | None) -> list[decode.Decoder]:
@@ -218,4 +187,4 @@ def _decoder_steps(component: Component) -> list[decode.Decoder]:
             return [decode.WordPrefix(prefix, cleanup)]
         case {"pad_token": str(pad), "word_delimiter_token": str(delimiter)}:
             return [decode.CTC(pad, delimiter, bool(component["cleanup"]))]
-    raise _unknown(component, "decoder")
+    raise unknown(component, "decoder")

@@ -12,9 +12,9 @@ from msgspec import Struct
 from tokref import decode, normalize, split
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
-from tokref.formats import components, convert, json_models
+from tokref.formats import components, convert, json_models, json_processors
 from tokref.formats.components import Component
-from tokref.formats.files import MAX_ID, Sample, as_text, read_bytes, read_json, shaped
+from tokref.formats.files import Sample, as_text, read_bytes, read_json, shaped
 from tokref.models.bpe import BPE, MergeListBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
@@ -51,9 +51,7 @@ def read(document: dict[str, Any]) -> Tokenizer:
     try:
         normalizers = components.normalizers(declared["normalizer"])
         splitters = components.splitters(declared["pre_tokenizer"])
-        wrapper = components.wrapper(declared["post_processor"])
-        if not all(0 <= token_id <= MAX_ID for side in wrapper for token_id in side):
-            raise ValueError("the post-processor has an ID out of range")
+        wrapper, post_processor = json_processors.read(declared["post_processor"])
         decoders = components.decoders(declared["decoder"])
     except VocabularyError:
         raise
@@ -68,6 +66,7 @@ def read(document: dict[str, Any]) -> Tokenizer:
         splitters=tuple(splitters[:-1] if model.byte_level else splitters),
         model=model,
         wrapper=wrapper,
+        post_processor=post_processor,
         decoders=tuple(decoders),
         declared=declared,
     )
@@ -77,7 +76,7 @@ def read(document: dict[str, Any]) -> Tokenizer:
     }
     if normalizers and len(listed) > len(dict(listed)):
         raise Unsupported("an added token is listed twice, and is normalized only once")
-    return tokenizer
+    return replace(tokenizer, first_by_span=True) if _start_can_move(tokenizer) else tokenizer
 
 
 def added_tokens(
@@ -108,10 +107,16 @@ def _check_followable(tokenizer: Tokenizer) -> None:
     sought = [tokenizer.sought(token) for token in tokenizer.added if token.normalized]
     if len(set(sought)) < len(sought):
         raise Unsupported("two added tokens normalize alike, and the library picks one at random")
+
+
+def _start_can_move(tokenizer: Tokenizer) -> bool:
+    """Whether Metaspace's "first" can mean other pieces than the first one of the text.
+
+    The library asks whether a piece came from offset 0. That is the first piece and no other only
+    while no earlier stage can delete or expand a character.
+    """
     for index, stage in enumerate(tokenizer.splitters):
         if isinstance(stage, split.Metaspace) and stage.prepend == "first":
-            # The library asks whether a piece maps back to offset 0 of the original text. That is
-            # "the first piece" only while no earlier stage can delete or expand a character.
             keeps_text = all(
                 isinstance(earlier, split.Split) and earlier.behavior is not split.Behavior.REMOVED
                 for earlier in tokenizer.splitters[:index]
@@ -122,7 +127,8 @@ def _check_followable(tokenizer: Tokenizer) -> None:
                 for earlier in tokenizer.normalizers
             )
             if not (keeps_text and keeps_start):
-                raise Unsupported("Metaspace's 'first' scheme follows a stage that moves the start")
+                return True
+    return False
 
 
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from functools import cache
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tokref.unicode import category, tables
 
@@ -16,6 +16,11 @@ Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
 OLDEST_HOST = "14.0"
 SHORT = 1000  # unicodedata sorts marks in quadratic time, so it gets only short or settled runs
+
+
+class _Char(NamedTuple):
+    char: str
+    change: int  # by how much it made the text longer: 1 if inserted, -1 if composed of two
 
 
 def normalize(form: Form, text: str, version: str) -> str:
@@ -38,11 +43,31 @@ def _normalize_run(form: Form, run: str) -> str:
 
 def normalize_plainly(form: Form, text: str) -> str:
     """The definition: decompose, put each run of marks in order, and for NFC and NFKC compose."""
+    return "".join(char for char, _ in _normalized(form, text))
+
+
+def changes(form: Form, text: str, version: str) -> list[int]:
+    """For each character of the normal form, by how much it made the text longer."""
+    if text.isascii():
+        return [0] * len(text)
+    found: list[int] = []
+    done = 0
+    for run in _assigned_runs(version).finditer(text):
+        found += [0] * (run.start() - done) + [change for _, change in _normalized(form, run[0])]
+        done = run.end()
+    return found + [0] * (len(text) - done)
+
+
+def _normalized(form: Form, text: str) -> list[_Char]:
     decomposed_form: Form = "NFKD" if "K" in form else "NFD"
     late = tables()[decomposed_form]
-    decomposed = "".join(late.get(c) or unicodedata.normalize(decomposed_form, c) for c in text)
-    runs = groupby(decomposed, key=lambda char: combining(char) > 0)
-    ordered = "".join("".join(sorted(run, key=combining)) for _, run in runs)
+    decomposed = (
+        _Char(part, change=int(at > 0))
+        for char in text
+        for at, part in enumerate(late.get(char) or unicodedata.normalize(decomposed_form, char))
+    )
+    runs = groupby(decomposed, key=lambda item: combining(item.char) > 0)
+    ordered = [item for _, run in runs for item in sorted(run, key=lambda i: combining(i.char))]
     return _compose(ordered) if form.endswith("C") else ordered
 
 
@@ -50,20 +75,20 @@ def combining(char: str) -> int:
     return tables()["combining"].get(char) or unicodedata.combining(char)
 
 
-def _compose(text: str) -> str:
-    out: list[str] = []
+def _compose(chars: list[_Char]) -> list[_Char]:
+    out: list[_Char] = []
     starter = None
-    for char in text:
+    for char, change in chars:
         # A mark in between blocks composition, unless its class is lower.
         if starter is not None and (
-            starter == len(out) - 1 or combining(out[-1]) < combining(char)
+            starter == len(out) - 1 or combining(out[-1].char) < combining(char)
         ):
-            pair = out[starter] + char
+            pair = out[starter].char + char
             composed = tables()["compose"].get(pair) or unicodedata.normalize("NFC", pair)
             if len(composed) == 1:
-                out[starter] = composed
+                out[starter] = _Char(composed, out[starter].change + change - 1)
                 continue
         if not combining(char):
             starter = len(out)
-        out.append(char)
-    return "".join(out)
+        out.append(_Char(char, change))
+    return out

@@ -169,14 +169,8 @@ def test_damage_is_named_with_the_file(folder, name, data, message):
             "listed twice",
         ),
         (
-            changed(
-                post_processor={
-                    "type": "Sequence",
-                    "processors": [{"type": "BertProcessing", "cls": ["a", 1], "sep": ["a", 1]}]
-                    * 2,
-                }
-            ),
-            "more than one post-processor",
+            changed(post_processor={"single": [], "pair": [], "special_tokens": {}}),
+            "does not hold the text once",
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
