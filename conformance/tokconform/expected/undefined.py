@@ -11,6 +11,7 @@ from tokconform.operations import Op, parse_ids
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, unicode
 from tokref.decode import BYTE_TOKEN
+from tokref.formats import FORMATS
 from tokref.formats.sentencepiece import character_map_of
 from tokref.models.bpe import BPE
 from tokref.models.unigram import Unigram, single
@@ -137,7 +138,9 @@ class UndefinedInputs:
         authority = self.vocabulary.authority
         if authority != "sentencepiece":
             return authority == "tiktoken" and has_bos
-        if self.vocabulary.wrapped_as_folder_says:
+        source = self.vocabulary.source
+        stated = source and FORMATS[source.format].states_wrapper
+        if stated or self.vocabulary.wrapped_as_folder_says:
             return False
         # Only Llama's kind of model, BPE with no character map, is always wrapped alike.
         reference = self.vocabulary.reference

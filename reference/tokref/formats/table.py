@@ -39,6 +39,7 @@ class Format:
     # For a format of several files: from any one of them to all, in the order that `read` takes.
     gather: Callable[[Sample], tuple[Path, ...]] | None = None
     holds_weights: bool = False  # the file may have gigabytes, so nothing reads all of it
+    states_wrapper: bool = False  # though its authority may have no place for one
 
     read: Callable[[Sequence[Path], str | None], Tokenizer]  # from its files and --pattern
     takes_pattern: bool = True
@@ -116,6 +117,7 @@ _ROWS = (
         other_names=("*.gguf",),
         secondary=gguf.SECONDARY,
         gather=gguf.gather,
+        states_wrapper=True,
         holds_weights=True,
         read=lambda paths, pattern: gguf.read(paths[0], pattern),
         write=gguf.write,

@@ -1,12 +1,15 @@
 """GGUF's model `t5`."""
 
+import re
+
 import gguf
 import pytest
 import sentencepiece
 
 import tokref
+from support import tokconform
 from support.format_samples import TEXTS, real, saved, written
-from support.gguf_samples import UNIGRAM, gguf_file
+from support.gguf_samples import SCORED, UNIGRAM, gguf_file
 from support.reference_samples import RULES, character_map
 from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError
@@ -37,3 +40,22 @@ def test_a_damaged_character_map_is_named(tmp_path):
     data = gguf_file(UNIGRAM, precompiled_charsmap=b"\xff\xff\0\0abc")
     with pytest.raises(VocabularyError, match=r"at byte \d+: tokenizer.ggml.precompiled_charsmap"):
         tokref.load(saved(tmp_path, data))
+
+
+@pytest.mark.parametrize(
+    ("keys", "wrapped"),
+    [
+        (UNIGRAM, "5 1"),
+        (
+            SCORED
+            | {"tokens": ["<unk>", "<eos>", "<bos>", *SCORED["tokens"][3:]], "bos_token_id": 2},
+            "2 261",
+        ),
+    ],
+    ids=["t5", "<bos>"],
+)
+def test_the_wrapper_that_a_file_states_is_expected_of_a_port(tmp_path, keys, wrapped):
+    done = tokconform(
+        "explain", saved(tmp_path, gguf_file(keys)), "a", "--op", "encode_wrapped", cwd=tmp_path
+    )
+    assert re.search(f"expected +{wrapped}\n", done.stdout), done.stdout + done.stderr
