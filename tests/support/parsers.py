@@ -31,6 +31,7 @@ from tokconform.vocabularies.folder import JSON_FILES, read_configuration
 from tokref import VocabularyError, formats
 from tokref.character_map import CharacterMap, MapClusters, MapLongest
 from tokref.formats import gguf, sentencepiece
+from tokref.formats.files import NeedsPattern
 from tokref.formats.sentencepiece import Kind, Piece
 
 SEPARATOR = b"\n--next file--\n"
@@ -66,7 +67,7 @@ def use_vocabulary(path):
     """Whatever can be read must also run, compare and be written, or be refused."""
     try:
         tokenizer = tokref.load(path)
-    except VocabularyError:
+    except NeedsPattern:
         tokenizer = tokref.load(path, pattern="gpt2")
     for format_name in formats.WRITERS:
         with suppress(VocabularyError):

@@ -81,13 +81,13 @@ def _show_evidence(evidence: "Evidence | None") -> None:
 def _open(name: str, pattern: str | None, authority: str | None) -> "Vocabulary":
     """`pattern` serves both sides, so it must not displace one that a side has of its own."""
     from tokconform.vocabularies import Spec, download, open_vocabulary
-    from tokref import VocabularyError
+    from tokref.formats.files import NeedsPattern
 
     own, patterned = (Spec(name, given, authority=authority) for given in (None, pattern))
     try:
         vocabulary = open_vocabulary(own)
-    except VocabularyError as error:
-        if not pattern or "--pattern" not in str(error):
+    except NeedsPattern:
+        if not pattern:
             raise
         return open_vocabulary(patterned)
     only_implied = ("tiktoken", "llmc", "vocab-merges")

@@ -17,6 +17,10 @@ HEAD_BYTES = 4096  # enough to recognise a file by
 LFS_POINTER = "version https://git-lfs"  # how the stub begins that Git leaves without LFS
 
 
+class NeedsPattern(VocabularyError):
+    """The file does not say how text is split, and no pattern was given."""
+
+
 class Sample:
     """What a file's format is recognised by."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tokref import bytelevel
 from tokref.errors import VocabularyError
 from tokref.formats import convert, ranks
-from tokref.formats.files import damaged, read_bytes
+from tokref.formats.files import NeedsPattern, damaged, read_bytes
 from tokref.patterns import families
 from tokref.tokenizer import Tokenizer
 
@@ -72,7 +72,7 @@ def _pattern(chosen: str | None, vocab: dict[str, int]) -> str:
         return families.R50K
     if family := ranks.recognise(vocab):
         return family.pattern
-    raise VocabularyError(
+    raise NeedsPattern(
         f"an llm.c file holds no split pattern, and with {len(vocab) + 1:,} tokens this one is not "
         f"GPT-2's. Give the pattern (--pattern), as a regex or as one of: "
         f"{', '.join(families.FAMILIES)}."

@@ -9,7 +9,7 @@ from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import VocabularyError
 from tokref.formats import convert
-from tokref.formats.files import Sample, as_text, check_ids
+from tokref.formats.files import NeedsPattern, Sample, as_text, check_ids
 from tokref.models.bpe import RankBPE
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
@@ -30,7 +30,7 @@ def read(data: bytes, pattern: str | None) -> Tokenizer:
         known = chosen
     source = chosen.pattern if chosen else pattern or (known and known.pattern)
     if not source:
-        raise VocabularyError(
+        raise NeedsPattern(
             f"a rank file holds no split pattern, and this one ({len(vocab):,} tokens) is not a "
             "known file. If it should be, it is cut short or edited. Otherwise give the pattern "
             f"(--pattern), as a regex or as one of: {', '.join(families.FAMILIES)}."

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from functools import cache
 
 from tokref import bytelevel, decode
-from tokref.errors import VocabularyError
 from tokref.formats import components, convert, equivalence, vocab_merges
+from tokref.formats.files import NeedsPattern
 from tokref.formats.gguf import tokens as common
 from tokref.formats.gguf.container import Container
 from tokref.formats.gguf.names import BY_NAME, BYTE_PIPELINES, DIGITS, BytePipeline
@@ -54,7 +54,7 @@ def named(name: str, pattern: str | None) -> tuple[BytePipeline, tuple[Splitter,
             f"its pre-tokenizer {name[:60]!r} is not known" if name else "it names no pre-tokenizer"
         )
         examples = get_close_matches(name[:60], BY_NAME) or ["gpt-2", "llama-bpe", "qwen2"]
-        raise VocabularyError(
+        raise NeedsPattern(
             f"{said}, and a GGUF file holds no split pattern. Use the model's tokenizer.json, or "
             f"give --pattern, as a regex or as one of llama.cpp's names: {', '.join(examples)}, "
             "or default, which is what llama.cpp uses for a file that names none."
