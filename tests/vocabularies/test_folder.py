@@ -9,6 +9,7 @@ import pytest
 from support import vocab
 from support.folders import (
     TEMPLATE,
+    cased_bert,
     chat_model,
     edit,
     fairseq_model,
@@ -159,3 +160,26 @@ def test_a_sound_model_does_not_import_transformers(tmp_path):
 def test_an_authority_needs_its_files(tmp_path, authority, words):
     with pytest.raises(CheckError, match=words):
         opened(chat_model(tmp_path), authority=authority)
+
+
+def test_a_vocab_txt_takes_its_casing_from_beside_it_or_says_what_it_assumes(tmp_path):
+    from tokenizers import BertWordPieceTokenizer
+
+    def right(**casing):
+        return BertWordPieceTokenizer(str(path), **casing).encode("Hello á").ids
+
+    path = cased_bert(tmp_path) / "vocab.txt"
+    (tmp_path / "tokenizer.json").unlink()
+    edit(tmp_path, CONFIG, strip_accents=True)
+    for name in (path, tmp_path):
+        ids = opened(name).reference.encode_wrapped("Hello á")
+        assert ids == right(lowercase=False, strip_accents=True)
+        assert not any("assumed" in note for note in opened(name).notes)
+    (tmp_path / CONFIG).unlink()
+    assert opened(path).reference.encode_wrapped("Hello á") == right(lowercase=False)
+    assert '{"do_lower_case": true}' in opened(path).notes[0]
+    assert opened(tmp_path).reference.encode_wrapped("Hello á") == auto(tmp_path).encode("Hello á")
+    assert '{"do_lower_case": false}' in opened(tmp_path).notes[0]
+    (tmp_path / "config.json").unlink()
+    write(tmp_path, CONFIG, {"do_lower_case": True})
+    assert opened(tmp_path).reference.encode_wrapped("Hello á") == right(lowercase=True)

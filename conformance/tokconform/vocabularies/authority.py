@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from tokconform.model import CheckError
 from tokconform.vocabularies import derived
-from tokconform.vocabularies.folder import read_configuration
+from tokconform.vocabularies.folder import TOKENIZER_CONFIG, naming, read_configuration
 from tokref import Unsupported, formats
-from tokref.formats import Source
+from tokref.formats import Source, vocab_txt
+from tokref.formats.files import read_bytes, shaped
 
 AUTHORITIES = ("tokenizers", "transformers", "sentencepiece")
 # These hold a model's tokens, and leave the rest of its pipeline to its configuration.
-PARTIAL_FORMATS = ("vocab-merges", "sentencepiece", "vocab.txt")
+PARTIAL_FORMATS = ("vocab-merges", "sentencepiece")
 
 
 class Reading(NamedTuple):
@@ -41,10 +42,54 @@ def in_folder(folder: Path | None, format_name: str) -> Path | None:
 
 def usual_reading(published: Source, folder: Path | None) -> Reading:
     """A file is read as it stands, unless it is only a part of what the folder describes."""
-    if not folder or published.format not in PARTIAL_FORMATS:
-        return Reading(published)
-    if not read_configuration(folder).is_for_transformers:
-        return Reading(published)
+    if published.format == vocab_txt.NAME:
+        return _with_casing(published, folder)
+    if (
+        folder
+        and published.format in PARTIAL_FORMATS
+        and read_configuration(folder).is_for_transformers
+    ):
+        return _as_transformers_builds(published, folder)
+    return Reading(published)
+
+
+def _with_casing(published: Source, folder: Path | None) -> Reading:
+    """A vocab.txt does not say whether text is lowered, so it always needs the configuration."""
+    path = published.paths[0]
+    configuration = read_configuration(path.parent)
+    with naming(path.parent / TOKENIZER_CONFIG):
+        keys = vocab_txt.Casing(True).settings
+        stated = {key: configuration.settings.get(key) for key in keys}
+        lowers, strips, splits = shaped(stated, dict[str, bool | None], "the casing").values()
+    if folder and configuration.named_class:
+        reading = _as_transformers_builds(published, folder)
+        if reading.source != published:
+            return (
+                reading if lowers is not None else _assuming(reading, True, "as transformers does")
+            )
+    with naming(path):
+        data = read_bytes(path)
+        assumed = vocab_txt.assumed_casing(vocab_txt.lines(data)).lowercase
+        casing = vocab_txt.Casing(
+            assumed if lowers is None else lowers, strips, splits is not False
+        )
+        roles = {role: mention.content for role, mention in configuration.roles.items()}
+        (document,) = formats.write(vocab_txt.read(data, casing, roles), "tokenizer.json").values()
+    reading = Reading(Source("tokenizer.json", (derived.saved("tokenizer.json", document),)))
+    why = f"since {path.name} has {'no ' * assumed}capital letters"
+    return reading if lowers is not None else _assuming(reading, assumed, why)
+
+
+def _assuming(reading: Reading, lowers: bool, why: str) -> Reading:
+    done = "lowered and stripped of accents" if lowers else "kept in its case"
+    note = (
+        f"Text is assumed to be {done}, {why}. To change that, put "
+        f'{{"do_lower_case": {str(not lowers).lower()}}} in a {TOKENIZER_CONFIG} beside it.'
+    )
+    return reading._replace(notes=(note, *reading.notes))
+
+
+def _as_transformers_builds(published: Source, folder: Path) -> Reading:
     name = published.paths[0].name
     with suppress(Unsupported):
         formats.read(published)  # it refuses a file that is cut short, which transformers does not

@@ -108,11 +108,15 @@ def renumbered(path: Path, ids: Mapping[str, int]) -> Path:
     for n in range(max(spellings) + 1):
         text = spellings.get(n, f"<no token {n}>")
         result.pieces.append(pieces.get(text) or model.SentencePiece(piece=text, type=CONTROL))
-    data = result.SerializeToString()
-    copy = cache_dir().absolute() / "derived" / hashlib.sha256(data).hexdigest()[:16] / path.name
-    if not copy.is_file():
-        write_atomically(copy, data)
-    return copy
+    return saved(path.name, result.SerializeToString())
+
+
+def saved(name: str, data: bytes) -> Path:
+    """A file in the cache with this name and content."""
+    path = cache_dir().absolute() / "derived" / hashlib.sha256(data).hexdigest()[:16] / name
+    if not path.is_file():
+        write_atomically(path, data)
+    return path
 
 
 def _sha256(path: Path) -> str:

@@ -29,7 +29,6 @@ CONFIGURATION_FILES = (*JSON_FILES, TEMPLATE, MORE_TEMPLATES)  # as globs
 VOCABULARY_FILES = (
     *(name for pair in PAIRS for name in pair),
     *(n for f in FORMATS.values() if not f.holds_weights for n in (*f.usual_names, *f.other_names)),
-    "vocab.txt",
 )
 
 DECODER = "added_tokens_decoder"  # the key under which tokenizer_config.json lists added tokens
@@ -155,7 +154,7 @@ def read_configuration(folder: Path | None) -> Configuration:
     in_json: list[Template] = []
     for path in configuration_files(folder):
         name = path.relative_to(folder).as_posix()
-        with _naming(path):
+        with naming(path):
             if name in JSON_FILES:
                 files[name] = read_json(path)
                 mentions += _mentions(name, files[name])
@@ -170,7 +169,8 @@ def read_configuration(folder: Path | None) -> Configuration:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Readers say what is wrong with "it"; this says which file that is."""
     try:
         yield
     except VocabularyError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tokconform.vocabularies.lint.problem import Example, Problem, Severity, quoted, some
 from tokconform.vocabularies.lint.published import Published
 from tokref import VocabularyError
-from tokref.formats import ranks, sentencepiece
+from tokref.formats import ranks, sentencepiece, vocab_txt
 from tokref.formats.files import Sample, as_text, read_bytes, read_json, shaped
 
 TOKEN_FILES = ("vocab.txt", "vocab.json", "*.model")
@@ -20,9 +20,7 @@ def tokens_of(path: Path) -> dict[str, int]:
     if path.suffix == ".json":
         return shaped(read_json(path), dict[str, int], "it")
     if path.suffix == ".txt":
-        # Only a line feed ends a line: U+2028 and others are tokens of multilingual BERT.
-        lines = as_text(read_bytes(path)).rstrip("\r\n").split("\n")
-        return {line.removesuffix("\r"): n for n, line in enumerate(lines) if line}
+        return {token: n for n, token in enumerate(vocab_txt.lines(read_bytes(path)))}
     return {piece.text: n for n, piece in enumerate(sentencepiece.read_pieces(read_bytes(path)))}
 
 
