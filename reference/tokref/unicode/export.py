@@ -1,7 +1,7 @@
 """The character classes that a tokenizer's stages ask about, as tables for a port to compile in.
 
 A code point's entry has a bit for each class that holds it. Runs of equal entries are stored once,
-and found by binary search.
+and found by binary search. So are the keys of the normalizers' mappings.
 """
 
 import json
@@ -19,7 +19,7 @@ from tokref.patterns.dialects import EXTRA_FOLDS, parse
 from tokref.patterns.pattern import Pattern, partition
 from tokref.split import Split
 from tokref.tokenizer import Tokenizer
-from tokref.unicode import ASCII, CharSet, graphemes
+from tokref.unicode import ASCII, CharSet, graphemes, mappings
 from tokref.unicode.charset import END
 
 FORMAT = 1
@@ -46,6 +46,7 @@ class Tables(NamedTuple):
     classes: list[Class]  # the first is bit 0
     starts: list[int]  # of the runs; the last is the end of the code space
     masks: list[int]
+    mappings: list[mappings.Table]
 
 
 def tables(tokenizer: Tokenizer) -> Tables:
@@ -75,7 +76,8 @@ def tables(tokenizer: Tokenizer) -> Tables:
         for start, _ in kind.spans()
     )
     runs = [next(same) for _, same in groupby(runs, key=lambda run: run[1])] + [(END, 0)]
-    return Tables(patterns, listed, [start for start, _ in runs], [mask for _, mask in runs])
+    starts, masks = [start for start, _ in runs], [mask for _, mask in runs]
+    return Tables(patterns, listed, starts, masks, mappings.tables(tokenizer))
 
 
 def _named_classes(pattern: Pattern) -> Iterator[Class]:
@@ -105,7 +107,7 @@ def _normalizer_patterns(tokenizer: Tokenizer) -> Iterator[tuple[str, Pattern]]:
 
 
 def _normalizer_classes(tokenizer: Tokenizer) -> Iterator[Class]:
-    """What normalizers delete, replace or cut by. What they map characters to is no class."""
+    """What normalizers delete, replace or cut by."""
     for name, pattern in _normalizer_patterns(tokenizer):
         if name and (members := pattern.sole_class):
             yield Class(name.upper(), pattern.source, pattern.unicode, members)
@@ -159,6 +161,7 @@ def as_json(tables: Tables) -> str:
         ],
         "starts": tables.starts,
         "masks": tables.masks,
+        **({"mappings": [table._asdict() for table in tables.mappings]} if tables.mappings else {}),
     }
     return json.dumps(document) + "\n"
 
@@ -201,9 +204,37 @@ def as_c(tables: Tables) -> str:
         "    }",
         "    return unicode_run_masks[low];",
         "}",
+        *(line for table in tables.mappings for line in _c_mapping(table)),
         "#endif",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _arrays(table: mappings.Table) -> dict[str, list[int]]:
+    arrays = {"keys": table.keys, "starts": table.starts, "values": table.values}
+    return {f"{table.name}_{part}": numbers for part, numbers in arrays.items()}
+
+
+def _c_mapping(table: mappings.Table) -> Iterator[str]:
+    name = f"unicode_{table.name}"
+    yield ""
+    for array, numbers in _arrays(table).items():
+        yield from (f"static const uint32_t unicode_{array}[] = {{", *_rows(numbers), "};")
+    yield from (
+        f"// {table.name}: {table.means}, in Unicode {table.unicode}.",
+        "// Points *values at those of a code point, and returns their count: 0 if it has none.",
+        f"static inline uint32_t {name}(uint32_t code, const uint32_t **values) {{",
+        f"    uint32_t low = 0, high = {len(table.keys)};",
+        "    while (high - low > 1) {",
+        "        uint32_t middle = (low + high) / 2;",
+        f"        if ({name}_keys[middle] <= code) low = middle;",
+        "        else high = middle;",
+        "    }",
+        f"    *values = {name}_values + {name}_starts[low];",
+        f"    if ({name}_keys[low] != code) return 0;",
+        f"    return {name}_starts[low + 1] - {name}_starts[low];",
+        "}",
+    )
 
 
 def _fortran_array(name: str, numbers: list[int]) -> Iterator[str]:
@@ -233,6 +264,12 @@ def as_fortran(tables: Tables) -> str:
         "",
         *_fortran_array("starts", tables.starts),
         *_fortran_array("masks", tables.masks),
+        *(
+            line
+            for table in tables.mappings
+            for array, numbers in _arrays(table).items()
+            for line in _fortran_array(array, numbers)
+        ),
         "contains",
         "  ! The uc_ bits of a code point, or 0 for a number that is not one.",
         "  elemental integer(int32) function unicode_classes(code)",
@@ -250,9 +287,34 @@ def as_fortran(tables: Tables) -> str:
         "    end do",
         "    unicode_classes = merge(masks(low), 0_int32, code >= 0)",
         "  end function",
+        *(line for table in tables.mappings for line in _fortran_mapping(table)),
         "end module",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _fortran_mapping(table: mappings.Table) -> list[str]:
+    name = table.name
+    return [
+        f"  ! {name}: {table.means}, in Unicode {table.unicode}. Empty if a code point has none.",
+        f"  pure function unicode_{name}(code) result(values)",
+        "    integer(int32), intent(in) :: code",
+        "    integer(int32), allocatable :: values(:)",
+        "    integer :: low, high, middle",
+        "    low = 1",
+        f"    high = size({name}_keys) + 1",
+        "    do while (high - low > 1)",
+        "      middle = (low + high) / 2",
+        f"      if ({name}_keys(middle) <= code) then",
+        "        low = middle",
+        "      else",
+        "        high = middle",
+        "      end if",
+        "    end do",
+        f"    high = merge(low + 1, low, {name}_keys(low) == code)",
+        f"    values = {name}_values({name}_starts(low) + 1:{name}_starts(high))",
+        "  end function",
+    ]
 
 
 WRITERS: dict[str, Callable[[Tables], str]] = {
