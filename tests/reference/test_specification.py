@@ -7,11 +7,14 @@ from dataclasses import replace
 from importlib import import_module
 
 import pytest
+import tokenizers
 
 from support import ROOT, vocab
 from support.reference_samples import (
     BYTE_LEVEL,
     added,
+    assert_cuts_alike,
+    assert_offsets_alike,
     document,
     library_of,
     reference_of,
@@ -89,6 +92,29 @@ def test_kinds_of_bpe(row):
     assert_both_give(document(model | {"ignore_merges": True}), text, row["With `ignore_merges`"])
     plain = replace(ranks.assemble(tokens, ".+", {}), fast=False)
     assert plain.encode(text) == tiktoken_of(tokens, ".+").encode(text) == ids_of(row["Ranks"])
+
+
+def from_the_hub(row):
+    name = re.match(r"[\w-]+", row["Vocabulary"])[0].lower()
+    vocabulary = open_vocabulary(Spec(vocab({"gpt-2": "hub-gpt2"}.get(name, name))))
+    return vocabulary.reference, tokenizers.Tokenizer.from_file(str(vocabulary.source.paths[0]))
+
+
+@pytest.mark.parametrize("row", rows("Spans"), ids=lambda row: row["Spans"])
+def test_offsets(row):
+    reference, library = from_the_hub(row)
+    spans = [f"{start}-{end}" for _, start, end in reference.encode_offsets(text_of(row))]
+    assert spans == row["Spans"].split()
+    assert_offsets_alike(reference, library, [text_of(row)])
+
+
+@pytest.mark.parametrize("row", rows("Pair", "Types"), ids=lambda row: row["Pair"])
+def test_pairs(row):
+    reference, library = from_the_hub(row)
+    texts = [ast.literal_eval(row[column].strip("`")) for column in ("First", "Second")]
+    expected = list(zip(ids_of(row["Pair"]), ids_of(row["Types"]), strict=True))
+    assert reference.encode_pair(*texts, int(row["Limit"])) == expected
+    assert_cuts_alike(reference, library, *texts, [int(row["Limit"])])
 
 
 @pytest.mark.parametrize("row", rows("Vocabulary", "IDs", "Text"), ids=lambda row: row["IDs"])
