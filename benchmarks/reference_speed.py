@@ -22,9 +22,16 @@ import gflanguages
 import tokenizers
 
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
-from tokref import Tokenizer, formats
+from tokref import Tokenizer, fast_text, formats
+from tokref.models.unigram import Unigram
+from tokref.models.wordpiece import WordPiece
 
-TARGETS = {"many scripts": 1, "English": 2, "code": 2}  # times as fast as tokenizers
+TARGETS = {"many scripts": 1, "English": 2, "code": 2}  # for BPE: times as fast as tokenizers
+WORDPIECE_TARGETS, UNIGRAM_TARGETS = {"English": 1}, {"English": 0.5}
+VOCABULARIES = (
+    "gpt2", "cl100k_base", "o200k_base", "google-bert/bert-base-uncased", "google-t5/t5-small",
+    "FacebookAI/xlm-roberta-base",
+)  # fmt: skip
 MOST_GROWTH = 15  # for a piece ten times as long
 ALPHABETS = {
     "one letter": "a",
@@ -53,6 +60,7 @@ def timed(encode: Callable[[str], list[int]], texts: list[str]) -> tuple[float, 
 
 def cold(reference: Tokenizer) -> Tokenizer:
     """A copy with nothing cached, not even the tables that it builds on first use."""
+    fast_text.mapped_stretch.cache_clear()
     return replace(reference, model=replace(reference.model))
 
 
@@ -62,6 +70,8 @@ def side_by_side(
     ours, theirs = [], []
     for _ in range(rounds):
         library = tokenizers.Tokenizer.from_file(str(path))
+        library.no_truncation()
+        library.no_padding()
         seconds, expected = timed(lambda t, encode=library.encode: encode(t).ids, texts)  # type: ignore[misc]
         theirs.append(seconds)
         seconds, got = timed(cold(reference).encode_wrapped, texts)
@@ -92,13 +102,17 @@ def measure(name: str, texts_by_kind: dict[str, list[str]], rounds: int) -> bool
         f"{name}\n  load: {loaded - start:.2f} s; tokenizers {time.process_time() - loaded:.2f} s"
     )
     met = True
+    targets = {WordPiece: WORDPIECE_TARGETS, Unigram: UNIGRAM_TARGETS}.get(
+        type(reference.model), TARGETS
+    )
     for kind, texts in texts_by_kind.items():
         ours, theirs = side_by_side(reference, path, texts, rounds)
         megabytes = sum(len(text.encode()) for text in texts) / 1e6
-        met &= theirs / ours >= TARGETS[kind]
+        met &= theirs / ours >= targets.get(kind, 0)
         print(
             f"  {kind} ({megabytes:.2f} MB): {theirs / ours:.2f} times as fast "
-            f"(target {TARGETS[kind]}); {megabytes / ours:.1f} and {megabytes / theirs:.1f} MB/s"
+            f"(target {targets.get(kind, 'none')}); "
+            f"{megabytes / ours:.1f} and {megabytes / theirs:.1f} MB/s"
         )
     english = "".join(texts_by_kind["English"])
     short = [english[at : at + 10] for at in range(0, 200_000, 10)]
@@ -116,7 +130,7 @@ def measure(name: str, texts_by_kind: dict[str, list[str]], rounds: int) -> bool
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("vocab", nargs="*", default=["gpt2", "cl100k_base", "o200k_base"])
+    parser.add_argument("vocab", nargs="*", default=VOCABULARIES)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"

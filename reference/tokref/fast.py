@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from heapq import heapify, heappop, heappush
 from math import inf
 from operator import add, getitem, iadd
@@ -25,6 +25,7 @@ HEAP_FROM = 40  # symbols, from which a heap is faster than a scan
 WINDOW = 256  # symbols of a very long piece that are merged at a time
 MEMO_PIECES = 150_000  # a memo that outgrows this starts again
 MEMO_PIECE_LENGTH = 100  # longer pieces seldom come twice
+PREFIXES_FROM = 128  # characters of a piece, from which Unigram's table of prefixes repays building
 _WORD = re.compile(f"(?s:(?=.)){SPACE_MARK}*[^{SPACE_MARK}]*")
 
 Encode = Callable[[str], list[int]]
@@ -58,46 +59,65 @@ def encoder(model: Model) -> Encode:
 def _shortcut(model: Model) -> Encode:
     # Types must match exactly, since a shortcut passes over methods that a subclass may replace.
     if type(model) is Unigram and model.unknown is not None:
-        return partial(_encode_unigram, copy(model))
+        return _Viterbi(copy(model)).encode
     if isinstance(model, BPE):
         return _bpe_shortcut(replace(model, loop=merge))
     return copy(model).encode
 
 
-def _encode_unigram(model: Unigram, piece: str) -> list[int]:
-    path = best_path(model, piece)
-    if model.unknown not in path and all(map(model.scores.__contains__, path)):
-        return list(map(model.vocab.__getitem__, path))
-    return [token_id for token in model.fuse(path) for token_id in model.ids(token)]
+class _Viterbi:
+    """`Unigram.encode` without its calls."""
 
+    def __init__(self, model: Unigram) -> None:
+        self.model = model
 
-def best_path(model: Unigram, piece: str) -> list[str]:
-    """`Unigram.best_path` without its calls. The array rounds each sum that it stores."""
-    size, longest, score_of = len(piece), model.longest, model.scores.get
-    unknown_score = model.unknown_score()
-    limit = inf if model.rebase_beyond is None else model.rebase_beyond
-    totals = array("f" if model.single_precision else "d", [0.0] + [-inf] * size)
-    starts = [*range(-1, size)]
-    for start in range(size):
-        base, reach = totals[start], min(start + longest, size) + 1
-        if not -limit <= base <= limit:
-            for stop in range(start, reach):
-                totals[stop] -= base
-            base = 0.0
-        for stop in range(start + 1, reach):
-            if (score := score_of(piece[start:stop])) is None:
-                if stop > start + 1:
-                    continue
-                score = unknown_score
-            if base + score > (best_so_far := totals[stop]):
-                totals[stop] = base + score
-                if totals[stop] > best_so_far:  # rounding may have made it a tie
-                    starts[stop] = start
-    path, stop = [], size
-    while stop:
-        path.append(piece[starts[stop] : stop])
-        stop = starts[stop]
-    return path[::-1]
+    def encode(self, piece: str) -> list[int]:
+        model, path = self.model, self.best_path(piece)
+        if model.unknown not in path and all(map(model.scores.__contains__, path)):
+            return list(map(model.vocab.__getitem__, path))
+        return [token_id for token in model.fuse(path) for token_id in model.ids(token)]
+
+    def best_path(self, piece: str) -> list[str]:
+        model, size = self.model, len(piece)
+        longest, score_of, unknown_score = model.longest, model.scores.get, model.unknown_score()
+        prefixes = self._prefixes if size >= PREFIXES_FROM else None
+        limit = inf if model.rebase_beyond is None else model.rebase_beyond
+        # The array rounds each sum that it stores.
+        totals = array("f" if model.single_precision else "d", [0.0] + [-inf] * size)
+        starts = [*range(-1, size)]
+        for start in range(size):
+            base, reach = totals[start], min(start + longest, size) + 1
+            if not -limit <= base <= limit:
+                for stop in range(start, reach):
+                    totals[stop] -= base
+                base = 0.0
+            for stop in range(start + 1, reach):
+                if (score := score_of(text := piece[start:stop])) is None:
+                    if stop == start + 1:
+                        score = unknown_score
+                    elif prefixes is None or text in prefixes:
+                        continue
+                    else:
+                        break
+                if base + score > (best_so_far := totals[stop]):
+                    totals[stop] = base + score
+                    if totals[stop] > best_so_far:  # rounding may have made it a tie
+                        starts[stop] = start
+        path, stop = [], size
+        while stop:
+            path.append(piece[starts[stop] : stop])
+            stop = starts[stop]
+        return path[::-1]
+
+    @cached_property
+    def _prefixes(self) -> set[str]:
+        """The beginnings of tokens that are not tokens themselves."""
+        scores = self.model.scores
+        found: set[str] = set()
+        for token in scores:
+            while (token := token[:-1]) and token not in scores and token not in found:
+                found.add(token)
+        return found
 
 
 def _bpe_shortcut(model: BPE) -> Encode:

@@ -42,10 +42,10 @@ class _Mapping(NamedTuple):
 
     def _mapped(self, stretch: re.Match[str]) -> str:
         short = len(stretch[0]) < STRETCH_LENGTH
-        return _remembered(self.stage, stretch[0]) if short else self.stage.normalize(stretch[0])
+        return mapped_stretch(self.stage, stretch[0]) if short else self.stage.normalize(stretch[0])
 
 
-_remembered = lru_cache(maxsize=STRETCHES_KEPT)(MapClusters.normalize)
+mapped_stretch = lru_cache(maxsize=STRETCHES_KEPT)(MapClusters.normalize)
 
 
 class _Find(NamedTuple):

@@ -79,7 +79,7 @@ def test_the_best_path_is_that_of_sentencepiece(data, samples):
     plain = replace(reference, fast=False)
     rewritten = sentencepiece_of(sentencepiece.write(reference)["tokenizer.model"])
     reserved = {token.id for token in reference.added}
-    for text in [*samples, "\x1c", "".join(samples)]:
+    for text in [*samples, "\x1c", "".join(samples) * 6]:
         expected = library.encode(text)
         assert reference.encode(text) == plain.encode(text) == expected, text
         assert rewritten.encode(text) == expected, text
