@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from tokref.errors import VocabularyError
 from tokref.unicode import graphemes
@@ -25,7 +26,9 @@ _LABEL = _IS_VALUE | 0xFF
 _ENDS_KEY = 1 << 8  # the unit at this node's base is a value
 _LARGE_OFFSET = 1 << 9  # the offset counts in steps of 256
 _OFFSET_SHIFT = 10
-MAX_KEY = 256  # bytes of a key that `entries` follows; a damaged trie may have a cycle
+# A damaged trie may have a cycle. `entries` takes it for one past these sizes.
+MAX_KEY = 256  # bytes
+MAX_PREFIXES = 1 << 21  # several times what the usual map has
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,14 @@ class CharacterMap:
             if 0 < (label := unit & _LABEL) < _IS_VALUE:
                 children[node ^ label].append((bytes([label]), node))
         pending = [(b"", 0)]
+        visited = count()
         while pending:
             key, node = pending.pop()
+            if len(key) > MAX_KEY or next(visited) > MAX_PREFIXES:
+                raise _damaged("its trie has no end")
             if key and units[node] & _ENDS_KEY:
                 yield key.decode(errors="replace"), self._replacement(self._base(node))
-            if len(key) < MAX_KEY:
-                pending += ((key + byte, child) for byte, child in children[self._base(node)])
+            pending += ((key + byte, child) for byte, child in children[self._base(node)])
 
     @property
     def replacements(self) -> list[str]:
@@ -79,24 +84,25 @@ class CharacterMap:
             start = units[base] & ~_IS_VALUE
             return replacements[start : replacements.index(0, start)].decode()
         except (IndexError, ValueError):
-            raise _damaged() from None
+            raise _damaged("a key has no replacement") from None
 
     @cached_property
     def _parts(self) -> tuple[tuple[int, ...], bytes]:
         size = int.from_bytes(self.data[:_UNIT], "little")
+        if not 0 < size <= len(self.data) - _UNIT or size % _UNIT:
+            raise _damaged(f"it has {len(self.data):,} bytes, and claims a trie of {size:,}")
         replacements = self.data[_UNIT + size :]
         try:
             replacements.decode()
-            units = struct.unpack_from(f"<{size // _UNIT}I", self.data, _UNIT)
-        except (UnicodeDecodeError, struct.error):
-            raise _damaged() from None
-        if not units or size % _UNIT:
-            raise _damaged()
-        return units, replacements
+        except UnicodeDecodeError as error:
+            raise _damaged(f"its byte {_UNIT + size + error.start:,} is not UTF-8") from None
+        return struct.unpack_from(f"<{size // _UNIT}I", self.data, _UNIT), replacements
 
 
-def _damaged() -> VocabularyError:
-    return VocabularyError("its character map is empty or damaged. Download the file again.")
+def _damaged(problem: str) -> VocabularyError:
+    return VocabularyError(
+        f"its character map is empty or damaged: {problem}. Download the file again."
+    )
 
 
 @dataclass(frozen=True)

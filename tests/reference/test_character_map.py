@@ -1,6 +1,7 @@
 """The precompiled character map in both readings, and grapheme clusters."""
 
 import pickle
+import struct
 from base64 import b64encode
 from functools import cache
 
@@ -60,6 +61,13 @@ def test_the_clusters_are_those_of_tokenizers_at_every_edge_of_a_class():
 
 def test_the_entries_are_the_rules_that_were_compiled():
     assert sorted(CharacterMap(character_map(RULES)).entries()) == sorted(RULES)
+
+
+def test_a_trie_with_a_cycle_is_not_listed_for_ever():
+    # Units 1 and 2 have the labels 1 and 2, and offsets that lead back to the root's base, 0.
+    table = CharacterMap(struct.pack("<4I", 12, 0, 1 << 10 | 1, 2 << 10 | 2) + b"\0")
+    with pytest.raises(VocabularyError, match="has no end"):
+        list(table.entries())
 
 
 def mapping(data):
