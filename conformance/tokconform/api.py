@@ -1,11 +1,12 @@
 """The functions behind `tokconform.check` and `tokconform.assert_conforms`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
-from tokconform.checker import Check
-from tokconform.config import make_options
-from tokconform.model import CheckError
+from msgspec.structs import replace
+
+from tokconform.model import CheckError, require_posix
 from tokconform.report.model import Report
 from tokconform.report.terminal import summary_text
 from tokref import VocabularyError
@@ -18,16 +19,26 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
 
     Each flag is a keyword: port="node port.js", level="quick", time_budget=60. `python` is a
     tokenizer, or "MODULE:ATTR". Files are written only if `out` is given, `jobs` is 1 unless
-    given, and tokconform.toml is not read. Raises CheckError if the check cannot be made.
+    given, and tokconform.toml is read only if it is given as `config`. Raises CheckError if the
+    check cannot be made.
     """
+    require_posix()
+    from tokconform.checker import Check, outdating
+    from tokconform.config import make_options
+
     by_name = isinstance(python, str)
-    given = {"jobs": 1, "vocabularies": vocabularies or None, **options}
-    chosen = make_options({**given, "python": python if by_name else None})
-    if chosen.port is not None and python is not None:
-        raise CheckError("Give `port` or `python`, not both.")
+    file = options.pop("config", None)
+    given = {"vocabularies": vocabularies or None, **options, "python": python if by_name else None}
     try:
-        job = Check(chosen, tokenizer=None if by_name else python)
-        report = job.run()
+        with outdating(None if options.get("case") else options.get("out")):
+            chosen = make_options(given, file and Path(file))
+            if chosen.port and python is not None:
+                raise CheckError("Give `port` or `python`, not both.")
+            report = Check(
+                replace(chosen, jobs=chosen.jobs or 1),
+                tokenizer=None if by_name else python,
+                baseline_may_be_missing="baseline" not in options,
+            ).run()
     except (VocabularyError, OSError) as error:
         raise CheckError(str(error)) from error
     if report.interrupted:
@@ -38,7 +49,7 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
 def assert_conforms(python: Any = None, *vocabularies: Name, **options: Any) -> Report:
     """As `check`, for a test: raises AssertionError with the findings unless all is well."""
     __tracebackhide__ = True
-    if python is None and not (options.get("port") or options.get("against")):
+    if python is None and not any(map(options.get, ("port", "against", "config"))):
         raise CheckError("Give a tokenizer, or a port's command as port=...")
     report = check(*vocabularies, python=python, **options)
     if report.status:

@@ -8,43 +8,29 @@ import platform
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from tokconform import conclude
-from tokconform.baseline.accepted import Accepted, case_of, unit_of
-from tokconform.baseline.file import Entry, read_baseline, update_baseline
-from tokconform.baseline.ruling import rule
+from tokconform.baseline.accepted import Accepted
+from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
 from tokconform.config import Options, cpu_count
-from tokconform.diagnose import Diagnosis, Known, diagnose, known_causes_of
-from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
 from tokconform.expected.cache import prune_cache, versions
-from tokconform.faults import Choice
-from tokconform.interrupts import uninterrupted
-from tokconform.model import CheckError, Gap, Verdict
+from tokconform.model import CheckError, Gap, Level
+from tokconform.one_run import OneRun, Outcome, Setting
+from tokconform.progress import Progress
 from tokconform.report import store
-from tokconform.report.model import Report, Run
-from tokconform.run import runner
-from tokconform.run.plan import Planner
-from tokconform.run.result import RunResult
-from tokconform.run.session import Job, Session, Unit
-from tokconform.run.unit import UnitResult
-from tokconform.run.workers import Workers, workers_for
+from tokconform.report.model import Report
+from tokconform.run.plan import PROBES, Planner
+from tokconform.run.session import Unit
 from tokconform.spool import Spool
-from tokconform.storage import replacing
+from tokconform.storage import replacing, write_atomically
 from tokconform.targets import TargetSpec, libraries
-from tokconform.targets.kinds import LIBRARY
+from tokconform.targets.kinds import LIBRARY, OBJECT
 from tokconform.vocabularies import Spec, Vocabulary, open_vocabulary, probes
-
-Progress = Callable[[str, int, int | None, int], None]  # what is going on; units done, of; cases
-
-
-def no_progress(doing: str, done: int, total: int | None, cases: int) -> None:
-    pass
 
 
 class Check:
@@ -53,38 +39,50 @@ class Check:
         options: Options,
         *,
         tokenizer: Any = None,
-        progress: Progress = no_progress,
+        progress: Progress | None = None,
         command: Iterable[str] = (),
         baseline_may_be_missing: bool = False,
         endless: Callable[[], Iterable[Unit]] | None = None,
     ) -> None:
         """`endless` gives units until the time budget ends, in place of the corpora."""
-        self.options, self.tokenizer, self.progress = options, tokenizer, progress
-        self.update_command = shlex.join([*(command or options.command), "--update-baseline"])
+        self.options, self.progress = options, progress or Progress()
+        self.ports = options.ports
+        if tokenizer is not None:
+            name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
+            self.ports = [TargetSpec(OBJECT, str(name), tokenizer)]
         self.planner = Planner(options.selection)
-        self.endless = endless
+        self.setting = Setting(
+            options=options,
+            planner=self.planner,
+            progress=self.progress,
+            update_command=shlex.join([*(command or options.command), "--update-baseline"]),
+            endless=endless,
+        )
         self.baseline = self._read_baseline(baseline_may_be_missing)
         self.updates: dict[tuple[str, str], list[Entry]] = {}
-        self.lines: BinaryIO | None = None  # divergences.jsonl
+        self.coverage: list[Coverage] = []  # for an update
         self.report = Report(
+            date=_today(),
+            strict=options.strict,
             level=options.level.value,
             seed=options.seed,
             shard=options.shard_of,
             plan=options.plan,
             versions={"python": platform.python_version(), **versions()},
             cpus=cpu_count(),
+            warnings=[*self.planner.warnings, *(w for port in self.ports for w in port.warnings)],
         )
         self.end = time.time() + options.time_budget if options.time_budget else None
 
-    def _read_baseline(self, may_be_missing: bool) -> list[Entry]:
-        if self.options.baseline is None:
-            return []
-        path = Path(self.options.baseline)
-        if path.exists():
-            return read_baseline(path)
-        if not (may_be_missing or self.options.update_baseline):
-            raise CheckError(f"There is no baseline {path}. Create it with: {self.update_command}")
-        return []
+    def _read_baseline(self, may_be_missing: bool) -> Baseline:
+        path = Path(self.options.baseline or "")
+        if self.options.baseline is None or (self.options.update_baseline and not path.exists()):
+            return Baseline()
+        if not (path.exists() or may_be_missing):
+            raise CheckError(
+                f"There is no baseline {path}. Create it with: {self.setting.update_command}"
+            )
+        return read_baseline(path) if path.exists() else Baseline()
 
     def run(self) -> Report:
         options, report = self.options, self.report
@@ -93,16 +91,16 @@ class Check:
             pairs = list(self._pairs())
             if options.out:
                 scratch = stack.enter_context(replacing(Path(options.out, "divergences.jsonl")))
-                self.lines = stack.enter_context(scratch.open("wb"))
+                self.setting = replace(self.setting, lines=stack.enter_context(scratch.open("wb")))
             failure = self._run_all(pairs)
             if options.case and not any(run.cases for run in report.runs) and not failure:
                 raise CheckError(
                     f"There is no case {options.case} in the last report or the corpora. Give the "
-                    "vocabulary, --out and --corpus of the run that named it."
+                    "vocabulary, --corpus and, as --case-from, the folder of the run that named it."
                 )
         report.complete &= not report.interrupted
         if options.baseline and self.updates and not report.interrupted:
-            update_baseline(Path(options.baseline), self.updates)
+            update_baseline(Path(options.baseline), self.updates, self.coverage)
             count = sum(map(len, self.updates.values()))
             report.notes.append(f"Updated {options.baseline}: {count} accepted.")
         if options.out:
@@ -126,7 +124,7 @@ class Check:
             self.report.interrupted = True
         except CheckError as error:
             if not self.report.runs:
-                raise
+                raise CheckError("\n".join([str(error), *self.report.warnings])) from None
             self.report.interrupted = True
             self.report.notes.append(str(error))
             return error
@@ -140,156 +138,94 @@ class Check:
     def _run_with_probes(self, spec: Spec, target: TargetSpec, left: int) -> None:
         """`left` counts this pair and those after it, which share what remains of the time."""
         with closing(Spool[Any]()) as records:
-            run, real_run = self.run_one(spec, target, left, records, None)
-            if run.problems or not self.planner.wants_probes:
-                return
-            for name in probes.applicable(real_run.session.vocabulary, target.formats):
-                if self._must_stop:
-                    return
-                if self.end and time.time() > self.end - (left - 1) * run.seconds:
-                    run.left_out.setdefault(Gap.OUT_OF_TIME.words, 0)
-                    self.report.complete = False
-                    return
-                probe = replace(spec, probe=name, formats=target.formats)
-                try:
-                    for format_name in target.formats:
-                        open_vocabulary(probe).files(format_name)
-                except CheckError:
-                    continue  # that format cannot hold this probe
-                with closing(Spool[Any]()) as own:
-                    try:
-                        self.run_one(probe, target, left, own, real_run)
-                    except _ProbeRefused as refusal:
-                        self.report.runs.append(refusal.run)
-                        if refusal.guesses_pattern:
-                            return
+            real = self.run_one(spec, target, left, records, None)
+            judged_on = self._run_probes(real, left) if self.planner.wants_probes else []
+        if not target.kind.is_library:
+            self._hold_coverage(real, judged_on)
+
+    def _run_probes(self, real: Outcome, left: int) -> list[str] | None:
+        """Return those that the port took up, or None if it was not shown them all."""
+        session, taken = real.as_real_run.session, list[tuple[str, bool]]()
+        target, skipped_for = session.job.target, None
+        for name in probes.applicable(session.vocabulary, target.formats):
+            if self._must_stop or real.run.problems or real.result.stopped is Gap.SLOW_PORT:
+                real.run.never_ran += [PROBES] * (not taken)
+                return None
+            if self.end and time.time() > self.end - (left - 1) * real.run.seconds:
+                skipped_for = skipped_for or Gap.OUT_OF_TIME
+            probe = replace(session.job.spec, probe=name, formats=target.formats)
+            try:
+                for format_name in target.formats:
+                    open_vocabulary(probe).files(format_name)
+            except CheckError:
+                continue  # that format cannot hold this probe
+            with closing(Spool[Any]()) as records:
+                outcome = self.run_one(probe, target, left, records, real.as_real_run, skipped_for)
+            if outcome.result.stopped is Gap.PATTERN_GUESSED:
+                skipped_for = Gap.PATTERN_GUESSED
+            taken.append((name, not (skipped_for or outcome.result.refusal)))
+        recorded = real.ruling.accepted.coverage
+        # A probe that is refused now has a gap to show for it, so it stays among the recorded.
+        kept = recorded.probes if recorded and not self.options.update_baseline else []
+        return None if skipped_for is Gap.OUT_OF_TIME else [n for n, ok in taken if ok or n in kept]
+
+    def _hold_coverage(self, real: Outcome, judged_on: list[str] | None) -> None:
+        """Record what the port was judged on, or fail it for probes that it is no longer given."""
+        options, accepted, run = self.options, real.ruling.accepted, real.run
+        recorded = accepted.coverage.probes if accepted.coverage else []
+        level_has_probes = options.level is not Level.QUICK and not (options.corpus or options.case)
+        due = self.planner.wants_probes and not options.case
+        due |= level_has_probes and (options.strict or options.update_baseline)
+        probed = judged_on if due and judged_on is not None else recorded
+        if real.ruling.new_entries is not None:
+            levels = [options.level, *([accepted.coverage.level] if accepted.coverage else [])]
+            self.coverage.append(
+                Coverage(
+                    vocabulary=accepted.scope[0],
+                    sha256=run.sha256,
+                    level=max(levels, key=lambda level: level.depth),
+                    operations=[*run.operations, *["raw"] * real.result.raw],
+                    probes=probed,
+                )
+            )
+        elif lost := [name for name in recorded if name not in probed]:
+            run.problems.append(
+                f"The baseline records the probes {', '.join(lost)}, which no longer run. Give "
+                "the port its vocabulary through a placeholder, or update the baseline with: "
+                + self.setting.update_command
+            )
 
     def run_one(
-        self, spec: Spec, target: TargetSpec, left: int, records: Spool[Any], real: RealRun | None
-    ) -> tuple[Run, RealRun]:
-        """The four steps: run the cases, diagnose, rule by the baseline, and write it down."""
-        options, started = self.options, time.monotonic()
-        vocabulary = open_vocabulary(spec)
-        is_port = not target.kind.is_library
-        accepted = Accepted.of(self.baseline, vocabulary.name, "" if is_port else target.name)
-        session = Session(self._job(spec, target, accepted, left))
-        blank = Run(
-            vocabulary=vocabulary.name,
-            target=target.name,
-            label=options.label if is_port else "",
-            sha256=vocabulary.sha256,
-            authority=session.source.name,
-            probe_of=vocabulary.probe_of,
-        )
-        title = f"{blank.vocabulary} on {blank.label or blank.target}"
-        workers = workers_for(session, 1 if options.case else options.workers, options.scheduler)
-        with closing(session), ExitStack() as stack:
-            stack.callback(workers.stop)
-            self.progress(title, 0, None, 0)
-            result = self._start(session, records, blank, real)
-            if not result.stopped:
-                result = self._run_units(result, workers, accepted, title)
-            self.progress(f"{title}: finding causes", 0, None, result.verdicts.total())
-            known = Known(causes=list(accepted.causes), examples=accepted.examples, real_run=real)
-            diagnosis = diagnose(result, workers, known, options.time_budget)
-        with closing(diagnosis.attributions), uninterrupted():
-            run = self._conclude(blank, vocabulary, is_port, accepted, result, diagnosis)
-            run.seconds = round(time.monotonic() - started, 2)
-        return run, RealRun(session, list(map(Choice.parse, diagnosis.causes)), records)
-
-    def _job(self, spec: Spec, target: TargetSpec, accepted: Accepted, left: int) -> Job:
-        options = self.options
-        return Job(
-            spec=spec,
-            target=target,
-            level=options.level,
-            seed=options.seed,
-            examples=options.live_examples,
-            timeout=options.timeout,
-            max_bytes=options.max_bytes,
-            deadline=self.end and time.time() + max(self.end - time.time(), 0) / left,
-            stop_at_failure=options.fail_fast and options.baseline is None,
-            watched=frozenset(map(case_of, accepted.pins)),
-            # Half of a unit would not match its batch, now or when the baseline is next used.
-            indivisible=frozenset(map(unit_of, accepted.batches)),
-            all_indivisible=options.update_baseline,
-        )
-
-    def _start(
-        self, session: Session, records: Spool[Any], blank: Run, real: RealRun | None
-    ) -> RunResult:
-        first_shard = (self.options.shard_of or (1,))[0] == 1
-        if real is None:
-            return runner.start(session, records, first_shard)
-        guessed = ""
-        try:
-            result = runner.start(session, records, first_shard)
-            words = result.wiring and (result.log or result.wiring)
-            if not words and session.job.spec.probe == "boundaries":
-                guessed = real.pattern_chosen_by_file(Experiments(session))
-        except CheckError as error:
-            words = str(error)
-        if not (words or guessed):
-            return result
-        blank.cases = blank.verdicts[Verdict.UNSUPPORTED] = int(first_shard)
-        blank.log = words
-        blank.notes = [
-            f"The port splits a small vocabulary with {guessed}'s pattern, so no probe was run."
-            if guessed
-            else f"The port cannot load {blank.vocabulary}."
-        ]
-        raise _ProbeRefused(blank, bool(guessed))
-
-    def _run_units(
-        self, result: RunResult, workers: Workers, accepted: Accepted, title: str
-    ) -> RunResult:
-        session = workers.session
-
-        def fails_fast(key: str, unit: UnitResult) -> bool:
-            failures = unit.failures if self.options.fail_fast else ()
-            reference = session.vocabulary.reference
-            causes = (known_causes_of(f, list(accepted.causes), reference) for f in failures)
-            return not all(accepted.excuse(key, failures, causes))
-
-        units = self.endless() if self.endless else self.planner.units(session)
-        shard, progress = self.options.shard_of or (1, 1), partial(self.progress, title)
-        result = runner.run_units(result, workers, units, shard, fails_fast, progress)
-        return result.without(Gap.OUT_OF_TIME) if self.endless else result
-
-    def _conclude(
         self,
-        blank: Run,
-        vocabulary: Vocabulary,
-        is_port: bool,
-        accepted: Accepted,
-        result: RunResult,
-        diagnosis: Diagnosis,
-    ) -> Run:
-        options, report = self.options, self.report
-        chosen = options.case or options.corpus or options.shard or options.max_bytes
-        covered = None if chosen or result.cut_short else options.level
-        ruling = rule(accepted, result, diagnosis, covered, options.update_baseline)
-        run = conclude.filled(blank, result, diagnosis, ruling)
-        run.problems = list(conclude.problems(run, result, ruling, self.update_command))
-        run.notes = list(conclude.notes(run, result, vocabulary, is_port))
-        if disagreements := list(conclude.misrecorded(run, result)):
-            # A port is not to be blamed for a file. With no port, the file is what is checked.
-            (run.notes if is_port else run.problems).append(disagreements[0])
-            run.notes += disagreements[1:]
-        if self.lines:
-            conclude.write_divergences(self.lines, run, vocabulary, result, diagnosis, ruling)
-        report.interrupted |= diagnosis.interrupted
-        report.complete &= not result.cut_short
-        if run.cases or run.problems or not options.case:
-            report.runs.append(run)
-        if (entries := ruling.new_entries) is not None:
+        spec: Spec,
+        target: TargetSpec,
+        left: int,
+        records: Spool[Any],
+        real: RealRun | None,
+        skipped_for: Gap | None = None,
+    ) -> Outcome:
+        """Make one run, and add it to the report."""
+        name = self.baseline.name_for(
+            spec.name, open_vocabulary(replace(spec, probe=None, formats=())).sha256
+        )
+        oracle = target.name if target.kind.is_library else ""
+        accepted = Accepted.of(self.baseline, name, spec.probe, oracle)
+        deadline = self.end and time.time() + max(self.end - time.time(), 0) / left
+        steps = OneRun(self.setting, spec, target, accepted, deadline, real)
+        outcome = steps.execute(records, skipped_for)
+        self.report.interrupted |= outcome.interrupted
+        self.report.complete &= not outcome.result.cut_short
+        if outcome.run.cases or outcome.run.problems or not self.options.case:
+            self.report.runs.append(outcome.run)
+        if (entries := outcome.ruling.new_entries) is not None:
             self.updates[accepted.scope] = entries
             # Causes that were just accepted for a vocabulary hold for its probes too.
-            self.baseline = [e for e in self.baseline if e.scope != accepted.scope] + entries
-        return run
+            others = [e for e in self.baseline.entries if e.scope != accepted.scope]
+            self.baseline = self.baseline._replace(entries=others + entries)
+        return outcome
 
     def _loads(self, oracle: str, vocabulary: Vocabulary) -> bool:
-        self.progress(f"loading {oracle}", 0, None, 0)
+        self.progress.update(f"loading {oracle}")
         try:
             libraries.open_library(oracle, vocabulary)
         except CheckError as error:
@@ -301,26 +237,39 @@ class Check:
 
     def _pairs(self) -> Iterator[tuple[Spec, TargetSpec]]:
         options = self.options
-        port = options.port_target(self.tokenizer)
         for name in options.vocabularies:
-            self.progress(f"loading {name}", 0, None, 0)
+            self.progress.update(f"loading {name}")
             spec = Spec(name, options.pattern, options.unicode)
             vocabulary = open_vocabulary(spec)
-            against = options.against or (() if port else libraries.applicable(vocabulary))
+            against = options.against or (() if self.ports else libraries.applicable(vocabulary))
             # With no reference, the authority would only be compared with itself.
             against = [o for o in against if vocabulary.reference or o != vocabulary.authority]
-            if not port and not against:
+            if not self.ports and not against:
                 assert vocabulary.outline
                 raise CheckError(
                     f"There is nothing to compare for {name}: {vocabulary.outline.reason}, and no "
                     f"oracle but {vocabulary.authority} applies. Give --port or --python."
                 )
-            yield from ((spec, target) for target in [port] if target)
+            yield from ((spec, target) for target in self.ports)
             yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)
 
 
-class _ProbeRefused(Exception):
-    """The port does not load a probe, or takes another pattern for it than for a real file."""
+@contextmanager
+def outdating(out: str | None) -> Iterator[None]:
+    """If the block fails to make a report in `out`, the old one must not pass for its result."""
+    path = Path(out or "", "report.json")
+    before = path.stat().st_mtime_ns if out and path.is_file() else None
+    try:
+        yield
+    except BaseException as error:
+        with suppress(OSError):
+            if before == path.stat().st_mtime_ns:
+                why = str(error) or "The check was interrupted."
+                report = Report(date=_today(), complete=False, interrupted=True, error=why)
+                write_atomically(path.with_name("divergences.jsonl"), b"")
+                store.save(report, path.parent)
+        raise
 
-    def __init__(self, run: Run, guesses_pattern: bool) -> None:
-        self.run, self.guesses_pattern = run, guesses_pattern
+
+def _today() -> str:
+    return datetime.now(UTC).date().isoformat()

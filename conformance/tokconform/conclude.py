@@ -1,26 +1,28 @@
 """Write down a run's result, its diagnosis and the baseline's ruling, as a report holds them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
 from msgspec.structs import replace
 
-from tokconform.baseline.ruling import Ruling
+from tokconform.baseline.ruling import Ruling, Unexcused
 from tokconform.cases.sweep import choose_probes
 from tokconform.diagnose import Diagnosis
-from tokconform.model import Answer, Gap, Verdict, case_id
+from tokconform.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
 from tokconform.operations import Op
 from tokconform.report.align import first_offset
-from tokconform.report.model import Data, Divergence, Run, output_of
-from tokconform.report.text import show_data, show_output
+from tokconform.report.build import finding_for
+from tokconform.report.model import Data, Divergence, Finding, Run, Unjudged, output_of
+from tokconform.report.text import counted, show_data, show_output
 from tokconform.run.result import RunResult
+from tokconform.run.unit import Failure
 from tokconform.vocabularies import Vocabulary
 
 
-def filled(blank: Run, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
-    """`blank` says only what was run on what."""
+def filled(blank: Run, result: RunResult, findings: Iterable[Finding], gaps: list[Unjudged]) -> Run:
+    """`blank` says what was to be run on what, with all its corpora under `never_ran`."""
     corpora: dict[str, Counter[Verdict]] = defaultdict(Counter)
     scripts: dict[str, Counter[Verdict]] = defaultdict(Counter)
     undefined: Counter[str] = Counter()
@@ -33,13 +35,17 @@ def filled(blank: Run, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) 
             left_out[fate.gap.words] += count
         if fate.why_undefined:
             undefined[fate.why_undefined] += count
-    findings = [replace(f, accepted=f.key in ruling.excused_findings) for f in diagnosis.findings]
     verdicts = result.verdicts
     return replace(
         blank,
         cases=verdicts.total(),
         verdicts=blank.verdicts | verdicts,
         findings=sorted(findings, key=lambda f: (not f.verdict.fails, -f.count, f.key)),
+        planned=result.fates.total(),
+        gaps=gaps,
+        never_ran=[
+            name for name in blank.never_ran if not any(v.judges for v in corpora.get(name, ()))
+        ],
         operations=list(result.operations),
         unchecked=_unchecked(result, bool(blank.probe_of)),
         corpora={name: dict(counts) for name, counts in corpora.items()},
@@ -48,6 +54,72 @@ def filled(blank: Run, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) 
         left_out={**left_out, **result.skipped_records},
         timings=list(result.timings),
         log=result.log,
+    )
+
+
+def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
+    for gap, (accepted, lost, example) in sorted(ruling.gaps.items()):
+        corpora: Counter[str] = Counter()
+        for fate, count in result.fates.items():
+            if fate.gap is gap:
+                corpora[fate.corpus] += count
+        fails = gap.blame is Blame.DEATH or lost or (strict and gap.blame is Blame.PORT)
+        detail = result.refusal if gap is result.stopped else ""
+        yield Unjudged(
+            reason=gap.value,
+            words=gap.words,
+            count=corpora.total(),
+            at_least=gap is result.stopped and result.uncounted,
+            corpora=dict(corpora),
+            detail=f"The shortest that is new: {_shown(example)}." if example else detail,
+            accepted=accepted,
+            lost=lost,
+            status=0 if accepted else 1 if fails else 2 if strict else 0,
+        )
+
+
+def _shown(case: Failure) -> str:
+    return f"{case.op} of {show_data(Data.of_input(case.op, case.case.data), 40)}"
+
+
+def findings(
+    vocabulary: Vocabulary, result: RunResult, diagnosis: Diagnosis, ruling: Ruling
+) -> Iterator[Finding]:
+    for finding in diagnosis.findings:
+        if not finding.verdict.fails:
+            yield replace(finding, accepted=ruling.gaps[Gap.TOO_SLOW].accepted)
+        elif ruling.unexcused is None:
+            yield finding
+        elif not (new := ruling.unexcused.get(finding.key)):
+            yield replace(finding, accepted=True)
+        else:
+            yield finding if new.number == finding.count else _regression(vocabulary, finding, new)
+    if result.stopped is Gap.PROBE_CRASHED:
+        answers = Answer(Status.UNDEFINED), Answer.failure(Status.CRASH, result.refusal)
+        title = "dies or hangs on loading this vocabulary"
+        died = finding_for(vocabulary, result.operations[0], b"", *answers, Stage.LOAD, title)
+        accepted = ruling.gaps[Gap.PROBE_CRASHED].accepted
+        yield replace(
+            died, verdict=Verdict.CRASH, key=Gap.PROBE_CRASHED.value, count=1, accepted=accepted
+        )
+
+
+def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Finding:
+    """A finding that is accepted in part is shown on a case that is not, though that is longer."""
+    case = new.newest
+    shown = finding_for(
+        vocabulary, case.op, case.case.data, case.expected, case.got, finding.stage, finding.title
+    )
+    return replace(
+        shown,
+        causes=finding.causes,
+        explanations=finding.explanations,
+        key=finding.key,
+        count=finding.count,
+        corpora=finding.corpora,
+        origin=case.case.name,
+        detail=f"The baseline accepts all but {new.number:,} of its "
+        f"{counted(finding.count, 'case')}. The input shown is one of those.",
     )
 
 
@@ -67,10 +139,28 @@ def problems(run: Run, result: RunResult, ruling: Ruling, update_command: str) -
             "The port crashed, hung or broke the protocol too often to be restarted again, "
             "so some cases were not run. Fix that first."
         )
+    if lost := ruling.lost_operations:
+        yield (
+            f"The port no longer offers {', '.join(lost)}, which the baseline records. If that "
+            f"is meant, update it with: {update_command}"
+        )
     for entry, why in ruling.stale:
-        yield f'The baseline entry "{entry.name}" {why}. Update it with: {update_command}'
+        if entry.op not in lost:
+            yield f'The baseline entry "{entry.name}" {why}. Update it with: {update_command}'
     if result.stopped is Gap.FAIL_FAST and not run.failures and not ruling.stale:
         yield "The run stopped early at an accepted failure. Drop --fail-fast."
+
+
+def baseline_notes(run: Run, ruling: Ruling, update_command: str) -> Iterator[str]:
+    for cause, entries in ruling.explained.items():
+        names = ", ".join(f'"{entry.name}"' for entry in entries)
+        yield (
+            f"The baseline entry {names} is now explained by {cause}, and accepts it. To record "
+            f"that, run: {update_command}"
+        )
+    acceptable = any(gap.status and not Gap(gap.reason).cuts_short for gap in run.gaps)
+    if acceptable and not run.problems and update_command:
+        yield f"To accept the cases that were not judged, run: {update_command}"
 
 
 def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) -> Iterator[str]:
@@ -78,10 +168,11 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         case, op = unanswered.case, unanswered.op
         if unanswered.verdict is Verdict.UNSUPPORTED:
             if is_port and op in result.judged_ops:
-                shown = show_data(Data.of_input(op, case.data), 40)
-                yield f"Declined cases are not judged. The shortest is {op} of {shown}."
+                yield f"Declined cases are not judged. The shortest is {_shown(unanswered)}."
         elif all(finding.verdict.fails for finding in run.findings):
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
+    if result.passing_stalls:
+        yield "An answer that did not come in time came when it was asked for again."
     if vocabulary.outline:
         yield (
             f"{vocabulary.authority} alone judges {vocabulary.name}, because "

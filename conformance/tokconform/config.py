@@ -11,7 +11,7 @@ from tokconform.model import CheckError, Level
 from tokconform.run.plan import Selection
 from tokconform.storage import digest
 from tokconform.targets import TargetSpec, libraries
-from tokconform.targets.kinds import LIBRARY, OBJECT, PORT_KINDS
+from tokconform.targets.kinds import LIBRARY, PORT_KINDS
 from tokconform.toml_files import convert, read_toml
 
 CONFIG = Path("tokconform.toml")
@@ -23,6 +23,8 @@ PLAN_OPTIONS = (
     "vocabularies", "level", "corpus", "seed", "max_bytes", "unicode", "pattern", "probes",
     "live_examples",
 )  # fmt: skip
+# And on these, which stay out of the digest where they are not given, as in the first release.
+FURTHER_PLAN_OPTIONS = ("column", "whole", "corpus_format", "case")
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -32,8 +34,9 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     """Each field is a flag of `check`, and under the same name a key of tokconform.toml."""
 
     vocabularies: tuple[str, ...] = ("gpt2",)
-    port: str | None = None
-    python: str | None = None
+    port: tuple[str, ...] = ()
+    python: tuple[str, ...] = ()
+    interpreter: str | None = None
     against: tuple[str, ...] = ()
     label: str = ""
     level: Level = Level.STANDARD
@@ -42,6 +45,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     whole: bool = False
     corpus_format: str | None = None
     probes: bool = True
+    strict: bool = False
     out: str | None = None
     baseline: str | None = None
     update_baseline: bool = False
@@ -53,6 +57,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     time_budget: Seconds | None = None
     max_bytes: Count | None = None
     case: str | None = None
+    case_from: str | None = None
     unicode: str | None = None
     pattern: str | None = None
     shard: Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,5}/[1-9][0-9]{0,5}$")] | None = None
@@ -79,7 +84,8 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
 
     @property
     def plan(self) -> str:
-        return digest(*(getattr(self, name) for name in PLAN_OPTIONS))
+        further = [(name, value) for name in FURTHER_PLAN_OPTIONS if (value := getattr(self, name))]
+        return digest(*(getattr(self, name) for name in PLAN_OPTIONS), *further)
 
     @property
     def selection(self) -> Selection:
@@ -89,20 +95,13 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
             reading=ReadOptions(self.column, self.whole, self.corpus_format),
             probes=self.probes,
             case=self.case,
-            last_report=self.out,
+            last_report=self.case_from or self.out,
         )
 
     @property
     def ports(self) -> list[TargetSpec]:
-        named = ((kind, getattr(self, kind.option)) for kind in PORT_KINDS)
-        return [TargetSpec(kind, name) for kind, name in named if name is not None]
-
-    def port_target(self, tokenizer: Any = None) -> TargetSpec | None:
-        """The port that is under test, which may be a tokenizer handed to the API."""
-        if tokenizer is None:
-            return next(iter(self.ports), None)
-        name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
-        return TargetSpec(OBJECT, str(name), tokenizer)
+        named = ((kind, name) for kind in PORT_KINDS for name in getattr(self, kind.option))
+        return [TargetSpec(kind, name, interpreter=self.interpreter) for kind, name in named]
 
     @property
     def command(self) -> list[str]:
@@ -122,10 +121,16 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
     values = {key.replace("_", "-"): value for key, value in given.items() if value is not None}
     values = _tidied(values)
     if config:
+        if not config.is_file():
+            raise CheckError(
+                f"There is no configuration file {config}. Commit it, check the working "
+                "directory, or write one with `tokconform init LANGUAGE`."
+            )
         stored = _tidied(read_toml(config, FORMAT))
         convert(stored, Options, str(config))
         if any(key in values for key in TARGET_KEYS):
-            stored = {key: value for key, value in stored.items() if key not in TARGET_KEYS}
+            replaced = (*TARGET_KEYS, *["interpreter"] * ("python" not in values))
+            stored = {key: value for key, value in stored.items() if key not in replaced}
         values = stored | values
     options = convert(values, Options, "The options")
     _check(options)
@@ -135,7 +140,7 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
 def _tidied(values: dict[str, Any]) -> dict[str, Any]:
     """Take one value where a list may stand, a path for a string, and 16.0 for "16.0"."""
     tidy = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in values.items()}
-    for key in ("vocabularies", "corpus", "against"):
+    for key in ("vocabularies", "corpus", *TARGET_KEYS):
         items = [tidy[key]] if isinstance(tidy.get(key), str) else tidy.get(key)
         if isinstance(items, list | tuple) and all(isinstance(i, str | os.PathLike) for i in items):
             names = [os.fspath(item) for item in items]
@@ -151,8 +156,14 @@ def _tidied(values: dict[str, Any]) -> dict[str, Any]:
 def _check(options: Options) -> None:
     if not options.vocabularies:
         raise CheckError("There is no vocabulary to check. Name one, such as gpt2.")
-    if len(ports := options.ports) > 1:
-        raise CheckError(f"Give {' or '.join(port.flags[0] for port in ports)}, not both.")
+    if len(flags := dict.fromkeys(port.flags[0] for port in options.ports)) > 1:
+        raise CheckError(f"Give {' or '.join(flags)}, not both.")
+    if options.interpreter and not options.python:
+        raise CheckError(
+            "--interpreter says which Python runs --python. Give --python MODULE:ATTR."
+        )
+    if len(options.ports) > 1 and (options.update_baseline or options.label):
+        raise CheckError("--update-baseline and --label are about one port. Check each by itself.")
     libraries.check_names(options.against)
     if (shard := options.shard_of) and shard[0] > shard[1]:
         raise CheckError(f"There is no shard {options.shard}. Count from 1/N to N/N.")

@@ -1,8 +1,9 @@
 """The few values that every layer shares: case, answer, verdict and gap."""
 
 import hashlib
+import os
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,15 @@ from tokconform.operations import Op, parse_ids, spell_ids
 
 class CheckError(Exception):
     """The check could not be made. The message names the cause and the remedy."""
+
+
+def require_posix() -> None:
+    """Ports are run with POSIX's process groups, signals and non-blocking pipes."""
+    if os.name != "posix":
+        raise CheckError(
+            "tokconform does not run on Windows itself. Use WSL: run `wsl --install`, and "
+            "install tokconform and build your port inside it."
+        )
 
 
 class Level(StrEnum):
@@ -55,29 +65,44 @@ class Stage(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Blame(Enum):
+    """Whose doing a gap is, which decides what it does to the exit status."""
+
+    DEATH = auto()  # the port died: status 1
+    PORT = auto()  # status 1 under --strict, or where a baseline recorded more coverage
+    OPTION = auto()  # the user left the cases out: status 2 under --strict
+    CUT_SHORT = auto()  # the same, and no baseline can accept it
+
+
 class Gap(StrEnum):
-    """Why a planned case was not judged: its name, its words in a report, and if it ends a run."""
+    """Why a planned case was not judged: its name, whose doing it is, and its words in a report."""
 
-    OVER_THE_CAP = "max-bytes", "longer than --max-bytes", False
-    AFTER_SLOW = "after-slow", "longer than an input that was too slow", False
+    DECLINED = "declined", Blame.PORT, "the port declined"
+    TOO_SLOW = "slow", Blame.PORT, "a long input got no answer in time"
+    AFTER_SLOW = "after-slow", Blame.PORT, "longer than an input that was too slow"
     AFTER_CRASH = (
-        "after-crash",
-        "longer than an input of the same kind that crashed the port",
-        False,
-    )
-    OUT_OF_RESTARTS = "restarts", "the port had used up its restarts", True
-    OUT_OF_TIME = "time-budget", "the time budget ran out", True
-    FAIL_FAST = "fail-fast", "--fail-fast stopped at the first failure", True
-    WIRING = "smoke-check", "the smoke check failed", True
-    INTERRUPTED = "interrupted", "the run was interrupted", True
+        "after-crash", Blame.PORT, "longer than an input of the same kind that crashed the port"
+    )  # fmt: skip
+    PROBE_REFUSED = "refused", Blame.PORT, "the port refused a probe vocabulary"
+    PATTERN_GUESSED = "pattern-guessed", Blame.PORT, "the port guesses a probe's split pattern"
+    PROBE_CRASHED = "crashed", Blame.DEATH, "the port died or hung on loading a probe vocabulary"
+    OVER_THE_CAP = "max-bytes", Blame.OPTION, "longer than --max-bytes"
+    OUT_OF_RESTARTS = "restarts", Blame.CUT_SHORT, "the port had used up its restarts"
+    OUT_OF_TIME = "time-budget", Blame.CUT_SHORT, "the time budget ran out"
+    FAIL_FAST = "fail-fast", Blame.CUT_SHORT, "--fail-fast stopped at the first failure"
+    SLOW_PORT = "slow-port", Blame.CUT_SHORT, "the port is slow, and had failed already"
+    WIRING = "smoke-check", Blame.CUT_SHORT, "the smoke check failed"
+    INTERRUPTED = "interrupted", Blame.CUT_SHORT, "the run was interrupted"
 
+    blame: Blame
     words: str
     cuts_short: bool
 
     def __new__(cls, name: str, *row: Any) -> "Gap":
         gap = str.__new__(cls, name)
         gap._value_ = name
-        gap.words, gap.cuts_short = row
+        gap.blame, gap.words = row
+        gap.cuts_short = gap.blame is Blame.CUT_SHORT
         return gap
 
 

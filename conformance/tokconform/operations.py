@@ -30,6 +30,7 @@ class Input(ABC):
     """What an operation takes, and how `Case.data` holds it."""
 
     unit: str  # what `size` counts
+    fields: tuple[str, ...]  # of a request, each "number", "text" or "ids"
     longest_reply: int  # for each byte of input; a reply that is longer is taken for a runaway
 
     @abstractmethod
@@ -60,6 +61,7 @@ class _Text(Input):
     """Text, as UTF-8 that need not be well-formed."""
 
     unit = "byte"
+    fields = ("text",)
     longest_reply = 64
 
     def size(self, data: bytes) -> int:
@@ -86,6 +88,7 @@ class _IdList(Input):
     """IDs, as `spell_ids` writes them."""
 
     unit = "ID"
+    fields = ("ids",)
     longest_reply = 600
 
     def size(self, data: bytes) -> int:

@@ -1,13 +1,16 @@
 """Where files live, and how they are written."""
 
+import fcntl
 import hashlib
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+SCRATCH_ENDING = ".tokconform-tmp"
 
 
 def bundled(relative: str) -> Path:
@@ -34,14 +37,26 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_symlink():
         path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    _sweep(path.parent)
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}{SCRATCH_ENDING}")
     try:
-        yield scratch
-        scratch.replace(path)
+        with scratch.open("wb") as held:
+            with suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(held, fcntl.LOCK_EX)
+            yield scratch
+            scratch.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the scratch files of killed runs. A writer that lives holds a lock on its own."""
+    for scratch in folder.glob(f".*{SCRATCH_ENDING}"):
+        with suppress(OSError), scratch.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            scratch.unlink()
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -17,17 +17,19 @@ jobs:
         with:
           python-version: "3.12"
       # tokconform is not on PyPI: a package of that name there would be someone else's.
+      # Its address stands here, since a pull request from a fork sees no repository variable.
       - name: Install tokconform
         env:
           TOKCONFORM_SOURCE: @SOURCE@
         run: |
           if [ -z "$TOKCONFORM_SOURCE" ]; then
-            echo "::error::Set the repository variable TOKCONFORM_SOURCE to tokconform's address," \
-              "as git+https://HOST/PATH@COMMIT, under Settings > Secrets and variables > Actions."
+            echo "::error::Write tokconform's address, as git+https://HOST/PATH@COMMIT," \
+              "beside TOKCONFORM_SOURCE in this workflow."
             exit 1
           fi
           python -m pip install "tokconform @ $TOKCONFORM_SOURCE"
-      - uses: actions/cache@v5
+      - uses: actions/cache/restore@v5
+        id: cache
         with:
           path: |
             ~/.cache/tokconform
@@ -37,7 +39,18 @@ jobs:
       # Install or build your tokenizer here.
 @STEPS@
       - name: Check the tokenizer
-        run: tokconform check
+        run: tokconform check --config tokconform.toml --strict
+        env:
+          # For gated models. Where the secret is not set, public ones are fetched without it.
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+      # Also after a failed check, so that the run with the fix need not download again.
+      - uses: actions/cache/save@v5
+        if: always() && steps.cache.outputs.cache-primary-key && steps.cache.outputs.cache-hit != 'true'
+        with:
+          path: |
+            ~/.cache/tokconform
+            ~/.cache/huggingface
+          key: ${{ steps.cache.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@v6
         if: always()
         with:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import tomllib
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +18,8 @@ from tokconform.baseline.file import Entry, read_baseline, update_baseline
 from tokconform.config import make_options
 from tokconform.faults import Choice
 from tokconform.model import CheckError
+from tokconform.operations import spell_ids
+from tokconform.storage import digest
 
 CORPORA = ["adversarial", "decoding"]
 
@@ -59,7 +62,7 @@ def test_a_fixed_bug_fails_the_gate_until_the_baseline_is_updated(gate):
     assert "bom-stripped-on-decode" in problem
     assert problem.endswith("--update-baseline")
     gate("js-whitespace", update=True)
-    assert [entry.cause for entry in read_baseline(gate.path)] == ["js-whitespace"]
+    assert [entry.cause for entry in read_baseline(gate.path).entries] == ["js-whitespace"]
 
 
 def test_a_cause_that_gives_errors_as_well_as_wrong_answers_is_accepted_whole(gate):
@@ -136,7 +139,7 @@ def test_an_update_keeps_reasons_comments_and_other_vocabularies(gate):
     other = '\n# theirs\n[[accepted]]\nvocabulary = "cl100k_base"\ncause = "regex-dialect"\n'
     gate.path.write_text(text + other)
     gate("js-whitespace", "nul-truncates", update=True)
-    entries = read_baseline(gate.path)
+    entries = read_baseline(gate.path).entries
     assert [(e.vocabulary, e.cause, e.reason) for e in entries] == [
         ("cl100k_base", "regex-dialect", ""),
         ("gpt2", "js-whitespace", "upstream’s"),
@@ -176,7 +179,7 @@ def test_updates_at_once_are_all_kept(tmp_path):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(update, "abcdefgh"))
-    assert [entry.vocabulary for entry in read_baseline(path)] == list("abcdefgh")
+    assert [entry.vocabulary for entry in read_baseline(path).entries] == list("abcdefgh")
 
 
 def test_a_full_disk_leaves_the_baseline_whole(gate, monkeypatch):
@@ -210,7 +213,7 @@ BASELINE = (
 )
 def test_a_baseline_saved_another_way_reads_the_same(tmp_path, saved):
     (tmp_path / "b.toml").write_bytes(saved)
-    assert read_baseline(tmp_path / "b.toml") == [
+    assert read_baseline(tmp_path / "b.toml").entries == [
         Entry(vocabulary="gpt2", cause="js-whitespace", reason="é")
     ]
 
@@ -221,7 +224,7 @@ def test_a_baseline_saved_another_way_reads_the_same(tmp_path, saved):
         ("reason", "reasn", "Did you mean 'reason'"),
         ("js-whitespace", "js-whitespce", "Did you mean js-whitespace"),
         ("js-whitespace", "input-truncated=many", "no value for the fault"),
-        ("format = 1", "format = 2", "Upgrade tokconform"),
+        ("format = 1", "format = 99", "Upgrade tokconform"),
         ("format = 1", 'format = "1"', "Write: format = 1"),
         ("cause = ", "cause =\xa0", r"cause =\\xa0"),
         ("[[accepted]]", "[[accepted", "not valid TOML"),
@@ -238,12 +241,12 @@ def test_any_damage_to_a_baseline_is_a_clear_error_or_none(tmp_path_factory, at,
     path = tmp_path_factory.getbasetemp() / "mutated.toml"
     path.write_bytes(BASELINE.encode()[:at] + junk + BASELINE.encode()[at + cut :])
     try:
-        entries = read_baseline(path)
+        entries = read_baseline(path).entries
     except CheckError as error:
         assert str(path) in str(error)
     else:
         update_baseline(path, {})
-        assert read_baseline(path) == entries
+        assert read_baseline(path).entries == entries
 
 
 def test_the_command_reads_its_configuration_and_reruns_a_case(tmp_path):
@@ -283,3 +286,78 @@ def test_a_cause_is_not_stale_because_another_operation_lacks_it(gate):
 
     gate(python=Port(), update=True, corpus=["decoding", "vocabulary"])
     assert gate(python=Port(), corpus="vocabulary").status == 0
+
+
+def scrambling(*words):
+    """A port whose mistake no cause could describe: other IDs for each text that has a word."""
+    reference = faulty(home("gpt2"))
+
+    def encode(text):
+        noise = [zlib.crc32(text.encode()) % 50_000] * any(word in text for word in words)
+        return reference.encode(text) + noise
+
+    return encode
+
+
+def test_a_regression_that_joins_an_accepted_finding_is_shown_on_its_own_input(gate):
+    gate(python=scrambling("'"), update=True)
+    report = gate(python=scrambling("'", "~"))
+    shown = [finding.input.raw for finding in report.runs[0].failures]
+    assert shown and all(b"~" in data and b"'" not in data for data in shown)
+
+
+def test_each_batch_holds_the_failures_of_its_own_entry(gate):
+    scrambled = scrambling("'")
+
+    def port(text):
+        if "\n" in text and zlib.crc32(text.encode()) % 2:
+            raise ValueError(text)
+        return scrambled(text)
+
+    findings = gate(python=port, update=True).runs[0].findings
+    counts = {f.title: f.count for f in findings if not f.causes}
+    batched = [entry for entry in read_baseline(gate.path).entries if entry.batches]
+    assert len(counts) > 1 and batched
+    for entry in batched:
+        assert sum(int(batch.split()[-2]) for batch in entry.batches) == counts[entry.finding]
+    assert gate(python=port).status == 0
+
+
+def test_an_unnamed_entry_accepts_the_cause_that_now_explains_it(gate):
+    port = faulty(home("gpt2"), Choice.parse("js-whitespace"))
+    tokconform.check("gpt2", python=port, corpus="adversarial", out=gate.path.parent)
+    lines = (gate.path.parent / "divergences.jsonl").read_text().splitlines()
+    pins = [
+        f"{line['case']}:{digest('wrong', spell_ids(line['got']))[:8]}"
+        for line in map(json.loads, lines)
+    ]
+    gate.path.write_text(
+        f'format = 1\n[[accepted]]\nvocabulary = "gpt2"\nfinding = "odd"\nreason = "Known."\n'
+        f"cases = {json.dumps(pins)}\n"
+    )
+    corpora = ["adversarial", "short"]
+    report = gate("js-whitespace", corpus=corpora)
+    assert report.status == 0
+    assert report.runs[0].findings[0].count > len(pins)
+    assert "explained by js-whitespace" in report.runs[0].notes[0]
+    gate("js-whitespace", corpus=corpora, update=True)
+    entries = read_baseline(gate.path).entries
+    assert [(entry.cause, entry.reason) for entry in entries] == [("js-whitespace", "Known.")]
+
+
+def test_the_same_files_under_other_paths_meet_their_baseline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    vocabulary = byte_vocabulary(tmp_path)
+    (tmp_path / "copy.tiktoken").write_bytes(vocabulary.read_bytes())
+    (tmp_path / "texts.txt").write_text("".join(f"~{n}\n" for n in range(50)))
+
+    def check(vocabulary, corpus, **options):
+        def port(text):
+            return [*text.encode(), *[zlib.crc32(text.encode()) % 256] * ("~" in text)]
+
+        options |= {"python": port, "pattern": "gpt2", "corpus": corpus, "baseline": "b.toml"}
+        return tokconform.check(vocabulary, **options).status
+
+    assert check(vocabulary.name, "texts.txt", update_baseline=True) == 0
+    assert "batches" in (tmp_path / "b.toml").read_text()
+    assert check(vocabulary, tmp_path / "texts.txt") == check("copy.tiktoken", "./texts.txt") == 0

@@ -59,7 +59,7 @@ def test_it_writes_three_files_and_the_next_steps(tmp_path):
         "level": "standard",
         "baseline": "tokconform-baseline.toml",
     }
-    assert "tokconform check\n" in output
+    assert "tokconform check --config tokconform.toml --strict\n" in output
     assert "tokconform check --update-baseline\n" in output
 
 
@@ -123,7 +123,7 @@ def test_the_workflow_installs_this_commit(url, source, installed_from, tmp_path
     output = run_init("c", tmp_path)
     assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": source}
     assert source in output
-    assert "secret" not in output + contents(tmp_path)[WORKFLOW]
+    assert "secret" not in output + str(install_step(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -136,16 +136,17 @@ def test_the_workflow_installs_this_commit(url, source, installed_from, tmp_path
         {"url": "https://example.org/t.whl", "archive_info": {}},
     ],
 )
-def test_without_a_git_address_the_workflow_needs_a_variable(origin, installed_from, tmp_path):
+def test_without_a_git_address_the_workflow_has_a_place_for_one(origin, installed_from, tmp_path):
     installed_from(origin)
-    assert "repository variable TOKCONFORM_SOURCE" in run_init("c", tmp_path)
-    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": "${{ vars.TOKCONFORM_SOURCE }}"}
+    assert "TOKCONFORM_SOURCE in .github" in run_init("c", tmp_path)
+    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": ""}
+    assert "vars." not in contents(tmp_path)[WORKFLOW]  # a fork's pull request sees none
 
 
 @pytest.mark.parametrize(
     ("source", "status", "said"),
     [
-        ("", 1, "::error::Set the repository variable TOKCONFORM_SOURCE"),
+        ("", 1, "::error::Write tokconform's address"),
         ("git+https://example.org/b", 0, "-m|pip|install|tokconform @ git+https://example.org/b|"),
     ],
 )
@@ -165,8 +166,13 @@ def test_the_install_step_never_asks_for_a_bare_name(source, status, said, tmp_p
 def test_the_workflow_caches_vocabularies_and_always_keeps_the_report(tmp_path):
     run_init("python", tmp_path)
     actions = {step["uses"].partition("@")[0]: step for step in steps(tmp_path) if "uses" in step}
-    cached = actions["actions/cache"]["with"]["path"].split()
-    assert cached == ["~/.cache/tokconform", "~/.cache/huggingface"]
+    for action in ("actions/cache/restore", "actions/cache/save"):
+        cached = actions[action]["with"]["path"].split()
+        assert cached == ["~/.cache/tokconform", "~/.cache/huggingface"]
+    assert actions["actions/cache/save"]["if"].startswith("always()")
+    check = next(step for step in steps(tmp_path) if step.get("name") == "Check the tokenizer")
+    assert check["run"] == "tokconform check --config tokconform.toml --strict"
+    assert check["env"] == {"HF_TOKEN": "${{ secrets.HF_TOKEN }}"}
     upload = actions["actions/upload-artifact"]
     assert (upload["if"], upload["with"]["path"]) == ("always()", "tokconform-report/")
 

@@ -230,7 +230,8 @@ def test_a_missing_report_is_refused_clearly(tmp_path):
 
 
 def test_the_plot_tells_quadratic_from_linear():
-    timings = [Timing(f"n^{k}", n, (n / 1000) ** k) for k in (1, 2) for n in (100, 1000, 10_000)]
+    sizes = 100, 300, 1000, 10_000
+    timings = [Timing(f"n^{k}", n, (n / 1000) ** k) for k in (1, 2) for n in sizes]
     series = charts.plot(timings).series
     assert [(s.family, round(s.exponent), s.steep) for s in series] == [
         ("n^2", 2, True),

@@ -31,6 +31,7 @@ def arguments(tmp_path):
 
 def saved(out):
     report = json.loads((out / "report.json").read_text())
+    del report["date"]
     for checked in report["runs"]:
         del checked["seconds"], checked["target"]
         for finding in checked["findings"]:

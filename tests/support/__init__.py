@@ -1,6 +1,7 @@
 """Helpers that several test modules share."""
 
 import base64
+import json
 import os
 import shlex
 import shutil
@@ -86,6 +87,11 @@ def byte_vocabulary(folder):
 def misbehaving(vice, *arguments):
     script = ROOT / "tests/support/ports/misbehaving.py"
     return shlex.join([sys.executable, "-S", str(script), vice, *map(str, arguments)])
+
+
+def patchy(**habits):
+    script = ROOT / "tests/support/ports/patchy.py"
+    return shlex.join([sys.executable, "-S", str(script), json.dumps(habits)])
 
 
 def pids(trail):

@@ -1,34 +1,15 @@
 """What a baseline accepts of one target on one vocabulary."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tokconform.baseline.file import Entry, scope
-from tokconform.model import Verdict, case_id
+from tokconform.baseline.batches import Batch, digest_of, pin
+from tokconform.baseline.file import Baseline, Coverage, Entry, scope
+from tokconform.model import Verdict
 from tokconform.operations import Op
 from tokconform.run.unit import Failure
-from tokconform.storage import digest
-
-
-def pin(failure: Failure) -> str:
-    """The case, and how it fails. A port's own words may vary, so they are left out."""
-    answer = failure.got.payload if failure.got.ok else b""
-    return f"{case_id(failure.op, failure.case.data)}:{digest(failure.verdict.value, answer)[:8]}"
-
-
-def batch(unit: str, pins: Iterable[str]) -> str:
-    """One line that stands for all these pins of a unit."""
-    ordered = sorted(pins)
-    return f"{unit} {len(ordered)} {digest(ordered)}"
-
-
-def unit_of(batch: str) -> str:
-    return batch.rsplit(" ", 2)[0]
-
-
-def case_of(pin: str) -> str:
-    return pin.partition(":")[0]
 
 
 @dataclass(frozen=True)
@@ -36,20 +17,29 @@ class Accepted:
     scope: tuple[str, str]
     entries: Sequence[Entry]
     causes: Mapping[str, Entry]  # those accepted for a vocabulary hold for its probes too
+    coverage: Coverage | None  # that the target had on this vocabulary or probe
 
     @classmethod
-    def of(cls, baseline: Sequence[Entry], vocabulary: str, oracle: str) -> "Accepted":
-        own, real = scope(vocabulary, oracle), scope(vocabulary.partition("/probe:")[0], oracle)
-        causes = {e.cause: e for e in baseline if e.cause and e.scope in (own, real)}
-        return cls(own, [entry for entry in baseline if entry.scope == own], causes)
+    def of(cls, baseline: Baseline, vocabulary: str, probe: str | None, oracle: str) -> "Accepted":
+        real = scope(vocabulary, oracle)
+        own = scope(f"{vocabulary}/probe:{probe}", oracle) if probe else real
+        causes = {e.cause: e for e in baseline.entries if e.cause and e.scope in (own, real)}
+        recorded = (c for c in baseline.coverage if scope(c.vocabulary, "") == real)
+        coverage = next((c for c in recorded if not probe or probe in c.probes), None)
+        return cls(own, [e for e in baseline.entries if e.scope == own], causes, coverage)
 
     @cached_property
-    def pins(self) -> frozenset[str]:
-        return frozenset(pin for entry in self.entries for pin in entry.cases)
+    def pins(self) -> dict[str, Entry]:
+        return {pin: entry for entry in self.entries for pin in entry.cases}
 
     @cached_property
-    def batches(self) -> frozenset[str]:
-        return frozenset(batch for entry in self.entries for batch in entry.batches)
+    def batches(self) -> dict[str, list[tuple[Batch, Entry]]]:
+        """By the key of their unit."""
+        found = defaultdict(list)
+        for entry in self.entries:
+            for batch in map(Batch.parse, entry.batches):
+                found[batch.unit].append((batch, entry))
+        return dict(found)
 
     @property
     def examples(self) -> dict[str, tuple[Op, bytes]]:
@@ -61,21 +51,30 @@ class Accepted:
         fails_so = verdict is Verdict.WRONG or any(e and verdict in e.verdicts for e in entries)
         return bool(entries) and all(entries) and fails_so
 
-    def excuse_singly(
+    def excusing_singly(
         self, failures: Sequence[Failure], causes: Iterable[Sequence[str]]
-    ) -> list[bool]:
-        """Which failures are accepted by their causes or by their own pins."""
-        return [
-            self.accepts(names, failure.verdict) or (bool(self.pins) and pin(failure) in self.pins)
-            for failure, names in zip(failures, causes, strict=True)
-        ]
+    ) -> Iterator[Entry | None]:
+        """For each failure, the entry that accepts it by its causes or by its own pin."""
+        for failure, names in zip(failures, causes, strict=True):
+            if self.causes and self.accepts(names, failure.verdict):
+                yield self.causes[names[-1]]
+            else:
+                yield self.pins.get(pin(failure)) if self.pins else None
 
-    def excuse(
+    def excusing(
         self, unit: str, failures: Sequence[Failure], causes: Iterable[Sequence[str]]
-    ) -> list[bool]:
-        """Which of a unit's failures are accepted, singly or as a batch of all the rest."""
-        if not (self.entries or self.causes):
-            return [False] * len(failures)
-        singly = self.excuse_singly(failures, causes)
-        rest = [pin(failure) for failure, done in zip(failures, singly, strict=True) if not done]
-        return [True] * len(failures) if rest and batch(unit, rest) in self.batches else singly
+    ) -> list[Entry | None]:
+        """For each of a unit's failures, the entry that accepts it, singly or in a batch."""
+        found = list(self.excusing_singly(failures, causes))
+        rest = [n for n, entry in enumerate(found) if entry is None]
+        for batch, entry in self.batches.get(unit, ()):
+            held = [n for n, f in enumerate(failures) if batch.holds(f)] if batch.op else rest
+            if not entry.gap and digest_of(failures[n] for n in held) == batch.digest:
+                for n in held:
+                    found[n] = found[n] or entry
+        return found
+
+    def knows_place(self, unit: str, case: Failure, as_gap: bool = False) -> bool:
+        """Whether a batch holds this case, whatever its answer was then."""
+        batches = self.batches.get(unit, ())
+        return any(bool(entry.gap) == as_gap and batch.holds(case) for batch, entry in batches)

@@ -2,24 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
+from tokconform.baseline.batches import Batch
 from tokconform.faults import Choice
-from tokconform.model import CheckError, Level, Verdict
+from tokconform.model import CheckError, Gap, Level, Verdict
 from tokconform.operations import Op, spell_ids
 from tokconform.storage import locked, write_atomically
 from tokconform.toml_files import convert, read_text, read_toml
 
-FORMAT = 1
-HEADER = f"""\
+FORMAT = 2  # format 1 has no coverage and no gaps, and its batches do not say which cases they hold
+HEADER = """\
 # Known failures that tokconform accepts. `tokconform check --update-baseline` rewrites this file
 # and keeps each `reason`, which is yours to fill in.
-format = {FORMAT}
 """
 
 
@@ -28,13 +29,15 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     oracle: str = ""  # empty for a port, whatever its command
     cause: str = ""  # excuses exactly the answers that this fault reproduces
     finding: str = ""  # for the reader, where there is no cause
+    gap: Gap | None = None  # excuses cases that are not judged, for this reason
     reason: str = ""
+    size: int | None = None  # for a gap: the length of input from which it holds
     verdicts: list[Verdict] = []  # besides `wrong`: the ways in which a cause may fail
     op: Op = Op.ENCODE
     example: str | list[Annotated[int, Meta(ge=0, lt=1 << 32)]] | None = None
     level: Level | None = None  # at which the built-in corpora meet it
     cases: list[Annotated[str, Meta(pattern="^[0-9a-f]{16}:[0-9a-f]{8}$")]] = []  # ID:ANSWER
-    batches: list[str] = []  # too many to list: "UNIT COUNT DIGEST" for all of a unit's failures
+    batches: list[str] = []  # too many to list one by one: see batches.py
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -42,7 +45,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        return self.cause or self.finding
+        return self.cause or self.finding or self.gap or ""
 
     @property
     def example_data(self) -> bytes | None:
@@ -51,7 +54,32 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
         return None if self.example is None or self.op.takes_text else spell_ids(self.example)
 
 
+class Coverage(Struct, kw_only=True, omit_defaults=True):
+    """What a port was judged on when the baseline was written. It may not fall below this."""
+
+    vocabulary: str
+    sha256: str = ""
+    level: Level
+    operations: list[str]  # and "raw"
+    probes: list[str] = []
+
+
+class Baseline(NamedTuple):
+    entries: Sequence[Entry] = ()
+    coverage: Sequence[Coverage] = ()
+
+    def name_for(self, name: str, sha256: str) -> str:
+        """What the baseline calls a vocabulary file, which it may know under another path."""
+        names = [e.vocabulary for e in self.entries] + [c.vocabulary for c in self.coverage]
+        if os.path.normpath(name) in map(os.path.normpath, names) or not os.path.exists(name):
+            return name
+        same_place = (n for n in names if os.path.realpath(n) == os.path.realpath(name))
+        same_content = (c.vocabulary for c in self.coverage if c.sha256 == sha256)
+        return next(chain(same_place, same_content), name)
+
+
 class _File(Struct):
+    coverage: list[dict[str, Any]] = []
     accepted: list[dict[str, Any]] = []
 
 
@@ -59,34 +87,56 @@ def scope(vocabulary: str, oracle: str) -> tuple[str, str]:
     return os.path.normpath(vocabulary), oracle
 
 
-def read_baseline(path: Path) -> list[Entry]:
-    entries = []
-    for number, table in enumerate(convert(read_toml(path, FORMAT), _File, str(path)).accepted, 1):
-        where = f"{path}, entry {number}"
-        entry = convert(table, Entry, where)
-        if bool(entry.cause) == bool(entry.cases or entry.batches):
-            raise CheckError(f"{where}: give either a `cause`, or `cases` or `batches`.")
-        try:
-            entry.cause = entry.cause and str(Choice.parse(entry.cause))
-        except CheckError as error:
-            raise CheckError(f"{where}: {error}") from None
-        entries.append(entry)
-    return entries
+def read_baseline(path: Path) -> Baseline:
+    file = convert(read_toml(path, FORMAT), _File, str(path))
+    entries = [_entry(table, f"{path}, entry {n}") for n, table in enumerate(file.accepted, 1)]
+    return Baseline(entries, [convert(t, Coverage, f"{path}, coverage") for t in file.coverage])
 
 
-def update_baseline(path: Path, replacements: Mapping[tuple[str, str], list[Entry]]) -> None:
-    """Replace the entries of the given scopes. The others, and all comments, stay."""
+def _entry(table: dict[str, Any], where: str) -> Entry:
+    entry = convert(table, Entry, where)
+    if bool(entry.cause) == bool(entry.gap or entry.cases or entry.batches):
+        raise CheckError(f"{where}: give either a `cause`, a `gap`, or `cases` or `batches`.")
+    if entry.gap and entry.gap.cuts_short:
+        raise CheckError(f"{where}: a run that is cut short cannot be accepted. Remove the entry.")
+    try:
+        entry.cause = entry.cause and str(Choice.parse(entry.cause))
+        for batch in entry.batches:
+            Batch.parse(batch)
+    except CheckError as error:
+        raise CheckError(f"{where}: {error}") from None
+    return entry
+
+
+def update_baseline(
+    path: Path,
+    replacements: Mapping[tuple[str, str], list[Entry]],
+    coverage: Sequence[Coverage] = (),
+) -> None:
+    """Replace the entries of the given scopes, and their coverage. All else stays, comments too."""
     with locked(path):  # two runs that update different vocabularies must both be heard
-        old = read_baseline(path) if path.exists() else []
-        head, comments = _comments(read_text(path), old) if path.exists() else (HEADER, {})
-        entries = [entry for entry in old if entry.scope not in replacements]
+        old = read_baseline(path) if path.exists() else Baseline()
+        head, comments = _comments(read_text(path), old.entries) if path.exists() else (HEADER, {})
+        entries = [entry for entry in old.entries if entry.scope not in replacements]
         entries += [entry for group in replacements.values() for entry in group]
         entries.sort(key=lambda entry: (entry.scope, not entry.cause, entry.name, entry.cases))
+        covered = {os.path.normpath(c.vocabulary): c for c in (*old.coverage, *coverage)}
+        head += f"format = {FORMAT}\n" + _coverage([covered[name] for name in sorted(covered)])
         tables = (_table(entry, comments.get((entry.scope, entry.name), [])) for entry in entries)
         write_atomically(path, "\n".join([head, *tables]))
 
 
-def _comments(text: str, entries: list[Entry]) -> tuple[str, dict[object, list[str]]]:
+def _coverage(coverage: Sequence[Coverage]) -> str:
+    import tomlkit
+
+    rows = tomlkit.array().multiline(True)
+    for covered in coverage:
+        rows.append(row := tomlkit.inline_table())
+        row.update(msgspec.to_builtins(covered))
+    return f"coverage = {rows.as_string()}\n" if coverage else ""
+
+
+def _comments(text: str, entries: Sequence[Entry]) -> tuple[str, dict[object, list[str]]]:
     """The file's opening, and the comments above or inside each entry."""
     import tomlkit
 
@@ -103,7 +153,7 @@ def _comments(text: str, entries: list[Entry]) -> tuple[str, dict[object, list[s
             blocks[-1] += waiting
             waiting = []
     blocks[-1] += waiting
-    opening = "".join(f"{line}\n" for line in head) + f"format = {FORMAT}\n"
+    opening = "".join(f"{line}\n" for line in head)
     return opening, {(e.scope, e.name): b for e, b in zip(entries, blocks[1:], strict=False)}
 
 

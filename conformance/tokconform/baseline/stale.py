@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tokconform.baseline.accepted import Accepted, case_of, unit_of
+from tokconform.baseline.accepted import Accepted
+from tokconform.baseline.batches import Batch, case_of
 from tokconform.baseline.file import Entry
 from tokconform.diagnose import Diagnosis
 from tokconform.model import Level, Verdict
@@ -13,28 +14,40 @@ def stale_entries(
     accepted: Accepted, result: RunResult, diagnosis: Diagnosis, covered: Level | None
 ) -> Iterator[tuple[Entry, str]]:
     """Each with the words that say why. `covered` is the level, if all of its cases ran."""
-    passing_units = set(result.whole_units)
-    for record, attributions in diagnosis.beside(result.records) if passing_units else ():
-        if not all(accepted.excuse_singly(record.failures, (a.causes for a in attributions))):
-            passing_units.discard(record.key)
-    for entry in accepted.entries:
+    mended = _mended_batches(accepted, result, diagnosis)
+    for entry in (entry for entry in accepted.entries if not entry.gap):
         met = bool(covered and covered.depth >= (entry.level or Level.STANDARD).depth)
         if entry.cause:
             why = _why_cause_is_gone(entry, result, diagnosis, met, bool(covered))
         else:
-            why = _why_cases_are_gone(entry, result, passing_units, met)
+            why = _why_cases_are_gone(entry, result, mended, met)
         if why:
             yield entry, why
 
 
-def _why_cases_are_gone(entry: Entry, result: RunResult, passing_units: set[str], met: bool) -> str:
+def _mended_batches(accepted: Accepted, result: RunResult, diagnosis: Diagnosis) -> set[Batch]:
+    """Those whose unit ran to its end, and whose cases no longer all fail."""
+    mended = {batch for unit in result.whole_units for batch, _ in accepted.batches[unit]}
+    for record, attributions in diagnosis.beside(result.records) if mended else ():
+        for batch, _ in accepted.batches.get(record.key, ()):
+            if batch.op:
+                holds = sum(map(batch.holds, record.failures)) == len(batch.places)
+            else:
+                causes = (attribution.causes for attribution in attributions)
+                holds = not all(accepted.excusing_singly(record.failures, causes))
+            if holds:
+                mended.discard(batch)
+    return mended
+
+
+def _why_cases_are_gone(entry: Entry, result: RunResult, mended: set[Batch], met: bool) -> str:
     verdicts = [result.watched.get(case_of(pin)) for pin in entry.cases]
-    units = set(map(unit_of, entry.batches))
-    if Verdict.PASS in verdicts or units & passing_units:
+    batches = set(map(Batch.parse, entry.batches))
+    if Verdict.PASS in verdicts or batches & mended:
         return "has cases that now pass"
     if Verdict.UNSUPPORTED in verdicts:
         return "has cases that are now unsupported"
-    ran = any(verdicts) or units & result.whole_units
+    ran = any(verdicts) or any(batch.unit in result.whole_units for batch in batches)
     return "matches no case" if met and entry.level and not ran else ""
 
 

@@ -1,18 +1,21 @@
 """The entries that --update-baseline writes for a run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tokconform.baseline.accepted import Accepted, batch, case_of, pin, unit_of
+from tokconform.baseline.accepted import Accepted
+from tokconform.baseline.batches import Batch, case_of, pin
 from tokconform.baseline.file import Entry
+from tokconform.baseline.gaps import declined, entry_gap, size_of
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.diagnose import Diagnosis
-from tokconform.model import Level, Verdict, well_formed
+from tokconform.model import Gap, Level, Verdict, well_formed
 from tokconform.report.model import Finding
-from tokconform.run.result import RunResult
+from tokconform.run.result import RunResult, UnitRecord
+from tokconform.run.unit import Failure
 
 MOST_LISTED = 40  # a finding with more failures is pinned by the unit, to keep the file short
 LONGEST_EXAMPLE = 200  # bytes
@@ -23,20 +26,36 @@ class _Pins:
     cases: set[str] = field(default_factory=set)
     batches: set[str] = field(default_factory=set)
 
+    def add(self, record: UnitRecord, cases: Sequence[Failure], count_in_run: int) -> None:
+        # How far a ladder is climbed depends on the load, so its cases are pinned singly.
+        ladder = isinstance(record.unit, BuiltinUnit) and record.unit.ladder
+        if ladder or count_in_run <= MOST_LISTED:
+            self.cases.update(map(pin, cases))
+            return
+        for op in {case.op for case in cases}:
+            self.batches.add(Batch.spell(record.key, [case for case in cases if case.op is op]))
+
 
 def updated_entries(
     accepted: Accepted,
     result: RunResult,
     diagnosis: Diagnosis,
     stale: Sequence[Entry],
+    explained: Mapping[str, Sequence[Entry]],
     level: Level | None,
+    max_bytes: int | None,
 ) -> list[Entry]:
-    """This run's failures, and the old entries that it could not speak for. Reasons carry over."""
+    """This run's failures and gaps, and the old entries that it could not speak for.
+
+    Reasons carry over, also to a cause from the entries without one that it has `explained`.
+    """
     findings = {finding.key: finding for finding in diagnosis.findings}
     entries: dict[str, Entry] = {}
     for old in accepted.entries:
         entry = _not_run(old, result)
-        if (entry.cause or entry.cases or entry.batches) and entry not in stale:
+        met = level and level.depth >= (old.level or level).depth
+        whole_gap = old.gap and not (old.cases or old.batches) and not met
+        if (entry.cause or entry.cases or entry.batches or whole_gap) and entry not in stale:
             first = entries.setdefault(entry.name, entry)
             first.cases = sorted({*first.cases, *entry.cases})
             first.batches = sorted({*first.batches, *entry.batches})
@@ -45,10 +64,17 @@ def updated_entries(
         if not covered or accepted.causes[cause] in stale:
             entry = _entry(accepted, findings.get(cause), level, cause=cause)
             entry.verdicts = sorted(verdicts - {Verdict.WRONG})
-            entry.reason = _reason(accepted, entry)
+            entry.reason = _reason(accepted, entry, *explained.get(cause, ()))
             entries[entry.name] = entry
-    for key, pins in _pins(result, diagnosis).items():
-        entry = _entry(accepted, findings[key], level, finding=findings[key].title)
+    pinned = [
+        (_entry(accepted, findings[key], level, finding=findings[key].title), pins)
+        for key, pins in _pins_by_finding(result, diagnosis).items()
+    ]
+    for gap in sorted({entry_gap(gap) for gap in result.gaps if not gap.cuts_short}):
+        entry = _entry(accepted, None, level)
+        entry.gap, entry.size = gap, size_of(gap, result, max_bytes)
+        pinned.append((entry, _declined_pins(result) if gap is Gap.DECLINED else _Pins()))
+    for entry, pins in pinned:
         rest = entries.get(entry.name, entry)
         entry.cases = sorted({*pins.cases, *rest.cases})
         entry.batches = sorted({*pins.batches, *rest.batches})
@@ -57,33 +83,33 @@ def updated_entries(
     return list(entries.values())
 
 
-def _pins(result: RunResult, diagnosis: Diagnosis) -> dict[str, _Pins]:
+def _pins_by_finding(result: RunResult, diagnosis: Diagnosis) -> dict[str, _Pins]:
     """What to record for each finding that has no cause, by its key."""
     counts = {finding.key: finding.count for finding in diagnosis.findings}
     pins: dict[str, _Pins] = defaultdict(_Pins)
     for record, attributions in diagnosis.beside(result.records):
-        # How far a ladder is climbed depends on the load, so its cases are pinned singly.
-        ladder = isinstance(record.unit, BuiltinUnit) and record.unit.ladder
-        batched: dict[str, list[str]] = defaultdict(list)
-        for failure, (causes, key, steady) in zip(record.failures, attributions, strict=True):
-            if causes or not steady:
-                continue
-            if ladder or counts[key] <= MOST_LISTED:
-                pins[key].cases.add(pin(failure))
-            else:
-                batched[key].append(pin(failure))
-        # A batch is matched against a unit's failures less those pinned singly, repeats and all.
-        singly = {name for some in pins.values() for name in some.cases}
-        rest = [name for some in batched.values() for name in some if name not in singly]
-        for key in batched:
-            pins[key].batches.add(batch(record.key, rest))
+        by_finding = defaultdict(list)
+        for failure, attribution in zip(record.failures, attributions, strict=True):
+            if attribution.steady and not attribution.causes:
+                by_finding[attribution.finding].append(failure)
+        for key, failures in by_finding.items():
+            pins[key].add(record, failures, counts[key])
+    return pins
+
+
+def _declined_pins(result: RunResult) -> _Pins:
+    pins, count = _Pins(), result.verdicts[Verdict.UNSUPPORTED]
+    for record, cases in declined(result):
+        pins.add(record, cases, count)
     return pins
 
 
 def _not_run(entry: Entry, result: RunResult) -> Entry:
     """The entry, less the cases and units that this run has judged anew."""
     cases = [pin for pin in entry.cases if case_of(pin) not in result.watched]
-    batches = [batch for batch in entry.batches if unit_of(batch) not in result.whole_units]
+    batches = [
+        batch for batch in entry.batches if Batch.parse(batch).unit not in result.whole_units
+    ]
     return replace(entry, cases=cases, batches=batches)
 
 
@@ -104,13 +130,14 @@ def _entry(
     return entry
 
 
-def _reason(accepted: Accepted, entry: Entry) -> str:
+def _reason(accepted: Accepted, entry: Entry, *forerunners: Entry) -> str:
     marks = _marks(entry)
-    kin = (old for old in accepted.entries if not marks.isdisjoint(_marks(old)))
-    return " ".join(dict.fromkeys(old.reason for old in kin if old.reason))
+    alike = (old for old in accepted.entries if old.gap is entry.gap and marks & _marks(old))
+    return " ".join(dict.fromkeys(old.reason for old in (*alike, *forerunners) if old.reason))
 
 
-def _marks(entry: Entry) -> set[str]:
+def _marks(entry: Entry) -> set[object]:
     """Two entries that share one of these are about one bug."""
-    name = entry.cause.partition("=")[0] or entry.finding
-    return {name, *map(case_of, entry.cases), *map(unit_of, entry.batches)}
+    name = entry.cause.partition("=")[0] or entry.name
+    batches = list(map(Batch.parse, entry.batches))
+    return {name, *map(case_of, entry.cases), *((b.unit, b.op, b.places) for b in batches)}

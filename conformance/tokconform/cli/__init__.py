@@ -1,10 +1,11 @@
 """The command line. A command's module imports what is heavy only when it runs."""
 
 import gc
+import io
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +21,7 @@ from tokconform.cli import (
     serve,
 )
 from tokconform.interrupts import STOPS
-from tokconform.model import CheckError
+from tokconform.model import CheckError, require_posix
 
 app = typer.Typer(
     add_completion=False,
@@ -60,19 +61,38 @@ def _root(
 ) -> None:
     """Check that a tokenizer gives exactly the tokens that its model was trained on.
 
-    Exit status: 0 conforms, 1 diverges, 2 could not be checked.
+    Exit status: 0 nothing was found wrong, 1 diverges, 2 could not be checked.
     """
 
 
+class _Unread(io.FileIO):
+    """Output whose reader may leave early, as `head` does. That must not change the status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outliving_its_reader(stream: Any) -> Any:
+    if stream is None or stream.isatty():
+        return stream
+    buffered = io.BufferedWriter(_Unread(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(buffered, stream.encoding, stream.errors, line_buffering=True)
+
+
 def main() -> None:
+    sys.stdout, sys.stderr = map(_outliving_its_reader, (sys.stdout, sys.stderr))
     gc.set_threshold(50_000)  # a run makes millions of short-lived lists, and few cycles
     # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
     for stop in STOPS:
         signal.signal(stop, signal.default_int_handler)
     try:
+        require_posix()
         app(prog_name="tokconform")
     except Exception as error:
-        from tokconform.report.text import printable
+        from tokconform.report.text import inert, printable
         from tokref import VocabularyError
 
         if isinstance(error, OSError):
@@ -83,5 +103,5 @@ def main() -> None:
             raise
         else:  # status 1 would say that the port diverges
             message = f"tokconform itself failed ({error!r}). Set TOKCONFORM_DEBUG=1 to see where."
-        print(f"error: {printable(message)}", file=sys.stderr)
+        print(f"error: {inert(printable(message))}", file=sys.stderr)
         sys.exit(2)

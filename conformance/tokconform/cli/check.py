@@ -20,7 +20,18 @@ def command(
     ] = None,
     port: flags.Port = None,
     python: flags.Python = None,
+    interpreter: flags.Interpreter = None,
     against: flags.Against = None,
+    config: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Read this configuration. It is an error if there is none."),
+    ] = None,
+    strict: Annotated[
+        bool,
+        Option(
+            "--strict", help="Fail for cases that were not judged, unless the baseline accepts it."
+        ),
+    ] = False,
     level: Annotated[Level | None, Option(help="How much to run.  [default: standard]")] = None,
     corpus: Annotated[
         list[str] | None,
@@ -65,6 +76,9 @@ def command(
         int | None, Option(metavar="N", help="Leave out cases that are longer than this.")
     ] = None,
     case: Annotated[str | None, Option(metavar="ID", help="Run this one case again.")] = None,
+    case_from: Annotated[
+        str | None, Option(metavar="DIR", help="The report that holds --case.  [default: --out]")
+    ] = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
     shard: Annotated[
@@ -82,22 +96,25 @@ def command(
     # An absent switch must not override the file.
     given = {name: None if value is False else value for name, value in locals().items()}
     given["probes"] = False if given.pop("no_probes") else None
+    del given["config"]
 
     from msgspec.structs import replace
 
-    from tokconform.checker import Check
-    from tokconform.cli.progress import progress_bar
+    from tokconform.checker import Check, outdating
+    from tokconform.cli.progress import shown_progress
     from tokconform.config import CONFIG, make_options
     from tokconform.report.store import write_step_summary
     from tokconform.report.terminal import print_summary
 
     # Naming both what to check and what with says that the file is not meant.
     spelled_out = vocabularies and (port or python or against)
-    config = CONFIG if CONFIG.is_file() and not spelled_out else None
-    options = make_options(given, config)
+    config = config or (CONFIG if CONFIG.is_file() and not spelled_out else None)
+    with outdating(None if case else out or DEFAULT_OUT):
+        options = make_options(given, config)
     options = replace(options, out=options.out or DEFAULT_OUT)
     words = [word for word in sys.argv[1:] if word not in ("--update-baseline", "--fail-fast")]
-    with progress_bar() as progress:
+    # A case that is run again is read from the old report, which must outlive a slip of the hand.
+    with outdating(None if options.case else options.out), shown_progress() as progress:
         report = Check(
             options,
             progress=progress,

@@ -28,6 +28,7 @@ def command(
     ] = None,
     port: flags.Port = None,
     python: flags.Python = None,
+    interpreter: flags.Interpreter = None,
     against: flags.Against = None,
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
@@ -44,8 +45,18 @@ def command(
     data, encoding = _input(text, hex_text, ids)
     if op and op.takes_text != encoding:
         raise CheckError(f"--op {op} takes {'TEXT or --hex' if op.takes_text else '--ids'}.")
-    options = make_options({"port": port, "python": python, "against": against, "timeout": timeout})
+    options = make_options(
+        {
+            "port": port,
+            "python": python,
+            "interpreter": interpreter,
+            "against": against,
+            "timeout": timeout,
+        }
+    )
     specs = [*options.ports, *(TargetSpec(LIBRARY, n) for n in options.against)]
+    for warning in (warning for spec in specs for warning in spec.warnings):
+        typer.echo(f"warning: {warning}", err=True)
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
     opened = open_vocabulary(

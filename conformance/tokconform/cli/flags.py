@@ -8,16 +8,23 @@ VOCAB_HELP = "A tiktoken encoding, a hub ID (org/model[/path][@revision]), a fil
 
 Vocab = Annotated[str, typer.Argument(metavar="VOCAB", help=VOCAB_HELP)]
 Port = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         metavar="COMMAND",
         help="A process that speaks the protocol. In it, {name} stands for the vocabulary's name, "
-        "and a placeholder such as {tokenizer.json} for its file: see `tokconform list formats`.",
+        "and a placeholder such as {tokenizer.json} for its file: see `tokconform list formats`. "
+        "Repeatable.",
     ),
 ]
-Python = Annotated[str | None, typer.Option(metavar="MODULE:ATTR", help="A Python tokenizer.")]
-Against = Annotated[
+Python = Annotated[
+    list[str] | None, typer.Option(metavar="MODULE:ATTR", help="A Python tokenizer. Repeatable.")
+]
+Interpreter = Annotated[
     str | None,
+    typer.Option(metavar="PATH", help="The Python that runs --python. It needs no tokconform."),
+]
+Against = Annotated[
+    list[str] | None,
     typer.Option(metavar="NAME[,NAME]", help="tiktoken, tokenizers, transformers, sentencepiece."),
 ]
 Out = Annotated[

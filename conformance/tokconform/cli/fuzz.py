@@ -16,6 +16,7 @@ def command(
     vocabulary: flags.Vocab,
     port: flags.Port = None,
     python: flags.Python = None,
+    interpreter: flags.Interpreter = None,
     against: flags.Against = None,
     seconds: Annotated[
         float, typer.Option("--time-budget", "--seconds", metavar="SECONDS", help="How long.")
@@ -34,8 +35,8 @@ def command(
 
     from tokconform.cases.builtin import FUZZ, BuiltinUnit
     from tokconform.cases.files import write_cases
-    from tokconform.checker import Check
-    from tokconform.cli.progress import progress_bar
+    from tokconform.checker import Check, outdating
+    from tokconform.cli.progress import shown_progress
     from tokconform.config import make_options
     from tokconform.report.terminal import print_summary
     from tokconform.report.text import printable
@@ -44,13 +45,14 @@ def command(
     options = make_options(
         {
             "vocabularies": vocabulary, "port": port, "python": python, "against": against,
+            "interpreter": interpreter,
             "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
             "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
             "pattern": pattern, "probes": False,
         }
     )  # fmt: skip
     routes = [Route.TEXT] * 7 + [Route.RAW]
-    with progress_bar() as progress:
+    with outdating(str(folder)), shown_progress() as progress:
         report = Check(
             options,
             progress=progress,

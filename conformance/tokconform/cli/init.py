@@ -77,12 +77,21 @@ def command(
     folder: Annotated[
         Path, typer.Option("--dir", metavar="DIR", help="The root of your repository.")
     ] = Path(),
+    source: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="Where the workflow installs tokconform from, as git+https://HOST/PATH@COMMIT."
+            "  [default: where this copy came from]",
+        ),
+    ] = None,
 ) -> None:
     """Write a starter adapter, a tokconform.toml and a CI workflow. Overwrites nothing."""
     from tokconform.storage import write_atomically
 
     starter = _starter_for(language)
-    source = _installed_from()
+    # With no braces left, the workflow cannot read any of it as an expression.
+    source = quote(source or _installed_from() or "", safe="+:/@#=%[]")
     files = _render(starter, source)
     for parent in (folder / _WORKFLOW).parents:
         if os.path.lexists(parent) and not parent.is_dir():
@@ -131,11 +140,10 @@ def _installed_from() -> str | None:
     address = f"git+{url.scheme}://{user}{url.netloc.rpartition('@')[2]}{url.path}@{commit}"
     if subdirectory := origin.get("subdirectory"):
         address += f"#subdirectory={subdirectory}"
-    # With no braces left, the workflow cannot read any of it as an expression.
-    return quote(address, safe="+:/@#=%[]")
+    return address
 
 
-def _render(starter: _Starter, source: str | None) -> dict[str, str]:
+def _render(starter: _Starter, source: str) -> dict[str, str]:
     from tokconform.storage import bundled
 
     def template(name: str) -> str:
@@ -145,15 +153,14 @@ def _render(starter: _Starter, source: str | None) -> dict[str, str]:
     if starter.build:
         steps += f"- name: Build the adapter\n  run: {starter.build}\n"
     workflow = template("workflow.yml").replace("@STEPS@\n", textwrap.indent(steps, " " * 6))
-    spelled_source = json.dumps(source) if source else "${{ vars.TOKCONFORM_SOURCE }}"
     return {
         starter.adapter: template(starter.adapter),
         "tokconform.toml": template("tokconform.toml").replace("@PORT@", starter.port),
-        _WORKFLOW: workflow.replace("@SOURCE@", spelled_source),
+        _WORKFLOW: workflow.replace("@SOURCE@", json.dumps(source)),
     }
 
 
-def _next_steps(starter: _Starter, source: str | None, kept: set[str]) -> list[str]:
+def _next_steps(starter: _Starter, source: str, kept: set[str]) -> list[str]:
     steps = [f"Fill in the two lines marked YOUR CALL in {starter.adapter}."]
     if "tokconform.toml" in kept:
         steps.append(f'See that your tokconform.toml has: port = "{starter.port}"')
@@ -162,9 +169,9 @@ def _next_steps(starter: _Starter, source: str | None, kept: set[str]) -> list[s
     if starter.build:
         linking = f"\n{starter.linking}, here and in the workflow." if starter.linking else ""
         steps.append(f"Build the adapter:\n  {starter.build}{linking}")
-    steps.append("Check your tokenizer:\n  tokconform check")
+    steps.append("Check your tokenizer:\n  tokconform check --config tokconform.toml --strict")
     steps.append(
-        "Accept the failures that you will not fix yet:\n  tokconform check --update-baseline"
+        "Accept the failures and gaps that stay for now:\n  tokconform check --update-baseline"
     )
     commit = "Commit these files and the baseline."
     if _WORKFLOW in kept:
@@ -174,8 +181,8 @@ def _next_steps(starter: _Starter, source: str | None, kept: set[str]) -> list[s
     else:
         steps.append(
             f"{commit} tokconform is not on PyPI, so the workflow fails\n"
-            "until you set the repository variable TOKCONFORM_SOURCE to its address:\n"
-            "  gh variable set TOKCONFORM_SOURCE --body git+https://HOST/PATH@COMMIT"
+            f"until you write its address, as git+https://HOST/PATH@COMMIT, beside\n"
+            f"TOKCONFORM_SOURCE in {_WORKFLOW}."
         )
     return steps
 

@@ -1,38 +1,66 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""Progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tokconform.checker import Progress, no_progress
-from tokconform.report.text import one_line, short_name
+from tokconform.progress import Progress
+from tokconform.report.text import counted, inert, one_line, short_name
+
+FIRST_LINE_SECONDS = 5  # a check that is done by then prints none
+SECONDS_BETWEEN_LINES = 10
+
+
+class _Lines(Progress):
+    def __init__(self) -> None:
+        self.started = time.monotonic()
+        self.due = self.started + FIRST_LINE_SECONDS
+
+    def update(self, doing: str, done: int = 0, total: int | None = None, cases: int = 0) -> None:
+        if (now := time.monotonic()) >= self.due:
+            self.due = now + SECONDS_BETWEEN_LINES
+            counts = f": {counted(cases, 'case')}" if cases else ""
+            counts += f", {done} of {counted(total, 'unit')} done" if total else ""
+            self.say(f"[{now - self.started:.0f} s] {short_name(one_line(doing), 60)}{counts}")
+
+    def say(self, sentence: str) -> None:
+        print(inert(one_line(sentence)), file=sys.stderr, flush=True)
+
+
+class _Bar(Progress):
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self.bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TextColumn("{task.fields[cases]:,} cases"),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            auto_refresh=False,  # its thread would not survive the fork of the workers
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.task = self.bar.add_task("", total=None, cases=0)
+
+    def update(self, doing: str, done: int = 0, total: int | None = None, cases: int = 0) -> None:
+        self.bar.tasks[0].total = total
+        description = short_name(one_line(doing), 45)
+        self.bar.update(self.task, description=description, completed=done, cases=cases)
+        self.bar.refresh()
+
+    def say(self, sentence: str) -> None:
+        self.bar.console.print(one_line(sentence), markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def shown_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield no_progress
+        yield _Lines()
         return
-    from rich import progress
-    from rich.console import Console
-
-    bar = progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TextColumn("{task.fields[cases]:,} cases"),
-        progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        auto_refresh=False,  # its thread would not survive the fork of the workers
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    task = bar.add_task("", total=None, cases=0)
-
-    def show(doing: str, done: int, total: int | None, cases: int) -> None:
-        bar.tasks[0].total = total
-        bar.update(task, description=short_name(one_line(doing), 45), completed=done, cases=cases)
-        bar.refresh()
-
-    with bar:
-        yield show
+    progress = _Bar()
+    with progress.bar:
+        yield progress

@@ -1,18 +1,16 @@
 """A port that gives no wrong answer to a long input, but no answer in time either."""
 
-import math
 from collections import defaultdict
-from collections.abc import Sequence
 
 from tokconform.diagnose.findings import shown_on
 from tokconform.diagnose.theory import observation
 from tokconform.model import Stage, Verdict
-from tokconform.report.model import Cause, Finding, Timing
+from tokconform.report import growth
+from tokconform.report.model import Cause, Finding
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session
 
 ORDINARY_SIZE = 20_000  # bytes: a port that stalls on less gets a warning, on more a note
-QUADRATIC = 1.6
 QUADRATIC_TIME = Cause(
     "quadratic-time",
     "Time grows as the square of a piece's length, as when each merge rescans all pairs.",
@@ -33,24 +31,13 @@ def slow_finding(session: Session, result: RunResult) -> Finding | None:
         result.verdicts[Verdict.SLOW],
     )
     finding.expected, finding.origin = None, slow.case.name
-    steepest = growth(result.timings)
-    if steepest and steepest[0] > QUADRATIC:
-        last = steepest[1]
+    families = defaultdict(list)
+    for timing in result.timings:
+        families[timing.family].append(timing)
+    steep = [t for t in families.values() if (growth.exponent(t) or 0) >= growth.QUADRATIC]
+    if steep:
+        last = max((t for some in steep for t in some if t.finished), key=lambda t: t.seconds)
         finding.causes, finding.explanations = [QUADRATIC_TIME.name], [QUADRATIC_TIME]
         finding.title = "takes quadratic time"
         finding.detail = f"{last.size:,} bytes of {last.family} took {last.seconds:.1f} s."
     return finding
-
-
-def growth(timings: Sequence[Timing]) -> tuple[float, Timing] | None:
-    """The steepest exponent of time against size, over rungs long enough to measure."""
-    families = defaultdict(list)
-    for timing in timings:
-        if timing.finished and timing.seconds > 0.01:
-            families[timing.family].append(timing)
-    slopes = [
-        (math.log(last.seconds / first.seconds) / math.log(last.size / first.size), last)
-        for first, *_, last in (rungs for rungs in families.values() if len(rungs) > 1)
-        if last.size >= 3.9 * first.size and last.seconds > 0.3
-    ]
-    return max(slopes, key=lambda slope: slope[0], default=None)

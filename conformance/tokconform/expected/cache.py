@@ -54,15 +54,29 @@ class ExpectedCache:
         # A cache that is missing, damaged or cannot be written costs only time.
         with suppress(OSError, zstandard.ZstdError, msgspec.DecodeError):
             return _decode(zstandard.decompress(path.read_bytes()))
-        if not self._last or self._last[0] != unit:
-            self._last = unit, unit.cases(self.context)
-        cases = self._last[1]
+        cases = self._cases(unit)
         answered = cases, self.source.expect(op, [case.data for case in cases])
         if unit.corpus != FUZZ and self.source.cache_key:
             packer = zstandard.ZstdCompressor(level=1, write_checksum=True)
             with suppress(OSError):
                 write_atomically(path, packer.compress(msgspec.msgpack.encode(answered)))
         return answered
+
+    def sizes(self, unit: BuiltinUnit) -> list[int]:
+        """The length of each of a unit's cases, without the cost of their answers."""
+        path = self.folder / f"{digest(unit.key)}.sizes"
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(path.read_bytes(), type=list[int])
+        sizes = [len(case.data) for case in self._cases(unit)]
+        with suppress(OSError):
+            if unit.corpus != FUZZ and self.source.cache_key:
+                write_atomically(path, msgspec.json.encode(sizes))
+        return sizes
+
+    def _cases(self, unit: BuiltinUnit) -> list[Case]:
+        if not self._last or self._last[0] != unit:
+            self._last = unit, unit.cases(self.context)
+        return self._last[1]
 
 
 def prune_cache() -> None:

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 from tokconform.model import Verdict
+from tokconform.report import growth
 from tokconform.report.model import Timing
+from tokconform.report.text import duration
 
 _USUAL_PLANES = {0, 1, 2, 3, 14}  # those in which Unicode has assigned characters
-_STEEP = 1.6  # an exponent from which growth is nearer to quadratic than noise explains
-_NOISE_SECONDS = 0.005
 _MARKED_SERIES = 5  # as many as the page has marker shapes
 
 
@@ -57,17 +57,11 @@ class Series:
 
     @property
     def exponent(self) -> float | None:
-        """The k of size^k at the long end, where fixed costs no longer hide it."""
-        finished = [timing for timing in self.timings if timing.finished]
-        shorter = [timing for timing in finished if timing.size * 4 <= finished[-1].size]
-        if not shorter or finished[-1].seconds < _NOISE_SECONDS:
-            return None
-        low, high = shorter[-1], finished[-1]
-        return math.log(high.seconds / low.seconds) / math.log(high.size / low.size)
+        return growth.exponent(self.timings)
 
     @property
     def steep(self) -> bool:
-        return (self.exponent or 0) >= _STEEP
+        return (self.exponent or 0) >= growth.QUADRATIC
 
     @property
     def worrying(self) -> bool:
@@ -115,13 +109,6 @@ class Plot:
             run = min(self.sizes[1] - self.sizes[0], (self.times[1] - self.times[0]) / slope)
             ends.append((name, self._x(self.sizes[0] + run), self._y(self.times[0] + run * slope)))
         return ends
-
-
-def duration(seconds: float) -> str:
-    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
-        if seconds * scale < 999.5:
-            return f"{seconds * scale:.3g} {unit}"
-    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"
 
 
 def _decades(values: list[float]) -> tuple[int, int]:

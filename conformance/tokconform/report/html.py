@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tokconform.report import charts, evidence, markdown, overview, text
 from tokconform.report.model import Data, Finding, Report, Span, TraceStep
+from tokconform.report.verdict import headline
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -97,6 +98,7 @@ def render(report: Report) -> str:
     real = [run for run in report.runs if run.probe_of is None]
     return _template().render(
         report=report,
+        verdict=headline(report),
         bugs=bugs[:_MOST_FINDINGS],
         unlisted=len(bugs[_MOST_FINDINGS:]),
         real_runs=real,

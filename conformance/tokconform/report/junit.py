@@ -8,6 +8,7 @@ from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Standing
 from tokconform.report.text import one_line, printable
+from tokconform.report.verdict import CONFORMS, headline
 
 
 def _case(suite: Element, name: str, kind: str = "", message: str = "", text: str = "") -> None:
@@ -25,7 +26,7 @@ def _add_target(root: Element, report: Report) -> None:
     suite = SubElement(root, "testsuite", name=name, time=f"{seconds:.3f}")
     for row in overview.rows(report):
         counts = overview.describe_counts(row.verdicts)
-        if row.outcome == "ok":
+        if row.outcome in ("ok", "part"):
             _case(suite, row.vocabulary, "system-out", text=counts)
         elif row.outcome == "none":
             _case(suite, row.vocabulary, "skipped", "No case was judged.", counts)
@@ -37,6 +38,13 @@ def _add_target(root: Element, report: Report) -> None:
         else:
             _case(suite, name, "skipped", f"{bug.standing}: {bug.title}", text)
     for run in report.runs:
+        for gap in run.gaps:
+            corpora = "\n".join(f"{name}: {count:,}" for name, count in gap.corpora.items())
+            kind, name = (
+                "failure" if gap.status == 1 else "skipped",
+                f"{run.vocabulary} {gap.reason}",
+            )
+            _case(suite, f"{name}: not judged", kind, overview.describe_gap(gap), corpora)
         for number, problem in enumerate(run.problems, 1):
             text = f"{problem}\n\n{run.log}".strip()
             _case(suite, f"{run.vocabulary} problem {number}", "failure", problem, text)
@@ -44,15 +52,17 @@ def _add_target(root: Element, report: Report) -> None:
 
 def render(report: Report) -> str:
     root = Element("testsuites", name="tokconform")
-    for runs in overview.by_target(report):
-        _add_target(root, replace(report, runs=runs))
-    suite = SubElement(root, "testsuite", name="tokconform")
-    word, reason = overview.verdict(report)
+    suite, verdict = SubElement(root, "testsuite", name="tokconform"), headline(report)
+    said = f"{verdict.word}: {verdict.reason}"
     remarks = "\n".join(f"{remark.kind}: {remark.text}" for remark in overview.remarks(report))
     if report.status == 2 or report.interrupted:
-        _case(suite, "the check could be made", "error", f"{word}: {reason}", remarks)
+        _case(suite, "the check is whole", "error", said, remarks)
+    elif report.status == 0 and verdict.word != CONFORMS:
+        _case(suite, "the check is whole", "skipped", said, remarks)
     else:
-        _case(suite, "the check could be made", "system-out", text=f"{word}: {reason}\n{remarks}")
+        _case(suite, "the check is whole", "system-out", text=f"{said}\n{remarks}")
+    for runs in overview.by_target(report):
+        _add_target(root, replace(report, runs=runs))
     totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (root, *root):
         for attribute, tag in totals.items():

@@ -11,6 +11,7 @@ from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug
 from tokconform.report.text import counted, one_line
+from tokconform.report.verdict import headline
 
 _PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
 
@@ -72,9 +73,11 @@ def bug_report(bug: Bug, report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    word, reason = overview.verdict(report)
-    yield f"# tokconform: {word.lower()}"
-    yield f"**{word}:** {_prose(reason)}"
+    verdict, remarks = headline(report), overview.remarks(report)
+    yield f"# tokconform: {verdict.word.lower()}"
+    yield f"**{verdict.word}:** {_prose(verdict.reason)}"
+    leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
+    yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
     if rows := overview.rows(report):
         yield _table(
             ["Result", "Target", "Vocabulary", "Cases"],
@@ -95,7 +98,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if bugs:
         yield "## Findings"
         yield from map(_finding, bugs)
-    if remarks := overview.remarks(report):
+    if remarks := remarks[len(leading) :]:
         yield "## Remarks"
         yield "\n".join(f"- **{r.kind.capitalize()}:** {_prose(r.text)}" for r in remarks)
     yield "## Setup"

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokconform.model import CheckError
-from tokconform.report.model import FORMAT, Finding, Report, Run
+from tokconform.report.model import FORMAT, Finding, Report, Run, Unjudged
 from tokconform.report.overview import union_ranges
 from tokconform.report.text import one_line
 from tokconform.storage import replacing
@@ -58,6 +58,21 @@ def _merge_findings(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(merged, key=lambda f: (not f.verdict.fails, -f.count, f.key))
 
 
+def _merge_gaps(gaps: list[Unjudged]) -> list[Unjudged]:
+    by_reason = (
+        [g for g in gaps if g.reason == reason] for reason in sorted({g.reason for g in gaps})
+    )
+    return [
+        replace(
+            max(same, key=lambda gap: (gap.status, gap.lost, not gap.accepted)),
+            count=sum(gap.count for gap in same),
+            at_least=any(gap.at_least for gap in same),
+            corpora=_add(gap.corpora for gap in same),
+        )
+        for same in by_reason
+    ]
+
+
 def _merge_runs(runs: list[Run]) -> Run:
     if len({run.sha256 for run in runs if run.sha256}) > 1:
         raise CheckError(
@@ -69,6 +84,10 @@ def _merge_runs(runs: list[Run]) -> Run:
         cases=sum(run.cases for run in runs),
         verdicts=_add(run.verdicts for run in runs),
         findings=_merge_findings(finding for run in runs for finding in run.findings),
+        planned=sum(run.planned for run in runs),
+        gaps=_merge_gaps([gap for run in runs for gap in run.gaps]),
+        never_ran=[c for c in runs[0].never_ran if all(c in run.never_ran for run in runs)],
+        cautions=_union(run.cautions for run in runs),
         unchecked=_union(run.unchecked for run in runs),
         corpora=_add_each([run.corpora for run in runs]),
         scripts=_add_each([run.scripts for run in runs]),
@@ -151,6 +170,10 @@ def join(saved: Mapping[Path, Report]) -> Report:
         complete=not missing and all(report.complete for report in reports),
         interrupted=bool(missing) or any(report.interrupted for report in reports),
         runs=runs,
+        date=max(report.date for report in reports),
+        strict=any(report.strict for report in reports),
+        error=" ".join(_union([report.error] for report in reports if report.error)),
+        warnings=_union(report.warnings for report in reports),
         level=_either(report.level for report in reports),
         seed=seeds[0],
         plan=plans.pop() if len(plans) == 1 else "",

@@ -1,5 +1,7 @@
 """The saved report. Every renderer reads this and nothing else."""
 
+from enum import StrEnum
+
 from msgspec import Struct, field
 
 from tokconform.model import Answer, Stage, Verdict
@@ -106,6 +108,29 @@ class Timing(Struct, frozen=True):
     finished: bool = True
 
 
+class Unjudged(Struct, kw_only=True):
+    """The planned cases that one reason kept from being judged."""
+
+    reason: str  # a `Gap`
+    words: str
+    count: int
+    at_least: bool = False  # there was no time to count them all
+    corpora: dict[str, int] = {}
+    detail: str = ""  # the port's own words, or the shortest case that is not accepted
+    accepted: bool = False
+    lost: bool = False  # they were judged when the baseline was written
+    status: int = 0  # the exit status that this gap brings about
+
+
+class Scope(StrEnum):
+    """Which cases a run was asked for."""
+
+    LEVEL = "level"
+    SOME_CORPORA = "some-corpora"
+    OWN_CORPUS = "own-corpus"
+    ONE_CASE = "one-case"
+
+
 class Run(Struct, kw_only=True):
     """One target on one vocabulary."""
 
@@ -114,6 +139,11 @@ class Run(Struct, kw_only=True):
     cases: int = 0
     verdicts: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
     findings: list[Finding] = []
+    planned: int = 0  # as many as were judged, undefined or in a gap
+    gaps: list[Unjudged] = []
+    never_ran: list[str] = []  # corpora that were asked for, of which no case was judged
+    scope: Scope = Scope.LEVEL
+    library: bool = False  # the target is one of the libraries, not a port
     label: str = ""  # a short name for the target, if the user gave one
     sha256: str = ""
     authority: str = ""  # the library whose answers are right
@@ -125,6 +155,8 @@ class Run(Struct, kw_only=True):
     undefined: dict[str, int] = {}  # reason: cases
     left_out: dict[str, int] = {}  # reason: cases; 0 where they were not counted
     timings: list[Timing] = []
+    # What puts the verdict in doubt. It is said first, and --strict does not pass it.
+    cautions: list[str] = []
     notes: list[str] = []
     # Why the run fails whatever its findings: a stale baseline entry, a port that was given up on.
     problems: list[str] = []
@@ -141,8 +173,19 @@ class Run(Struct, kw_only=True):
         return [f for f in self.findings if f.verdict.fails and not f.accepted]
 
     @property
+    def diverges(self) -> bool:
+        return bool(self.failures or self.problems)
+
+    @property
     def conforms(self) -> bool:
-        return not self.failures and not self.problems
+        """Whether nothing in this run gives status 1. It may have gaps all the same."""
+        return not self.diverges and all(gap.status != 1 for gap in self.gaps)
+
+    @property
+    def has_gaps(self) -> bool:
+        """A report of the first release lists no gaps, but its counts show them."""
+        unanswered = self.verdicts.get(Verdict.UNSUPPORTED) or self.verdicts.get(Verdict.SLOW)
+        return bool(self.gaps or unanswered or (self.left_out and not self.planned))
 
 
 class Report(Struct, kw_only=True):
@@ -150,12 +193,16 @@ class Report(Struct, kw_only=True):
     complete: bool = True  # false if the check was cut short, or a shard is missing
     interrupted: bool = False  # by Ctrl-C, or by a missing shard: such a report never passes
     runs: list[Run] = []
+    date: str = ""  # in UTC
+    strict: bool = False
+    error: str = ""  # why the check could not be made
     level: str = ""
     seed: int = 0
     shard: tuple[int, int] | None = None  # I of N, counted from 1
     plan: str = ""  # a digest of the options that choose the cases; equal across a set of shards
     versions: dict[str, str] = {}
     cpus: int = 0
+    warnings: list[str] = []  # about options that may not do what was meant
     notes: list[str] = []
 
     @property
@@ -164,9 +211,12 @@ class Report(Struct, kw_only=True):
         if not all(run.conforms for run in self.runs):
             return 1
         real = [run for run in self.runs if run.probe_of is None]
-        # A shard may be dealt no case of some run; the merged report is held to every run.
-        judged = self.shard or all(run.judged for run in real)
-        return 0 if real and judged and not self.interrupted else 2
+        # A shard may be dealt no case of a run; the merged report is held to every run.
+        idle = [run for run in real if not run.judged and (run.gaps or not self.shard)]
+        doubts = any(run.cautions for run in real) or not any(run.judged for run in self.runs)
+        cut_short = any(gap.status == 2 for run in self.runs for gap in run.gaps)
+        unchecked = idle or not real or self.interrupted or cut_short or (self.strict and doubts)
+        return 2 if unchecked else 0
 
 
 class Divergence(Struct, kw_only=True, gc=False):

@@ -1,4 +1,4 @@
-"""What every renderer shows, worked out once: runs, bugs, remarks, the matrix and the verdict."""
+"""What every renderer shows, worked out once: runs, bugs, remarks and the matrix."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tokconform.model import Verdict
-from tokconform.report.model import Finding, Report, Run
+from tokconform.report.model import Finding, Report, Run, Scope, Unjudged
 from tokconform.report.text import counted, one_line, short_name
 
 UNEXPLAINED = "unexplained"
@@ -73,7 +73,9 @@ class Row:
     def outcome(self) -> str:
         if not all(run.conforms for run in self.runs):
             return "FAIL"
-        return "ok" if any(run.judged for run in self.runs) else "none"
+        if not any(run.judged for run in self.runs):
+            return "none"
+        return "part" if any(run.has_gaps for run in self.runs) else "ok"
 
 
 def rows(report: Report) -> list[Row]:
@@ -160,9 +162,17 @@ def bugs(report: Report) -> list[Bug]:
     return sorted(found.values(), key=lambda bug: (bug.standing.rank, -bug.count))
 
 
+# In the order in which they are told. Those that lead come before all else in a view.
+LEADING_KINDS = ("caution", "warning")
+REMARK_KINDS = (
+    *LEADING_KINDS, "problem", "not judged", "never ran", "unchecked", "left out", "undefined",
+    "note",
+)  # fmt: skip
+
+
 @dataclass(frozen=True)
 class Remark:
-    kind: str  # problem, unchecked, left out, undefined or note
+    kind: str  # one of REMARK_KINDS
     text: str
 
 
@@ -170,17 +180,28 @@ def _tally(reasons: Counter[str]) -> str:
     return "; ".join(f"{why} ({n:,})" if n else why for why, n in reasons.most_common())
 
 
-def _remarks_on(runs: list[Run]) -> Iterator[tuple[str, str, list[Run]]]:
+def describe_gap(gap: Unjudged, with_count: bool = True) -> str:
+    count = f"{'at least ' * gap.at_least}{counted(gap.count, 'case')}: " if with_count else ""
+    standing = " (accepted)" if gap.accepted else " (coverage lost)" if gap.lost else ""
+    return one_line(f"{count}{gap.words}{standing}. {gap.detail}", 600)
+
+
+def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[Run]]]:
     """Kind, text and the runs that it holds for. All of `runs` have one target."""
     left_out: Counter[str] = Counter()
     undefined: Counter[str] = Counter()
     for run in runs:
         yield from (("problem", problem, [run]) for problem in run.problems)
+        yield from (("caution", caution, [run]) for caution in run.cautions)
+        yield from (("not judged", describe_gap(gap), [run]) for gap in run.gaps)
+        if run.never_ran and not shard:
+            yield "never ran", ", ".join(run.never_ran), [run]
         yield from (("note", note, [run]) for note in run.notes)
         if run.unchecked and run.probe_of is None:
             names = ["ill-formed UTF-8 (raw)" if op == "raw" else op for op in run.unchecked]
             yield "unchecked", ", ".join(names), [run]
-        left_out.update(run.left_out)
+        told = {gap.words for gap in run.gaps}
+        left_out.update({why: n for why, n in run.left_out.items() if why not in told})
         undefined.update(run.undefined)
     if left_out:
         yield "left out", _tally(left_out), runs
@@ -200,7 +221,7 @@ def remarks(report: Report) -> list[Remark]:
     targets = by_target(report)
     about: dict[tuple[str, str], dict[int, list[Run]]] = {}
     for index, runs in enumerate(targets):
-        for kind, text, some in _remarks_on(runs):
+        for kind, text, some in _remarks_on(runs, bool(report.shard)):
             about.setdefault((kind, text), {}).setdefault(index, []).extend(some)
     said = []
     for (kind, text), affected in about.items():
@@ -214,8 +235,8 @@ def remarks(report: Report) -> list[Remark]:
         scope = "" if general else "; ".join(" on ".join(t + v) for t, v in scopes) + ": "
         said.append(Remark(kind, scope + one_line(text)))
     said += [Remark("note", one_line(note)) for note in report.notes]
-    order = ["problem", "unchecked", "left out", "undefined", "note"]
-    return sorted(said, key=lambda remark: order.index(remark.kind))
+    said += [Remark("warning", one_line(warning)) for warning in report.warnings]
+    return sorted(said, key=lambda remark: REMARK_KINDS.index(remark.kind))
 
 
 @dataclass(frozen=True)
@@ -236,42 +257,13 @@ def cause_matrix(report: Report) -> Matrix:
     return Matrix([target_name(runs[0]) for runs in targets], {c: causes[c] for c in order})
 
 
-def verdict(report: Report) -> tuple[str, str]:
-    """The status as a word or two, and the sentences that go with it."""
-    found = bugs(report)
-    tally = Counter(bug.standing for bug in found)
-    problems = len({(_target(run), text) for run in report.runs for text in run.problems})
-    parts = [
-        text
-        for number, text in [
-            (tally[Standing.ERROR], counted(tally[Standing.ERROR], "failing finding")),
-            (problems, counted(problems, "problem")),
-            (tally[Standing.WARNING], counted(tally[Standing.WARNING], "warning")),
-            (tally[Standing.ACCEPTED], counted(tally[Standing.ACCEPTED], "accepted finding")),
-        ]
-        if number
-    ]
-    judged = sum(run.judged for run in report.runs)
-    sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
-    failing = [bug for bug in found if bug.standing is Standing.ERROR]
-    if failing and all(bug.finding.reference_is_wrong for bug in failing):
-        sentences.append("The findings are faults of tokconform's reference, not of the target.")
-    if report.interrupted:
-        sentences.append("Incomplete: the check was interrupted, or a shard is missing.")
-    elif not report.complete:
-        sentences.append("Incomplete: the check stopped before all cases had run.")
-    idle = [run for run in report.runs if run.probe_of is None and not run.judged]
-    if report.status == 2 and idle:
-        where = f"{target_name(idle[0])} on {one_line(idle[0].vocabulary)}"
-        sentences.append(f"No case was judged for {where}.")
-    if report.shard:
-        sentences.append(f"This is shard {report.shard[0]} of {report.shard[1]} alone.")
-    return ("Conforms", "Diverges", "Could not be checked")[report.status], " ".join(sentences)
-
-
 def setup(report: Report) -> list[tuple[str, str]]:
     """All that another person needs to make the same check."""
-    facts = [("level", report.level), ("seed", str(report.seed)), ("CPUs", str(report.cpus or ""))]
+    # The level chooses only among the built-in cases.
+    levelled = any(run.scope in (Scope.LEVEL, Scope.SOME_CORPORA) for run in report.runs)
+    facts = [("date", report.date), ("level", report.level if levelled else "")]
+    facts += [("strict", "yes" * report.strict), ("seed", str(report.seed))]
+    facts += [("CPUs", str(report.cpus or ""))]
     facts += report.versions.items()
     for run in report.runs:
         if run.probe_of is None:

@@ -9,7 +9,8 @@ from rich.text import Text
 from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug, Remark, Row, Standing
-from tokconform.report.text import counted, printable, short_name, show_data
+from tokconform.report.text import counted, inert, printable, short_name, show_data
+from tokconform.report.verdict import CONFORMS, headline
 
 HEIGHT = 40
 WIDTH = 100
@@ -22,6 +23,9 @@ _STYLES = {
     "ok": "green",
     "FAIL": "bold red",
     "none": "yellow",
+    "part": "yellow",
+    "caution": "bold yellow",
+    "not judged": "bold yellow",
     "error": "bold red",
     "problem": "bold red",
     "warning": "bold yellow",
@@ -52,7 +56,10 @@ def _hang(label: Text, text: str, width: int, most: int) -> list[Text]:
 def _run_lines(rows: list[Row], width: int) -> list[Text]:
     shown, hidden = rows, []
     if len(rows) > _MOST_ROWS:
-        ranked = sorted(rows, key=lambda r: (r.outcome == "ok", r.runs[0].probe_of is not None))
+        ranked = sorted(
+            rows,
+            key=lambda r: (r.outcome != "FAIL", r.outcome == "ok", r.runs[0].probe_of is not None),
+        )
         hidden = ranked[_MOST_ROWS - 1 :]
         kept = {id(row) for row in ranked[: _MOST_ROWS - 1]}
         shown = [row for row in rows if id(row) in kept]
@@ -142,18 +149,32 @@ def _remark_lines(remarks: list[Remark], width: int, height: int) -> list[Text]:
 
 
 def _summary(report: Report, width: int) -> list[Text]:
-    word, reason = overview.verdict(report)
-    style = ("bold green", "bold red", "bold yellow")[report.status]
-    last = _hang(Text.assemble((f"{word}: ", style)), reason, width, most=4)
+    verdict = headline(report)
+    style = "bold red" if report.status == 1 else "bold yellow"
+    label = Text.assemble(
+        (f"{verdict.word}: ", "bold green" if verdict.word == CONFORMS else style)
+    )
+    said = overview.remarks(report)
+    leading = [remark for remark in said if remark.kind in overview.LEADING_KINDS]
+    first = _remark_lines(leading, width, _MOST_REMARK_LINES)
+    # A check that found nothing wrong but is not whole says so before its rows can reassure.
+    if verdict.limits and verdict.tally and not any(run.diverges for run in report.runs):
+        first = _hang(label, verdict.limits, width, most=3) + first
+        last = _hang(label, verdict.tally, width, most=2)
+    else:
+        last = _hang(label, f"{verdict.tally} {verdict.limits}".strip(), width, most=4)
     runs = _run_lines(overview.rows(report), width)
     bugs = overview.bugs(report)
-    room = HEIGHT - len(runs) - len(last) - 4  # three blank lines, and the report's path
+    blanks = 4 + bool(first)  # between the parts, and the line with the report's path
+    room = HEIGHT - len(first) - len(runs) - len(last) - blanks
     wanted = _bug_lines(bugs, True, width, room)
     remarks = _remark_lines(
-        overview.remarks(report), width, max(_MOST_REMARK_LINES, room - len(wanted))
+        said[len(leading) :], width, max(_MOST_REMARK_LINES, room - len(wanted))
     )
     findings = _bug_lines(bugs, len(overview.by_target(report)) > 1, width, room - len(remarks))
-    return [line for part in (runs, findings, remarks) if part for line in (*part, Text())] + last
+    parts = (first, runs, findings, remarks)
+    lines = [line for part in parts if part for line in (*part, Text())] + last
+    return [line if (plain := inert(line.plain)) == line.plain else Text(plain) for line in lines]
 
 
 def _print(console: Console, lines: list[Text]) -> None:

@@ -14,12 +14,21 @@ _COLOUR_CODE = regex.compile(r"\x1b\[[0-9;]*m")
 _UNSAFE = regex.compile(
     r"(?![\n\t])[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Noncharacter_Code_Point}\ufeff]"
 )
+_CI_COMMAND = regex.compile(r"(?m)(?<=^\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)")
+_TIME_UNITS = (("µs", 1e-6, 999.5), ("ms", 1e-3, 999.5), ("s", 1, 120), ("min", 60, 120))
 _LONGEST_UNIT = 16  # of a run, in characters
 _LEAST_REPEATS = 12
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size, below in _TIME_UNITS:
+        if seconds / size < below:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 3600:,.1f} h"
 
 
 def _escape(char: str) -> str:
@@ -137,3 +146,8 @@ def short_name(name: str, limit: int) -> str:
         return name
     head = limit // 3
     return f"{name[:head]}…{name[len(name) - (limit - head - 1) :]}"
+
+
+def inert(text: str) -> str:
+    """CI systems take some lines of a log for commands. This spells them so that they do not."""
+    return _CI_COMMAND.sub(lambda found: _escape(found[0]), text)

@@ -25,23 +25,26 @@ SECONDS_BETWEEN_LOOKS = 0.1  # at the clock, under a time budget
 class Asker:
     """It lives for one unit, and keeps what that unit has used up."""
 
-    def __init__(self, session: Session, unit: Unit) -> None:
+    def __init__(self, session: Session, unit: Unit, continued: bool = False) -> None:
+        """`continued` says that an earlier span of this unit has been begun."""
         self.session, job = session, session.job
         self.is_ladder = isinstance(unit, BuiltinUnit) and unit.ladder
         self.long = LONG_RUNG if self.is_ladder else LONG_INPUT
         self.timings: list[Timing] = []
-        self.patience = Patience(job.timeout, timeouts=1 if unit == SMOKE else 2)
+        self.patience = Patience(job.timeout, timeouts=1 if unit == SMOKE else 2, confirm=True)
         self._crashes = self.patience.crashes
-        self._timed = unit != SMOKE
+        self._timed = unit != SMOKE and job.deadline is not None
         if job.all_indivisible or job.key_of(unit) in job.indivisible:
-            self._timed = self._late() or self.is_ladder
+            self._timed = self.is_ladder or (not continued and self._late())
+        # A request that is under way when the time runs out still gets its timeout.
+        session.target.deadline = session.deadline + job.timeout if self._timed else float("inf")
 
     @property
     def restarts(self) -> int:
         return self._crashes - self.patience.crashes
 
     def ask(self, op: Op, cases: list[Case], likely: list[Answer]) -> list[Answer]:
-        if op not in self.session.target.ops:
+        if op not in self.session.target.ops:  # a test vector's own, or lost in a restart
             return [Answer(Status.UNSUPPORTED)] * len(cases)
         if self.is_ladder:
             return list(self._climb(op, cases))
@@ -87,19 +90,23 @@ class Asker:
                 continue
             share = job.timeout * len(case.data) / LADDER_BYTES_PER_TIMEOUT
             allowance += share
-            seconds = job.timeout
-            if long:
-                seconds = max(job.timeout / 10, min(allowance, job.timeout + share))
-                seconds = min(seconds, max(self.session.deadline - time.time(), 0.1))
-            started = time.perf_counter()
-            (answer,) = target.ask(op, [case.data], Patience(seconds))
-            took = time.perf_counter() - started
-            allowance -= took
-            if long and (answer.status is Status.TIMEOUT or allowance < -job.timeout):
-                stopped = Gap.OUT_OF_TIME if self._late() else Gap.AFTER_SLOW
-            elif answer.status is Status.TIMEOUT:
-                stopped = Gap.OUT_OF_RESTARTS
+            seconds = max(job.timeout / 10, min(allowance, job.timeout + share))
+            answer, took = self._timed_answer(op, case.data, seconds if long else job.timeout)
+            if answer.status is Status.TIMEOUT:  # the machine may have been busy
+                again = 2 * seconds if long else job.timeout
+                answer, took = self._timed_answer(op, case.data, again)
+            allowance -= max(took - target.seconds_per_byte * len(case.data), 0)
+            if answer.status is Status.TIMEOUT:
+                stopped = Gap.AFTER_SLOW if long else Gap.OUT_OF_RESTARTS
             crashes[family] += answer.status is Status.CRASH
-            if int(size) >= LEAST_TIMED_SIZE and op in (Op.DECODE, *target.ops[:1]):
+            timed = int(size) >= LEAST_TIMED_SIZE and op in (Op.DECODE, *target.ops[:1])
+            if timed and (answer.ok or stopped):
                 self.timings.append(Timing(family, int(size), round(took, 6), not stopped))
-            yield Answer.skipped(stopped) if stopped is Gap.OUT_OF_TIME else answer
+            yield answer
+
+    def _timed_answer(self, op: Op, data: bytes, seconds: float) -> tuple[Answer, float]:
+        target = self.session.target
+        target.start()
+        started = time.perf_counter()
+        (answer,) = target.ask(op, [data], Patience(seconds))
+        return answer, time.perf_counter() - started

@@ -12,7 +12,7 @@ from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.cases.files import FilePart, ReadOptions, file_parts
 from tokconform.model import Case, CheckError, Level, case_id, well_formed
 from tokconform.operations import Op, Route
-from tokconform.report.model import Divergence, Report
+from tokconform.report.model import Divergence, Report, Scope
 from tokconform.run.session import Session, Unit
 from tokconform.spool import Spool
 
@@ -66,6 +66,12 @@ class Planner:
                     f"There is no corpus or file named {name!r}. {hint}"
                     "See `tokconform list corpora`, or give a path."
                 )
+        self.warnings = [
+            f"The built-in corpus {name} was run, not your file or folder of that name. For "
+            f"yours, write ./{name}"
+            for name in selection.corpus
+            if name not in self.files and Path(name).exists()
+        ]
         self._stdin: Spool[FilePart] | None = None
         self._saved = _saved_cases(selection)
 
@@ -73,11 +79,28 @@ class Planner:
         if self._stdin is not None:
             self._stdin.close()
 
+    @property
+    def scope(self) -> Scope:
+        if self.selection.case:
+            return Scope.ONE_CASE
+        if not self.selection.corpus:
+            return Scope.LEVEL
+        return Scope.SOME_CORPORA if self.builtin else Scope.OWN_CORPUS
+
+    def corpora(self, session: Session) -> list[str]:
+        """The names of all that the check asks for on this vocabulary."""
+        if self.selection.case or session.vocabulary.probe_of:
+            return []
+        if self.selection.corpus:
+            return [*self.builtin, *self.files]
+        units = builtin_units(session.context)
+        return list(dict.fromkeys(u.corpus for u in units if u.route.ops(*session.offered)))
+
     def units(self, session: Session) -> list[Unit] | Iterator[Unit]:
         """A list where the number of units is known ahead."""
         if self.selection.case:
             return self._one_case(session)
-        offered = session.target.ops, session.target.raw
+        offered = session.offered
         corpora = session.vocabulary.corpora or (self.builtin if self.selection.corpus else CORPORA)
         own = self.files and not session.vocabulary.probe_of
         builtin: list[Unit] = [

@@ -25,6 +25,7 @@ class UnitRecord(NamedTuple):
     failures: Sequence[Failure]
     not_passed: Mapping[Op, set[int]]
     earlier: Sequence[BuiltinUnit]
+    unanswered: Sequence[Failure] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +35,18 @@ class RunResult:
     raw: bool = False
     fates: Counter[Fate] = field(default_factory=Counter)
     stopped: Gap | None = None  # why the plan was not run to its end
+    uncounted: bool = False  # there was no time to count all the cases that were not run
     wiring: str = ""  # what the smoke check found
+    refusal: str = ""  # on a probe that it did not load, the port's own words
     whole_units: frozenset[str] = frozenset()  # keys of the indivisible units that ran to their end
     watched: Mapping[str, Verdict] = field(default_factory=dict)
-    unanswered: Sequence[Failure] = ()
+    unanswered: Sequence[Failure] = ()  # the shortest that was declined, and that was too slow
     misrecorded: Sequence[tuple[Op, Case, Answer]] = ()
     misrecorded_count: int = 0
     skipped_records: Counter[str] = field(default_factory=Counter)
     timings: Sequence[Timing] = ()
     restarts: int = 0
+    passing_stalls: int = 0
     log: str = ""
     file_units: int = 0
 
@@ -80,10 +84,17 @@ class RunResult:
         """This result and one more unit's. The two share `records`, which grows."""
         builtin = isinstance(unit, BuiltinUnit)
         kept = unit if builtin or self.file_units < REVISITED_FILE_UNITS else None
-        if kept or more.failures:
+        if kept or more.failures or more.unanswered:
             self.records.append(
                 UnitRecord(
-                    number, unit.corpus, key, kept, more.failures, more.not_passed, more.earlier
+                    number,
+                    unit.corpus,
+                    key,
+                    kept,
+                    more.failures,
+                    more.not_passed,
+                    more.earlier,
+                    more.unanswered,
                 )
             )
         whole = indivisible and not any(fate.gap and fate.gap.cuts_short for fate in more.fates)
@@ -98,6 +109,7 @@ class RunResult:
             skipped_records=self.skipped_records + Counter(more.skipped_records),
             timings=[*self.timings, *more.timings],
             restarts=self.restarts + more.restarts,
+            passing_stalls=self.passing_stalls + more.passing_stalls,
             log=more.log or self.log,
             file_units=self.file_units + (not builtin),
         )

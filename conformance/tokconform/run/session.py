@@ -12,13 +12,16 @@ from tokconform.cases.files import FilePart
 from tokconform.cases.recipe import PACK_BYTES, Context
 from tokconform.expected import source_for
 from tokconform.expected.cache import AnsweredCases, ExpectedCache
-from tokconform.model import Answer, Level
+from tokconform.model import Answer, Case, Level
 from tokconform.operations import Op
+from tokconform.run.keys import plain_key
+from tokconform.run.pace import MARGIN, Pace
 from tokconform.targets import Target, TargetSpec
 from tokconform.vocabularies import Spec, open_vocabulary
 
 Unit = BuiltinUnit | FilePart  # the cases that a worker takes at one time
 
+WHOLE = slice(0, None)
 LEAST_SECONDS = 1  # of asking, even if loading has used up the time budget
 REMEMBERED_UNITS = 12  # as far back as the search for a port's state looks
 
@@ -35,6 +38,10 @@ class Job:
     timeout: float = 10.0
     max_bytes: int | None = None
     deadline: float | None = None  # on the wall clock, which other processes share
+    pack_bytes: int = PACK_BYTES
+    # These are learned when the target first starts, and then hold for every process of it.
+    pace: Pace = field(default_factory=Pace)
+    offered: tuple[tuple[Op, ...], bool] | None = None  # its operations, and whether `raw`
     stop_at_failure: bool = False  # within a unit
     watched: frozenset[str] = frozenset()  # IDs of cases whose verdicts are wanted one by one
     indivisible: frozenset[str] = frozenset()  # keys of units that are finished once begun
@@ -43,7 +50,7 @@ class Job:
 
     def key_of(self, unit: Unit) -> str:
         """Under another cap a unit holds other cases, so it goes by another key."""
-        return f"{unit.key}@{self.max_bytes}" if self.max_bytes else unit.key
+        return plain_key(f"{unit.key}@{self.max_bytes}" if self.max_bytes else unit.key)
 
     def fits(self, op: Op, data: bytes, expected: Answer) -> bool:
         """Whether neither the input nor the text that it decodes to is over --max-bytes."""
@@ -55,19 +62,31 @@ class Job:
 
 class Session:
     def __init__(self, job: Job) -> None:
-        self.job = job
         self.vocabulary = open_vocabulary(job.spec)
         self.source = source_for(self.vocabulary, job.target.kind.is_library)
-        pack_bytes = min(job.max_bytes or PACK_BYTES, PACK_BYTES)
+        self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
+        self._target: Target | None = None
+        self.take_up(job)
+
+    def take_up(self, job: Job) -> None:
+        """Go on with a job that has the same vocabulary and target, and knows more of them."""
+        self.job = job
+        pack_bytes = min(job.max_bytes or job.pack_bytes, job.pack_bytes)
         self.context = Context(
             self.vocabulary, job.level, self.source.encode, job.seed, job.examples, pack_bytes
         )
         self.expected = ExpectedCache(self.context, self.source)
-        self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
 
-    @cached_property
+    @property
     def target(self) -> Target:
-        return self.job.target.open(self.vocabulary, self.job.timeout)
+        if self._target is None:
+            self._target = self.job.target.open(self.vocabulary, self.job.timeout)
+        self._target.seconds_per_byte = MARGIN * self.job.pace.per_byte
+        return self._target
+
+    @property
+    def offered(self) -> tuple[tuple[Op, ...], bool]:
+        return self.job.offered or (self.target.ops, self.target.raw)
 
     @cached_property
     def deadline(self) -> float:
@@ -76,15 +95,29 @@ class Session:
 
     def close(self) -> None:
         self.source.close()
-        if target := vars(self).pop("target", None):
+        if target := self._target:
+            self._target = None
             target.close()
 
-    def cases_of(self, unit: Unit) -> Iterator[tuple[Op, AnsweredCases]]:
+    def cases_of(self, unit: Unit, span: slice = WHOLE) -> Iterator[tuple[Op, AnsweredCases]]:
         """The unit's cases with their right answers, for each operation that they go through."""
-        ops = unit.route.ops(self.target.ops, self.target.raw)
         if isinstance(unit, BuiltinUnit):
-            yield from ((op, self.expected.get(unit, op)) for op in ops)
+            for op in unit.route.ops(*self.offered):
+                cases, rights = self.expected.get(unit, op)
+                yield op, (cases[span], rights[span])
             return
-        cases = unit.cases()
-        for op in [cases[0].op] if cases and cases[0].op and ops else ops:
+        cases = unit.cases()[span]
+        for op in self._ops_of(unit, cases):
             yield op, (cases, self.source.expect(op, [case.data for case in cases]))
+
+    def sizes_of(self, unit: Unit) -> tuple[list[Op], list[int]]:
+        """The operations that a unit's cases go through, and the length of each case."""
+        if isinstance(unit, BuiltinUnit):
+            ops = unit.route.ops(*self.offered)
+            return ops, self.expected.sizes(unit) if ops else []
+        cases = unit.cases()
+        return self._ops_of(unit, cases), [len(case.data) for case in cases]
+
+    def _ops_of(self, unit: FilePart, cases: list[Case]) -> list[Op]:
+        ops = unit.route.ops(*self.offered)
+        return [cases[0].op] if cases and cases[0].op and ops else ops

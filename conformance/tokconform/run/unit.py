@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +12,10 @@ from tokconform.model import Answer, Case, Gap, Status, Verdict, case_id, verdic
 from tokconform.operations import Op
 from tokconform.report.model import Timing
 from tokconform.run.asking import Asker
-from tokconform.run.session import Session, Unit
+from tokconform.run.session import WHOLE, Session, Unit
+
+UNANSWERED = {Verdict.UNSUPPORTED: Gap.DECLINED, Verdict.SLOW: Gap.TOO_SLOW}
+NOT_ASKED = Answer.skipped(Gap.FAIL_FAST)
 
 
 class Fate(NamedTuple):
@@ -53,7 +56,7 @@ def _unpack(packed: bytes) -> Failures:
 class UnitResult:
     fates: Counter[Fate]
     failures: Sequence[Failure]
-    unanswered: Sequence[Failure]  # the shortest that was slow, and the shortest that was declined
+    unanswered: Sequence[Failure]  # declined, or too slow
     not_passed: Mapping[Op, set[int]]  # the places, for each operation that ran
     watched: Mapping[str, Verdict]  # by case ID
     misrecorded: Sequence[tuple[Op, Case, Answer]]  # test vectors, each with its right answer
@@ -61,24 +64,50 @@ class UnitResult:
     timings: Sequence[Timing]
     earlier: Sequence[BuiltinUnit]  # what this process of the port was asked before
     restarts: int
+    passing_stalls: int
     log: str
 
+    def joined(self, later: "UnitResult") -> "UnitResult":
+        """The result of this span of a unit's cases together with the next span's."""
+        return replace(
+            later,
+            fates=self.fates + later.fates,
+            failures=Failures(sorted([*self.failures, *later.failures], key=_order_asked)),
+            unanswered=Failures([*self.unanswered, *later.unanswered]),
+            not_passed={op: s | later.not_passed[op] for op, s in self.not_passed.items()},
+            watched={**self.watched, **later.watched},
+            misrecorded=[*self.misrecorded, *later.misrecorded],
+            timings=[*self.timings, *later.timings],
+            earlier=self.earlier,
+            restarts=self.restarts + later.restarts,
+            passing_stalls=self.passing_stalls + later.passing_stalls,
+            log=later.log or self.log,
+        )
 
-def run_unit(session: Session, unit: Unit) -> UnitResult:
-    job, asker, earlier = session.job, Asker(session, unit), list(session.recent)
+
+def _order_asked(failure: Failure) -> tuple[int, int]:
+    return list(Op).index(failure.op), failure.place
+
+
+def run_unit(session: Session, unit: Unit, span: slice = WHOLE) -> UnitResult:
+    job, asker, earlier = session.job, Asker(session, unit, span.start > 0), list(session.recent)
+    stalls_before, stopped = session.target.passing_stalls, False
     fates: Counter[Fate] = Counter()
     others: list[Failure] = []
     not_passed: dict[Op, set[int]] = {}
     watched: dict[str, Verdict] = {}
     misrecorded = []
-    for op, (cases, rights) in session.cases_of(unit):
-        answers = _answers(session, asker, op, cases, rights)
+    for op, (cases, rights) in session.cases_of(unit, span):
+        answers = (
+            [NOT_ASKED] * len(cases) if stopped else _answers(session, asker, op, cases, rights)
+        )
         passed: Counter[str] = Counter()
         not_passed[op] = set()
-        for place, (case, expected, got) in enumerate(zip(cases, rights, answers, strict=True)):
+        rows = zip(cases, rights, answers, strict=True)
+        for place, (case, expected, got) in enumerate(rows, span.start):
             verdict = Verdict.PASS
-            if got.gap:
-                fates[Fate(unit.corpus, op, gap=got.gap)] += 1
+            if got.gap or stopped:
+                fates[Fate(unit.corpus, op, gap=got.gap or Gap.FAIL_FAST)] += 1
                 not_passed[op].add(place)
                 continue
             if case.recorded is not None and expected.ok and case.recorded != expected.payload:
@@ -93,20 +122,17 @@ def run_unit(session: Session, unit: Unit) -> UnitResult:
                 passed[case.script] += 1
                 continue
             why = other.expected.message if verdict is Verdict.UNDEFINED else ""
-            fates[Fate(unit.corpus, op, case.script, verdict, why_undefined=why)] += 1
+            fates[Fate(unit.corpus, op, case.script, verdict, UNANSWERED.get(verdict), why)] += 1
             others.append(other)
-            if job.stop_at_failure and verdict.fails:
-                not_passed[op].update(range(place, len(cases)))
-                break
+            stopped = job.stop_at_failure and verdict.fails
         fates.update({Fate(unit.corpus, op, s, Verdict.PASS): n for s, n in passed.items()})
-        if job.stop_at_failure and others and others[-1].verdict.fails:
-            break
-    if isinstance(unit, BuiltinUnit):
+    if isinstance(unit, BuiltinUnit) and unit not in earlier:
         session.recent.append(unit)
+    session.target.deadline = float("inf")
     return UnitResult(
         fates=fates,
         failures=Failures(failure for failure in others if failure.verdict.fails),
-        unanswered=shortest_unanswered(others),
+        unanswered=Failures(case for case in others if case.verdict in UNANSWERED),
         not_passed=not_passed,
         watched=watched,
         misrecorded=misrecorded,
@@ -114,6 +140,7 @@ def run_unit(session: Session, unit: Unit) -> UnitResult:
         timings=asker.timings,
         earlier=earlier,
         restarts=asker.restarts,
+        passing_stalls=session.target.passing_stalls - stalls_before,
         log=session.target.log,
     )
 
@@ -136,6 +163,8 @@ def _judged(
     if got.status in (Status.OK, Status.ERROR):
         expected, reference_is_wrong = session.source.confirm(op, case.data, expected, got)
     verdict = verdict_of(expected, got, len(case.data) > long)
+    if verdict in UNANSWERED and not expected.ok:  # no answer could have been judged
+        verdict = Verdict.UNDEFINED
     return Failure(place, op, case, verdict, expected, got, reference_is_wrong)
 
 
@@ -144,5 +173,4 @@ def shortest(failures: Iterable[Failure], count: int) -> list[Failure]:
 
 
 def shortest_unanswered(cases: Sequence[Failure]) -> list[Failure]:
-    verdicts = Verdict.SLOW, Verdict.UNSUPPORTED
-    return [f for v in verdicts for f in shortest((f for f in cases if f.verdict is v), 1)]
+    return [f for v in UNANSWERED for f in shortest((f for f in cases if f.verdict is v), 1)]

@@ -62,6 +62,7 @@ def _start_worker() -> None:
 class Workers:
     """Runs units on `session` itself. Results always come in the order of the units."""
 
+    count = 1  # units that run at once
     ahead = 1
 
     def __init__(self, session: Session) -> None:
@@ -157,7 +158,8 @@ class Cluster(Workers):
                 f"No Dask scheduler with a worker answers at {self.address} ({error}). "
                 f"Start `dask scheduler`, and `dask worker {self.address}`."
             ) from None
-        self.ahead = 4 * max(1, sum(client.nthreads().values()))
+        self.count = max(1, sum(client.nthreads().values()))
+        self.ahead = 4 * self.count
         return client
 
     def submit(self, work: Callable[[Session, A], R], argument: A) -> Callable[[], R]:

@@ -18,6 +18,7 @@ class Patience:
     seconds: float
     crashes: int = 100
     timeouts: int = 2
+    confirm: bool = False  # a stall counts only if it comes again when the request is repeated
 
     @property
     def spent(self) -> bool:
@@ -28,6 +29,13 @@ class Target(ABC):
     ops: tuple[Op, ...]
     raw: bool = False
     log: str = ""
+    seconds_per_byte = 0.0  # allowed for each answer on top of the patience, for a slow target
+    deadline = float("inf")  # on the wall clock; from then on, whatever is asked is skipped
+    passing_stalls = 0  # that did not come again when the request was repeated
+    memory_fault = False  # whether it has died as a segmentation fault kills
+
+    def start(self) -> None:  # noqa: B027 - only a process has anything to start
+        """Be ready, so that the next answer's time is that of the answer alone."""
 
     @abstractmethod
     def ask(
@@ -52,7 +60,7 @@ class Functions(Target):
 
     def __init__(
         self,
-        functions: Mapping[Op, Callable[..., Any]],
+        functions: Mapping[Any, Callable[..., Any]],
         trusted: bool = False,
         errors: tuple[type[BaseException], ...] = (BaseException,),  # a Rust panic is no Exception
     ) -> None:

@@ -2,18 +2,23 @@
 
 import re
 import shlex
-import sys
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from tokconform.model import CheckError
 from tokconform.targets.base import Target
 from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
+from tokconform.targets.python import BorrowedTokenizer, host_command
 from tokconform.vocabularies import PLACEHOLDERS, Vocabulary
 
 _PLACEHOLDER = re.compile("|".join(map(re.escape, ["{name}", *PLACEHOLDERS])))
+_LIKE_A_PLACEHOLDER = re.compile(
+    r"(?<!\$)(?<!\\[pP])\{[A-Za-z][\w.-]*\}"
+)  # but not ${HOME} or \p{L}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class TargetSpec:
     kind: Kind
     name: str  # as the user gave it: a library, a command, or MODULE:ATTR
     tokenizer: Any = None  # for OBJECT
+    interpreter: str | None = None  # for --python
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -40,7 +46,20 @@ class TargetSpec:
     @property
     def flags(self) -> list[str]:
         """The words of a command line that name this target."""
-        return [f"--{self.kind.option}", self.name] if self.kind.option else []
+        own = [f"--{self.kind.option}", self.name] if self.kind.option else []
+        return own + (["--interpreter", self.interpreter] if self.interpreter else [])
+
+    @property
+    def warnings(self) -> list[str]:
+        """Braces may be meant for the port's own command, so an unknown placeholder is no error."""
+        known, found = ["{name}", *PLACEHOLDERS], _LIKE_A_PLACEHOLDER.findall(self.name)
+        warnings = []
+        for mark in dict.fromkeys(found if self.kind.takes_files else ()):
+            if mark not in known:
+                close = get_close_matches(mark.lower(), known, n=1)
+                hint = f"Did you mean {close[0]}?" if close else "See `tokconform list formats`."
+                warnings.append(f"{mark} is no placeholder, so the port gets it as it is. {hint}")
+        return warnings
 
     def open(self, vocabulary: Vocabulary, timeout: float) -> Target:
         return self.kind.open(self, vocabulary, timeout)
@@ -56,14 +75,19 @@ def _open_port(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Targ
 
 def _open_python(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
     """It runs in a process of its own, so that it may crash or hang."""
-    host = [sys.executable, "-P", "-m", "tokconform.targets.python"]
-    return Process([*host, spec.name, vocabulary.probe_of or vocabulary.name], timeout)
+    if spec.interpreter and not shutil.which(spec.interpreter):
+        raise CheckError(
+            f"--interpreter {spec.interpreter} is not a program. Give the path of a Python, such "
+            "as .venv/bin/python."
+        )
+    words = host_command(spec.name, vocabulary.probe_of or vocabulary.name, spec.interpreter)
+    return Process(words, timeout, shown=spec.name)
 
 
 def _open_object(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
-    from tokconform.targets.python import adapt
-
-    return adapt(spec.tokenizer, vocabulary.probe_of or vocabulary.name)
+    if isinstance(spec.tokenizer, Target):
+        return spec.tokenizer
+    return BorrowedTokenizer(spec.tokenizer, vocabulary.probe_of or vocabulary.name)
 
 
 LIBRARY = Kind("against", _open_library, is_library=True)

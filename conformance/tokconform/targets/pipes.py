@@ -14,6 +14,8 @@ from tokconform.interrupts import uninterrupted
 LOG_BYTES = 4096
 # Its input ends when this process does, however that comes about. Then it kills the given group.
 WATCHDOG = ("/bin/sh", "-c", 'read -r group && { read -r _; kill -s KILL -- "-$group"; }')
+# A failed assertion ends in SIGABRT, which is a refusal. These signals are never deliberate.
+MEMORY_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 
 
 class Silence(Exception):
@@ -136,6 +138,11 @@ class Child:
         if status >= 0:
             return f"exited with status {status}"
         return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+    @property
+    def had_memory_fault(self) -> bool:
+        """A shell that wraps the port reports the signal as 128 plus its number."""
+        return any(self.process.returncode in (-number, 128 + number) for number in MEMORY_FAULTS)
 
     def end_input(self) -> None:
         if self.unsent:

@@ -3,8 +3,9 @@
 import shlex
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from tokconform.model import Answer, CheckError, Status
+from tokconform.model import Answer, CheckError, Gap, Status
 from tokconform.operations import Op
 from tokconform.targets import protocol
 from tokconform.targets.base import Patience, Target
@@ -12,8 +13,20 @@ from tokconform.targets.pipes import Child, Gone, Silence
 
 LEAST_STARTUP_SECONDS = 10
 BATCH_BYTES = 1 << 16
+MOST_PASSING_STALLS = 1  # that are put down to a busy machine; more are the port's own
 # A crash may be one rare input's doing. A port that breaks the protocol will go on breaking it.
 RESTART_COSTS = {Status.CRASH: 1, Status.DISORDER: 25}
+
+# A failure that is being repeated: the first request in flight, the end of those, and the answer.
+Suspect = tuple[int, int, Answer]
+
+
+class NeverReady(CheckError):
+    """`refused` says that the port exited on purpose, as against crashing or hanging."""
+
+    def __init__(self, message: str, words: str = "", refused: bool = True) -> None:
+        super().__init__(message)
+        self.words, self.refused = words, refused
 
 
 class Broke(Exception):
@@ -24,8 +37,8 @@ class Broke(Exception):
 
 
 class Process(Target):
-    def __init__(self, words: Sequence[str], timeout: float) -> None:
-        self.words = words
+    def __init__(self, words: Sequence[str], timeout: float, shown: str = "") -> None:
+        self.words, self.shown = words, shown or shlex.join(words)
         self.startup_seconds = max(3 * timeout, LEAST_STARTUP_SECONDS)
         self.sequence = 0
         self.sent = 0  # requests of the current call that the port may have seen
@@ -45,9 +58,11 @@ class Process(Target):
         try:
             self.ops, self.raw = self._await_ready(child, self.startup_seconds)
         except Gone as gone:
-            raise self._not_ready(f"It {gone}. Run the command by hand to see why.") from None
+            cause = f"It {gone}."
+            advice = " Run the command by hand to see why."
+            raise self._not_ready(cause, advice, refused=not child.had_memory_fault) from None
         except Silence:
-            raise self._not_ready(self._why_silent(child)) from None
+            raise self._not_ready(self._why_silent(child), "", refused=False) from None
         except BaseException:
             self._stop()
             raise
@@ -75,10 +90,16 @@ class Process(Target):
             )
         return "It said ready only as it exited: flush standard output after every line."
 
-    def _not_ready(self, cause: str) -> CheckError:
+    def _not_ready(self, cause: str, advice: str, refused: bool) -> NeverReady:
         self._stop()
-        words = f"\nIts last words:\n{self.log[-1500:]}" if self.log else ""
-        return CheckError(f"The port `{shlex.join(self.words)}` never became ready. {cause}{words}")
+        log = self.log[-1500:]
+        message = f"The port `{self.shown}` never became ready. {cause}{advice}"
+        message += f"\nIts last words:\n{log}" if log else ""
+        return NeverReady(message, f"{cause} {log}".strip(), refused)
+
+    def start(self) -> None:
+        with suppress(CheckError):  # the next request finds that out
+            self.child = self.child or self._start()
 
     def ask(
         self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
@@ -87,8 +108,11 @@ class Process(Target):
         # After a death with several requests in flight, they are sent again one by one, because
         # a port may have lost replies to requests that it survived.
         ahead = True
-        suspect: tuple[int, int, Answer] | None = None
+        suspect: Suspect | None = None
         while len(answers) < len(inputs) and not patience.spent:
+            if time.time() > self.deadline:
+                self._stop()
+                break
             try:
                 child = self.child or self._start()
             except CheckError:
@@ -99,19 +123,35 @@ class Process(Target):
                 self._exchange(child, op, inputs, likely, stop, answers, patience.seconds)
             except Broke as broke:
                 answer = self._last_words(broke.answer)
-                if self.sent > len(answers) + 1 and answer.status is not Status.DISORDER:
+                stalled = answer.status is Status.TIMEOUT
+                if stalled and time.time() > self.deadline:
+                    break
+                several = self.sent > len(answers) + 1 and answer.status is not Status.DISORDER
+                repeated = suspect is not None and len(answers) < suspect[1]
+                if several or (stalled and patience.confirm and not repeated):
+                    self._settle(suspect, answers, patience)
                     suspect, ahead = (len(answers), self.sent, answer), False
                     continue
-                if suspect and len(answers) < suspect[1]:
-                    suspect = None
+                suspect = None if repeated else suspect
                 answers.append(answer)
-                patience.timeouts -= answer.status is Status.TIMEOUT
+                patience.timeouts -= stalled
                 patience.crashes -= RESTART_COSTS.get(answer.status, 0)
-        if suspect:  # it did not happen again, but it did happen
-            answers[suspect[0] : suspect[0] + 1] = [suspect[2]]
+        self._settle(suspect, answers, patience)
         if self.child:
             self.log = self.child.log.text() or self.log
-        return answers + [Answer.skipped()] * (len(inputs) - len(answers))
+        gap = Gap.OUT_OF_RESTARTS if patience.spent else Gap.OUT_OF_TIME
+        return answers + [Answer.skipped(gap)] * (len(inputs) - len(answers))
+
+    def _settle(self, suspect: Suspect | None, answers: list[Answer], patience: Patience) -> None:
+        """A death that did not come again did happen all the same. A stall may be the machine's."""
+        if suspect is None:
+            return
+        place, _, answer = suspect
+        if answer.status is Status.TIMEOUT and patience.confirm:
+            self.passing_stalls += place < len(answers)
+            if self.passing_stalls <= MOST_PASSING_STALLS:
+                return
+        answers[place : place + 1] = [answer]
 
     def _exchange(
         self,
@@ -126,8 +166,11 @@ class Process(Target):
         """Append the answers up to index `stop`."""
         self.sent = len(answers)
         first_sequence = self.sequence + 1 - len(answers)
-        deadline = time.monotonic() + seconds
+        since = time.monotonic()
+        give_up = since + self.deadline - time.time()
         while (index := len(answers)) < stop:
+            allowed = seconds + self.seconds_per_byte * len(inputs[index])
+            deadline = min(since + allowed, give_up)
             if self.sent < stop and not child.unsent:
                 self._send_batch(child, op, inputs, stop)
             longest = (1 << 20) + len(inputs[index]) * op.takes.longest_reply
@@ -145,12 +188,12 @@ class Process(Target):
             if reply is None:
                 child.log.add(line + b"\n" * bool(line))
                 if time.monotonic() >= deadline:
-                    raise Broke(Status.TIMEOUT, f"No reply came within {seconds:.3g} s.")
+                    raise Broke(Status.TIMEOUT, f"No reply came within {allowed:.3g} s.")
                 continue
             if reply[0] != due:
                 raise Broke(Status.DISORDER, _disorder(reply[0], due))
             answers.append(reply[1])
-            deadline = time.monotonic() + seconds
+            since = time.monotonic()
 
     def _send_batch(self, child: Child, op: Op, inputs: Sequence[bytes], stop: int) -> None:
         lines, size = [], 0
@@ -164,6 +207,7 @@ class Process(Target):
     def _last_words(self, answer: Answer) -> Answer:
         child = self.child
         self._stop()
+        self.memory_fault |= child is not None and child.had_memory_fault
         words = child.log.text()[-600:] if child else ""
         return Answer.failure(answer.status, f"{answer.message}\n{words}".strip())
 

@@ -11,15 +11,15 @@ from tokconform.model import Answer, Status
 from tokconform.operations import Op
 from tokconform.targets.base import Functions, Patience
 
-Operations = Mapping[Op, Callable[..., Any]]
-
 _stderr_lock = threading.RLock()
 
 
 class LibraryTarget(Functions):
     """`unspeakable` lists special tokens that the library could not be given, and so declines."""
 
-    def __init__(self, functions: Operations, unspeakable: Sequence[str] = ()) -> None:
+    def __init__(
+        self, functions: Mapping[Any, Callable[..., Any]], unspeakable: Sequence[str] = ()
+    ) -> None:
         super().__init__(functions, trusted=True)
         self.unspeakable = [text.encode() for text in unspeakable]
 

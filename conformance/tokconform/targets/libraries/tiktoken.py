@@ -1,10 +1,9 @@
 """OpenAI's tiktoken, the authority for rank files."""
 
 from dataclasses import replace
-from typing import Any
 
-from tokconform.operations import Op
-from tokconform.targets.libraries.base import LibraryTarget, Operations
+from tokconform.targets.libraries.base import LibraryTarget
+from tokconform.targets.python.adapt import tiktoken_operations
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, bytelevel
 from tokref.formats import convert
@@ -12,18 +11,6 @@ from tokref.formats import convert
 
 def applies(vocabulary: Vocabulary) -> bool:
     return vocabulary.authority == "tiktoken"
-
-
-def operations(encoding: Any) -> Operations:
-    specials = set(encoding.special_tokens_set)
-    return {
-        Op.ENCODE: encoding.encode_ordinary,
-        Op.ENCODE_SPECIAL: lambda text: encoding.encode(
-            text, allowed_special=specials, disallowed_special=()
-        ),
-        Op.DECODE: encoding.decode_bytes,
-        Op.DECODE_TEXT: encoding.decode,
-    }
 
 
 def ranks_and_pattern(vocabulary: Vocabulary) -> tuple[Tokenizer, str]:
@@ -48,4 +35,4 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
         mergeable_ranks={bytelevel.unspell(t): rank for t, rank in ranks.model.vocab.items()},
         special_tokens={token.content: token.id for token in ranks.added},
     )
-    return LibraryTarget(operations(encoding))
+    return LibraryTarget(tiktoken_operations(encoding))

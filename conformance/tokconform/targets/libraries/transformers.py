@@ -1,13 +1,11 @@
 """Hugging Face's transformers, which builds a tokenizer from a model's whole folder."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from tokconform.operations import Op
 from tokconform.storage import cache_dir, write_atomically
-from tokconform.targets.libraries.base import LibraryTarget, Operations
+from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.targets.libraries.tiktoken import ranks_and_pattern
+from tokconform.targets.python.adapt import transformers_operations
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer
 from tokref.formats.ranks import serialize
@@ -21,20 +19,6 @@ def applies(vocabulary: Vocabulary) -> bool:
     return bool(vocabulary.reference and source and source.format == "tiktoken")
 
 
-def operations(tokenizer: Any) -> Operations:
-    def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
-        return lambda text: tokenizer.encode(
-            text, add_special_tokens=wrap, split_special_tokens=as_text
-        )
-
-    return {
-        Op.ENCODE: encoder(as_text=True, wrap=False),
-        Op.ENCODE_SPECIAL: encoder(as_text=False, wrap=False),
-        Op.ENCODE_WRAPPED: encoder(as_text=False, wrap=True),
-        Op.DECODE_TEXT: tokenizer.decode,
-    }
-
-
 def load(vocabulary: Vocabulary) -> LibraryTarget:
     import transformers
 
@@ -42,7 +26,7 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             str(folder), trust_remote_code=False, local_files_only=True
         )
-        return LibraryTarget(operations(tokenizer))
+        return LibraryTarget(transformers_operations(tokenizer))
     from transformers.convert_slow_tokenizer import TikTokenConverter
 
     # What transformers' convert_tiktoken_to_fast does, less its detour through blobfile.
@@ -53,7 +37,7 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
         extra_special_tokens={token.content: token.id for token in ranks.added},
     )
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=converter.converted())
-    return LibraryTarget(operations(tokenizer))
+    return LibraryTarget(transformers_operations(tokenizer))
 
 
 def _clean_rank_file(vocabulary: Vocabulary, ranks: Tokenizer) -> Path:

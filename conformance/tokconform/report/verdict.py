@@ -1,0 +1,96 @@
+"""The verdict of a whole report in words, which every view begins with."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokconform.report.model import Report, Scope
+from tokconform.report.overview import Standing, bugs, target_name
+from tokconform.report.text import counted, one_line
+
+CONFORMS = "Conforms"  # kept for a port that was judged on every case of a level
+PARTLY = "Partly checked"
+# A report of the first release does not say which of its targets are libraries.
+_LIBRARIES = ("tiktoken", "tokenizers", "transformers", "sentencepiece")
+
+
+class Headline(NamedTuple):
+    word: str
+    limits: str  # sentences on how the check falls short of a whole one; empty if it does not
+    tally: str  # sentences on what was found
+
+    @property
+    def reason(self) -> str:
+        return f"{self.limits} {self.tally}".strip()
+
+
+def headline(report: Report) -> Headline:
+    limits = list(_limits(report))
+    sentences = " ".join(sentence for _, sentence in limits)
+    if any(run.diverges for run in report.runs):
+        return Headline("Diverges", sentences, _tally(report))
+    real = [run for run in report.runs if run.probe_of is None]
+    idle = [run for run in real if not run.judged]
+    if report.error:
+        return Headline("Could not be checked", one_line(report.error), "")
+    if report.interrupted or not real or (report.status == 2 and idle):
+        where = [f"{target_name(run)} on {one_line(run.vocabulary)}" for run in idle]
+        sentences += f" No case was judged for {where[0]}." if where else ""
+        return Headline("Could not be checked", sentences.strip(), _tally(report))
+    return Headline(limits[0][0] if limits else CONFORMS, sentences, _tally(report))
+
+
+def _limits(report: Report) -> Iterator[tuple[str, str]]:
+    """Each way in which the check is less than whole: a word for it, and a sentence."""
+    runs = report.runs
+    if runs and all(run.library or run.target in _LIBRARIES for run in runs):
+        yield "No port checked", "The libraries were compared with tokconform's reference."
+    gaps = [gap for run in runs for gap in run.gaps]
+    if unjudged := sum(gap.count for gap in gaps):
+        more = "At least " if any(gap.at_least for gap in gaps) else ""
+        planned = counted(sum(run.planned for run in runs), "planned case")
+        yield PARTLY, f"{more}{unjudged:,} of {planned} got no verdict."
+    elif any(run.has_gaps for run in runs):
+        yield PARTLY, "Some cases got no verdict."
+    if any(gap.lost for gap in gaps):
+        yield PARTLY, "The baseline records more coverage than this."
+    elif report.strict and any(gap.status for gap in gaps):
+        yield PARTLY, "--strict does not pass that."
+    if report.interrupted:
+        yield PARTLY, "Incomplete: the check was interrupted, or a shard is missing."
+    elif not report.complete:
+        yield PARTLY, "Incomplete: the check stopped before all cases had run."
+    if report.shard:
+        dealt = "" if any(run.planned for run in runs) else " It was dealt no case: use fewer."
+        yield PARTLY, f"This is shard {report.shard[0]} of {report.shard[1]} alone.{dealt}"
+    if any(run.cautions for run in runs):
+        yield PARTLY, "The right answers are in doubt: see the caution."
+    scopes = {run.scope for run in runs}
+    if Scope.OWN_CORPUS in scopes:
+        yield "Your corpus only", "The built-in corpora did not run."
+    if Scope.SOME_CORPORA in scopes:
+        yield PARTLY, "Only the corpora that were named ran."
+    if Scope.ONE_CASE in scopes:
+        yield PARTLY, "Only one case ran."
+
+
+def _tally(report: Report) -> str:
+    found = bugs(report)
+    tally = Counter(bug.standing for bug in found)
+    problems = len({(run.target, text) for run in report.runs for text in run.problems})
+    parts = [
+        text
+        for number, text in [
+            (tally[Standing.ERROR], counted(tally[Standing.ERROR], "failing finding")),
+            (problems, counted(problems, "problem")),
+            (tally[Standing.WARNING], counted(tally[Standing.WARNING], "warning")),
+            (tally[Standing.ACCEPTED], counted(tally[Standing.ACCEPTED], "accepted finding")),
+        ]
+        if number
+    ]
+    judged = sum(run.judged for run in report.runs)
+    sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
+    failing = [bug for bug in found if bug.standing is Standing.ERROR]
+    if failing and all(bug.finding.reference_is_wrong for bug in failing):
+        sentences.append("The findings are faults of tokconform's reference, not of the target.")
+    return " ".join(sentences)

@@ -1,0 +1,118 @@
+"""Find the protocol's operations on a Python tokenizer.
+
+This file and host.py also run under --interpreter, so they keep to Python 3.8 and its library.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    Operations = dict[str, Callable[..., Any]]
+
+_ABSENT = object()
+
+
+class NotATokenizer(Exception):
+    """The message says what was found instead, and what to give."""
+
+
+def instance_of(tokenizer: Any, vocabulary: str) -> Any:
+    """A class is called, with the vocabulary's name if it needs an argument."""
+    if not inspect.isclass(tokenizer):
+        return tokenizer
+    build: Callable[..., Any] = tokenizer
+    parameters = inspect.signature(build).parameters.values()
+    wants_name = any(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
+    return build(vocabulary) if wants_name else build()
+
+
+def operations_of(tokenizer: Any, names: Sequence[str]) -> Operations:
+    """Take methods that are named after the operations, a library's tokenizer, or a function."""
+
+    def owns(name: str) -> bool:
+        return inspect.getattr_static(tokenizer, name, _ABSENT) is not _ABSENT
+
+    # The libraries' own methods have other policies for special tokens than the protocol's.
+    for marks, operations in _LIBRARIES:
+        if all(hasattr(tokenizer, mark) for mark in marks):
+            own = [name for name in names if owns(name)]
+            if all(map(owns, marks)) or not own:
+                return operations(tokenizer)
+            names = own  # it wraps a library's tokenizer, and its own methods are what is tested
+            break
+    found = {name: getattr(tokenizer, name, None) for name in names}
+    methods: Operations = {name: method for name, method in found.items() if callable(method)}
+    if "decode" in methods and _returns_text(methods["decode"]):
+        methods.setdefault("decode_text", methods.pop("decode"))
+    if isinstance(tokenizer, (str, bytes)) or not (methods or callable(tokenizer)):
+        raise NotATokenizer(
+            f"A {type(tokenizer).__name__} is not a tokenizer. Give a function from text to IDs, "
+            f"or an object with some of these methods: {', '.join(names)}."
+        )
+    return methods or {"encode": tokenizer}
+
+
+def _returns_text(decode: Any) -> bool:
+    for ids in ([], [100], [1000]):
+        try:
+            return isinstance(decode(ids), str)
+        except Exception:
+            continue
+    return False
+
+
+def tiktoken_operations(encoding: Any) -> Operations:
+    specials = set(encoding.special_tokens_set)
+    return {
+        "encode": encoding.encode_ordinary,
+        "encode_special": lambda text: encoding.encode(
+            text, allowed_special=specials, disallowed_special=()
+        ),
+        "decode": encoding.decode_bytes,
+        "decode_text": encoding.decode,
+    }
+
+
+def tokenizers_operations(tokenizer: Any) -> Operations:
+    # Saved truncation and padding shape a batch; they are no part of tokenizing.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
+        def encode(text: str) -> Any:
+            tokenizer.encode_special_tokens = as_text
+            return tokenizer.encode_batch_fast([text], add_special_tokens=wrap)[0].ids
+
+        return encode
+
+    return {
+        "encode": encoder(as_text=True, wrap=False),
+        "encode_special": encoder(as_text=False, wrap=False),
+        "encode_wrapped": encoder(as_text=False, wrap=True),
+        "decode_text": lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
+    }
+
+
+def transformers_operations(tokenizer: Any) -> Operations:
+    def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
+        return lambda text: tokenizer.encode(
+            text, add_special_tokens=wrap, split_special_tokens=as_text
+        )
+
+    return {
+        "encode": encoder(as_text=True, wrap=False),
+        "encode_special": encoder(as_text=False, wrap=False),
+        "encode_wrapped": encoder(as_text=False, wrap=True),
+        "decode_text": tokenizer.decode,
+    }
+
+
+# Each library's tokenizer is known by these attributes.
+_LIBRARIES = (
+    (("encode_ordinary", "decode_bytes", "special_tokens_set"), tiktoken_operations),
+    (("encode_batch_fast",), tokenizers_operations),
+    (("split_special_tokens",), transformers_operations),
+)

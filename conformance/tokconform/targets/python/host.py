@@ -1,0 +1,104 @@
+"""Serve a Python tokenizer as a port: host.py MODULE:ATTR VOCABULARY OPERATIONS
+
+It is run as a script, by a Python that need not have tokconform. OPERATIONS is JSON that gives,
+for each operation, the fields of its request and whether it answers with numbers.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import operator
+import os
+import runpy
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+adapt = runpy.run_path(str(Path(__file__).with_name("adapt.py")))
+NotATokenizer = adapt["NotATokenizer"]
+
+
+def find(reference: str) -> Any:
+    """MODULE:ATTR, where MODULE is importable from the working directory or is a .py file."""
+    module_name, _, attributes = reference.rpartition(":")
+    if not module_name or not attributes:
+        raise NotATokenizer(
+            f"--python takes MODULE:ATTR, such as mytok:Tokenizer, not {reference!r}."
+        )
+    if module_name.endswith(".py"):
+        sys.path.insert(0, str(Path(module_name).parent.absolute()))
+        module_name = Path(module_name).stem
+    else:
+        sys.path.insert(0, os.getcwd())
+    try:
+        module = importlib.import_module(module_name)
+    except ImportError as error:
+        raise NotATokenizer(f"{module_name} could not be imported: {error}.") from None
+    try:
+        return reduce(getattr, attributes.split("."), module)
+    except AttributeError:
+        raise NotATokenizer(f"The module {module_name} has no {attributes}.") from None
+
+
+def arguments(fields: list[str], words: Iterator[str]) -> Iterator[Any]:
+    for field in fields:
+        number = int(next(words))
+        if field == "text":
+            yield bytes.fromhex(next(words)).decode() if number else ""
+        else:
+            yield [int(next(words)) for _ in range(number)] if field == "ids" else number
+
+
+def spell_numbers(result: Any) -> str:
+    if isinstance(result, (str, Mapping)) or result is None:
+        raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
+    rows = (item if isinstance(item, tuple) else (item,) for item in result)
+    return " ".join([str(operator.index(number)) for row in rows for number in row])
+
+
+def spell_bytes(result: Any) -> str:
+    if isinstance(result, str):
+        return result.encode(errors="surrogatepass").hex()
+    if isinstance(result, (bytes, bytearray)):
+        return result.hex()
+    return "".join(map(spell_bytes, result))
+
+
+def reply(method: Callable[..., Any], fields: list[str], numbers: bool, words: list[str]) -> str:
+    try:
+        result = method(*arguments(fields, iter(words)))
+        return "ok " + (spell_numbers if numbers else spell_bytes)(result)
+    except NotImplementedError:
+        return "unsupported"
+    except BaseException as error:  # a Rust panic is not an Exception
+        return " ".join(f"error {type(error).__name__}: {str(error)[:500]}".split())
+
+
+def main(reference: str, vocabulary: str, operations: str) -> None:
+    shapes = json.loads(operations)
+    # The tokenizer's own prints go to the log, not among the replies.
+    replies = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", errors="replace")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    # The script's own folder must not hide the user's modules.
+    sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
+    try:
+        tokenizer = adapt["instance_of"](find(reference), vocabulary)
+        methods = adapt["operations_of"](tokenizer, list(shapes))
+    except NotATokenizer as error:
+        sys.exit(str(error))
+    except Exception as error:
+        sys.exit(f"Loading {reference} raised {type(error).__name__}: {error}")
+    print("ready 1", *methods, file=replies)
+    for line in sys.stdin:
+        number, name, *words = line.split()
+        fields, numbers = shapes[name]
+        answer = reply(methods[name], fields, numbers, words) if name in methods else "unsupported"
+        replies.write(f"{number} {answer}".rstrip() + "\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
