@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-var errUnsupported = errors.New("unsupported")
+// Load your tokenizer here, once. Arguments from tokconform.toml's `port` are in os.Args.
 
 // The spelling of a special token is ordinary text. Add no BOS or EOS.
 func encode(text string) ([]int, error) {
@@ -26,6 +26,68 @@ func decode(ids []int) ([]byte, error) {
 	return nil, errUnsupported // YOUR CALL: return the exact bytes
 }
 
+// Add a row for whatever else your tokenizer does:
+//
+//	encoder("encode_special", ...)    special tokens are recognised
+//	encoder("encode_wrapped", ...)    and BOS, EOS and the like are added
+//	encoder("encode_offsets", ...)    as encode_special: ID, first byte, end, for each token
+//	limited("encode_truncated", ...)  as encode_wrapped, cut to the limit
+//	limited("encode_pair", ...)       two texts: ID, type ID, for each token. A limit of 0 is none
+//	decoder("decode_text", ...)       U+FFFD stands for what is ill-formed
+//	decoder("decode_plain", ...)      and special tokens are skipped
+var operations = []operation{
+	encoder("encode", encode),
+	decoder("decode", decode),
+}
+
+// The rest is the protocol.
+
+var errUnsupported = errors.New("unsupported")
+
+type operation struct {
+	name   string
+	answer func(words []string) string
+}
+
+func encoder(name string, call func(text string) ([]int, error)) operation {
+	return operation{name, func(words []string) string {
+		return spell(must(call(readTexts(words)[0])))
+	}}
+}
+
+func limited(name string, call func(limit int, texts []string) ([]int, error)) operation {
+	return operation{name, func(words []string) string {
+		return spell(must(call(must(strconv.Atoi(words[0])), readTexts(words[1:]))))
+	}}
+}
+
+func decoder(name string, call func(ids []int) ([]byte, error)) operation {
+	return operation{name, func(words []string) string {
+		ids := make([]int, len(words)-1)
+		for i, word := range words[1:] {
+			ids[i] = must(strconv.Atoi(word))
+		}
+		return hex.EncodeToString(must(call(ids)))
+	}}
+}
+
+// Each text is a count of bytes and, unless that is 0, their hex.
+func readTexts(words []string) (texts []string) {
+	for i := 0; i < len(words); i++ {
+		text := ""
+		if words[i] != "0" {
+			i++
+			text = string(must(hex.DecodeString(words[i])))
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+func spell(numbers []int) string {
+	return strings.Trim(fmt.Sprint(numbers), "[]")
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -33,7 +95,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func answer(op string, payload []string) (reply string) {
+func answer(name string, words []string) (reply string) {
 	defer func() {
 		if problem := recover(); problem == errUnsupported {
 			reply = "unsupported"
@@ -41,26 +103,23 @@ func answer(op string, payload []string) (reply string) {
 			reply = "error " + strconv.QuoteToASCII(fmt.Sprint(problem))
 		}
 	}()
-	switch op {
-	case "encode":
-		text := must(hex.DecodeString(strings.Join(payload, "")))
-		return "ok " + strings.Trim(fmt.Sprint(must(encode(string(text)))), "[]")
-	case "decode":
-		ids := make([]int, len(payload))
-		for i, word := range payload {
-			ids[i] = must(strconv.Atoi(word))
+	for _, op := range operations {
+		if op.name == name {
+			return "ok " + op.answer(words)
 		}
-		return "ok " + hex.EncodeToString(must(decode(ids)))
 	}
 	return "unsupported"
 }
 
 func main() {
-	// Load your tokenizer here, once. Arguments from tokconform.toml's `port` are in os.Args.
-	fmt.Println("ready 1 encode decode") // os.Stdout has no buffer to flush.
-	in := bufio.NewReader(os.Stdin)      // A Scanner would stop at a line of 64 KiB.
+	ready := "ready 1"
+	for _, op := range operations {
+		ready += " " + op.name
+	}
+	fmt.Println(ready)              // os.Stdout has no buffer to flush.
+	in := bufio.NewReader(os.Stdin) // A Scanner would stop at a line of 64 KiB.
 	for line, err := in.ReadString('\n'); err == nil; line, err = in.ReadString('\n') {
 		words := strings.Fields(line)
-		fmt.Println(words[0], strings.TrimSpace(answer(words[1], words[3:])))
+		fmt.Println(words[0], strings.TrimSpace(answer(words[1], words[2:])))
 	}
 }

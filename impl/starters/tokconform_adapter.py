@@ -20,27 +20,54 @@ def decode(ids: list[int]) -> bytes | str:
 
 
 # If your decoder returns a str, rename the key "decode" to "decode_text".
+# Add a key for whatever else your tokenizer does:
+#   encode_special(text)               special tokens are recognised
+#   encode_wrapped(text)               and BOS, EOS and the like are added
+#   encode_offsets(text)               as encode_special: (ID, start, end) for each token
+#   encode_truncated(limit, text)      as encode_wrapped, cut to the limit
+#   encode_pair(limit, first, second)  (ID, type ID) for each token. A limit of 0 is none
+#   decode_plain(ids)                  as decode_text, with special tokens skipped
 OPERATIONS = {"encode": encode, "decode": decode}
+# With "offsets=chars", spans are indices of the str, and not of its UTF-8.
+FLAGS: list[str] = []
 
 
-def answer(op: str, payload: list[str]) -> list[str]:
-    if op not in OPERATIONS:
-        raise Unsupported
-    if op.startswith("encode"):
-        return [str(token) for token in OPERATIONS[op](bytes.fromhex("".join(payload)).decode())]
-    decoded = OPERATIONS[op]([int(word) for word in payload])
-    return (decoded.encode() if isinstance(decoded, str) else decoded).hex().split()
+# The rest is the protocol.
 
 
-print("ready 1", *OPERATIONS, flush=True)
-for line in sys.stdin:
-    number, op, _count, *payload = line.split()
-    try:
-        reply = ["ok", *answer(op, payload)]
-    except Unsupported:
-        reply = ["unsupported"]
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in a Rust extension is not an Exception
-        reply = ["error", *ascii(error).split()]
-    print(number, " ".join(reply), flush=True)
+def read_arguments(op, words):
+    if op.startswith("decode"):
+        return [[int(word) for word in words[1:]]]
+    rest = iter(words)
+    limit = [int(next(rest))] if op in ("encode_truncated", "encode_pair") else []
+    # Each text is a count of bytes and, unless that is 0, their hex.
+    return limit + ["" if count == "0" else bytes.fromhex(next(rest)).decode() for count in rest]
+
+
+def spell(op, result):
+    if op.startswith("decode") or op == "chat_text":
+        return (result.encode() if isinstance(result, str) else result).hex().split()
+    if op in ("encode_offsets", "encode_pair"):
+        return [str(number) for token in result for number in token]
+    return [str(token) for token in result]
+
+
+def serve(*flags, **operations):
+    print("ready 1", *operations, *flags, flush=True)
+    for line in sys.stdin:
+        number, op, *words = line.split()
+        try:
+            if op not in operations:
+                raise Unsupported
+            reply = ["ok", *spell(op, operations[op](*read_arguments(op, words)))]
+        except Unsupported:
+            reply = ["unsupported"]
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a Rust extension is not an Exception
+            reply = ["error", *ascii(error).split()]
+        print(number, " ".join(reply), flush=True)
+
+
+if __name__ == "__main__":
+    serve(*FLAGS, **OPERATIONS)

@@ -67,6 +67,26 @@ IDENTITY = {
         "for (int i = 0; i < ids.length; i++) bytes[i] = (byte) ids[i];\nreturn bytes;",
     ),
 }
+# For the starters with a table of operations: the start of its row for `decode`, and a row to put
+# before that. It answers a pair with the limit and 0, and then the lengths of the two texts.
+PAIR_ROWS = {
+    "javascript": ("decode(ids) {", "encode_pair: (n, a, b) => [[n, 0], [a.length, b.length]],"),
+    "python": ('"decode": decode', '"encode_pair": lambda n, a, b: [(n, 0), (len(a), len(b))],'),
+    "rust": (
+        '("decode", ',
+        '("encode_pair", Limited(|_, n, t| '
+        "vec![n as u32, 0, t[0].len() as u32, t[1].len() as u32])),",
+    ),
+    "go": (
+        'decoder("decode", ',
+        'limited("encode_pair", func(n int, t []string) ([]int, error) {'
+        "return []int{n, 0, len(t[0]), len(t[1])}, nil }),",
+    ),
+    "java": (
+        'decoder("decode", ',
+        'limited("encode_pair", (n, t) -> new int[] {n, 0, t.get(0).length(), t.get(1).length()});',
+    ),
+}
 MARKED_LINE = re.compile(r"^( *|\t*)\S.* YOUR CALL: .*$", re.MULTILINE)
 TEXTS = [
     "",
@@ -86,7 +106,7 @@ TEXTS = [
 HANG = 120  # seconds; only a port that never answers takes this long
 
 
-def build(language, folder, calls=()):
+def build(language, folder, calls=(), row=None):
     """Run `init`, fill in `calls`, build as the workflow does, and return the port's command."""
     app = typer.Typer()
     app.command()(init.command)
@@ -97,6 +117,8 @@ def build(language, folder, calls=()):
     for call in calls:
         mark = MARKED_LINE.search(source)
         source = source.replace(mark[0], "\n".join(mark[1] + line for line in call.split("\n")))
+    if row:
+        source = source.replace(row[0], f"{row[1]} {row[0]}")
     adapter.write_text(source)
 
     workflow = yaml.safe_load((folder / ".github/workflows/tokconform.yml").read_text())
@@ -114,7 +136,7 @@ def build(language, folder, calls=()):
 
 
 @contextmanager
-def talking_to(port, folder):
+def talking_to(port, folder, offers="encode decode"):
     """Yield a function that sends one request and waits for its reply, which so must be flushed."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(port, cwd=folder, **pipes) as process, ThreadPoolExecutor(1) as thread:
@@ -133,7 +155,7 @@ def talking_to(port, folder):
             return reply.strip()
 
         try:
-            assert send("") == "ready 1 encode decode\n"
+            assert send("") == f"ready 1 {offers}\n"
             yield ask
             sent_ahead = [send("8 encode 1 61\n9 other 1 61\n10 decode 0\n"), send(""), send("")]
             assert [reply.split()[0] for reply in sent_ahead] == ["8", "9", "10"]
@@ -167,3 +189,13 @@ def test_a_filled_starter_carries_every_byte(language, tmp_path):
             encodes = ask("encode", size, data.hex()) == f"ok {ids}".strip()
             decodes = ask("decode", size, ids).lower() == f"ok {data.hex()}".strip()
             assert (encodes, decodes) == (True, True), f"{size} bytes: {text[:20]!r}"
+
+
+@pytest.mark.parametrize("language", PAIR_ROWS)
+def test_a_further_row_gets_its_limit_and_both_texts(language, tmp_path):
+    port = build(language, tmp_path, row=PAIR_ROWS[language])
+    with talking_to(port, tmp_path, "encode encode_pair decode") as ask:
+        assert ask("encode_pair 9 1 61 2 3030") == "ok 9 0 1 2"
+        assert ask("encode_pair 0 0 1 00") == "ok 0 0 0 1"
+        assert ask("encode_pair 5 1 00 0") == "ok 5 0 1 0"
+        assert ask("encode_pair 0 0 0") == "ok 0 0 0 0"
