@@ -1,9 +1,10 @@
 """Sequences of IDs to decode."""
 
 import random
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import product
+from itertools import islice, product
 
 from tokconform.cases import frozen
 from tokconform.cases.recipe import Context, Recipe, chunked
@@ -20,12 +21,15 @@ TEXTS = (
 )  # fmt: skip
 # The bytes at which UTF-8's rules change.
 EDGE_BYTES = bytes.fromhex("41 80 8f 90 9f a0 bf c0 c2 df e0 e1 ed ef f0 f1 f4 f5 ff")
+BRIDGING = re.compile(rb"[\x80-\xbf][\xe1-\xef][\x80-\xbf]?")
+BRIDGES = 4
 SPLIT = "a character whose bytes are in several tokens"
 
 
 def decoding(context: Context) -> Iterator[Recipe]:
     yield Recipe("texts", Level.QUICK, partial(_texts, context), Route.IDS)
     yield Recipe("bytes", Level.QUICK, partial(_bytes, context), Route.IDS)
+    yield Recipe("chains", Level.QUICK, partial(_chains, context), Route.IDS)
     yield Recipe("random", Level.STANDARD, partial(_random, context), Route.IDS)
     yield Recipe("characters", Level.STANDARD, partial(_characters, context), Route.IDS)
     yield Recipe("offsets", Level.STANDARD, partial(_offsets, context), Route.IDS)
@@ -76,6 +80,23 @@ def _bytes(context: Context) -> Iterator[Case]:
     for data in sequences:
         if all(byte in ids for byte in data):
             yield _case([ids[byte] for byte in data], f"bytes/{data.hex()}", hunts)
+
+
+def _chains(context: Context) -> Iterator[Case]:
+    """Text and then one unfinished character after another, for which a stream keeps waiting."""
+    ids = byte_ids(context)
+    hunts = "a stream that repeats or loses text while a character is unfinished"
+    if not ids.keys() >= set(range(0x80, 0xF5)):
+        return
+    # Each of these tokens ends one character and begins the next.
+    bridging = (n for n, data in context.surfaces.items() if BRIDGING.fullmatch(data))
+    links = [*([n] for n in islice(bridging, BRIDGES)), [ids[0x88], ids[0xE8]], [ids[0xF0]]]
+    starts = [[], context.encode("a"), [ids[0xE4], ids[0xB8]], [ids[0xF0], ids[0x9F], ids[0x98]]]
+    ends = [[], [ids[0x82]], [ids[0x82], ids[0x82], *context.encode(" b")]]
+    for index, (start, link, count, end) in enumerate(
+        product(starts, links, (1, 2, 3, 5, 9), ends)
+    ):
+        yield _case([*start, *link * count, *end], f"chain/{index}", hunts)
 
 
 def _characters(context: Context) -> Iterator[Case]:

@@ -42,23 +42,23 @@ def vocabulary(context: Context) -> Iterator[Recipe]:
 
 def _encoded(context: Context, ids: Sequence[int]) -> Iterator[Case]:
     reference = context.vocabulary.reference
-    texts = {n: _showing(reference, n, context.surfaces[n]) for n in ids}
+    texts = {n: showing(reference, n, context.surfaces[n]) for n in ids}
     for token_id, text in texts.items():
         if text:
             yield text_case(text, f"token/{token_id}", ENCODE_HUNTS)
     if reference and isinstance(reference.model, BPE) and reference.model.whole_piece:
         # Alone, a token is looked up whole. Only inside a longer piece must merging form it.
-        inside = ((f"merged/{n}", _lengthened(text)) for n, text in texts.items() if text)
+        inside = ((f"merged/{n}", lengthened(text)) for n, text in texts.items() if text)
         yield from context.packed(inside, ENCODE_HUNTS)
 
 
-def _lengthened(text: str) -> str:
+def lengthened(text: str) -> str:
     if text[-1] in unicode.category("L", unicode.REGEX_ENGINES):
         return f"{text}\u02ac\n"
     return f"{text}\v\n" if text[-1] in unicode.white_space() else f"{text}\x01\n"
 
 
-def _showing(reference: Tokenizer | None, token_id: int, data: bytes) -> str:
+def showing(reference: Tokenizer | None, token_id: int, data: bytes) -> str:
     """Text in whose encoding the token appears; failing that, any text that holds its bytes."""
     fallback = ""
     for text in _completions(data):
