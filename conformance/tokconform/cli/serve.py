@@ -16,6 +16,7 @@ def command(
     ] = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
+    authority: flags.Authority = None,
 ) -> None:
     """Be a port: serve the reference over the protocol, with or without faults."""
     from tokconform.faults import Choice, switch_on
@@ -24,7 +25,8 @@ def command(
     from tokconform.vocabularies import Spec, open_vocabulary
 
     choices = [Choice.parse(name.strip()) for names in fault or () for name in names.split(",")]
-    reference = open_vocabulary(Spec(vocabulary, pattern, unicode)).require_reference("serve")
+    spec = Spec(vocabulary, pattern, unicode, authority=authority)
+    reference = open_vocabulary(spec).require_reference("serve")
     # An idle fault is no error, so that one command can serve a vocabulary and all its probes.
     tokenizer, active = reference, list[Choice]()
     for choice in choices:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 
-from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group, key_of
+from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.findings import describe
@@ -59,7 +59,9 @@ def _conclude(diagnoser: Diagnoser, result: RunResult, known: Known) -> Diagnosi
         for failure, theory, about in zip(record.failures, theories, abouts, strict=True):
             if (theory, about) not in alike:
                 names = tuple(map(str, theory))
-                alike[theory, about] = Attribution(names, key_of(about), about is not STATE)
+                alike[theory, about] = Attribution(
+                    names, diagnoser.key_of(about), about is not STATE
+                )
             attributed.append(attribution := alike[theory, about])
             if attribution.finding not in groups:
                 groups[attribution.finding] = Group(about, failure)
@@ -70,7 +72,7 @@ def _conclude(diagnoser: Diagnoser, result: RunResult, known: Known) -> Diagnosi
     experiments, searches = diagnoser.experiments, diagnoser.searches.values()
     findings = [describe(diagnoser, group) for group in groups.values()]
     findings += filter(None, [slow_finding(experiments.session, result)])
-    held = frozenset(str(choice) for search in searches for choice in search.theory)
+    held = frozenset(map(str, diagnoser.names.values()))
     return Diagnosis(
         findings=findings,
         attributions=attributions,

@@ -105,7 +105,7 @@ def _contradictions(session: Session, task: Task, op: Op) -> Iterator[Observatio
     imitations = [
         imitation_of(session.vocabulary.reference, t) for t in (claim.theory, *claim.rivals())
     ]
-    sized = any(choice.fault.sized for choice in claim.theory)
+    sized = any(choice.sized for choice in claim.theory)
     for place, (case, right) in enumerate(zip(cases, expected, strict=True)):
         if place in task.not_passed[op] or (len(case.data) > LONGEST_REPLAYED and not sized):
             continue

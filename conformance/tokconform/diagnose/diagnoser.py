@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
-from tokconform.diagnose import state
+from tokconform.diagnose import joining, state
 from tokconform.diagnose.audit import Claim, Tag, Task, audit
-from tokconform.diagnose.evidence import ADDED_TOKENS, CLASS, Evidence, about_added, weigh
+from tokconform.diagnose.evidence import ADDED_TOKENS, Evidence, about_added, weigh
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
 from tokconform.diagnose.sample import sample_failures
@@ -23,8 +24,11 @@ from tokconform.spool import Spool
 
 GROWING_ROUNDS = 3  # after these a theory may only lose faults, so the rounds come to an end
 MOST_TELLING = 300  # observations that one audit hands back to the search
-BROAD = 4  # a split bug that shows beside this many kinds of character is one bug
-MOST_SUSPECTS = 60_000  # characters that are tested one by one for a wrong class
+LONGEST_TELLING = 20_000  # bytes, unless it shows something new
+HISTORIES, LONGEST_IN_HISTORY = (
+    3,
+    40_000,
+)  # failures whose history is sought, and bytes in a request
 _OP_ORDER = {op: place for place, op in enumerate(Op)}
 
 STATE = Evidence("state", Stage.STATE, "answers depend on earlier requests")
@@ -43,24 +47,17 @@ class Group:
     shortest: Failure
     count: int = 0
     corpora: Counter[str] = field(default_factory=Counter)
-    suspects: set[str] = field(default_factory=set)  # characters of its failing sweep cases
 
     def add(self, corpus: str, failure: Failure) -> None:
         self.count += 1
         self.corpora[corpus] += 1
         if _rank(failure) < _rank(self.shortest):
             self.shortest = failure
-        if corpus == "sweep" and key_of(self.about) == CLASS and len(self.suspects) < MOST_SUSPECTS:
-            self.suspects.update(failure.case.data.decode())
 
 
 def _rank(failure: Failure) -> tuple[bool, int, int]:
     """A text shows a bug better than IDs do, a short one better than a long one."""
     return not failure.op.takes_text, len(failure.case.data), _OP_ORDER[failure.op]
-
-
-def key_of(about: Choice | Evidence) -> str:
-    return str(about) if isinstance(about, Choice) else about.key
 
 
 def _plain_to_see(failure: Failure) -> Evidence | None:
@@ -98,6 +95,8 @@ class Diagnoser:
         self.tags: Spool[list[Tag]] | None = None  # beside `records`, once audited
         self.evidence: list[tuple[Lead, Evidence]] = []
         self.unsteady: list[tuple[int, Failure]] = []
+        self.names: dict[Choice, Choice] = {}  # each cause as it is reported, with its scope
+        self.told_with: dict[Choice, Choice] = {}  # the cause whose finding tells of each
         self._frequency: Counter[Symptom] = Counter()
         self._keys: set[str] = set()
         self._sorted: dict[object, Evidence] = {}
@@ -105,6 +104,9 @@ class Diagnoser:
     def close(self) -> None:
         if self.tags is not None:
             self.tags.close()
+
+    def key_of(self, about: Choice | Evidence) -> str:
+        return str(self.names[about]) if isinstance(about, Choice) else about.key
 
     def theory(self, op: Op) -> Theory:
         return self.searches[op].theory if self.tags is not None else ()
@@ -125,17 +127,29 @@ class Diagnoser:
             odd = state.unsteady(self.experiments.session, op, asked)
             self.unsteady += [item for item in sample if observation(item[1]) in odd]
         for op, sample in samples.items():
-            named = [choice for search in self.searches.values() for choice in search.theory]
             search = self.searches[op] = TheorySearch(
-                self.experiments, op, self.suspects, named, self.real_run
+                self.experiments,
+                op,
+                self.records,
+                self.suspects,
+                [*self.searches.values()],
+                self.real_run,
             )
             search.study([observation(failure) for _, failure in sample], not self.unsteady)
-        for round_number in range(99):
+        searches = [*self.searches.values()]
+        joining.unify(searches)
+        for round_number in count():
             tags, telling = self._audit(workers)
             may_add = round_number < GROWING_ROUNDS and not self.unsteady
-            if not [op for op, s in self.searches.items() if s.study(telling[op], may_add)]:
+            changed = [op for op, s in self.searches.items() if s.study(telling[op], may_add)]
+            if changed and may_add:
+                joining.unify(searches)
+            if not (changed or joining.withdraw_corners(searches)):
                 break
             tags.close()
+        causes = [*dict.fromkeys(choice for search in searches for choice in search.theory)]
+        self.names = {c: joining.scoped(self.experiments, self.searches, c) for c in causes}
+        self.told_with = joining.one_finding_each(causes)
         self.evidence = self._weigh()
         self._keys = {evidence.key for _, evidence in self.evidence}
         self.tags = tags
@@ -153,7 +167,9 @@ class Diagnoser:
             for op, seen in result.telling:
                 contradicts = seen.got == seen.expected
                 room = MOST_TELLING * (3 if news or contradicts else 1)
-                if len(telling[op]) < room and (len(seen.data) < 20_000 or news or contradicts):
+                if len(telling[op]) < room and (
+                    len(seen.data) < LONGEST_TELLING or news or contradicts
+                ):
                     telling[op].append(seen)
         return tags, telling
 
@@ -161,14 +177,10 @@ class Diagnoser:
         weighed: list[tuple[Lead, Evidence]] = []
         for search in self.searches.values():
             for lead in sorted(search.leads, key=lambda lead: len(lead.seen.data)):
-                self.experiments.renew()
-                evidence = weigh(self.experiments, search.theory, lead)
-                simpler = (e for other, e in weighed if _holds(lead, other) and e.key != CLASS)
-                proven = evidence.key in (CLASS, ADDED_TOKENS)
+                evidence = weigh(self.experiments, lead)
+                simpler = (e for other, e in weighed if _holds(lead, other))
+                proven = evidence.key == ADDED_TOKENS
                 weighed.append((lead, evidence if proven else next(simpler, evidence)))
-        if len({e.key for _, e in weighed if e.key.startswith("split/")}) >= BROAD:
-            broad = Evidence("split", Stage.SPLIT, "piece boundaries move in many places")
-            weighed = [(lead, broad if e.key.startswith("split/") else e) for lead, e in weighed]
         return weighed
 
     def sorted_failures(self) -> Iterator[tuple[UnitRecord, list[Theory], list[Choice | Evidence]]]:
@@ -184,13 +196,14 @@ class Diagnoser:
                     self._about(record, f, tag)
                     for f, tag in zip(record.failures, tags, strict=True)
                 ]
-                yield record, [tag.causes for tag in tags], about
+                yield record, [tuple(map(self.names.__getitem__, t.causes)) for t in tags], about
 
     def _about(self, record: UnitRecord, failure: Failure, tag: Tag) -> Choice | Evidence:
         if evident := _plain_to_see(failure):
             return evident
         if tag.causes:
-            return tag.causes[-1]  # accepted causes come first, then those found earlier
+            # Accepted causes come first, then those found earlier.
+            return self.told_with[tag.causes[-1]]
         if self.unsteady:
             return STATE
         if not tag.symptoms:
@@ -233,21 +246,23 @@ class Diagnoser:
         ]
         if alike:
             return max(alike, key=closeness)[1]
-        return weigh(
-            self.experiments, (), Lead(failure.op, symptom, observation(failure), False), False
-        )
+        return weigh(self.experiments, Lead(failure.op, symptom, observation(failure), False))
 
     def history(self) -> History | None:
         """For a stateful port, the shortest sequence found that shows it."""
         session = self.experiments.session
-        for place, failure in sorted(self.unsteady, key=lambda item: len(item[1].case.data))[:3]:
+        for place, failure in sorted(self.unsteady, key=lambda item: len(item[1].case.data))[
+            :HISTORIES
+        ]:
             record = self.records[place]
             requests: list[state.Request] = []
             for unit in (*record.earlier, *([record.unit] if record.unit else [])):
                 for op, (cases, _) in session.cases_of(unit):
                     last = unit is record.unit and op is failure.op
                     sent = cases[: failure.place] if last else cases
-                    requests += [(op, case.data) for case in sent if len(case.data) < 40_000]
+                    requests += [
+                        (op, case.data) for case in sent if len(case.data) < LONGEST_IN_HISTORY
+                    ]
                     if last:
                         break
             if found := self.sequence(requests, failure.op, observation(failure)):

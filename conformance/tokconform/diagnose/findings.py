@@ -1,8 +1,9 @@
 """The last experiments on a group of failures, for the shortest input that shows its bug."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
-from tokconform.diagnose import state
+from tokconform.diagnose import joining, shape, state
 from tokconform.diagnose.diagnoser import (
     PROTOCOL,
     REFERENCE,
@@ -10,14 +11,15 @@ from tokconform.diagnose.diagnoser import (
     UNEXAMINED,
     Diagnoser,
     Group,
-    key_of,
 )
-from tokconform.diagnose.evidence import CLASS, Evidence, wrong_ranges
+from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose.search import TheorySearch
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import (
     Observation,
     Theory,
+    fewest,
     imitation_of,
     observation,
     same,
@@ -25,14 +27,20 @@ from tokconform.diagnose.theory import (
     without,
 )
 from tokconform.faults import Choice
+from tokconform.faults.common.classes import unicode_table_version
 from tokconform.faults.edits import moved
+from tokconform.faults.scope import Scope
 from tokconform.model import Stage, case_id
 from tokconform.operations import Op
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Data, Finding, Request
 from tokconform.run.session import Session
+from tokref import Tokenizer
+from tokref.split import Split
 from tokref.unicode import CharSet
 
+SHRUNK_STARTS = 6  # failures of a cause that are each shrunk, since one may get stuck
+MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a finding lists, and their bytes
 LONGEST_IN_COMMAND = 1000  # bytes; a longer input is given by its case ID
 
 
@@ -50,7 +58,7 @@ def describe(diagnoser: Diagnoser, group: Group) -> Finding:
             finding.stage,
             finding.title,
         )
-    finding.key, finding.count = key_of(group.about), group.count
+    finding.key, finding.count = diagnoser.key_of(group.about), group.count
     finding.corpora = dict(group.corpora)
     finding.origin = group.shortest.case.name
     return finding
@@ -61,48 +69,59 @@ def _named(diagnoser: Diagnoser, group: Group, choice: Choice) -> Finding:
     search = diagnoser.searches[op]
     reference = experiments.vocabulary.reference
     assert reference
-    alone = varied(reference, frozenset([choice]))
-    chars = moved(reference, alone) if alone and choice.fault.stage is Stage.SPLIT else CharSet()
-    rest = without(search.theory, choice)
-    starts = [observation(group.shortest)]
-    for seen in sorted(search.seen.values(), key=lambda seen: len(seen.data)):
-        if len(starts) < 6 and seen.got != seen.expected and len(seen.data) < 5000:
-            starts += (
-                [seen] if search.fits(search.theory, seen) and not search.fits(rest, seen) else []
-            )
-    starts.sort(key=lambda seen: len(seen.data))
-    del starts[1 if choice.fault.sized else 6 :]
-    simpler = [chr(edge).encode() for edge in chars.edges[:6:2]]
-    shown = [_smallest(experiments, op, search.theory, choice, start, simpler) for start in starts]
-    seen, causes = min(shown, key=lambda item: (len(item[1]), len(item[0].data), item[0].data))
-    twins = [twin for s in diagnoser.searches.values() for twin in s.twins.get(choice, [])]
-    named = dict.fromkeys([choice, *twins, *causes])
-    finding = shown_on(
-        experiments.session, op, seen, choice.fault.stage, choice.say(choice.fault.title)
-    )
-    finding.causes = list(map(str, named))
+    seen, causes = _shown(experiments, search, choice, observation(group.shortest))
+    twins = joining.twins_of(diagnoser.searches.values(), choice)
+    joined = [other for other, first in diagnoser.told_with.items() if first == choice]
+    names = {c: diagnoser.names[c] for c in (choice, *joined, *causes)}
+    scope = names[choice].scope
+    named = [names[choice], *(twin._replace(scope=scope) for twin in twins), *[*names.values()][1:]]
+    words = {cause: cause.words(reference) for cause in named}
+    first = words[named[0]]
+    finding = shown_on(experiments.session, op, seen, first.stage, first.title)
+    finding.causes = list(map(str, words))
+    or_else = [str(twin) for twin in named[1 : 1 + len(twins)]]
     finding.explanations = [
-        Cause(
-            str(c),
-            c.say(c.fault.mistake),
-            c.say(c.fault.fix),
-            [*map(str, twins)] if c == choice else [],
-        )
-        for c in named
+        Cause(str(cause), said.mistake, said.fix, or_else if cause == named[0] else [])
+        for cause, said in words.items()
     ]
-    finding.ranges = [(start, stop - 1) for start, stop in chars.spans()]
-    if choice.name == "unicode-table-version":
-        right = {s.pattern.unicode for s in reference.splitters if hasattr(s, "pattern")}
-        versions = " or ".join(c.value for c in (choice, *twins) if c.name == choice.name)
-        chosen = (
-            "--unicode asks for"
-            if experiments.vocabulary.unicode
-            else "the vocabulary's library uses"
-        )
-        finding.title = f"uses Unicode {versions}, {chosen} {' and '.join(sorted(right))}"
-    if choice.fault.sized:
+    finding.ranges = [(start, stop - 1) for start, stop in _moved(reference, choice).spans()]
+    if choice.fault is unicode_table_version:
+        finding.title = _versions(experiments, reference, [choice, *twins]) + scope.say("bytes")
+    if choice.sized:
         finding.threshold = op.takes.size(seen.data)
     return finding
+
+
+@lru_cache(maxsize=8)
+def _moved(reference: Tokenizer, choice: Choice) -> CharSet:
+    """The characters that a fault puts in another class."""
+    alone = varied(reference, frozenset([choice._replace(scope=Scope())]))
+    return moved(reference, alone) if alone and choice.fault.stage is Stage.SPLIT else CharSet()
+
+
+def _versions(experiments: Experiments, reference: Tokenizer, choices: list[Choice]) -> str:
+    right = {s.pattern.unicode for s in reference.splitters if isinstance(s, Split)}
+    versions = " or ".join(c.value for c in choices if c.fault is unicode_table_version)
+    chosen = (
+        "--unicode asks for" if experiments.vocabulary.unicode else "the vocabulary's library uses"
+    )
+    return f"uses Unicode {versions}, {chosen} {' and '.join(sorted(right))}"
+
+
+def _shown(
+    experiments: Experiments, search: TheorySearch, choice: Choice, failure: Observation
+) -> tuple[Observation, Theory]:
+    """The shortest input that shows a cause, with the fewest others, and all that it takes."""
+    reference, theory = experiments.vocabulary.reference, search.theory
+    assert reference
+    if choice not in theory:  # its finding is shown on a cause that was joined to it
+        choice = fewest(reference, theory, search.op, failure)[-1]
+    others = search.known.borne_out(theory, without(theory, choice))
+    starts = sorted([failure, *others], key=lambda seen: len(seen.data))
+    del starts[1 if choice.sized else SHRUNK_STARTS :]
+    simpler = [chr(edge).encode() for edge in _moved(reference, choice).edges[:6:2]]
+    shown = [_smallest(experiments, search.op, theory, choice, start, simpler) for start in starts]
+    return min(shown, key=lambda item: (len(item[1]), len(item[0].data), item[0].data))
 
 
 def _smallest(
@@ -160,6 +179,9 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
     if history:
         _, seen, op = history
     elif leads:
+        # Of leads that are taken for one bug, one that shows its stage tells most.
+        placed = [item for item in leads if item[1].stage is not Stage.UNKNOWN]
+        leads.sort(key=lambda item: item not in placed[:1])
         (op, _, seen, *_), evidence = leads[0]
     elif evidence not in (STATE, REFERENCE, PROTOCOL, UNEXAMINED):
         search = diagnoser.searches[op]
@@ -180,7 +202,9 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
     finding = shown_on(experiments.session, op, seen, evidence.stage, evidence.title)
     finding.detail, finding.threshold = evidence.detail, evidence.threshold
     others = {lead.seen.data: lead.op for lead, _ in leads[1:] if lead.seen.data != seen.data}
-    finding.other_inputs = [Data.of_input(o, d) for d, o in others.items() if len(d) < 200][:5]
+    finding.other_inputs = [
+        Data.of_input(o, d) for d, o in others.items() if len(d) < LONGEST_OTHER
+    ][:MOST_OTHERS]
     if evidence is REFERENCE:
         finding.reference_is_wrong = True
         finding.detail = (
@@ -197,11 +221,9 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
             if history
             else "No sequence of earlier requests was found that causes it, so it may be a race."
         ) + " Look for a cache, a buffer or a decoder that outlives a call."
-    elif evidence.key == CLASS:
-        suspects = group.suspects.union(*(lead.seen.data.decode() for lead, _ in leads))
-        chars = wrong_ranges(experiments, diagnoser.theory(op), op, suspects)
-        chars |= CharSet.of(e.char for _, e in leads)
-        finding.ranges = [(start, stop - 1) for start, stop in chars.spans()]
+    elif evidence not in (PROTOCOL, UNEXAMINED):
+        shown = shape.in_words(experiments, diagnoser.theory(op), op, seen)
+        finding.detail = f"{evidence.detail} {shown}".strip()
     return finding
 
 
@@ -219,8 +241,7 @@ def shown_on(session: Session, op: Op, seen: Observation, stage: Stage, title: s
 def _command(session: Session, op: Op, data: bytes, stage: Stage) -> list[str]:
     target, spec = session.job.target, session.job.spec
     flags = target.flags
-    flags += ["--pattern", spec.pattern] if spec.pattern else []
-    flags += ["--unicode", spec.unicode] if spec.unicode else []
+    flags += spec.flags
     if stage is Stage.STATE:
         return ["tokconform", "check", spec.name, *flags]
     if len(data) > LONGEST_IN_COMMAND:

@@ -8,6 +8,7 @@ from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import imitation_of
 from tokconform.faults import Choice
 from tokconform.faults.common.split import OTHER_PATTERNS
+from tokconform.faults.fault import Over
 from tokconform.model import Level, Stage
 from tokconform.operations import Op
 from tokconform.run.result import UnitRecord
@@ -28,7 +29,10 @@ class RealRun:
 
     def rules_out(self, op: Op, choice: Choice) -> bool:
         """A fault in the pipeline, unlike one in loading or merging, holds for every file."""
-        if choice.fault.stage not in (Stage.NORMALIZE, Stage.SPLIT) or choice in self.named:
+        reference = self.session.vocabulary.reference
+        if not reference or choice in self.named or choice.fault.over in (Over.TOKENS, Over.MERGES):
+            return False
+        if choice.words(reference).stage not in (Stage.NORMALIZE, Stage.SPLIT):
             return False
         if (op, choice) not in self._verdicts:
             self._verdicts[op, choice] = self._fails_what_passed(op, choice)

@@ -1,5 +1,6 @@
 """A theory is a set of faults that together are to explain a port. It predicts its answers."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -57,6 +58,17 @@ def predict(reference: Tokenizer | None, theory: Theory, op: Op, seen: Observati
     """What the port would answer if it had just these faults."""
     imitation = imitation_of(reference, theory) if theory and seen.expected.ok else None
     return imitation.answer(op, seen.data) if imitation else seen.expected
+
+
+_SIZE = re.compile(r"(?<![\w-])[0-9]+")  # in the value of a limit
+
+
+def size_of(limit: Choice) -> int:
+    return int(_SIZE.findall(limit.value)[0])
+
+
+def resized(limit: Choice, size: int) -> Choice:
+    return limit._replace(value=_SIZE.sub(str(size), limit.value))
 
 
 def without(theory: Theory, choice: Choice) -> Theory:

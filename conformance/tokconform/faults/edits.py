@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
 from tokref.patterns import families
+from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 from tokref.unicode import ASCII, CharSet
 
@@ -58,6 +59,11 @@ def on_ids(t: Tokenizer, rewrite: Callable[[list[int]], list[int]]) -> Tokenizer
 def on_decoded(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:
     """Rewrite the whole of each decoded text."""
     return override(t, chunks=lambda chunks, ids, exact: [rewrite("".join(chunks(ids, exact)))])
+
+
+def keeping_spellings(varied: Tokenizer, t: Tokenizer) -> Tokenizer:
+    """A tokenizer with another vocabulary for encoding, which still decodes as `t` does."""
+    return override(varied, spelling=lambda _, token_id: t.spelling(token_id))
 
 
 def on_tokens(t: Tokenizer, rewrite: Callable[[bytes], bytes]) -> Tokenizer | None:
@@ -133,20 +139,32 @@ def _finder(chars: CharSet) -> re.Pattern[str]:
     return re.compile(chars.as_regex())
 
 
-def reclassing(t: Tokenizer, chars: CharSet, like: str, step: str = "") -> Tokenizer | None:
-    """The split patterns, or those of one step, take each of `chars` for the character `like`."""
-    plain = not chars & ASCII
+def reclassed(pattern: Pattern, chars: CharSet, like: str) -> Pattern:
+    """A pattern that takes each of `chars` for the character `like`."""
+    plain = not chars.edges or chars.edges[0] >= len(ASCII)
 
     def disguised(text: str) -> str:
         return text if plain and text.isascii() else _finder(chars).sub(lambda _: like, text)
 
+    return override(pattern, label=lambda label, text: label(disguised(text)))
+
+
+def reclassing(t: Tokenizer, chars: CharSet, like: str, step: str = "") -> Tokenizer | None:
+    """The split patterns, or those of one step, take each of `chars` for the character `like`."""
+
     def vary(stage: Split) -> Split | None:
         if step and stage.name != step:
             return None
-        pattern = override(stage.pattern, label=lambda label, text: label(disguised(text)))
-        return replace(stage, pattern=pattern)
+        return replace(stage, pattern=reclassed(stage.pattern, chars, like))
 
     return in_splits(t, vary)
+
+
+def with_raw_bytes(t: Tokenizer) -> Tokenizer | None:
+    """A byte-level tokenizer whose pieces may hold parts of characters, as lone surrogates."""
+    if not (t.model.byte_level and hasattr(t.model, "spell")):
+        return None
+    return in_model(t, spell=lambda _, p: bytelevel.spell(p.encode(errors="surrogateescape")))
 
 
 def moved(reference: Tokenizer, varied: Tokenizer) -> CharSet:

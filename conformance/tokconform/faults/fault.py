@@ -2,30 +2,99 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokconform.model import Answer, CheckError, Stage
 from tokconform.operations import Op
-from tokref import Tokenizer
+from tokref import Tokenizer, VocabularyError
+from tokref.normalize import SPACE_MARK
 
 Vary = Callable[..., Tokenizer | None]
 
 
-class Clue(NamedTuple):
+class Failure(Exception):
+    """Raised where a port would throw or crash. No other exception of a fault stands for that."""
+
+
+def fail(*_: object) -> Any:
+    raise Failure("the fault makes this request fail")
+
+
+# What a tokenizer with faults raises on purpose. Anything else is a slip in a fault's own code.
+INTENDED_ERRORS = (Failure, VocabularyError, UnicodeError)
+
+
+@dataclass(frozen=True)
+class Clue:
     """A short failing case, from which a fault's parameter can be guessed."""
 
     reference: Tokenizer
+    varied: Tokenizer  # the reference with the faults that were found before
     op: Op
     data: bytes
-    expected: Answer
+    expected: Answer  # what `varied` gives
     got: Answer
+
+    @cached_property
+    def text(self) -> str:
+        """The input, or for decoding the text that it should give."""
+        return (
+            self.data.decode(errors="replace")
+            if self.op.takes_text
+            else self.spelled(self.expected)
+        )
+
+    def spelled(self, answer: Answer) -> str:
+        """The text that an answer is, or that its IDs stand for."""
+        if not answer.ok:
+            return ""
+        if not self.op.gives_ids:
+            return answer.data.decode(errors="surrogateescape")
+        t = self.reference
+        wrappers = {*t.wrapper[0], *t.wrapper[1]} if self.op is Op.ENCODE_WRAPPED else ()
+        data = b"".join(
+            t.token_bytes(n) for n in answer.ids if n in t.spellings and n not in wrappers
+        )
+        text = data.decode(errors="surrogateescape")
+        return text if t.model.byte_level else text.replace(SPACE_MARK, " ")
+
+    def is_reproduced_by(self, tokenizer: Tokenizer) -> bool:
+        try:
+            result = getattr(tokenizer, self.op)(*self.op.takes.arguments(self.data))
+            return self.op.gives.from_python(result, True) == self.got.payload and self.got.ok
+        except INTENDED_ERRORS:
+            return not self.got.ok
+
+
+class Words(NamedTuple):
+    """A mistake as a report tells it."""
+
+    stage: Stage
+    title: str
+    mistake: str
+    fix: str
+
+    @classmethod
+    def of(cls, stage: Stage, title: str, fix: str, more: str = "") -> "Words":
+        """Where the title says the mistake itself. `more` is a further sentence about it."""
+        return cls(stage, title, f"In this port, {title}. {more}".strip(), fix)
+
+
+class Over(Enum):
+    """What the last set in a fault's value is a set of."""
+
+    CHARACTERS = auto()
+    TOKENS = auto()  # that are decoded, or treated otherwise once they have been found
+    MERGES = auto()  # tokens again, but one that is lost takes with it those that are made from it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fault:
     name: str
     stage: Stage
-    title: str  # this and the two sentences may hold {value}
+    title: str  # this and the two sentences may hold {value}, and the fix {pattern}
     mistake: str
     fix: str
     vary: Vary  # takes a tokenizer and any value; gives None if there is nothing to change
@@ -36,17 +105,23 @@ class Fault:
     guess: Callable[[Clue], Iterable[object]] | None = None  # finds values in a failing case
     several: bool = False  # its value may be several, joined by +
     sized: bool = False  # its value is a length, and shorter inputs are answered rightly
+    # The rest is for spaces of edits, whose sentences above describe the space as a whole.
+    words: Callable[[Tokenizer, Any], Words] | None = None  # tells the mistake of one value
+    over: Over | None = None  # its value holds a set, which diagnosis widens from one member
+    joins: Callable[[str, str], bool] | None = None  # whether two values are parts of one mistake
 
     def __call__(self, tokenizer: Tokenizer, value: str = "") -> Tokenizer | None:
         """The tokenizer with this mistake, or None if the mistake has nothing to change in it."""
+        return self.vary(tokenizer, *self.arguments(value))
+
+    def arguments(self, value: str) -> list[object]:
         try:
-            arguments = [self.read(value)] if self.example else []
+            return [self.read(value)] if self.example else []
         except ValueError:
             raise CheckError(
                 f"{value!r} is no value for the fault {self.name}. "
                 f"An example is {self.name}={self.example}."
             ) from None
-        return self.vary(tokenizer, *arguments)
 
     def __lt__(self, other: "Fault") -> bool:
         return self.name < other.name
@@ -65,11 +140,3 @@ def fault(
         return Fault(name, stage, title, mistake, fix, vary, example=str(example), **options)
 
     return describe
-
-
-class Failure(Exception):
-    """Raised where a port would throw or crash. No other exception of a fault stands for that."""
-
-
-def fail(*_: object) -> Any:
-    raise Failure("the fault makes this request fail")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from tokconform.faults.fault import Clue
-from tokconform.operations import parse_ids
+from tokconform.operations import Op, parse_ids
 
 LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
 
@@ -40,7 +40,9 @@ def char_count(clue: Clue) -> list[int]:
 def token_count(clue: Clue) -> list[int]:
     if not (clue.op.gives_ids and clue.expected.ok):
         return []
-    return _limits([len(clue.got.ids)] if clue.got.ok else [len(clue.expected.ids) - 1])
+    count = len(clue.got.ids) if clue.got.ok else len(clue.expected.ids) - 1
+    wrappers = sum(map(len, clue.reference.wrapper)) * (clue.op is Op.ENCODE_WRAPPED)
+    return _limits([count - wrappers, count])
 
 
 def token_size(clue: Clue) -> list[int]:
@@ -108,3 +110,10 @@ def invented_tokens(clue: Clue) -> list[str]:
     return (
         [f"{clue.data.decode()}:{ids[0]}"] if looks_special and len(ids) == 1 and not known else []
     )
+
+
+def round_numbers(size: int) -> list[int]:
+    """The sizes that people give to buffers, between half of `size` and `size`."""
+    powers = (2**power - less for power in range(3, 24) for less in (0, 1))
+    decimals = (digit * 10**power for power in range(1, 7) for digit in (1, 2, 4, 5))
+    return sorted((n for n in (*powers, *decimals) if size // 2 <= n < size), reverse=True)[:3]

@@ -33,3 +33,10 @@ def renumberings(text: str) -> list[tuple[int, int, int]]:
     pairs = (move.split(":") for move in text.split("+"))
     runs = ((run.partition("-"), wrong) for run, wrong in pairs)
     return [(int(first), int(last or first), int(wrong)) for (first, _, last), wrong in runs]
+
+
+def fields(text: str, count: int) -> list[str]:
+    """A value that is this many parts, joined by colons."""
+    if len(parts := text.split(":")) != count:
+        raise ValueError(f"there must be {count} parts")
+    return parts

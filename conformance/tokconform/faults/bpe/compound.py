@@ -4,21 +4,23 @@ from tokconform.faults import guesses, values
 from tokconform.faults.bpe.merge import greedy_longest_match, ties_rightmost
 from tokconform.faults.common.added import plain_added_tokens_ignored
 from tokconform.faults.common.classes import SYMBOL
-from tokconform.faults.edits import in_model, reclassing
+from tokconform.faults.edits import in_model, keeping_spellings, reclassing
 from tokconform.faults.fault import fault
 from tokconform.model import Stage
-from tokref import Tokenizer
+from tokref import Tokenizer, bytelevel
 from tokref.unicode import ASCII
 
 SPLIT = Stage.SPLIT
 
 
 @fault(SPLIT, "is early ggml's tokenizer",
-    "Classes are ASCII only, the longest token is taken greedily, and added tokens are unknown.",
+    "Classes are ASCII only, the longest token is taken, and added tokens are not cut out.",
     "Use Unicode classes, merge by rank, and cut out added tokens first.",
     home="pythia")  # fmt: skip
 def early_ggml(t: Tokenizer) -> Tokenizer | None:
-    narrow = reclassing(greedy_longest_match(t) or t, ~ASCII, SYMBOL)
+    plain = {bytelevel.spell(a.content.encode()): a.id for a in t.added if not a.special}
+    table = keeping_spellings(in_model(t, vocab={**t.model.vocab, **plain}), t) if plain else t
+    narrow = reclassing(greedy_longest_match(table) or table, ~ASCII, SYMBOL)
     return narrow and (plain_added_tokens_ignored(narrow) or narrow)
 
 

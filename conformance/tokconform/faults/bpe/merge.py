@@ -8,13 +8,14 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from tokconform.faults.bpe import in_bpe
-from tokconform.faults.edits import owner
+from tokconform.faults.edits import on_input, owner
 from tokconform.faults.fault import fail, fault
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.fast import merge
 from tokref.models import byte_tokens
 from tokref.models.bpe import BPE, NEVER, MergeListBPE, ScoreBPE, as_bpe
+from tokref.normalize import SPACE_MARK
 
 MERGE = Stage.MERGE
 INHERITED = frozenset({
@@ -254,3 +255,28 @@ def grapheme_as_symbol(t: Tokenizer) -> Tokenizer | None:
 def end_of_word_suffix_ignored(t: Tokenizer) -> Tokenizer | None:
     has_suffix = isinstance(t.model, MergeListBPE) and t.model.suffix
     return in_bpe(t, suffix="") if has_suffix else None
+
+
+@fault(MERGE, "fails on names that JavaScript objects inherit, unless they are tokens",
+    'A plain object is the vocabulary, so "hasOwnProperty" finds a function in place of an ID.',
+    "Use a Map.", home="cl100k_base")  # fmt: skip
+def prototype_key_in_vocabulary(t: Tokenizer) -> Tokenizer | None:
+    absent = INHERITED - t.model.vocab.keys()
+    if absent == INHERITED:
+        return None  # that is prototype-key-collision
+    return in_bpe(t, encode=lambda encode, piece: fail() if piece in absent else encode(piece))
+
+
+@fault(MERGE, "U+2581 in the input is not taken for a space",
+    "The converter turns ▁ into a space in each token, so a ▁ in the input falls apart into bytes.",
+    "Turn ▁ into a space in the input too.", home="mistral")  # fmt: skip
+def space_mark_as_bytes(t: Tokenizer) -> Tokenizer | None:
+    stand_in = "\udc80"  # no text holds it
+
+    def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
+        first, *rest = map(inherited, spelled.split(stand_in))
+        return first + [symbol for part in rest for symbol in byte_tokens(SPACE_MARK) + part]
+
+    if not _has_byte_fallback(t):
+        return None
+    return on_input(in_bpe(t, symbols=symbols), lambda text: text.replace(SPACE_MARK, stand_in))

@@ -16,6 +16,7 @@ from tokconform.faults.edits import (
     owner,
 )
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.spaces.sites import respelling
 from tokconform.model import Stage, well_formed
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN, ByteFallback, DropDummyPrefix, StripText
@@ -78,7 +79,7 @@ def nul_ends_decoded_text(t: Tokenizer) -> Tokenizer:
     "Tokens are held as C strings, so each ends at its first NUL.",
     "Keep each token's length.")  # fmt: skip
 def tokens_as_c_strings(t: Tokenizer) -> Tokenizer | None:
-    return on_tokens(t, lambda data: data.partition(b"\0")[0])
+    return respelling(t, lambda _, data: data.partition(b"\0")[0])
 
 
 @fault(DECODE, "tokens of one unprintable byte are dropped",

@@ -102,6 +102,17 @@ def output_truncated(t: Tokenizer, size: int) -> Tokenizer:
     return on_ids(t, lambda ids: ids[:size])
 
 
+@fault(Stage.WRAP, "answers are cut to fit {value} tokens, with the wrapper's kept",
+    "Truncation is on, so at most {value} IDs are returned, the closing token among them.",
+    "Turn truncation off; the context length is the caller's concern.", home="roberta",
+    example=512, guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
+def output_truncated_to_fit(t: Tokenizer, size: int) -> Tokenizer | None:
+    room = size - sum(map(len, t.wrapper))
+    if room == size:
+        return None  # that is output-truncated
+    return override(on_ids(t, lambda ids: ids[:size]), wrap=lambda wrap, ids: wrap(ids[:room]))
+
+
 @fault(Stage.WRAP, "fails above {value} tokens",
     "IDs go into an array of {value}, and more than that stops the port.",
     "There can be as many tokens as bytes.",

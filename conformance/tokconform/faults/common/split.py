@@ -25,7 +25,7 @@ OTHER_PATTERNS = ("gpt2", "cl100k_base", "o200k_base", "qwen", "tekken")
 
 @fault(SPLIT, "splits with {value}'s pattern",
     "Text is split with the pattern of {value}, which is not this vocabulary's.",
-    "Use the vocabulary's own pattern.",
+    "Use the vocabulary's own pattern{pattern}",
     example="cl100k_base", tries=OTHER_PATTERNS, read=values.one_of(families.FAMILIES))  # fmt: skip
 def wrong_split_pattern(t: Tokenizer, name: str) -> Tokenizer | None:
     source = families.FAMILIES[name].pattern
@@ -40,7 +40,7 @@ def wrong_split_pattern(t: Tokenizer, name: str) -> Tokenizer | None:
 
 @fault(SPLIT, "text is not split",
     "Merges run over the whole text.",
-    "Split with the vocabulary's pattern, and merge each piece alone.")  # fmt: skip
+    "Merge each piece alone, after a split by the vocabulary's pattern{pattern}")  # fmt: skip
 def no_pre_split(t: Tokenizer) -> Tokenizer | None:
     return in_splits(t, lambda stage: override(stage, split=lambda _, text, first: [text]))
 
@@ -52,7 +52,7 @@ def _splitting_by(t: Tokenizer, source: str) -> Tokenizer | None:
 
 @fault(SPLIT, "splits only at space, comma and full stop",
     "Each comma and full stop is a piece, each space begins one, and nothing else ends a piece.",
-    "Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes.",
+    "Implement the vocabulary's pattern{pattern}",
 )  # fmt: skip
 def split_at_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
     return _splitting_by(t, "[,.]|.[^ ,.]*")
@@ -60,7 +60,7 @@ def split_at_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
 
 @fault(SPLIT, "splits only before space, comma and full stop",
     "A new piece begins at each space, comma and full stop, and nowhere else.",
-    "Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes.",
+    "Implement the vocabulary's pattern{pattern}",
 )  # fmt: skip
 def split_before_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
     return _splitting_by(t, ".[^ ,.]*")
@@ -68,7 +68,7 @@ def split_before_spaces_and_stops(t: Tokenizer) -> Tokenizer | None:
 
 @fault(SPLIT, "splits only at spaces",
     "A new piece begins at each space, and nowhere else.",
-    "Implement the vocabulary's pattern; `tokconform export --as unicode-c` has the classes.",
+    "Implement the vocabulary's pattern{pattern}",
 )  # fmt: skip
 def split_at_spaces(t: Tokenizer) -> Tokenizer | None:
     return _splitting_by(t, ".[^ ]*")

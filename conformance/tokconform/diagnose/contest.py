@@ -1,0 +1,183 @@
+"""Choose among rival theories by trying to refute them.
+
+All the rivals reproduce one failure. They are scored on fresh inputs around it, the best are then
+asked about where they part from each other, and the winner is held to everything that is known.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from tokconform.diagnose import fresh
+from tokconform.diagnose.observations import Observations, mixed, spread
+from tokconform.diagnose.theory import Observation, Theory
+from tokconform.faults import SPACES, Choice
+
+ASKED_BLINDLY = 160  # inputs around the failure, whatever any theory predicts of them
+ASKED_TO_REFUTE = 40  # more where the best theory predicts a failure, and as many where rivals part
+FINALISTS = 8  # rivals that are told apart by further requests
+ROUNDS = 3  # of that, since other rivals move up when finalists are refuted
+SAMPLED_MISFITS, SAMPLED_BYTES = 120, 16_000  # of the run's other failures, to score rivals on
+# A second fault that is still unknown may cancel this one on a few inputs, so one input that a
+# theory gets newly wrong is let through for this many that it gets newly right.
+GAINS_PER_LOSS = 8
+LOSS_WEIGHT = 4  # but each counts this much against it
+HEATS = ((10, 80), (50, 16))  # observations of each kind, and how many rivals go on from them
+TIES = 4  # times as many go on, at most, where the last of them are tied
+
+T = TypeVar("T")
+
+
+class Proposal(NamedTuple):
+    theory: Theory
+    choice: Choice  # what is new in it
+    size: int = 1  # how many separate edits or terms that takes
+
+    @property
+    def brevity(self) -> tuple[int, int]:
+        """Of proposals that fare alike, the least wins: the catalogue's, then the shortest."""
+        space = SPACES.index(self.choice.fault) + 1 if self.choice.fault.words else 0
+        return self.size + bool(self.choice.scope.path), space
+
+
+class Standing(NamedTuple):
+    proposal: Proposal
+    gains: frozenset[bytes]  # inputs that it newly reproduces
+    losses: int  # and how many it no longer does
+
+    @property
+    def score(self) -> int:
+        return len(self.gains) - LOSS_WEIGHT * self.losses
+
+
+def narrowed(
+    rivals: Sequence[T],
+    score: Callable[[T, Sequence[Observation], Sequence[Observation]], int],
+    wrong: Sequence[Observation],
+    right: Sequence[Observation],
+) -> list[T]:
+    """Successive halving: many rivals are scored on a few observations, and then fewer on more.
+
+    `wrong` are those that the present theory gets wrong. Rivals keep their order.
+    """
+    for count, kept in HEATS:
+        if len(rivals) > kept:
+            scores = [score(rival, wrong[:count], right[:count]) for rival in rivals]
+            places = sorted(range(len(rivals)), key=lambda place: -scores[place])
+            tied = [place for place in places if scores[place] >= scores[places[kept - 1]]]
+            rivals = [rivals[place] for place in sorted(tied[: TIES * kept])]
+    return list(rivals)
+
+
+class Contest:
+    """It finds the best change to `theory` that reproduces one shrunk failure."""
+
+    def __init__(self, known: Observations, theory: Theory, failure: Observation) -> None:
+        self.known, self.theory, self.failure = known, theory, failure
+        self.asked: dict[bytes, Observation] = {failure.data: failure}
+        self._fits = known.fitting(theory)
+
+    @cached_property
+    def pool(self) -> list[bytes]:
+        return fresh.near(self.known.experiments.session.context, self.known.op, self.failure.data)
+
+    @cached_property
+    def _others(self) -> list[Observation]:
+        self.ask(self.pool[:ASKED_BLINDLY])
+        size = SAMPLED_BYTES + 3 * len(self.failure.data)
+        return spread(self.known.misfits(self.theory), SAMPLED_MISFITS, size)
+
+    @property
+    def evidence(self) -> list[Observation]:
+        """What rivals are scored on."""
+        others = [seen for seen in self._others if seen.data not in self.asked]
+        return [*self.asked.values(), *others]
+
+    def ask(self, inputs: Iterable[bytes]) -> list[Observation]:
+        self.known.experiments.renew()
+        observations = self.known.ask(inputs)
+        self.asked |= {seen.data: seen for seen in observations}
+        return observations
+
+    def reproducing(self, proposals: Iterable[Proposal]) -> list[Proposal]:
+        known, unique = self.known, {p.theory: p for p in reversed([*proposals])}
+        applying = (p for p in reversed(unique.values()) if known.applies(p.theory))
+        return [p for p in applying if known.fitting(p.theory)(self.failure)]
+
+    def ranked(self, proposals: Sequence[Proposal]) -> list[Standing]:
+        """The best few that the evidence so far does not refute, best first."""
+        evidence = self.evidence if proposals else []
+        wrong = [seen for seen in evidence if not self._fits(seen)]
+        right = [seen for seen in evidence if self._fits(seen)]
+        proposals = narrowed(proposals, self._score, *map(mixed, (wrong, right)))
+        hopes = [(p, self._gains(p, wrong)) for p in proposals]
+        standings: list[Standing] = []
+        for proposal, gains in sorted(hopes, key=lambda hope: (-len(hope[1]), hope[0].brevity)):
+            if sum(not standing.losses for standing in standings) >= FINALISTS:
+                break
+            if (losses := self._losses(proposal, len(gains), right)) is not None:
+                standings.append(Standing(proposal, gains, losses))
+        return sorted(standings, key=lambda s: (-s.score, s.proposal.brevity))[:FINALISTS]
+
+    def finalists(self, proposals: Sequence[Proposal]) -> list[Standing]:
+        """As `ranked`, after the requests that are most likely to refute them."""
+        standings = self.ranked(proposals)
+        for _ in range(ROUNDS):
+            if not (standings and self.ask(self._telling(standings))):
+                break
+            before, standings = standings, self.ranked(proposals)
+            if {s.proposal for s in standings} <= {s.proposal for s in before}:
+                break
+        return standings
+
+    def winners(self, proposals: Sequence[Proposal]) -> list[Standing]:
+        """The best that all that is known bears out, and then those that answer just as it does."""
+        standings = self.finalists(proposals)
+        if not standings:
+            return []
+        wrong = self.known.misfits(self.theory)
+        right = [seen for seen in self.known if self._fits(seen)]
+        best: list[Standing] = []
+        for standing in standings:
+            # The evidence was a sample, so the whole may still part those that it did not.
+            if best and (standing.score < standings[0].score or len(best[0].gains) == len(wrong)):
+                break
+            gains = self._gains(standing.proposal, wrong)
+            if (losses := self._losses(standing.proposal, len(gains), right)) is not None:
+                best = [
+                    max([*best, Standing(standing.proposal, gains, losses)], key=lambda s: s.score)
+                ]
+        if not best or best[0].proposal.choice.inferred:
+            return best
+        theory = best[0].proposal.theory
+        others = (s for s in standings if s.proposal.theory != theory)
+        alike = (s for s in others if self.known.agree(theory, s.proposal.theory, self.evidence))
+        return [*best, *(s for s in alike if self.known.agree(theory, s.proposal.theory))]
+
+    def _score(
+        self, proposal: Proposal, wrong: Sequence[Observation], right: Sequence[Observation]
+    ) -> int:
+        fits = self.known.fitting(proposal.theory)
+        return sum(map(fits, wrong)) + LOSS_WEIGHT * sum(map(fits, right))
+
+    def _gains(self, proposal: Proposal, wrong: Sequence[Observation]) -> frozenset[bytes]:
+        return frozenset(seen.data for seen in filter(self.known.fitting(proposal.theory), wrong))
+
+    def _losses(self, proposal: Proposal, gains: int, right: Sequence[Observation]) -> int | None:
+        """None if there are too many."""
+        fits, allowed = self.known.fitting(proposal.theory), gains // GAINS_PER_LOSS
+        losses = sum(1 for _ in islice((seen for seen in right if not fits(seen)), allowed + 1))
+        return losses if losses <= allowed else None
+
+    def _telling(self, standings: Sequence[Standing]) -> list[bytes]:
+        """Inputs on which the best theory predicts a failure, and on which each rival differs."""
+        unasked = [data for data in self.pool if data not in self.asked]
+        best = self.known.answering(standings[0].proposal.theory)
+        close = [s.proposal.theory for s in standings[1:] if 2 * s.score > standings[0].score]
+        telling: list[bytes] = []
+        for theory in (self.theory, *close):
+            other = self.known.answering(theory)
+            count = ASKED_TO_REFUTE // (1 if theory is self.theory else len(close))
+            telling += islice((data for data in unasked if best(data) != other(data)), count)
+        return telling

@@ -1,0 +1,134 @@
+"""Bring the theories of all operations together, so that one bug has one name, and an exact one."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose.explain import LENGTH_BOUND
+from tokconform.diagnose.observations import spread
+from tokconform.diagnose.search import Lead, TheorySearch
+from tokconform.diagnose.symptoms import DECODED, JOINED, RECUT
+from tokconform.diagnose.theory import Observation, imitation_of, same, without
+from tokconform.faults import Choice
+from tokconform.faults.fault import Over
+from tokconform.faults.spaces.sets import WRITTEN_SET
+from tokconform.model import well_formed
+from tokconform.operations import ID_LIST, Op
+
+WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
+
+
+def _kind(lead: Lead) -> tuple[object, ...]:
+    kind, shape = lead.symptom
+    long = len(lead.seen.data) > LENGTH_BOUND
+    return RECUT if kind == JOINED else kind, kind == DECODED and "ill-formed" in shape, long
+
+
+def withdraw_corners(searches: Iterable[TheorySearch]) -> bool:
+    """Take back each inferred cause beside which failures of its own kind stay unexplained.
+
+    Enough edits fit any corner of a wider mistake, so such a cause may be no more than that.
+    """
+    corners = [
+        choice
+        for search in searches
+        for choice, origin in search.origins.items()
+        if choice.inferred and choice in search.theory and choice not in search.settled
+        and any(_kind(lead) == _kind(origin) for lead in search.leads)
+    ]  # fmt: skip
+    for search in searches:
+        for choice in filter(search.theory.__contains__, corners):
+            search.withdraw(choice)
+    return bool(corners)
+
+
+def unify(searches: Sequence[TheorySearch]) -> bool:
+    """Where the cause found for one operation does as well for an earlier one, it serves both."""
+    before = [search.theory for search in searches]
+    for later in reversed(searches):
+        for choice in later.theory:
+            for name in (choice, *later.twins.get(choice, [])):
+                earlier = (s for s in searches if s is not later and name not in s.theory)
+                if [s for s in earlier if _replace_by(s, name, later)] and name != choice:
+                    later.theory = tuple(name if c == choice else c for c in later.theory)
+                    del later.twins[choice]
+                    break
+    return before != [search.theory for search in searches]
+
+
+def _replace_by(search: TheorySearch, new: Choice, source: TheorySearch) -> bool:
+    known = search.known
+    for old in search.theory:
+        if old in source.theory or old in search.settled:
+            continue
+        theory = tuple(new if choice == old else choice for choice in search.theory)
+        if known.applies(theory) and known.agree(search.theory, theory):
+            search.theory = theory
+            search.twins.pop(old, None)
+            return True
+    return False
+
+
+def twins_of(searches: Iterable[TheorySearch], choice: Choice) -> list[Choice]:
+    """The faults that no operation tells from this one."""
+    holding = [search for search in searches if choice in search.theory]
+    twins = dict.fromkeys(twin for search in holding for twin in search.twins.get(choice, []))
+    return [
+        twin
+        for twin in twins
+        if all(s.known.agree(s.theory, (*without(s.theory, choice), twin)) for s in holding)
+    ]
+
+
+def scoped(experiments: Experiments, searches: Mapping[Op, TheorySearch], choice: Choice) -> Choice:
+    """The cause, held to the operations that have it if the port offers others that do not."""
+    holding = [search for search in searches.values() if choice in search.theory]
+    if any(choice in search.settled for search in holding) or choice.scope.ops:
+        return choice
+    reference, offered = experiments.vocabulary.reference, experiments.session.target.ops
+    witnesses = [
+        (search.op, seen) for search in holding for seen in _witnesses(search, choice)
+    ]  # fmt: skip
+    having, lacking = [search.op for search in holding], False
+    for op in (op for op in offered if op not in having):
+        rest = searches[op].theory if op in searches else ()
+        mistaken, right = imitation_of(reference, (*rest, choice)), imitation_of(reference, rest)
+        if not (mistaken and right):
+            continue
+        inputs = dict.fromkeys(data for of, seen in witnesses for data in _as_input(of, seen, op))
+        telling = [data for data in inputs if mistaken.answer(op, data) != right.answer(op, data)]
+        experiments.renew()
+        answers = [seen for seen in experiments.observe_all(op, telling) if seen.verdict.judges]
+        refuted = op in searches and choice in searches[op].refuted
+        if refuted or not all(same(mistaken.answer(op, s.data), s.got) for s in answers):
+            lacking = True
+        elif answers:
+            having.append(op)
+    ops = tuple(op for op in Op if op in having)
+    return choice._replace(scope=choice.scope._replace(ops=ops)) if lacking else choice
+
+
+def _witnesses(search: TheorySearch, choice: Choice) -> list[Observation]:
+    failures = [*search.known.borne_out(search.theory, without(search.theory, choice))]
+    shortest = min((len(seen.data) for seen in failures), default=0)
+    return spread(failures, WITNESSES, WITNESS_BYTES + 2 * shortest)
+
+
+def _as_input(of: Op, seen: Observation, op: Op) -> Iterator[bytes]:
+    """What puts the same text or tokens through another operation."""
+    if of.takes is op.takes:
+        yield seen.data
+    elif of.gives_ids and op.takes is ID_LIST:
+        yield seen.expected.payload
+    elif of.takes is ID_LIST and op.takes_text and well_formed(seen.expected.data):
+        yield seen.expected.data
+
+
+def one_finding_each(causes: Iterable[Choice]) -> dict[Choice, Choice]:
+    """The cause whose finding tells of each. The same tokens, wrong both ways, are one bug."""
+    first: dict[object, Choice] = {}
+
+    def subject(choice: Choice) -> object:
+        of_tokens = choice.fault.over in (Over.TOKENS, Over.MERGES)
+        return tuple(WRITTEN_SET.findall(choice.value)) if of_tokens else choice
+
+    return {choice: first.setdefault(subject(choice), choice) for choice in causes}

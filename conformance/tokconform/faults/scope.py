@@ -1,0 +1,88 @@
+"""Where a fault holds, if not everywhere: in some operations, or on a second code path.
+
+A scope follows a fault's name after @, and is conditions joined by +. So `nul-dropped@encode`
+leaves the other operations right, and `ties-rightmost@pieces-over-100` shorter pieces.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tokconform.faults.edits import in_model
+from tokconform.operations import Op
+from tokref import Tokenizer
+
+OF_TEXT: dict[str, tuple[str, Callable[[bytes], bool]]] = {
+    "ascii": ("in ASCII", bytes.isascii),
+    "not-ascii": ("with a character outside ASCII", lambda data: not data.isascii()),
+}
+_PATH = re.compile(f"(inputs|pieces)-(?:over-([0-9]{{1,9}})(-characters)?|({'|'.join(OF_TEXT)}))")
+
+
+class Path(NamedTuple):
+    """The inputs, or the pieces, that take a second code path."""
+
+    of_pieces: bool
+    over: int = 0  # bytes, or IDs to decode
+    kind: str = ""  # a key of OF_TEXT
+    in_characters: bool = False  # `over` counts those
+
+    def __str__(self) -> str:
+        which = self.kind or f"over-{self.over}" + "-characters" * self.in_characters
+        return f"{'pieces' if self.of_pieces else 'inputs'}-{which}"
+
+    def takes(self, given: str | list[int]) -> bool:
+        if self.in_characters or not isinstance(given, str):
+            return not self.kind and len(given) > self.over
+        data = given.encode(errors="surrogateescape")
+        return OF_TEXT[self.kind][1](data) if self.kind else len(data) > self.over
+
+    def say(self, unit: str) -> str:
+        unit = "characters" if self.in_characters else unit
+        which = OF_TEXT[self.kind][0] if self.kind else f"of more than {self.over:,} {unit}"
+        return f"for {'pieces' if self.of_pieces else 'inputs'} {which}"
+
+
+class Scope(NamedTuple):
+    ops: tuple[Op, ...] = ()  # none for all
+    path: Path | None = None
+
+    @classmethod
+    def read(cls, written: str) -> "Scope":
+        """Raises ValueError for a condition that is none."""
+        ops, path = [], None
+        for condition in filter(None, written.split("+")):
+            if found := _PATH.fullmatch(condition):
+                path = Path(
+                    found[1] == "pieces", int(found[2] or 0), found[4] or "", bool(found[3])
+                )
+            else:
+                ops.append(Op(condition))
+        return cls(tuple(ops), path)
+
+    def __str__(self) -> str:
+        return "+".join([*self.ops, *([str(self.path)] if self.path else [])])
+
+    @property
+    def chooses_requests(self) -> bool:
+        return bool(self.ops or (self.path and not self.path.of_pieces))
+
+    def holds_for(self, op: Op, given: str | list[int]) -> bool:
+        on_path = not self.path or self.path.of_pieces or self.path.takes(given)
+        return on_path and (not self.ops or op in self.ops)
+
+    def say(self, unit: str) -> str:
+        """As the end of a title."""
+        ops = [f"in {' and '.join(self.ops)}"] if self.ops else []
+        limits = [*ops, *([self.path.say(unit)] if self.path else [])]
+        return f", only {' '.join(limits)}" if limits else ""
+
+
+def on_some_pieces(t: Tokenizer, varied: Tokenizer, path: Path) -> Tokenizer | None:
+    """`t`, but with the model of `varied` for the pieces that take the path."""
+    if varied.model is t.model:
+        return None
+    return in_model(
+        t,
+        encode=lambda encode, piece: varied.merge([piece]) if path.takes(piece) else encode(piece),
+    )

@@ -1,0 +1,338 @@
+"""Other ways to find added tokens in a text, and to wrap it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, islice, product
+from typing import Any
+
+from tokconform.faults import values
+from tokconform.faults.edits import in_model, in_scanner, override, owner, seeking
+from tokconform.faults.fault import Clue, Words, fault
+from tokconform.faults.spaces.families import Row, family
+from tokconform.faults.spaces.text import shared_start
+from tokconform.model import Stage
+from tokconform.operations import Op
+from tokref import Tokenizer
+from tokref.added import AddedToken, Segment
+
+Match = tuple[int, int, AddedToken]
+Tokens = Mapping[str, AddedToken]
+Vary = Callable[[Tokenizer], Tokenizer | None]
+MOST_WRAPPER_IDS = 3  # on one side
+
+
+def _finding(find: Callable[[Tokens, str, list[Match]], Iterable[Match]]) -> Vary:
+    """`find` gets the tokens, the text and the right matches, and gives the port's."""
+
+    def varied(inherited: Callable[[str], Iterator[Match]], text: str) -> Iterable[Match]:
+        return find(owner(inherited).tokens, text, [*inherited(text)])
+
+    return lambda t: in_scanner(t, find=varied)
+
+
+def _only(before: str = "", after: str = "") -> Vary:
+    """Matches count only where these regexes match the character before and the one after."""
+
+    def allowed(text: str, start: int, stop: int) -> bool:
+        sides = zip(
+            (before, after), (text[max(start - 1, 0) : start], text[stop : stop + 1]), strict=True
+        )
+        return all(not rule or re.fullmatch(rule, char, re.DOTALL) for rule, char in sides)
+
+    return _finding(lambda _, text, found: (m for m in found if allowed(text, *m[:2])))
+
+
+def _by_regex(template: str, flags: int = 0, escape: Callable[[str], str] = re.escape) -> Vary:
+    def find(tokens: Tokens, text: str, _: object) -> Iterator[Match]:
+        known = {text.lower() if flags else text: token for text, token in tokens.items()}
+        try:
+            pattern = re.compile(template.format("|".join(map(escape, tokens))), flags)
+        except re.error:
+            return
+        for match in pattern.finditer(text) if tokens else ():
+            if token := known.get(match[0].lower() if flags else match[0]):
+                yield *match.span(), token
+
+    return _finding(find)
+
+
+def _first_in_list(tokens: Tokens, text: str, found: list[Match]) -> Iterator[Match]:
+    at = 0
+    present = [spelling for spelling in tokens if spelling in text]
+    while spelling := next((s for s in present if text.find(s, at) >= 0), None):
+        start = text.find(spelling, at)
+        at = start + len(spelling)
+        yield start, at, tokens[spelling]
+
+
+def _no_restart(back: int, tokens: Tokens, text: str, found: list[Match]) -> Iterator[Match]:
+    """After a partial match the search goes on from where it failed, or just after."""
+    starts, openings = {m[0]: m for m in found}, {s[0] for s in tokens}
+    at = 0
+    while at <= max(starts, default=-1):
+        if at in starts:
+            yield starts[at]
+            at = starts[at][1]
+        elif text[at] in openings:
+            shared = max(shared_start(s, text[at : at + len(s)]) for s in tokens)
+            at += max(shared + 1 - back, 1)
+        else:
+            at += 1
+
+
+def _by_delimiters(resume: bool, tokens: Tokens, text: str, found: list[Match]) -> Iterator[Match]:
+    """All from `<|` to the next `|>` is looked up; a failure skips it, or ends the search."""
+    for match in re.finditer(r"(?s)<\|.*?\|>", text):
+        if match[0] in tokens:
+            yield *match.span(), tokens[match[0]]
+        elif not resume:
+            return
+
+
+def _not_adjacent(_: Tokens, text: str, found: list[Match]) -> Iterator[Match]:
+    end = -1
+    for match in found:
+        if match[0] != end:
+            yield match
+            end = match[1]
+
+
+def _once_each(_: Tokens, text: str, found: list[Match]) -> list[Match]:
+    return sorted({m[2].id: m for m in reversed(found)}.values(), key=lambda m: m[0])
+
+
+def _cutting(change: Callable[[list[Segment]], Iterable[Segment]]) -> Vary:
+    """`change` gets the segments of a text that has an added token in it."""
+
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        segments = inherited(text, special)
+        if not any(segment.token for segment in segments):
+            return segments
+        return [segment for segment in change(segments) if segment.token or segment.text]
+
+    return lambda t: in_scanner(t, cut=cut)
+
+
+def _beside(side: int, change: Callable[[str], str]) -> Vary:
+    """Change the text after each added token (side -1), or the text before it (side 1)."""
+
+    def changed(segments: list[Segment]) -> Iterator[Segment]:
+        for at, segment in enumerate(segments):
+            beside = not segment.token and 0 <= at + side < len(segments)
+            yield segment._replace(text=change(segment.text)) if beside else segment
+
+    return _cutting(changed)
+
+
+def _through_first(segments: list[Segment]) -> list[Segment]:
+    return segments[: next(at for at, s in enumerate(segments) if s.token) + 1]
+
+
+def _collapsed(segments: list[Segment]) -> Iterator[Segment]:
+    for token, run in groupby(segments, lambda segment: segment.token):
+        yield from islice(run, 1 if token else None)
+
+
+def left_in_the_table(t: Tokenizer, special: bool = False) -> Tokenizer | None:
+    """Added tokens of one kind are not cut out, but a piece that spells one is that token."""
+    table = {token.content: token.id for token in t.added if token.special == special}
+    unseen = seeking(t, lambda token: None if token.special == special else token)
+    return unseen and in_model(
+        unseen, encode=lambda encode, piece: [table[piece]] if piece in table else encode(piece)
+    )
+
+
+_ONLY = "added tokens are recognised only"
+added_matching = family(
+    "added-matching",
+    Stage.ADDED_TOKENS,
+    "added tokens are matched by another rule",
+    "Take the leftmost and longest match of the exact spelling, wherever it stands, and go on "
+    "right after it.",
+    {
+        "not-at-start": Row("an added token at the start of the text is missed", _only(".")),
+        "not-at-end": Row("an added token at the end of the text is missed", _only(after=".")),
+        "at-start": Row(f"{_ONLY} at the start of the text", _only("()")),
+        "at-end": Row(f"{_ONLY} at the end of the text", _only(after="()")),
+        "whole-text": Row(f"{_ONLY} as the whole text", _only("()", "()")),
+        "after-space": Row(f"{_ONLY} after white space", _only(r"\s?")),
+        "before-space": Row(f"{_ONLY} before white space", _only(after=r"\s?")),
+        "between-spaces": Row(f"{_ONLY} between white space", _only(r"\s?", r"\s?")),
+        "between-blanks": Row(f"{_ONLY} between spaces", _only(" ?", " ?")),
+        "not-after-word": Row("an added token after a word character is missed", _only(r"\W?")),
+        "not-before-word": Row(
+            "an added token before a word character is missed", _only(after=r"\W?")
+        ),
+        "not-in-word": Row(
+            "an added token beside a word character is missed", _only(r"\W?", r"\W?")
+        ),
+        "word-boundaries": Row(
+            r"added tokens are searched for between \b", _by_regex(r"\b(?:{})\b")
+        ),
+        "any-case": Row("added tokens are matched in any letter case", _by_regex("{}", re.I)),
+        "list-order": Row(
+            "of added tokens at one place, the first in the list wins", _by_regex("{}")
+        ),
+        "unescaped": Row("added tokens are put into a regex unescaped", _by_regex("{}", 0, str)),
+        "not-adjacent": Row(
+            "an added token right after another is missed", _finding(_not_adjacent)
+        ),
+        "once-each": Row("each added token is found only once in a text", _finding(_once_each)),
+        "last-only": Row(
+            "only the last added token in a text is found",
+            _finding(lambda _, text, found: found[-1:]),
+        ),
+        "first-in-list": Row(
+            "the search takes the first token in the list that occurs, not the leftmost",
+            _finding(_first_in_list),
+        ),
+        "no-restart": Row(
+            "the search skips the character at which a partial match failed",
+            _finding(partial(_no_restart, 0)),
+        ),
+        "no-backing-up": Row(
+            "the search does not back up after a partial match", _finding(partial(_no_restart, 1))
+        ),
+        "by-delimiters": Row(
+            "all from <| to the next |> is skipped unless it is one token",
+            _finding(partial(_by_delimiters, True)),
+        ),
+        "first-delimiters": Row(
+            "the search ends at the first <|...|> that is no token",
+            _finding(partial(_by_delimiters, False)),
+        ),
+        "left-in-table": Row(
+            "plain added tokens are not cut out, and match only as a whole piece", left_in_the_table
+        ),
+        "specials-in-table": Row(
+            "special tokens are not cut out, and match only as a whole piece",
+            partial(left_in_the_table, special=True),
+        ),
+        "tail-lost": Row(
+            "the text after the last added token is lost",
+            _cutting(lambda found: found if found[-1].token else found[:-1]),
+        ),
+        "head-lost": Row(
+            "the text before the first added token is lost",
+            _cutting(lambda found: found if found[0].token else found[1:]),
+        ),
+        "text-before-lost": Row(
+            "the text before each added token is lost", _beside(1, lambda _: "")
+        ),
+        "stops": Row("encoding stops after the first added token", _cutting(_through_first)),
+        "cut-away": Row(
+            "added tokens are cut out and then lost",
+            _cutting(lambda found: (s for s in found if not s.token)),
+        ),
+        "collapsed": Row("a repeated added token is given once", _cutting(_collapsed)),
+        "next-lost": Row(
+            "the character after an added token is lost", _beside(-1, lambda s: s[1:])
+        ),
+        "previous-lost": Row(
+            "the character before an added token is lost", _beside(1, lambda s: s[:-1])
+        ),
+        "space-after-lost": Row(
+            "one space after an added token is lost", _beside(-1, lambda s: s.removeprefix(" "))
+        ),
+        "space-before-lost": Row(
+            "one space before an added token is lost", _beside(1, lambda s: s.removesuffix(" "))
+        ),
+        "space-after": Row("a space is put after an added token", _beside(-1, " {}".format)),
+        "space-ensured": Row(
+            "text after an added token is made to begin with a space",
+            _beside(-1, lambda s: " " + s.removeprefix(" ")),
+        ),
+        "blank-lost": Row(
+            "white space that stands alone beside added tokens is lost",
+            _cutting(lambda found: (s for s in found if s.token or s.text.strip())),
+        ),
+    },
+)
+
+
+def _wrapping(change: Callable[[list[int], list[int], list[int]], list[int]]) -> Vary:
+    """`change` gets the opening IDs, the text's and the closing ones."""
+    return lambda t: (
+        override(t, wrap=lambda _, ids: change([*t.wrapper[0]], ids, [*t.wrapper[1]]))
+        if any(t.wrapper)
+        else None
+    )
+
+
+def _opened(opening: list[int], ids: list[int]) -> list[int]:
+    return ids if ids[: len(opening)] == opening else opening + ids
+
+
+def _closed(ids: list[int], closing: list[int]) -> list[int]:
+    return ids if ids[-len(closing) :] == closing else ids + closing
+
+
+wrapper_rule = family(
+    "wrapper-rule",
+    Stage.WRAP,
+    "wrapper tokens are added only sometimes",
+    "Add the post-processor's tokens always, whatever the text holds.",
+    {
+        "opening-once": Row(
+            "the opening token is not added to text that begins with it",
+            _wrapping(lambda opening, ids, closing: _opened(opening, ids) + closing),
+        ),
+        "closing-once": Row(
+            "the closing token is not added to text that ends in it",
+            _wrapping(lambda opening, ids, closing: opening + _closed(ids, closing)),
+        ),
+        "both-once": Row(
+            "a wrapper token is not added where the text has it already",
+            _wrapping(lambda opening, ids, closing: _closed(_opened(opening, ids), closing)),
+        ),
+        "unless-opened": Row(
+            "text that begins with the opening token is not wrapped",
+            _wrapping(lambda a, ids, z: ids if ids[: len(a)] == a else a + ids + z),
+        ),
+        "unless-anywhere": Row(
+            "a wrapper token is not added if it occurs anywhere in the text",
+            _wrapping(
+                lambda a, ids, z: (
+                    [n for n in a if n not in ids] + ids + [n for n in z if n not in ids]
+                )
+            ),
+        ),
+    },
+    home="roberta",
+)
+
+Wrapper = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def _read_wrapper(value: str) -> Wrapper:
+    before, after = (
+        tuple(map(int, side.split())) for side in values.fields(value.replace("+", " "), 2)
+    )
+    return before, after
+
+
+def _guess_wrapper(clue: Clue) -> Iterator[str]:
+    if clue.op is Op.ENCODE_WRAPPED and clue.got.ok:
+        ids = [str(n) for n in clue.got.ids]
+        for before, after in product(range(min(MOST_WRAPPER_IDS, len(ids)) + 1), repeat=2):
+            yield f"{'+'.join(ids[:before])}:{'+'.join(ids[len(ids) - after :])}"
+
+
+def _describe_wrapper(t: Tokenizer, wrapper: Wrapper) -> Words:
+    def said(sides: Wrapper) -> str:
+        before, after = (" ".join(map(str, side)) or "nothing" for side in sides)
+        return f"{before} before it and {after} after it"
+
+    fix = f"This vocabulary's post-processor puts {said(t.wrapper)}."
+    return Words.of(Stage.WRAP, f"wrapped text gets {said(wrapper)}", fix)
+
+
+@fault(Stage.WRAP, "the wrapper tokens differ",
+    "Other IDs are put around the text: BEFORE:AFTER, each joined by +.",
+    "Add the tokens of the vocabulary's post-processor.",
+    example="2:0", home="roberta", read=_read_wrapper, guess=_guess_wrapper,
+    words=_describe_wrapper)  # fmt: skip
+def wrapper(t: Tokenizer, ids: Wrapper) -> Tokenizer | None:
+    return replace(t, wrapper=ids) if ids != t.wrapper else None

@@ -1,0 +1,317 @@
+"""Text that is changed on its way in or out.
+
+A rule is SITE:WHERE:WHAT:RESULT, as in `input:every:[0009]:0020`. WHAT is a set of characters or a
+literal text, and RESULT is a literal text or the name of an action. A literal is its code points
+joined by dots, or `nothing`. The rules of one table are joined by semicolons.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial, reduce
+from itertools import product, takewhile
+from typing import NamedTuple, get_args
+from urllib.parse import unquote
+
+from tokconform.faults import values
+from tokconform.faults.fault import Clue, Over, Words, fail, fault
+from tokconform.faults.spaces.sets import CHARACTERS, char_set, in_words
+from tokconform.faults.spaces.sites import SITES, Rewrite
+from tokconform.model import Stage
+from tokref import Tokenizer, unicode
+from tokref.normalize import SPACE_MARK
+from tokref.unicode import forms
+
+CUT, STOP = "\ud800", "\ud801"  # no text holds these, so they can mark places in one
+LONGEST_GUESSED = 24  # characters of a failure that a rule is guessed from
+MOST_CHARACTERS = 5  # of a failure that are each tried as WHAT
+
+# A regex around the regex of WHAT, and how to say it.
+WHERE = {
+    "every": ("{0}", "{what} in {site}"),
+    "runs": ("(?:{0})+", "each run of {what} in {site}"),
+    "start": (r"\A{0}", "{what} at the start of {site}"),
+    "end": (r"{0}\Z", "{what} at the end of {site}"),
+    "leading": (r"\A(?:{0})+", "a run of {what} at the start of {site}"),
+    "trailing": (r"(?<!{0})(?:{0})+\Z", "a run of {what} at the end of {site}"),
+    "around": (r"\A(?:{0})+|(?<!{0})(?:{0})+\Z", "a run of {what} at either end of {site}"),
+    "alone": (r"\A(?:{0})+\Z", "{site}, if it is nothing but {what},"),
+    "repeats": ("(?:{0}){{2,}}", "each run of two or more of {what} in {site}"),
+    "first": ("{0}", "the first {what} in {site}"),
+    "line-start": ("(?m:^)(?:{0})+", "a run of {what} at the start of a line of {site}"),
+    "line-end": ("(?<!{0})(?:{0})+(?m:$)", "a run of {what} at the end of a line of {site}"),
+}
+
+
+def _normal(form: forms.Form, text: str) -> str:
+    return forms.normalize(form, text, unicode.REGEX_ENGINES)
+
+
+def _unaccented(text: str) -> str:
+    return "".join(c for c in _normal("NFD", text) if unicodedata.category(c) != "Mn")
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _masked(mask: int, text: str) -> str:
+    points = (ord(char) & mask for char in text)
+    return "".join("\ufffd" if 0xD800 <= point < 0xE000 else chr(point) for point in points)
+
+
+def _unescaped(text: str) -> str:
+    letters = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
+    return re.sub(r"""\\([ntr\\"'])""", lambda found: letters[found[1]], text)
+
+
+class Action(NamedTuple):
+    change: Callable[[str], str]
+    said: str
+    cuts: bool = False
+
+
+ACTIONS = {
+    "fails": Action(fail, "makes the request fail"),
+    "stops": Action(lambda _: STOP, "ends the text"),
+    "stops-after": Action(lambda s: s + STOP, "is the last that is read"),
+    "squeezed": Action(lambda s: s[0], "is cut down to its first character"),
+    "doubled": Action(lambda s: s + s, "is doubled"),
+    "spaced": Action(lambda s: f" {s} ", "gets a space on each side"),
+    "cut-before": Action(lambda s: CUT + s, "begins a part that is encoded by itself", True),
+    "cut-after": Action(lambda s: s + CUT, "ends a part that is encoded by itself", True),
+    "cut-around": Action(lambda s: CUT + s + CUT, "is cut out and encoded by itself", True),
+    "cut-away": Action(lambda _: CUT, "is lost, and the text is cut there", True),
+    "lower": Action(str.lower, "is put in lower case"),
+    "upper": Action(str.upper, "is put in upper case"),
+    "casefold": Action(str.casefold, "is case-folded"),
+    "unaccented": Action(_unaccented, "loses its accents"),
+    "unaccented-nfc": Action(lambda s: _normal("NFC", _unaccented(s)), "loses its accents"),
+    **{f: Action(partial(_normal, f), f"is put into {f}") for f in get_args(forms.Form)},
+    "latin-1": Action(lambda s: _utf8(s).decode("latin-1"), "has its bytes read as Latin-1"),
+    "cp1252": Action(
+        lambda s: _utf8(s).decode("cp1252", "replace"), "has its bytes read as Windows-1252"
+    ),
+    "ascii": Action(lambda s: _utf8(s).decode("ascii", "replace"), "has its bytes read as ASCII"),
+    "question-marks": Action(lambda s: "?" * len(_utf8(s)), "becomes one ? for each byte"),
+    "low-8-bits": Action(partial(_masked, 0xFF), "keeps only the low 8 bits of each code point"),
+    "low-16-bits": Action(
+        partial(_masked, 0xFFFF), "keeps only the low 16 bits of each code point"
+    ),
+}
+# These read more than one character at a time, so they take the whole text.
+CONVERSIONS = {
+    **{name: ACTIONS[name] for name in ("lower", "upper", "casefold", *get_args(forms.Form))},
+    **{name: ACTIONS[name] for name in ("unaccented", "unaccented-nfc", "latin-1", "cp1252")},
+    "first-of-NFD": Action(
+        lambda s: "".join(_normal("NFD", char)[0] for char in s),
+        "keeps only the first code point of each decomposition",
+    ),
+    "html-unescaped": Action(html.unescape, "has its HTML entities read"),
+    "html-escaped": Action(html.escape, "is escaped for HTML"),
+    "url-unquoted": Action(unquote, "has its percent escapes read"),
+    "unescaped": Action(_unescaped, "has its backslash escapes read"),
+    "tab-stops-4": Action(lambda s: s.expandtabs(4), "has its tabs expanded to stops of 4"),
+    "tab-stops-8": Action(str.expandtabs, "has its tabs expanded to stops of 8"),
+    "words-rejoined": Action(lambda s: " ".join(s.split()), "is split into words and joined again"),
+    "lines-rejoined": Action(
+        lambda s: "\n".join(s.splitlines()), "is split into lines and joined again"
+    ),
+    "universal-newlines": Action(lambda s: re.sub("\r\n?", "\n", s), "has CRLF and CR read as LF"),
+    "by-lines": Action(
+        lambda s: CUT.join(s.splitlines(keepends=True)), "is encoded line by line", True
+    ),
+}
+
+
+def write_literal(text: str) -> str:
+    return ".".join(f"{ord(char):04X}" for char in text) or "nothing"
+
+
+def read_literal(written: str) -> str:
+    return "" if written == "nothing" else "".join(chr(int(n, 16)) for n in written.split("."))
+
+
+def _say_literal(text: str) -> str:
+    return f"U+{ord(text):04X}" if len(text) == 1 and text > "~" else ascii(text)
+
+
+class Rule(NamedTuple):
+    site: str
+    where: str
+    what: str
+    result: str
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+
+@lru_cache(maxsize=2048)
+def _finder(where: str, what: str) -> re.Pattern[str]:
+    if what.startswith("["):
+        one = char_set(CHARACTERS.read(what)).as_regex()
+    else:
+        one = re.escape(read_literal(what))
+    return re.compile(WHERE[where][0].format(one))
+
+
+def _parts(marked: str) -> list[str]:
+    return marked.partition(STOP)[0].split(CUT)
+
+
+def _change(rule: Rule) -> Callable[[str], str]:
+    action = ACTIONS.get(rule.result)
+    literal = "" if action else read_literal(rule.result)
+    return partial(
+        _finder(rule.where, rule.what).sub,
+        lambda found: action.change(found[0]) if action else literal,
+        count=rule.where == "first",
+    )
+
+
+def _rewrite(rules: Iterable[Rule]) -> Rewrite:
+    changes = list(map(_change, rules))
+    return lambda text: _parts(reduce(lambda so_far, change: change(so_far), changes, text))
+
+
+def read_rules(value: str) -> list[Rule]:
+    rules = [Rule._make(values.fields(written, 4)) for written in value.split(";")]
+    if rules[0].site not in SITES or any(
+        r.site != rules[0].site or r.where not in WHERE for r in rules
+    ):
+        raise ValueError("the rules must name one site, and where in it they hold")
+    _rewrite(rules)
+    return rules
+
+
+def _say(rule: Rule) -> str:
+    site, action = SITES[rule.site], ACTIONS.get(rule.result)
+    if rule.what == "nothing":
+        side = "before" if rule.where == "start" else "after"
+        return f"{_say_literal(read_literal(rule.result))} is put {side} {site.noun}"
+    if rule.what.startswith("["):
+        terms = CHARACTERS.read(rule.what)
+        what = CHARACTERS.say(terms)
+        bare = WHERE[rule.where][1].startswith(("{what}", "the first"))
+        what = f"any of {what}" if bare and len(char_set(terms)) > 1 else what
+    else:
+        what = _say_literal(read_literal(rule.what))
+    subject = WHERE[rule.where][1].format(what=what, site=site.noun)
+    if action:
+        return f"{subject} {action.said}"
+    new = read_literal(rule.result)
+    return f"{subject} becomes {_say_literal(new)}" if new else f"{subject} is lost"
+
+
+def _words(site_name: str, said: str, action: Action | None) -> Words:
+    site = SITES[site_name]
+    if action and action.cuts:
+        fix = "Encode the text whole: only added tokens and the pre-tokenizer may cut it."
+        return Words.of(Stage.SPLIT, said, fix)
+    if action and action.change is fail:
+        return Words.of(site.stage, said, "Accept every character; each has a defined answer.")
+    if site.encoding:
+        fix = "Change text only as the vocabulary's normalizer says; look in the adapter too."
+    else:
+        fix = "Return the tokens' text as it is; look in the adapter too."
+    return Words.of(site.stage, said, fix)
+
+
+def _describe(t: Tokenizer, rules: list[Rule]) -> Words:
+    return _words(rules[0].site, in_words([*map(_say, rules)]), ACTIONS.get(rules[0].result))
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many characters two texts have in common at their start."""
+    return len([*takewhile(bool, map(str.__eq__, one, other))])
+
+
+def _core(right: str, wrong: str) -> tuple[str, str]:
+    """What differs between two texts, without what they share at each end."""
+    start = shared_start(right, wrong)
+    end = shared_start(right[start:][::-1], wrong[start:][::-1])
+    return right[start : len(right) - end], wrong[start : len(wrong) - end]
+
+
+def _rules(clue: Clue) -> Iterator[tuple[str, str, str]]:
+    """WHERE, WHAT and RESULT, for each rule that the failure gives some reason to try."""
+    text = clue.text
+    right, wrong = clue.spelled(clue.expected), clue.spelled(clue.got)
+    old, new = _core(right, wrong)
+    chars = [*dict.fromkeys([*(c for c in old if c in text), *text])][:MOST_CHARACTERS]
+    chars += [" "] if " " not in chars and not clue.op.takes_text else []
+    sets = [CHARACTERS.listing([ord(char)]) for char in chars]
+    sets += [CHARACTERS.listing(map(ord, chars))] if len(chars) > 1 else []
+    sets += (
+        [CHARACTERS.listing([ord(SPACE_MARK)])] if SPACE_MARK in clue.reference.model.vocab else []
+    )
+    literals = ["", " ", "?", "\ufffd", new, wrong, wrong.removeprefix(" ")]
+    literals += [joined for char in chars for joined in (char + new, new + char)]
+    usable = (s for s in dict.fromkeys(literals) if not re.search("[\ud800-\udfff]", s))
+    results = [*map(write_literal, usable), *ACTIONS] if clue.got.ok else ["fails"]
+    yield from product(WHERE, sets, results)
+    longer = [write_literal(s) for s in dict.fromkeys([old, text]) if len(s) > 1 and s in text]
+    yield from product(("every", "start", "end", "first"), longer, results)
+    if clue.got.ok and new and not old:
+        yield from product(("start", "end"), ["nothing"], [write_literal(new)])
+
+
+def _reproducing(clue: Clue, rewrites: dict[str, Rewrite], cutting: set[str]) -> Iterator[str]:
+    """SITE:KEY for each rewrite that gives the port's answer at that site."""
+    for name, site in SITES.items():
+        if site.encoding != clue.op.takes_text or not site.is_in(clue.varied):
+            continue
+        # One tokenizer serves all the rewrites, since building one costs more than asking it.
+        current: list[Rewrite] = []
+        trial = site.apply(clue.varied, partial(lambda cell, text: cell[0](text), current))
+        for key, rewrite in rewrites.items():
+            current[:] = [rewrite]
+            if (site.encoding or key not in cutting) and clue.is_reproduced_by(trial):
+                yield f"{name}:{key}"
+
+
+def _guess_rules(clue: Clue) -> Iterator[str]:
+    if len(clue.text) <= LONGEST_GUESSED:
+        rules = {":".join(parts): Rule("", *parts) for parts in _rules(clue)}
+        cutting = {k for k, r in rules.items() if r.result in ACTIONS and ACTIONS[r.result].cuts}
+        yield from _reproducing(clue, {k: _rewrite([r]) for k, r in rules.items()}, cutting)
+
+
+def _same_table(held: str, new: str) -> bool:
+    """Replacements by literal text at one place are rows of one table, and so one mistake."""
+    rules = [*read_rules(held), *read_rules(new)]
+    alike = len({(rule.site, rule.where, rule.result == "nothing") for rule in rules}) == 1
+    return alike and not any(rule.result in ACTIONS for rule in rules)
+
+
+def _read_conversion(value: str) -> tuple[str, Action]:
+    site, name = values.fields(value, 2)
+    return values.one_of(SITES)(site), CONVERSIONS[values.one_of(CONVERSIONS)(name)]
+
+
+def _converting(action: Action) -> Rewrite:
+    return lambda text: _parts(action.change(text))
+
+
+def _guess_conversions(clue: Clue) -> Iterator[str]:
+    rewrites = {name: _converting(action) for name, action in CONVERSIONS.items()}
+    return _reproducing(clue, rewrites, {name for name, a in CONVERSIONS.items() if a.cuts})
+
+
+@fault(Stage.LOAD, "text is converted",
+    "The whole text goes through a conversion on its way in or out: SITE:CONVERSION.",
+    "Pass the text on as it is.",
+    example="input:lower", read=_read_conversion, guess=_guess_conversions,
+    words=lambda t, v: _words(v[0], f"{SITES[v[0]].noun} {v[1].said}", v[1]))  # fmt: skip
+def text_converted(t: Tokenizer, conversion: tuple[str, Action]) -> Tokenizer:
+    return SITES[conversion[0]].apply(t, _converting(conversion[1]))
+
+
+@fault(Stage.LOAD, "text is rewritten",
+    "Some characters are lost, replaced or cut at, on their way in or out: SITE:WHERE:WHAT:RESULT.",
+    "Pass the text on as it is.",
+    example="input:every:[0009]:0020", read=read_rules, guess=_guess_rules, words=_describe,
+    over=Over.CHARACTERS, joins=_same_table)  # fmt: skip
+def text_rewritten(t: Tokenizer, rules: list[Rule]) -> Tokenizer:
+    return SITES[rules[0].site].apply(t, _rewrite(rules))

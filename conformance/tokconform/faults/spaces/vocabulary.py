@@ -1,0 +1,299 @@
+"""The vocabulary: a set of tokens is never produced, is misnumbered, or is decoded otherwise.
+
+A value is SET:EFFECT, as in `[ill-formed]:dropped`. An effect may carry a number, as `id-0` does.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
+from functools import cache
+from itertools import pairwise, takewhile
+from typing import Any, NamedTuple
+
+from tokconform.faults import values
+from tokconform.faults.bpe import in_bpe
+from tokconform.faults.bpe.load import losing
+from tokconform.faults.edits import keeping_spellings, on_ids, override, seeking
+from tokconform.faults.fault import Clue, Over, Words, fail, fault
+from tokconform.faults.spaces.sets import Terms, Tokens, tokens_of
+from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
+from tokconform.model import Stage
+from tokconform.operations import parse_ids
+from tokref import Tokenizer, bytelevel
+from tokref.models.bpe import BPE, NEVER
+
+MOST_SUSPECTS = 6  # tokens of a failure that are each tried
+LOAD_FIX = "Look at how the vocabulary is converted and loaded: keep each token's bytes and ID."
+
+
+class Change(NamedTuple):
+    tokens: Terms
+    effect: str
+    number: int
+
+
+class Effect(NamedTuple):
+    said: str  # may hold {n}
+    apply: Callable[[Tokenizer, Callable[[int], bool], int], Tokenizer | None]
+    fix: str = LOAD_FIX
+    stage: Stage = Stage.LOAD
+
+
+def _reader(effects: Mapping[str, Effect]) -> Callable[[str], Change]:
+    def read(value: str) -> Change:
+        tokens, effect = values.fields(value, 2)
+        if effect in effects and "{n}" not in effects[effect].said:
+            return Change(Tokens.read(tokens), effect, 0)
+        name, _, number = effect.rpartition("-")
+        return Change(Tokens.read(tokens), values.one_of(effects)(name), int(number))
+
+    return read
+
+
+def _describer(effects: Mapping[str, Effect]) -> Callable[[Tokenizer, Change], Words]:
+    def describe(t: Tokenizer, change: Change) -> Words:
+        effect, tokens = effects[change.effect], tokens_of(t)
+        verb = "is" if tokens.count(change.tokens) == 1 else "are"
+        said = f"{tokens.say(change.tokens)} {verb} {effect.said.format(n=change.number)}"
+        return Words.of(effect.stage, said, effect.fix)
+
+    return describe
+
+
+def _applied(t: Tokenizer, change: Change, effects: Mapping[str, Effect]) -> Tokenizer | None:
+    holds = cache(Tokens(t).holds(change.tokens))
+    return effects[change.effect].apply(t, holds, change.number)
+
+
+def _never_formed(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    vocab = t.model.vocab
+    if isinstance(t.model, BPE):
+        join = t.model.join
+        return losing(t, lambda left, right: holds(vocab.get(join(left, right), -1)))
+    model: Any = t.model
+    tables = ((f.name, getattr(model, f.name)) for f in fields(model))
+    kept = {
+        name: {token: v for token, v in table.items() if not holds(vocab.get(token, -1))}
+        for name, table in tables
+        if isinstance(table, Mapping)
+    }
+    return keeping_spellings(replace(t, model=replace(model, **kept)), t)
+
+
+def _merge_lost(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    if not (isinstance(t.model, BPE) and t.model.whole_piece):
+        return None
+    vocab = t.model.vocab
+    return in_bpe(t, rank=lambda rank, a, b: NEVER if holds(vocab.get(a + b, -1)) else rank(a, b))
+
+
+def _absent(stand_in: Callable[[int], list[int]]) -> Callable[..., Tokenizer | None]:
+    """Merges do not form the tokens, and single symbols among them give `stand_in`."""
+
+    def apply(t: Tokenizer, holds: Callable[[int], bool], number: int) -> Tokenizer | None:
+        model, vocab = t.model, t.model.vocab
+        if not isinstance(model, BPE):
+            return None
+        lost = losing(t, lambda a, b: any(holds(vocab.get(s, -1)) for s in (a, b, a + b)))
+        return _each(lambda n, _: stand_in(number))(lost, holds, number)
+
+    return apply
+
+
+def _dropped_early(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    lost, vocab = _never_formed(t, holds, 0), t.model.vocab
+    if not (lost and isinstance(t.model, BPE)):
+        return None
+    return in_bpe(
+        lost, symbols=lambda inner, text: [s for s in inner(text) if not holds(vocab.get(s, -1))]
+    )
+
+
+def _each(change: Callable[[int, int], list[int]]) -> Callable[..., Tokenizer]:
+    def apply(t: Tokenizer, holds: Callable[[int], bool], number: int) -> Tokenizer:
+        return on_ids(
+            t, lambda ids: [m for n in ids for m in (change(n, number) if holds(n) else [n])]
+        )
+
+    return apply
+
+
+def _until(holds: Callable[[int], bool], kept: int) -> Callable[[Iterable[int]], list[int]]:
+    def head(ids: Iterable[int]) -> list[int]:
+        whole = list(ids)
+        return whole[: len([*takewhile(lambda n: not holds(n), whole)]) + kept]
+
+    return head
+
+
+LOSSES = {
+    "unformed": Effect("never produced", _never_formed),
+    "unmerged": Effect("found as a whole piece, but never formed by a merge", _merge_lost),
+    "absent": Effect("missing, so that such a byte is lost", _absent(lambda _: [])),
+    "absent-early": Effect("missing, so that such a byte is lost before merging", _dropped_early),
+    "absent-id": Effect("missing, so that such a byte becomes ID {n}", _absent(lambda n: [n])),
+    "absent-fails": Effect("missing, so that such a byte fails the request", _absent(fail)),
+}
+MISENCODINGS = {
+    "unseen": Effect(
+        "not recognised in text",
+        lambda t, holds, _: seeking(t, lambda token: None if holds(token.id) else token),
+        "Look for every added token of the vocabulary.",
+        Stage.ADDED_TOKENS,
+    ),
+    "dropped": Effect("left out of the IDs", _each(lambda n, _: [])),
+    "id": Effect("given ID {n}", _each(lambda _, number: [number])),
+    "plus": Effect("numbered {n} too high", _each(lambda n, number: [n + number])),
+    "minus": Effect("numbered {n} too low", _each(lambda n, number: [n - number])),
+    "doubled": Effect("given twice", _each(lambda n, _: [n, n]), "Give each token once."),
+    "fails": Effect("not found, and the request fails", _each(fail)),
+    "stops": Effect(
+        "taken for the end of the IDs",
+        lambda t, holds, _: on_ids(t, _until(holds, 0)),
+        "Carry the count beside the IDs; no ID ends them.",
+    ),
+    "stops-after": Effect(
+        "the last to be encoded",
+        lambda t, holds, _: on_ids(t, _until(holds, 1)),
+        "Go on to the end of the text.",
+    ),
+}
+
+
+def _decoded(said: str, change: Callable[[bytes], bytes], fix: str = "") -> Effect:
+    def apply(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer:
+        return respelling(t, lambda n, data: change(data) if holds(n) else data)
+
+    return Effect(
+        said, apply, fix or "Decode each token to its own bytes, and join those.", Stage.DECODE
+    )
+
+
+def _decoded_as(said: str, other: Callable[[int, int], int]) -> Effect:
+    def apply(t: Tokenizer, holds: Callable[[int], bool], number: int) -> Tokenizer:
+        return override(t, spelling=lambda inner, n: inner(other(n, number) if holds(n) else n))
+
+    return Effect(said, apply)
+
+
+def _on_id_lists(said: str, change: Callable[..., Callable[[Any], list[int]]]) -> Effect:
+    def apply(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer:
+        vary = change(holds)
+        return override(t, chunks=lambda chunks, ids, exact: chunks(vary(ids), exact))
+
+    return Effect(said, apply, "Decode every ID that is given.", Stage.DECODE)
+
+
+def _as_spelled(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    if not t.model.byte_level:
+        return None
+    return respelling(t, lambda n, data: bytelevel.spell(data).encode() if holds(n) else data)
+
+
+MISDECODINGS = {
+    "skipped": _on_id_lists(
+        "skipped in decoding", lambda holds: lambda ids: [n for n in ids if not holds(n)]
+    ),
+    "nothing": _decoded("decoded to nothing", lambda data: b""),
+    "fails": _decoded("refused in decoding", fail),
+    "stops": _on_id_lists("taken for the end in decoding", lambda holds: _until(holds, 0)),
+    "stops-after": _on_id_lists("the last to be decoded", lambda holds: _until(holds, 1)),
+    "lossy": _decoded(
+        "decoded alone, with U+FFFD for a part of a character",
+        lambda data: data.decode(errors="replace").encode(),
+    ),
+    "filtered": _decoded(
+        "decoded alone, without any part of a character",
+        lambda data: data.decode(errors="ignore").encode(),
+    ),
+    "replaced": _decoded("decoded as U+FFFD", lambda data: "\ufffd".encode()),
+    "latin-1": _decoded(
+        "read as Latin-1 in decoding", lambda data: data.decode("latin-1").encode()
+    ),
+    "spelled": Effect("decoded without undoing the byte table", _as_spelled, stage=Stage.DECODE),
+    "trimmed": _decoded("trimmed in decoding", bytes.strip),
+    "space-before": _decoded("decoded with a space before", lambda data: b" " + data),
+    "space-after": _decoded("decoded with a space after", lambda data: data + b" "),
+    "spaces-around": _decoded("decoded with a space on each side", lambda data: b" %b " % data),
+    "doubled": _decoded("decoded twice", lambda data: data + data),
+    "id": _decoded_as("decoded as token {n}", lambda _, number: number),
+    "plus": _decoded_as("decoded as the token {n} higher", lambda n, number: n + number),
+    "minus": _decoded_as("decoded as the token {n} lower", lambda n, number: n - number),
+}
+
+
+def _values(
+    suspects: Iterable[int], effects: Mapping[str, Effect], others: Iterable[int]
+) -> Iterator[str]:
+    """Each effect on each suspect, and on all. `others` are IDs that may stand in their place."""
+    some = [*dict.fromkeys(suspects)][:MOST_SUSPECTS]
+    others = [*dict.fromkeys(others)][:MOST_SUSPECTS]
+    for group in [*([n] for n in some), *[some] * (len(some) > 1)]:
+        for name, effect in effects.items():
+            numbers = {
+                "plus": [n - group[0] for n in others if n > group[0]],
+                "minus": [group[0] - n for n in others if n < group[0]],
+            }.get(name, others)
+            endings = [f"-{n}" for n in numbers] if "{n}" in effect.said else [""]
+            yield from (f"{Tokens.listing(group)}:{name}{ending}" for ending in endings)
+
+
+def _missing_and_extra(clue: Clue) -> tuple[list[int], list[int]]:
+    right = clue.expected.ids if clue.expected.ok else []
+    wrong = clue.got.ids if clue.got.ok else []
+    missing = [n for n in right if right.count(n) != wrong.count(n)]
+    return missing, [n for n in wrong if wrong.count(n) > right.count(n)]
+
+
+def _guess_losses(clue: Clue) -> Iterator[str]:
+    t = clue.reference
+    missing, extra = _missing_and_extra(clue)
+    parts = [t.spellings.get(n, "") for n in (clue.got.ids if clue.got.ok else ())]
+    # The lost token may be one that the right answer only passes through.
+    unformed = [t.model.vocab[a + b] for a, b in pairwise(parts) if a + b in t.model.vocab]
+    forming = {name: LOSSES[name] for name in ("unformed", "unmerged")}
+    yield from _values([*unformed, *missing], forming, []) if clue.got.ok else ()
+    if t.model.byte_level and clue.spelled(clue.expected) != clue.spelled(clue.got):
+        symbols = [t.model.vocab.get(s, -1) for s in bytelevel.spell(clue.data)]
+        others = {name: effect for name, effect in LOSSES.items() if name not in forming}
+        yield from _values([n for n in symbols if n >= 0], others, extra)
+
+
+def _guess_misencodings(clue: Clue) -> Iterator[str]:
+    missing, extra = _missing_and_extra(clue)
+    last = clue.got.ids[-1:] if clue.got.ok else []
+    return _values([*missing, *last], MISENCODINGS, extra)
+
+
+def _guess_misdecodings(clue: Clue) -> Iterator[str]:
+    t = clue.reference
+    data = clue.got.data if clue.got.ok else b""
+    spellings = (spelling_of_bytes(t, text) for text in (data, b" " + data))
+    others = [t.model.vocab[s] for s in spellings if s in t.model.vocab]
+    others += [token.id for token in t.added if token.content.encode() == data]
+    ids = parse_ids(clue.data)
+    others += [n + step for n in ids[:1] for step in (1, -1) if n + step >= 0]
+    return _values(ids, MISDECODINGS, others)
+
+
+@fault(Stage.MERGE, "tokens are lost",
+    "Some tokens are missing from the table that encoding uses: SET:EFFECT.", LOAD_FIX,
+    example="[starts-23]:unformed", read=_reader(LOSSES), guess=_guess_losses,
+    words=_describer(LOSSES), over=Over.MERGES)  # fmt: skip
+def tokens_lost(t: Tokenizer, change: Change) -> Tokenizer | None:
+    return _applied(t, change, LOSSES)
+
+
+@fault(Stage.MERGE, "tokens are encoded otherwise",
+    "Some tokens are dropped, misnumbered or not recognised: SET:EFFECT.", LOAD_FIX,
+    example="[ill-formed]:dropped", read=_reader(MISENCODINGS), guess=_guess_misencodings,
+    words=_describer(MISENCODINGS), over=Over.TOKENS)  # fmt: skip
+def tokens_encoded(t: Tokenizer, change: Change) -> Tokenizer | None:
+    return _applied(t, change, MISENCODINGS)
+
+
+@fault(Stage.DECODE, "tokens are decoded otherwise",
+    "Some tokens are skipped, refused, or decoded to other bytes: SET:EFFECT.", LOAD_FIX,
+    example="[ill-formed]:latin-1", read=_reader(MISDECODINGS), guess=_guess_misdecodings,
+    words=_describer(MISDECODINGS), over=Over.TOKENS)  # fmt: skip
+def tokens_decoded(t: Tokenizer, change: Change) -> Tokenizer | None:
+    return _applied(t, change, MISDECODINGS)
