@@ -1,48 +1,75 @@
 """Faults made by machine, so that the catalogue is not its own examiner.
 
-scripts/benchmark mechanical [COUNT [SEED [DIAGNOSED]]]
+scripts/benchmark mechanical [--caught N] [--named N] [--seed N] [--jobs N]
 
-Prints how many of COUNT mutants `standard` catches, and every survivor. A mutant is set aside only
-if an argument, given with each kind in tests/support/mutants.py, shows that it changes no answer.
-The first DIAGNOSED mutants are also run with diagnosis, to count findings and wrong names.
+Prints how many mutants `standard` catches, and every survivor. A mutant is set aside only if an
+argument, given with each kind in tests/support/mutants.py, shows that it changes no answer.
+
+Then prints how many mutants diagnosis names exactly: the reported causes, replayed, must answer
+fresh requests as the mutant does. Naming is judged at the lowest level that catches the mutant.
 """
 
-import sys
+import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-from support.harness import check, home, named, say
-from support.mutants import VOCABULARIES, mutant, trial
-from tokconform.model import Level
-
-
-def diagnosed(seed: int, count: int) -> Iterator[str]:
-    for number in range(count):
-        name, kind, made = mutant(seed, number)
-        run = check(home(name), made.tokenizer, Level.STANDARD)
-        found = [",".join(f.causes) or f"{f.stage}: {f.title}" for f in run.findings]
-        yield f"{kind:12}{name}: {made.about} => {found}" + (" NAMED" if named(run) else "")
+from support.harness import say
+from support.mutants import VOCABULARIES, naming, trial
 
 
-def main(count: int = 500, seed: int = 0, diagnose: int = 0) -> None:
+def outcomes(judge: Callable, count: int, arguments: argparse.Namespace) -> Iterator[tuple]:
     numbers = sorted(range(count), key=lambda number: number % len(VOCABULARIES))
-    with ProcessPoolExecutor() as pool:
-        results = list(pool.map(trial, [seed] * count, numbers, chunksize=8))
-    tally = Counter((kind, result) for kind, result, _ in results)
-    say(f"{'kind':14}{'caught':>10}{'harmless':>10}{'survived':>10}")
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        yield from pool.map(partial(judge, arguments.seed), numbers, chunksize=2)
+
+
+def table(results: Sequence[tuple], columns: Sequence[str]) -> Counter[str]:
+    """Print how many of each kind had each result, and give the totals."""
+    tally = Counter(result[:2] for result in results)
+    say(f"\n{'kind':14}" + "".join(f"{column.lower():>10}" for column in columns))
     for kind in sorted({kind for kind, _ in tally}):
-        counts = (tally[kind, result] for result in ("caught", "harmless", "SURVIVED"))
-        say(f"{kind:14}" + "".join(f"{count:10}" for count in counts))
-    totals = Counter(result for _, result, _ in results)
+        say(f"{kind:14}" + "".join(f"{tally[kind, column]:10}" for column in columns))
+    return Counter(result[1] for result in results)
+
+
+def catching(arguments: argparse.Namespace) -> None:
+    results = list(outcomes(trial, arguments.caught, arguments))
+    totals = table(results, ("caught", "harmless", "SURVIVED"))
     live = totals["caught"] + totals["SURVIVED"]
     say(f"\nCaught {totals['caught']} of {live} ({totals['caught'] / max(live, 1):.1%}).")
     for _, result, about in results:
         if result == "SURVIVED":
             say(f"survived: {about}")
-    for line in diagnosed(seed, diagnose):
-        say(line)
+
+
+def names(arguments: argparse.Namespace) -> None:
+    results = []
+    for result in outcomes(naming, arguments.named, arguments):
+        results.append(result)
+        say(f"{result[1]:9}{result[3]}")
+    totals = table(results, ("exact", "partly", "unnamed", "REFUTED", "uncaught"))
+    caught = max(len(results) - totals["uncaught"], 1)
+    findings = sum(count for _, _, count, _ in results)
+    say(
+        f"\nNamed exactly: {totals['exact']} of {caught} that were caught "
+        f"({totals['exact'] / caught:.1%}), with {findings / caught:.2f} findings for each."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--caught", type=int, default=500, help="mutants for the catch rate")
+    parser.add_argument("--named", type=int, default=120, help="mutants for the naming rate")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    if arguments.caught:
+        catching(arguments)
+    if arguments.named:
+        names(arguments)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

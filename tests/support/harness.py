@@ -1,7 +1,9 @@
 """Run the suite on a faulty reference in this process. The tests use this too."""
 
 import json
+import random
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from importlib import metadata
@@ -9,8 +11,10 @@ from importlib import metadata
 from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.checker import Check
 from tokconform.config import make_options
+from tokconform.diagnose.theory import same
 from tokconform.faults import Choice, switch_on
 from tokconform.model import Level
+from tokconform.operations import ID_LIST, Op, spell_ids
 from tokconform.report.model import Run
 from tokconform.run.session import Job, Session
 from tokconform.spool import Spool
@@ -77,9 +81,10 @@ def bench_for(spec: Spec, tokenizer: object, level: Level) -> Session:
     return Session(Job(spec=spec, target=_target(tokenizer), level=level))
 
 
-def check(spec: Spec, tokenizer: object, level: Level) -> Run:
-    """A whole run, with diagnosis."""
-    options = make_options({"vocabularies": spec.name, "level": level, "jobs": 1, "examples": 0})
+def check(spec: Spec, tokenizer: object, level: Level, corpora: Sequence[str] = ()) -> Run:
+    """A whole run, or one of these corpora, with diagnosis."""
+    given = {"vocabularies": spec.name, "level": level, "jobs": 1, "examples": 0}
+    options = make_options(given | ({"corpus": list(corpora)} if corpora else {}))
     with closing(Spool()) as records:
         return Check(options).run_one(spec, _target(tokenizer), 1, records, None)[0]
 
@@ -112,6 +117,50 @@ def judge_names(run: Run, choices: list[Choice]) -> str:
         return "unnamed"
     whole = named(run) >= set(map(str, choices)) and all(f.causes for f in run.findings)
     return "right" if whole else "partly"
+
+
+SCRAPS = (
+    *"aeist AZ019\n\r\t'\".,/-_#<|>éßЖ中あ²\u0301\xa0\u2003\x85\x00\U0001f600\U00020000",
+    "'s", "'LL", " the", "The", "tion", "123", "  ", "\n\n", "...", "नी", "\u01c5", "\u02b0",
+)  # fmt: skip
+
+
+def fresh_requests(
+    spec: Spec, texts: Iterable[str], count: int = 1500
+) -> Iterator[tuple[Op, bytes]]:
+    """Requests that neither a corpus nor diagnosis makes: these texts, and random ones."""
+    vocabulary, rng = open_vocabulary(spec), random.Random("fresh")
+    texts, ids = list(texts), list(vocabulary.tokens)
+    short = [text for text in texts if len(text) < 50]
+    words = [vocabulary.tokens[n].decode(errors="ignore") for n in rng.sample(ids, 200)]
+    pools = [
+        SCRAPS,
+        SCRAPS,
+        words,
+        short or SCRAPS,
+        [a.content for a in vocabulary.added] or SCRAPS,
+    ]
+    for _ in range(count):
+        texts.append("".join(rng.choice(rng.choice(pools)) for _ in range(rng.randint(1, 6))))
+    for text in texts:
+        yield from ((op, text.encode()) for op in Op if op.takes_text and op.gives_ids)
+        right = vocabulary.reference.encode_special(text)
+        broken = [*right[rng.randint(0, 2) :], *rng.choices(ids[:260], k=rng.randint(0, 3))]
+        yield from (
+            (op, spell_ids(rng.choice([right, broken]))) for op in Op if op.takes is ID_LIST
+        )
+
+
+def replay_differs(spec: Spec, port: object, run: Run, texts: Iterable[str] = ()) -> str:
+    """A fresh request on which the run's causes, replayed, differ from the port, if any."""
+    replay = faulty_target(faulty(spec, *map(Choice.parse, named(run))))
+    target = bench_for(spec, port, Level.QUICK).target
+    shown = [f.input.raw.decode(errors="ignore") for f in run.findings if f.op.takes_text]
+    for op, data in fresh_requests(spec, [*texts, *shown]):
+        got = target.answer(op, data)
+        if op in target.ops and not same(replay.answer(op, data), got):
+            return f"{op} {data[:60]!r}"
+    return ""
 
 
 def say(text: str) -> None:

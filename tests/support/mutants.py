@@ -4,14 +4,16 @@ import math
 import random
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from support.harness import bench_for, first_catch, home
+from support.harness import bench_for, check, first_catch, home, named, replay_differs
 from tokconform.cases.builtin import CORPORA
+from tokconform.cases.lengths import PIECES, document
+from tokconform.cases.sweep import CANDIDATES
 from tokconform.faults.bpe.merge import greedy_longest_match, ties_rightmost
 from tokconform.faults.edits import in_model, on_ids, on_input, override, reclassing
 from tokconform.faults.fault import fail
@@ -23,6 +25,7 @@ from tokref.models.bpe import NEVER
 from tokref.patterns import families
 from tokref.patterns.pattern import partition
 from tokref.unicode import SCALARS, CharSet
+from tokref.unicode.charset import END
 
 VOCABULARIES = ("gpt2", "cl100k_base", "o200k_base", "pythia")
 # Every class that a pattern knows, with each ASCII character that it names.
@@ -34,6 +37,7 @@ class Mutant(NamedTuple):
     tokenizer: object
     first: tuple[str, ...]  # corpora to try first, which saves time and changes no result
     harmless: Callable[[], bool] = lambda: False
+    telling: Sequence[str] = ()  # texts at the edges of its mistake, on which a name is tested
 
 
 def reclassed(t: Tokenizer, rng: random.Random) -> Mutant:
@@ -58,7 +62,10 @@ def reclassed(t: Tokenizer, rng: random.Random) -> Mutant:
         return only_edges and not _joins(t, chars, others) and not _joins(t, others, chars)
 
     about = f"U+{first:04X}..U+{last:04X} like U+{ord(like):04X}"
-    return Mutant(about, mutant, ("sweep",), harmless)
+    points = {first - 1, first, last, last + 1, *(rng.randint(first, last) for _ in range(20))}
+    near = [chr(point) for point in sorted(points) if 0 <= point < END and chr(point) in SCALARS]
+    telling = [frame.replace("@", char) for char in near for frame in ("@", *CANDIDATES)]
+    return Mutant(about, mutant, ("sweep",), harmless, telling)
 
 
 @cache
@@ -142,7 +149,10 @@ def lost(t: Tokenizer, rng: random.Random) -> Mutant:
         mutant = in_model(mutant, vocab={k: n for k, n in t.model.vocab.items() if k != token})
         mutant = override(mutant, spelling=lambda _, n: t.spelling(n))
     about = f"{'token' if whole else 'merge for'} {t.model.vocab[token]} {token!r}"
-    return Mutant(about, mutant, ("vocabulary",), lambda: not halves and not t.model.whole_piece)
+    text = t.token_bytes(t.model.vocab[token]).decode(errors="ignore")
+    return Mutant(
+        about, mutant, ("vocabulary",), lambda: not halves and not t.model.whole_piece, [text]
+    )
 
 
 def limited(t: Tokenizer, rng: random.Random) -> Mutant:
@@ -170,7 +180,9 @@ def limited(t: Tokenizer, rng: random.Random) -> Mutant:
             ("IDs decoded", lambda: override(t, chunks=lambda c, ids, exact: c(ids[:size], exact))),
         ]
     )
-    return Mutant(f"{about} {size}", build(), ("lengths",))
+    makers = (document, PIECES["one-letter"], PIECES["han"])
+    telling = [make(4 * size)[3 : 3 + n] for make in makers for n in (size, size + 1, size + 6)]
+    return Mutant(f"{about} {size}", build(), ("lengths",), telling=telling)
 
 
 def stateful(t: Tokenizer, rng: random.Random) -> Mutant:
@@ -212,3 +224,25 @@ def trial(seed: int, number: int) -> tuple[str, str, str]:
     caught = (made.first and first_catch(bench, list(made.first))) or first_catch(bench, rest)
     result = "caught" if caught else "harmless" if made.harmless() else "SURVIVED"
     return kind, result, f"#{number} {name}: {made.about}"
+
+
+def naming(seed: int, number: int) -> tuple[str, str, int, str]:
+    """The mutant's kind, how it was named, its number of findings, and a line about it.
+
+    It is `exact` if every finding has a cause and the causes, replayed, answer fresh requests as
+    the mutant does. It is `REFUTED` if every finding has a cause and they do not.
+    """
+    name, kind, made = mutant(seed, number)
+    spec = home(name)
+    run = check(spec, made.tokenizer, Level.QUICK)
+    if not run.findings:
+        run = check(spec, made.tokenizer, Level.STANDARD, made.first)
+    found = ["; ".join(finding.causes) or finding.title for finding in run.findings]
+    if not named(run):
+        result = "unnamed" if run.findings else "uncaught"
+    elif not all(finding.causes for finding in run.findings):
+        result = "partly"
+    else:
+        differs = replay_differs(spec, made.tokenizer, run, made.telling)
+        result, found = "REFUTED" if differs else "exact", [*found, *filter(None, [differs])]
+    return kind, result, len(run.findings), f"#{number} {name}: {made.about} => {found}"
