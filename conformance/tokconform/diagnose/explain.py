@@ -86,11 +86,11 @@ class Explainer:
         self, contest: Contest, clue: Clue, catalogued: list[Proposal], beside: list[Standing]
     ) -> list[Standing]:
         guessed = self._tested(contest, self._proposals(contest, clue, SPACES))
-        proposals = [p for p in guessed if not p.choice.fault.over]
+        proposals = [p for p in guessed if not _has_set(p.choice)]
         best = contest.winners(proposals)
         if self._explains_all(best) and not beside:
             return best
-        seeds = contest.finalists([p for p in guessed if p.choice.fault.over])
+        seeds = contest.finalists([p for p in guessed if _has_set(p.choice)])
         patterns = pattern_search.proposals(contest)
         proposals += self._tested(contest, next(patterns, []))
         best = contest.winners(proposals)
@@ -230,6 +230,11 @@ def _akin(universe: Universe, terms: Terms, labels: dict[int, bool]) -> Terms:
 def _last_set(value: str) -> str:
     found = [*WRITTEN_SET.finditer(value.rpartition(";")[2])]
     return found[-1][0] if found else ""
+
+
+def _has_set(choice: Choice) -> bool:
+    """Whether there is something to widen. A rule about a literal text has no set."""
+    return bool(choice.fault.over and _last_set(choice.value))
 
 
 def _template(choice: Choice) -> str:
