@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tokconform.baseline.batches import Batch, digest_of, pin
+from tokconform.baseline.batches import Batch, case_of, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
+from tokconform.baseline.first_release import came_later
 from tokconform.model import Verdict
 from tokconform.operations import Op
 from tokconform.run.unit import Failure
@@ -31,6 +32,10 @@ class Accepted:
     @cached_property
     def pins(self) -> dict[str, Entry]:
         return {pin: entry for entry in self.entries for pin in entry.cases}
+
+    @cached_property
+    def pinned_cases(self) -> frozenset[str]:
+        return frozenset(map(case_of, self.pins))
 
     @cached_property
     def batches(self) -> dict[str, list[tuple[Batch, Entry]]]:
@@ -62,7 +67,7 @@ class Accepted:
                 yield self.pins.get(pin(failure)) if self.pins else None
 
     def excusing(
-        self, unit: str, failures: Sequence[Failure], causes: Iterable[Sequence[str]]
+        self, unit: str, failures: Sequence[Failure], causes: Sequence[Sequence[str]]
     ) -> list[Entry | None]:
         """For each of a unit's failures, the entry that accepts it, singly or in a batch."""
         found = list(self.excusing_singly(failures, causes))
@@ -72,7 +77,26 @@ class Accepted:
             if not entry.gap and digest_of(failures[n] for n in held) == batch.digest:
                 for n in held:
                     found[n] = found[n] or entry
+        if self.predates(unit):
+            for n in (n for n in rest if not causes[n]):
+                found[n] = self._presumed_entry(failures[n])
         return found
+
+    def predates(self, unit: str) -> bool:
+        """Whether the baseline was written by a release that did not have this unit."""
+        return self.coverage is None and came_later(unit) and unit not in self.batches
+
+    def _presumed_entry(self, failure: Failure) -> Entry | None:
+        """The entry without a cause that may be this failure's bug, which it could not have pinned.
+
+        Nothing can tell whether it is, so the gate stays as strict as it was, and no stricter.
+        """
+        if case_of(pin(failure)) in self.pinned_cases:
+            return None
+        unnamed = (entry for entry in self.entries if not (entry.cause or entry.gap))
+        # An entry records its operation only together with an example.
+        alike = (e for e in unnamed if e.example is None or e.op.route is failure.op.route)
+        return next(alike, None)
 
     def knows_place(self, unit: str, case: Failure, as_gap: bool = False) -> bool:
         """Whether a batch holds this case, whatever its answer was then."""

@@ -40,6 +40,7 @@ class Ruling:
     lost_operations: Sequence[str] = ()
     # Causes that explain the failures of entries that name none, and that those so accept.
     explained: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    presumed: int = 0  # failures that are excused only because the baseline predates their units
     new_entries: list[Entry] | None = None  # for an update, which accepts all that it can pin
     unexcused: Mapping[str, Unexcused] | None = None  # by finding; None if nothing is accepted
 
@@ -74,6 +75,7 @@ def rule(
         stale=list(stale_entries(accepted, result, diagnosis, covered)) if sound else [],
         lost_operations=[op for op in recorded if op not in offered],
         explained=_explained(accepted, result, diagnosis),
+        presumed=_presumed(accepted, result, diagnosis),
     )
     if update and sound and result.gaps.isdisjoint({Gap.WIRING, Gap.OUT_OF_RESTARTS}):
         gone = [entry for entry, _ in ruling.stale]
@@ -102,13 +104,23 @@ def _explained(
             zip(accepted.excusing(record.key, record.failures, causes), causes, strict=True)
         )
         pinned = [(entry, names) for entry, names in pairs if entry and not entry.cause]
-        if pinned or record.key in accepted.batches:
+        if (pinned or record.key in accepted.batches) and not accepted.predates(record.key):
             larger.update(cause for entry, names in pairs if not entry for cause in names)
         for entry, names in pinned:
             for cause in names:
                 if cause not in accepted.causes and entry not in explained[cause]:
                     explained[cause].append(entry)
     return {cause: entries for cause, entries in explained.items() if cause not in larger}
+
+
+def _presumed(accepted: Accepted, result: RunResult, diagnosis: Diagnosis) -> int:
+    count = 0
+    for record, attributions in diagnosis.beside(result.records) if accepted.entries else ():
+        if accepted.predates(record.key):
+            causes = [attribution.causes for attribution in attributions]
+            count += sum(map(bool, accepted.excusing(record.key, record.failures, causes)))
+            count -= sum(map(bool, accepted.excusing_singly(record.failures, causes)))
+    return count
 
 
 def _unexcused(ruling: Ruling, result: RunResult, diagnosis: Diagnosis) -> dict[str, Unexcused]:

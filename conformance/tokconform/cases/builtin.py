@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from tokconform.cases import frozen, live
+from tokconform.cases import everyday, frozen, live
 from tokconform.cases.added import added_tokens
 from tokconform.cases.decoding import decoding
 from tokconform.cases.lengths import lengths
@@ -38,6 +38,7 @@ CORPORA = {
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(vocabulary, "every token, encoded and decoded"),
     "multilingual": Corpus(multilingual, "real passages in over 700 languages"),
+    everyday.NAME: Corpus(everyday.everyday, "prose, code, data and chat: how much a bug matters"),
     "ill-formed": Corpus(frozen.ill_formed, "bytes that are not UTF-8, for ports that say `raw`"),
     "hypothesis": Corpus(live.hypothesis, "fresh examples from --seed, as many as --examples"),
     "lengths": Corpus(lengths, "runs, long pieces and long documents"),
@@ -68,7 +69,7 @@ class BuiltinUnit:
             return list(batch(context, int(self.name)).make())
         recipes = CORPORA[self.corpus].recipes(context)
         cases = next(recipe for recipe in recipes if recipe.name == self.name).make()
-        if self.corpus == "repeats" or self.ladder:
+        if self.corpus in ("repeats", everyday.NAME) or self.ladder:
             return list(cases)
         return list({case.data: case for case in cases}.values())
 

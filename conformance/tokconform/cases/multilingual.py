@@ -20,7 +20,7 @@ def multilingual(context: Context) -> Iterator[Recipe]:
 
 
 @cache
-def _files() -> list[Path]:
+def language_files() -> list[Path]:
     # Loading the package's whole database takes seconds, and each unit needs an eighth of it.
     package = find_spec("gflanguages")
     assert package and package.origin
@@ -28,7 +28,7 @@ def _files() -> list[Path]:
     return [path for path in files if b"sample_text" in path.read_bytes()]
 
 
-def _passages(path: Path) -> tuple[str, dict[str, str]]:
+def passages_in(path: Path) -> tuple[str, dict[str, str]]:
     from gflanguages import LanguageProto, text_format
 
     language = text_format.Parse(path.read_text(encoding="utf-8"), LanguageProto())
@@ -37,17 +37,17 @@ def _passages(path: Path) -> tuple[str, dict[str, str]]:
 
 
 def _one_a_script() -> Iterator[Case]:
-    by_script = {path.stem.rpartition("_")[2]: path for path in _files()}
+    by_script = {path.stem.rpartition("_")[2]: path for path in language_files()}
     for path in by_script.values():
-        script, passages = _passages(path)
+        script, passages = passages_in(path)
         text = max(passages.values(), key=len, default="")[:150]
         yield text_case(text, f"{path.stem}/opening", HUNTS, script)
 
 
 def _languages(part: int) -> Iterator[Case]:
     previous = ""
-    for path in _files()[part::PARTS]:
-        script, passages = _passages(path)
+    for path in language_files()[part::PARTS]:
+        script, passages = passages_in(path)
         for field, text in passages.items():
             yield text_case(text, f"{path.stem}/{field}", HUNTS, script)
         opening = max(passages.values(), key=len, default="")[:200]

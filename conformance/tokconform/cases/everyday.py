@@ -1,0 +1,78 @@
+"""A fixed sample of everyday text. It hunts no mistake: it measures how much each one matters.
+
+Each text is encoded, and its right IDs are decoded. Both cases have the text's name, which begins
+with its kind, such as "Thai prose" or "code with CRLF", and then a slash.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tokconform.cases import frozen
+from tokconform.cases.multilingual import language_files, passages_in
+from tokconform.cases.recipe import Context, Recipe, text_case
+from tokconform.cases.script_names import script_name
+from tokconform.model import Case, Level
+from tokconform.operations import Route, spell_ids
+
+NAME = "everyday"
+SIZE = 2000  # texts
+HUNTS = "any mistake that everyday text shows"
+PARTS = 2  # units of work, for encoding and again for decoding
+# Of a language's sample texts, those that run from a phrase to a paragraph.
+PASSAGES = ("styles", "tester", "specimen_48", "specimen_36", "specimen_32", "specimen_21")
+LAST_USUAL = "\uffff"  # a script above this is historic or newly encoded, however many could use it
+
+
+def everyday(context: Context) -> Iterator[Recipe]:
+    for part in range(PARTS):
+        yield Recipe(f"texts-{part}", Level.STANDARD, partial(_texts, part), Route.SPECIAL)
+        yield Recipe(f"ids-{part}", Level.STANDARD, partial(_ids, context, part), Route.IDS)
+
+
+def kind_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _texts(part: int) -> list[Case]:
+    return sample()[part::PARTS]
+
+
+def _ids(context: Context, part: int) -> list[Case]:
+    return [replace(c, data=spell_ids(context.encode(c.data.decode()))) for c in _texts(part)]
+
+
+@cache
+def sample() -> list[Case]:
+    """The model-written texts, and then prose until the sample is full. No text comes twice."""
+    return list(islice(_distinct(chain(frozen.read(NAME), _prose())), SIZE))
+
+
+def _distinct(cases: Iterator[Case]) -> Iterator[Case]:
+    seen = set()
+    for case in cases:
+        if case.data not in seen:
+            seen.add(case.data)
+            yield case
+
+
+def _prose() -> Iterator[Case]:
+    """Published passages, beginning with the languages that most people speak."""
+    for path in sorted(language_files(), key=_speakers, reverse=True):
+        script, passages = passages_in(path)
+        kind = "English" if path.stem == "en_Latn" else script_name(script)
+        kind = "Latin-script" if kind == "Latin" else kind  # "Latin prose" would be Cicero's
+        for field in PASSAGES:
+            if field in passages and max(passages[field]) <= LAST_USUAL:
+                yield text_case(passages[field], f"{kind} prose/{path.stem}/{field}", HUNTS)
+
+
+def _speakers(path: Path) -> int:
+    """Read the one field that is needed, since parsing every file takes seconds."""
+    content = path.read_bytes()
+    population = re.search(rb"(?m)^population: (\d+)", content)
+    return int(population[1]) if population and b"\nhistorical: true" not in content else 0
