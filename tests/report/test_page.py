@@ -67,8 +67,8 @@ def test_a_finding_is_explained_without_scripts(show):
     page = show(samples.small(), java_script_enabled=False)
     assert "Diverges" in page.inner_text("h1")
     card = page.locator("#finding-2")
-    assert card.locator(".expected .differs small").all_text_contents() == ["338"]
-    assert card.locator(".got .differs small").all_text_contents() == ["6", "82"]
+    assert card.locator(".expected .differs small").all_text_contents() == ["ID 338"]
+    assert card.locator(".got .differs small").all_text_contents() == ["ID 6", "ID 82"]
     for part in (r'''"\u0085's"''', "first difference at token 2", "--port 'node port.js'"):
         assert part in card.inner_text()
     assert page.locator("#code-space .map").count() == 2

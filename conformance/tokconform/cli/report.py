@@ -22,7 +22,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Render a saved report again, join several into a matrix, or merge shards."""
+    """Render a saved report again, join several into a scoreboard, or merge shards."""
     from tokconform.report import merge, store, terminal
 
     folders = [path.parent if path.name == "report.json" else path for path in folders]
@@ -45,6 +45,7 @@ def command(
     else:
         raise CheckError(f"Joining into {out} would overwrite that report. Choose another --out.")
     store.write_step_summary(joined)
+    terminal.print_scoreboard(joined)
     terminal.print_matrix(joined)
     terminal.print_summary(joined, out)
     raise typer.Exit(joined.status)

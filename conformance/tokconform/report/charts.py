@@ -1,15 +1,16 @@
 """The geometry of the page's pictures: pass rates, the code space, and time against length."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tokconform.cases.script_names import WIDELY_USED, script_name
 from tokconform.model import Verdict
-from tokconform.report import growth
+from tokconform.report import glossary, growth
 from tokconform.report.model import Timing
-from tokconform.report.text import duration
+from tokconform.report.text import counted, duration, one_line
 
 _USUAL_PLANES = {0, 1, 2, 3, 14}  # those in which Unicode has assigned characters
-_MARKED_SERIES = 5  # as many as the page has marker shapes
+_DRAWN_SERIES = 4  # as many lines as can be told apart
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Rate:
     name: str
     passed: int
     judged: int
+    about: str = ""
+
+    @property
+    def failed(self) -> int:
+        return self.judged - self.passed
 
     @property
     def percent(self) -> str:
@@ -35,6 +41,20 @@ def rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
         passed = verdicts.get(Verdict.PASS, 0)
         found.append(Rate(name, passed, passed + sum(n for v, n in verdicts.items() if v.fails)))
     return sorted(found, key=lambda r: (r.passed / r.judged if r.judged else 2, r.name))
+
+
+def corpus_rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
+    return [replace(rate, about=glossary.corpus(rate.name)) for rate in rates(table)]
+
+
+def script_rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
+    """By name. Those that fail come first, and in each half the widely used ones lead."""
+
+    def place(rate: Rate) -> tuple[bool, int, str]:
+        use = WIDELY_USED.index(rate.name) if rate.name in WIDELY_USED else len(WIDELY_USED)
+        return not rate.failed, use, script_name(rate.name)
+
+    return [replace(rate, name=script_name(rate.name)) for rate in sorted(rates(table), key=place)]
 
 
 def code_space(ranges: list[tuple[int, int]]) -> dict[int, list[tuple[int, int]]]:
@@ -77,7 +97,29 @@ class Plot:
     times: tuple[int, int]
 
     left, right, top, bottom = 54, 404, 14, 244
-    marked = _MARKED_SERIES
+
+    @property
+    def drawn(self) -> list[Series]:
+        return self.series[:_DRAWN_SERIES]
+
+    @property
+    def conclusion(self) -> str:
+        """What the timings show, told by the worst kind of input."""
+        worst, others = self.series[0], sum(series.worrying for series in self.series[1:])
+        last = worst.timings[-1]
+        kind = f"“{one_line(worst.family, 60)}”"
+        time = f"{'over ' * (not last.finished)}{duration(last.seconds)}"
+        takes = f"a length of {last.size:,} takes {time}"
+        more = f" {counted(others, 'other kind')} of input fared badly too." if others else ""
+        if worst.steep:
+            return f"Time grows much faster than length on {kind}: {takes}.{more}"
+        if worst.worrying:
+            return f"Time ran out on {kind}: {takes}.{more}"
+        if last.seconds < growth.LEAST_SECONDS:
+            return f"Every input is answered quickly. The slowest is {kind}: {takes}."
+        if worst.exponent is None:
+            return f"The timings are too few to show growth. The slowest is {kind}: {takes}."
+        return f"Time grows about in step with length. The slowest is {kind}: {takes}."
 
     def _x(self, decade: float) -> float:
         share = (decade - self.sizes[0]) / (self.sizes[1] - self.sizes[0])
@@ -125,4 +167,5 @@ def plot(timings: list[Timing]) -> Plot | None:
         families.setdefault(timing.family, []).append(timing)
     series = [Series(family, points) for family, points in families.items()]
     series.sort(key=lambda s: (not s.worrying, -s.timings[-1].seconds, s.family))
-    return Plot(series, _decades([t.size for t in usable]), _decades([t.seconds for t in usable]))
+    drawn = [timing for one in series[:_DRAWN_SERIES] for timing in one.timings]
+    return Plot(series, _decades([t.size for t in drawn]), _decades([t.seconds for t in drawn]))

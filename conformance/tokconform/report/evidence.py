@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from tokconform.model import Verdict
+from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
 from tokconform.report.overview import Bug
 from tokconform.report.text import (
@@ -134,6 +135,16 @@ def observed(finding: Finding, limit: int) -> list[Fact]:
     return [fact for fact in facts if fact[1]]
 
 
+def on_real_text(bug: Bug) -> list[Fact]:
+    """How much it matters, and an everyday text that shows it."""
+    example = bug.worst_sighting[1].ordinary_example
+    facts = [
+        ("impact", bug.impact),
+        ("example", impact.describe_example(example) if example else ""),
+    ]
+    return [fact for fact in facts if fact[1]]
+
+
 def explained(bug: Bug, limit: int) -> list[Fact]:
     """How far it reaches, why it happens and what to do."""
     finding, facts = bug.finding, []
@@ -145,6 +156,7 @@ def explained(bug: Bug, limit: int) -> list[Fact]:
     if finding.reference_is_wrong:
         blame = "The authority sides with the target: report this to tokconform."
         facts.append(("blame", blame))
+    facts.append(("by choice", one_line(finding.deliberate)))
     facts.append(("detail", one_line(finding.detail)))
     for cause in finding.explanations:
         facts += [("mistake", one_line(cause.mistake)), ("fix", one_line(cause.fix))]
@@ -170,7 +182,7 @@ def place(bug: Bug) -> str:
 def in_full(bug: Bug, limit: int = 160) -> str:
     finding = bug.finding
     facts = [("target", bug.target), ("where", place(bug))]
-    facts += observed(finding, limit) + explained(bug, limit)
+    facts += observed(finding, limit) + on_real_text(bug) + explained(bug, limit)
     facts += [("also", show_data(other, limit)) for other in finding.other_inputs[:5]]
     facts += [("origin", one_line(finding.origin)), ("reproduce", command(finding))]
     return "\n".join(f"{label:<9} {text}" for label, text in facts if text)

@@ -7,8 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from tokconform.report import charts, evidence, markdown, overview, text
+from tokconform.report import charts, evidence, glossary, impact, markdown, overview, text
 from tokconform.report.model import Data, Finding, Report, Span, TraceStep
+from tokconform.report.scoreboard import VERDICT, scoreboard
 from tokconform.report.verdict import headline
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ _MOST_FINDINGS = 300
 _MOST_SPANS = 24
 _MOST_PARTS = 24
 _MOST_CHARACTERS = 12
+_MOST_SEARCHED_BYTES = 600  # of each of a finding's texts
+_MOST_SEARCHED_RANGES = 500
 
 
 def _asset(name: str) -> str:
@@ -60,6 +63,24 @@ def _split_at_difference(first: str, second: str) -> list[tuple[str, str]]:
     return [(literal[:shared], literal[shared:]) for literal in (first, second)]
 
 
+def _hidden_text(bug: overview.Bug) -> dict[str, object]:
+    """What search must find although the card spells it otherwise: its raw text, and its ranges."""
+    finding = bug.finding
+    values = [finding.input, finding.expected, finding.got, *finding.other_inputs]
+    texts = [v.raw[:_MOST_SEARCHED_BYTES] for v in values if isinstance(v, Data) and v.ids is None]
+    joined = b" ".join(texts).decode(errors="replace")
+    return {"text": joined, "ranges": bug.ranges[:_MOST_SEARCHED_RANGES]}
+
+
+def _first_cards(bugs: list[overview.Bug]) -> dict[tuple[str, str], int]:
+    """For a target and a row of the matrix, or "" for any, the number of the first card."""
+    first: dict[tuple[str, str], int] = {}
+    for number, bug in enumerate(bugs, 1):
+        for row in ("", *overview.matrix_rows(bug.finding)):
+            first.setdefault((bug.target, row), number)
+    return first
+
+
 def _safe(value: object) -> object:
     """Every value passes through here before it is escaped. Markup is the page's own."""
     return text.printable(value) if type(value) is str else value
@@ -81,10 +102,14 @@ def _template() -> "Template":
     environment.globals.update(
         charts=charts,
         evidence=evidence,
+        glossary=glossary,
+        impact=impact,
         markdown=markdown,
         overview=overview,
         text=text,
         characters=_characters,
+        hidden_text=_hidden_text,
+        verdict_column=VERDICT,
         spans_of=_spans,
         parts_of=_parts,
         split_at_difference=_split_at_difference,
@@ -92,7 +117,8 @@ def _template() -> "Template":
     return environment.get_template("report.html")
 
 
-def render(report: Report) -> str:
+def render(report: Report, lists_divergences: bool = False) -> str:
+    """`lists_divergences` says that a divergences.jsonl with lines in it lies beside the page."""
     style, script = _asset("report.css"), _asset("report.js")
     bugs = overview.bugs(report)
     real = [run for run in report.runs if run.probe_of is None]
@@ -100,6 +126,9 @@ def render(report: Report) -> str:
         report=report,
         verdict=headline(report),
         bugs=bugs[:_MOST_FINDINGS],
+        first_cards=_first_cards(bugs[:_MOST_FINDINGS]),
+        board=scoreboard(report),
+        lists_divergences=lists_divergences,
         unlisted=len(bugs[_MOST_FINDINGS:]),
         real_runs=real,
         plots=[(run, plot) for run in real if (plot := charts.plot(run.timings))],

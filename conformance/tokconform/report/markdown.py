@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator
 from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug
+from tokconform.report.scoreboard import PACKAGE, Scoreboard, scoreboard
 from tokconform.report.text import counted, one_line
 from tokconform.report.verdict import headline
 
-_PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
+_PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/+–-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
 
 
 def _backticks(text: str, least: int) -> str:
@@ -54,6 +55,39 @@ def matrix(report: Report) -> str:
     )
 
 
+def scores(board: Scoreboard) -> str:
+    """The scoreboard as a table, and what its columns mean."""
+    columns = board.columns
+    table = _table(
+        [column.heading for column in columns],
+        ["---:" if column.is_figure else "---" for column in columns],
+        (
+            [
+                _code(cell) if column is PACKAGE else _prose(cell)
+                for column, cell in zip(columns, board.cells(score), strict=True)
+            ]
+            for score in board.scores
+        ),
+    )
+    return f"{table}\n\n{board.legend}"
+
+
+def _runs(rows: list[overview.Row]) -> str:
+    head = ["Result", "Target", "Vocabulary", "Cases"]
+    head += ["Everyday texts wrong"] * any(row.everyday for row in rows)
+    body = (
+        [
+            r.outcome,
+            _code(r.target),
+            _code(r.vocabulary),
+            overview.describe_counts(r.verdicts),
+            r.everyday,
+        ]
+        for r in rows
+    )
+    return _table(head, ["---"] * len(head), (cells[: len(head)] for cells in body))
+
+
 def _finding(bug: Bug) -> str:
     heading = f"### {bug.standing.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
     return f"{heading}\n\n{_fence(evidence.in_full(bug))}"
@@ -78,20 +112,11 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"**{verdict.word}:** {_prose(verdict.reason)}"
     leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
     yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
+    if board := scoreboard(report):
+        yield f"## Scoreboard\n\n{scores(board)}"
+        yield "## Runs"
     if rows := overview.rows(report):
-        yield _table(
-            ["Result", "Target", "Vocabulary", "Cases"],
-            ["---"] * 4,
-            (
-                [
-                    r.outcome,
-                    _code(r.target),
-                    _code(r.vocabulary),
-                    overview.describe_counts(r.verdicts),
-                ]
-                for r in rows
-            ),
-        )
+        yield _runs(rows)
     bugs = overview.bugs(report)
     if bugs and len(overview.by_target(report)) > 1:
         yield f"## Cases by cause\n\n{matrix(report)}"

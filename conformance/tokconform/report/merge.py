@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokconform.model import CheckError
+from tokconform.report import impact
 from tokconform.report.model import FORMAT, Finding, Report, Run, Unjudged
 from tokconform.report.overview import union_ranges
 from tokconform.report.text import one_line
@@ -52,10 +53,14 @@ def _merge_findings(findings: Iterable[Finding]) -> list[Finding]:
             corpora=_add(f.corpora for f in same),
             ranges=union_ranges(span for f in same for span in f.ranges),
             accepted=all(f.accepted for f in same),
+            ordinary_text=sum(f.ordinary_text for f in same),
+            ordinary_kinds=_add(f.ordinary_kinds for f in same),
+            ordinary_example=next(filter(None, (f.ordinary_example for f in same)), None),
+            own_text=sum(f.own_text for f in same),
         )
         for same in by_key.values()
     ]
-    return sorted(merged, key=lambda f: (not f.verdict.fails, -f.count, f.key))
+    return impact.in_order(merged)
 
 
 def _merge_gaps(gaps: list[Unjudged]) -> list[Unjudged]:
@@ -93,6 +98,8 @@ def _merge_runs(runs: list[Run]) -> Run:
         scripts=_add_each([run.scripts for run in runs]),
         undefined=_add(run.undefined for run in runs),
         left_out=_add(run.left_out for run in runs),
+        ordinary_text=impact.total(run.ordinary_text for run in runs),
+        own_text=impact.total(run.own_text for run in runs),
         timings=[timing for run in runs for timing in run.timings],
         notes=_union(run.notes for run in runs),
         problems=_union(run.problems for run in runs),
@@ -228,7 +235,8 @@ def join_divergences(saved: Mapping[Path, Report], joined: Report, out: Path) ->
         if (folder / DIVERGENCES).exists():
             streams.append(_lines(folder / DIVERGENCES, places))
         else:
-            notes.append(f"{folder} has no {DIVERGENCES}, so the joined list lacks its lines.")
+            name = folder.resolve().name  # the rest of the path means nothing to another reader
+            notes.append(f"{name} has no {DIVERGENCES}, so the joined list lacks its lines.")
     with replacing(out / DIVERGENCES) as scratch, scratch.open("wb") as file:
         file.writelines(line for _, _, line in heapq.merge(*streams, key=lambda item: item[:2]))
     return notes

@@ -71,6 +71,37 @@ class Request(Struct, frozen=True):
     input: Data
 
 
+class Example(Struct, frozen=True):
+    """An everyday text that a bug changes."""
+
+    origin: str  # its name in the sample
+    op: Op
+    text: Data  # the input, or the right output of decoding
+    offset: int  # of the first difference, in bytes
+    difference: Span | None = None  # the first, if the target gave other IDs
+    decoded: Data | None = None  # if the target gave other text
+
+
+class Tally(Struct, frozen=True):
+    """How many texts of some sort were judged, and how many of those the target got wrong."""
+
+    texts: int
+    wrong: int
+
+    @property
+    def wrong_share(self) -> float:
+        return self.wrong / self.texts if self.texts else 0
+
+
+class Package(Struct, frozen=True):
+    """What a scoreboard says of a published target."""
+
+    name: str
+    version: str = ""
+    language: str = ""
+    families: list[str] = []  # of models, that it was checked on
+
+
 class Finding(Struct, kw_only=True):
     """One bug, shown on its shortest input."""
 
@@ -97,6 +128,11 @@ class Finding(Struct, kw_only=True):
     history: list[Request] = []  # for a stateful port, what must be asked before `input`
     other_inputs: list[Data] = []  # unlike inputs that were grouped with this one
     corpora: dict[str, int] = {}  # how many of `count` each corpus gave
+    ordinary_text: int = 0  # how many everyday texts it had a part in
+    ordinary_kinds: dict[str, int] = {}  # the same, by kind of text
+    ordinary_example: Example | None = None
+    own_text: int = 0  # how many texts of the user's own corpora it had a part in
+    deliberate: str = ""  # why the package does this on purpose, if it does
     origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
     reproduce: list[str] = []  # the words of a command that shows it
 
@@ -145,6 +181,7 @@ class Run(Struct, kw_only=True):
     scope: Scope = Scope.LEVEL
     library: bool = False  # the target is one of the libraries, not a port
     label: str = ""  # a short name for the target, if the user gave one
+    package: Package | None = None
     sha256: str = ""
     authority: str = ""  # the library whose answers are right
     probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
@@ -154,6 +191,8 @@ class Run(Struct, kw_only=True):
     scripts: dict[str, dict[Verdict, int]] = {}
     undefined: dict[str, int] = {}  # reason: cases
     left_out: dict[str, int] = {}  # reason: cases; 0 where they were not counted
+    ordinary_text: Tally = Tally(0, 0)  # of the everyday sample
+    own_text: Tally = Tally(0, 0)  # of the user's own corpora
     timings: list[Timing] = []
     # What puts the verdict in doubt. It is said first, and --strict does not pass it.
     cautions: list[str] = []

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tokconform.model import Verdict
+from tokconform.report import impact
 from tokconform.report.model import Finding, Report, Run, Scope, Unjudged
 from tokconform.report.text import counted, one_line, short_name
 
 UNEXPLAINED = "unexplained"
+_LONGEST_ROW_NAME = 40
 
 
 class Standing(StrEnum):
@@ -70,6 +72,12 @@ class Row:
         return {v: sum(run.verdicts.get(v, 0) for run in self.runs) for v in Verdict}
 
     @property
+    def everyday(self) -> str:
+        """How many of the everyday texts are wrong; nothing if none was judged."""
+        tally = impact.total(run.ordinary_text for run in self.runs)
+        return impact.share(tally.wrong, tally.texts) if tally.texts else ""
+
+    @property
     def outcome(self) -> str:
         if not all(run.conforms for run in self.runs):
             return "FAIL"
@@ -101,6 +109,12 @@ def _cause_names(finding: Finding) -> list[str]:
     return [one_line(cause) for cause in finding.causes] or [unnamed]
 
 
+def matrix_rows(finding: Finding) -> list[str]:
+    """The rows of the matrix that count a finding: its causes, less any long value."""
+    names = [] if finding.reference_is_wrong else _cause_names(finding)
+    return [name if len(name) <= _LONGEST_ROW_NAME else name.partition("=")[0] for name in names]
+
+
 @dataclass(eq=False)
 class Bug:
     """The findings of one target that share their causes. The first one speaks for all."""
@@ -122,6 +136,28 @@ class Bug:
     @property
     def count(self) -> int:
         return sum(finding.count for _, finding in self.sightings)
+
+    @property
+    def worst_sighting(self) -> tuple[Run, Finding]:
+        """The one in which it changes the most real text."""
+        real = [seen for seen in self.sightings if seen[0].probe_of is None] or self.sightings
+        return max(real, key=lambda seen: (seen[1].ordinary_text, seen[1].own_text))
+
+    @property
+    def impact(self) -> str:
+        """How much real text it changes, in words; nothing if that is not known."""
+        run, finding = self.worst_sighting
+        if run.probe_of is not None:
+            return "seen only on probe vocabularies" if finding.verdict.fails else ""
+        words = impact.of_finding(run, finding)
+        several = sum(other.probe_of is None for other, _ in self.sightings) > 1
+        changes = finding.ordinary_text or finding.own_text
+        return f"on {one_line(run.vocabulary)}, {words}" if several and changes else words
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        _, worst = self.worst_sighting
+        return self.standing.rank, -worst.ordinary_text, -worst.own_text, -self.count
 
     @property
     def ranges(self) -> list[tuple[int, int]]:
@@ -146,7 +182,7 @@ class Bug:
 
 
 def bugs(report: Report) -> list[Bug]:
-    """Those that fail come first, and the most frequent first among them."""
+    """Those that fail come first, and among them those that change the most real text."""
     found: dict[object, Bug] = {}
     cases: dict[object, str] = {}
     for run in report.runs:
@@ -159,7 +195,7 @@ def bugs(report: Report) -> list[Bug]:
             found.setdefault(key, Bug()).sightings.append((run, f))
     for bug in found.values():
         bug.sightings.sort(key=lambda s: (Standing.of(s[1]).rank, s[0].probe_of is not None))
-    return sorted(found.values(), key=lambda bug: (bug.standing.rank, -bug.count))
+    return sorted(found.values(), key=lambda bug: bug.rank)
 
 
 # In the order in which they are told. Those that lead come before all else in a view.
@@ -249,9 +285,8 @@ def cause_matrix(report: Report) -> Matrix:
     targets = by_target(report)
     causes: dict[str, list[int]] = {}
     for column, runs in enumerate(targets):
-        for finding in (f for run in runs for f in run.findings if not f.reference_is_wrong):
-            for cause in _cause_names(finding):
-                row = cause if len(cause) <= 40 else cause.partition("=")[0]  # less a long value
+        for finding in (f for run in runs for f in run.findings):
+            for row in matrix_rows(finding):
                 causes.setdefault(row, [0] * len(targets))[column] += finding.count
     order = sorted(causes, key=lambda c: (c == UNEXPLAINED, -sum(map(bool, causes[c])), c))
     return Matrix([target_name(runs[0]) for runs in targets], {c: causes[c] for c in order})

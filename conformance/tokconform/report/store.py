@@ -42,14 +42,20 @@ def save(report: Report, out: Path) -> None:
 def write_views(report: Report, out: Path) -> None:
     write_atomically(out / "junit.xml", junit.render(report))
     write_atomically(out / "report.md", markdown.render(report))
-    write_atomically(out / "report.html", html.render(report))
+    divergences = out / "divergences.jsonl"
+    listed = divergences.exists() and divergences.stat().st_size > 0
+    write_atomically(out / "report.html", html.render(report, lists_divergences=listed))
 
 
 def _hex_fields(finding: Finding) -> Iterator[str | None]:
     requests = [request.input for request in finding.history]
     values = [finding.input, finding.expected, finding.got, *finding.other_inputs, *requests]
+    spans = list(finding.alignment)
+    if example := finding.ordinary_example:
+        values += [example.text, example.decoded]
+        spans += filter(None, [example.difference])
     yield from (value.hex for value in values if isinstance(value, Data))
-    yield from (token.hex for span in finding.alignment for token in span.expected + span.got)
+    yield from (token.hex for span in spans for token in span.expected + span.got)
     yield from (part for step in finding.trace for part in step.parts)
 
 

@@ -9,6 +9,7 @@ from rich.text import Text
 from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug, Remark, Row, Standing
+from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
 from tokconform.report.text import counted, inert, printable, short_name, show_data
 from tokconform.report.verdict import CONFORMS, headline
 
@@ -18,7 +19,9 @@ _MOST_ROWS = 12
 _MOST_REMARK_LINES = 8
 _MOST_IN_FULL = 3
 _LABEL = 12  # the column at which a fact's text begins
+_GUTTER = "  "  # between the columns of the scoreboard
 
+_TONES = {"good": "green", "mixed": "yellow", "bad": "bold red"}
 _STYLES = {
     "ok": "green",
     "FAIL": "bold red",
@@ -90,14 +93,17 @@ def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
     target = f"{short_name(bug.target, 30)}, " if name_target else ""
     lines += _hang(Text("  --> ", "blue"), target + evidence.place(bug), width, most=2)
     room = width - _LABEL
-    for label, text in evidence.observed(bug.finding, room) + evidence.explained(bug, room):
+    facts = evidence.observed(bug.finding, room) + evidence.on_real_text(bug)
+    for label, text in facts + evidence.explained(bug, room):
         lines += _hang(Text.assemble((f"  {label}".ljust(_LABEL), "blue")), text, width, most=3)
     return [*lines, Text()]
 
 
 def _in_brief(bug: Bug, name_target: bool, width: int) -> Text:
     target = f"{short_name(bug.target, 20)}, " if name_target else ""
-    facts = f" ({target}{counted(bug.count, 'case')})"
+    everyday = bug.worst_sighting[1].ordinary_text
+    reach = counted(everyday, "everyday text") if everyday else counted(bug.count, "case")
+    facts = f" ({target}{reach})"
     line = Text.assemble(_heading(bug), f": {bug.title}")
     example = f", on {show_data(bug.finding.input, 30)}"
     if line.cell_len + cell_len(example + facts) <= width:
@@ -201,6 +207,28 @@ def print_summary(report: Report, out: Path | None) -> None:
 
 def summary_text(report: Report) -> str:
     return "\n".join(line.plain for line in _summary(report, WIDTH))
+
+
+def print_scoreboard(report: Report) -> None:
+    if not (board := scoreboard(report)):
+        return
+    console = Console()
+    width, columns = _width(console), board.columns
+    table = [[column.heading for column in columns], *map(board.cells, board.scores)]
+    sizes = [max(map(cell_len, cells)) for cells in zip(*table, strict=True)]
+    while sum(sizes) + len(_GUTTER) * (len(sizes) - 1) > width:
+        sizes[sizes.index(max(sizes))] -= 1
+    lines = []
+    for score, cells in zip([None, *board.scores], table, strict=True):
+        parts = []
+        for column, cell, size in zip(columns, cells, sizes, strict=True):
+            part = Text(cell.rjust(size) if column.is_figure else cell)
+            part = _column(cell, size) if column is PACKAGE else part
+            part.truncate(size, overflow="ellipsis", pad=column is not columns[-1])
+            part.stylize("bold" if not score else _TONES[score.tone] * (column is VERDICT))
+            parts.append(part)
+        lines.append(Text(_GUTTER).join(parts))
+    _print(console, [*lines, *_hang(Text(), board.legend, width, most=6), Text()])
 
 
 def print_matrix(report: Report) -> None:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tokconform.report import impact
 from tokconform.report.model import Report, Scope
-from tokconform.report.overview import Standing, bugs, target_name
+from tokconform.report.overview import Standing, bugs, by_target, target_name
 from tokconform.report.text import counted, one_line
 
 CONFORMS = "Conforms"  # kept for a port that was judged on every case of a level
@@ -25,7 +26,19 @@ class Headline(NamedTuple):
 
 
 def headline(report: Report) -> Headline:
-    limits = list(_limits(report))
+    runs = report.runs
+    if runs and all(run.library or run.target in _LIBRARIES for run in runs):
+        no_port = "No port checked", "The libraries were compared with tokconform's reference."
+        return _headline(report, [no_port, *_limits(report)])
+    return _headline(report, list(_limits(report)))
+
+
+def word_on_target(report: Report) -> str:
+    """The verdict on a report's one target, in which a library counts as a port would."""
+    return _headline(report, list(_limits(report))).word
+
+
+def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
     sentences = " ".join(sentence for _, sentence in limits)
     if any(run.diverges for run in report.runs):
         return Headline("Diverges", sentences, _tally(report))
@@ -43,8 +56,6 @@ def headline(report: Report) -> Headline:
 def _limits(report: Report) -> Iterator[tuple[str, str]]:
     """Each way in which the check is less than whole: a word for it, and a sentence."""
     runs = report.runs
-    if runs and all(run.library or run.target in _LIBRARIES for run in runs):
-        yield "No port checked", "The libraries were compared with tokconform's reference."
     gaps = [gap for run in runs for gap in run.gaps]
     if unjudged := sum(gap.count for gap in gaps):
         more = "At least " if any(gap.at_least for gap in gaps) else ""
@@ -90,6 +101,8 @@ def _tally(report: Report) -> str:
     ]
     judged = sum(run.judged for run in report.runs)
     sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
+    if len(by_target(report)) == 1:  # otherwise the scoreboard has a figure for each
+        sentences += impact.of_target(report.runs)
     failing = [bug for bug in found if bug.standing is Standing.ERROR]
     if failing and all(bug.finding.reference_is_wrong for bug in failing):
         sentences.append("The findings are faults of tokconform's reference, not of the target.")

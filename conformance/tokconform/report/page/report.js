@@ -37,26 +37,64 @@ for (const card of all(".finding")) {
   reveal();
 }
 
+// Labels, buttons, commands and the glossary are alike on every card, so they would match too much.
+const UNSEARCHED = "dt, th, .copyable, .aside, .meaning, .trace .stage, .trace em";
+
+// Returns a test of whether a card says a word. The card spells an invisible character as an
+// escape, so its raw text is searched too, and a lone character is looked up in its ranges.
+function wordTest(card) {
+  const copy = card.cloneNode(true);
+  for (const part of copy.querySelectorAll(UNSEARCHED)) part.remove();
+  const { text, ranges } = JSON.parse(card.dataset.hidden);
+  const said = `${copy.textContent} ${text}`.toLowerCase();
+  const inRanges = (point) => ranges.some(([first, last]) => first <= point && point <= last);
+  return (word) => said.includes(word.toLowerCase()) || ([...word].length === 1 && inRanges(word.codePointAt(0)));
+}
+
 function offerFilters(search) {
   const choosers = all("[data-filter]");
+  const controls = [search, ...choosers];
+  const clear = document.getElementById("clear");
   const findings = all(".finding");
-  // Not the text for a bug report: it names every version, and so would match too much.
-  const texts = findings.map((card) =>
-    [...card.querySelectorAll(":scope > :not(.aside)")].map((part) => part.textContent).join(" ").toLowerCase(),
-  );
+  const says = findings.map(wordTest);
+  const valuesOf = (card, field) => (field === "cause" ? JSON.parse(card.dataset.cause) : [card.dataset[field]]);
 
   function filter() {
-    const words = search.value.toLowerCase().split(/\s+/);
+    const words = search.value.split(" "); // not \s, which would swallow U+00A0 and U+FEFF
     findings.forEach((card, index) => {
-      const chosen = choosers.every(({ value, dataset }) => !value || card.dataset[dataset.filter] === value);
-      card.hidden = !(chosen && words.every((word) => texts[index].includes(word)));
+      const chosen = choosers.every(({ value, dataset }) => !value || valuesOf(card, dataset.filter).includes(value));
+      card.hidden = !(chosen && words.every(says[index]));
     });
-    const shown = findings.filter((card) => !card.hidden).length;
+    const shown = findings.filter((card) => !card.hidden);
     document.getElementById("shown").textContent =
-      shown === findings.length ? "" : `Showing ${shown} of ${findings.length}.`;
+      shown.length === findings.length ? "" : `Showing ${shown.length} of ${findings.length}.`;
+    clear.disabled = controls.every((control) => !control.value);
+    return shown;
   }
-  for (const control of [search, ...choosers]) control.addEventListener("input", filter);
+  for (const control of controls) control.addEventListener("input", filter);
   addEventListener("pageshow", filter); // a browser may restore the controls' values
+
+  // Sets each chooser to the value that is given for its field, and empties all else.
+  function showOnly(values) {
+    for (const control of controls) control.value = values[control.dataset.filter] ?? "";
+    return filter();
+  }
+  clear.addEventListener("click", () => {
+    showOnly({});
+    search.focus();
+  });
+
+  for (const link of all(".to-findings")) {
+    // A click on the link, or Enter, bubbles up to its row or cell.
+    link.closest(".leads").addEventListener("click", (event) => {
+      event.preventDefault();
+      const shown = showOnly(link.dataset);
+      for (const card of shown) card.open = true;
+      history.pushState(null, "", "#findings"); // so that Back returns to the table
+      document.getElementById("findings").scrollIntoView();
+      shown[0].querySelector("summary").focus({ preventScroll: true });
+    });
+  }
 
   let expanded = false;
   document.getElementById("expand").addEventListener("click", ({ target }) => {

@@ -1,0 +1,157 @@
+"""The scoreboard: a row for each target, from which to choose one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from tokconform.report import impact, overview
+from tokconform.report.model import Package, Report, Run
+from tokconform.report.overview import Bug
+from tokconform.report.text import one_line
+from tokconform.report.verdict import CONFORMS, PARTLY, word_on_target
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one target fared."""
+
+    report: Report  # with this target's runs alone
+    findings: list[Bug]
+
+    @classmethod
+    def of(cls, runs: list[Run], whole: Report) -> "Score":
+        """A fault of tokconform's reference, or another target's early end, does not count."""
+        fair = [
+            replace(run, findings=[f for f in run.findings if not f.reference_is_wrong])
+            for run in runs
+        ]
+        report = replace(whole, runs=fair, complete=True, error="")
+        return cls(report, overview.bugs(report))
+
+    @property
+    def target(self) -> str:
+        return overview.target_name(self.report.runs[0])
+
+    @property
+    def package(self) -> Package:
+        return self.report.runs[0].package or Package(self.target)
+
+    @property
+    def _differences(self) -> list[Bug]:
+        return [bug for bug in self.findings if bug.finding.verdict.fails]
+
+    @property
+    def choices(self) -> int:
+        return sum(bool(bug.finding.deliberate) for bug in self._differences)
+
+    @property
+    def bugs(self) -> int:
+        """A baseline makes a bug known, and no less a bug, so accepted ones count."""
+        return len(self._differences) - self.choices
+
+    @property
+    def verdict(self) -> str:
+        if self.bugs:
+            return "diverges"
+        if self.choices and not any(run.problems for run in self.report.runs):
+            return "differs by choice"
+        return word_on_target(self.report).lower()
+
+    @property
+    def tone(self) -> str:
+        """How the verdict is coloured: "good", "bad", or "mixed" for all between."""
+        if self._worst_run and self._worst_run.ordinary_text.wrong:
+            return "bad"
+        return "good" if self.verdict == CONFORMS.lower() else "mixed"
+
+    @property
+    def _worst_run(self) -> Run | None:
+        return impact.worst(self.report.runs, impact.EVERYDAY)
+
+    @property
+    def everyday(self) -> str:
+        """The figure for the vocabulary on which the target does worst."""
+        if not (worst := self._worst_run):
+            return ""
+        return impact.share(worst.ordinary_text.wrong, worst.ordinary_text.texts)
+
+    @property
+    def worst_vocabulary(self) -> str:
+        """Where `everyday` was measured, if the target does better on another vocabulary."""
+        tallies = {run.ordinary_text for run in self.report.runs if run.ordinary_text.texts}
+        worst = self._worst_run
+        if not worst or not worst.ordinary_text.wrong or len(tallies) == 1:
+            return ""
+        return one_line(worst.vocabulary).rpartition("/")[2]
+
+    @property
+    def rank(self) -> tuple[bool, str, float, int, int, bool]:
+        """Targets of one language stand together, with the most faithful first."""
+        worst = self._worst_run
+        wrong_share = worst.ordinary_text.wrong_share if worst else 1  # unknown is not good
+        language = self.package.language.casefold()
+        return not language, language, wrong_share, self.bugs, self.choices, self.tone != "good"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cell: Callable[[Score], str]
+    is_figure: bool = False
+
+
+def _everyday(score: Score) -> str:
+    where = score.worst_vocabulary
+    return f"{score.everyday} (on {where})" if where else score.everyday
+
+
+PACKAGE = Column("Package", lambda score: score.package.name)
+VERDICT = Column("Verdict", lambda score: score.verdict)
+_COLUMNS = (
+    PACKAGE,
+    Column("Language", lambda score: score.package.language),
+    Column("Version", lambda score: score.package.version),
+    Column("Families", lambda score: ", ".join(score.package.families)),
+    VERDICT,
+    Column("Bugs", lambda score: str(score.bugs), is_figure=True),
+    Column("Choices", lambda score: str(score.choices or ""), is_figure=True),
+    Column("Everyday texts wrong", _everyday),
+)
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    scores: list[Score]
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that some row has a value for."""
+        return [column for column in _COLUMNS if any(map(column.cell, self.scores))]
+
+    def cells(self, score: Score) -> list[str]:
+        return [one_line(column.cell(score)) or "–" for column in self.columns]
+
+    @property
+    def legend(self) -> str:
+        sentences = ["A bug is one distinct way to differ from the vocabulary's own library."]
+        if any(score.choices for score in self.scores):
+            sentences.append("A choice is a difference that the package makes on purpose.")
+        if any(score.verdict == PARTLY.lower() for score in self.scores):
+            sentences.append("Partly checked means that no bug was found, but not all was judged.")
+        if any(score.everyday for score in self.scores):
+            sentences.append(
+                "Everyday texts are a fixed sample of prose, code, data and chat. One is wrong "
+                "if it is encoded or decoded wrongly, on the vocabulary where the package does "
+                "worst."
+            )
+        return " ".join(sentences)
+
+
+def scoreboard(report: Report) -> Scoreboard | None:
+    """A report on one target has none."""
+    targets = overview.by_target(report)
+    if len(targets) < 2:
+        return None
+    scores = [Score.of(runs, report) for runs in targets]
+    return Scoreboard(sorted(scores, key=lambda score: score.rank))

@@ -1,0 +1,77 @@
+"""The scoreboard: its rows, their order, and its words."""
+
+from msgspec.structs import replace
+
+from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
+from tokconform.report import markdown
+from tokconform.report.model import Package, Report, Tally, Unjudged
+from tokconform.report.scoreboard import scoreboard
+
+
+def package(name, *findings, language="Go", wrong=0, **fields):
+    return run(
+        *findings,
+        target=name,
+        package=Package(name, "1.0", language, ["byte BPE"]),
+        ordinary_text=Tally(2000, wrong),
+        **fields,
+    )
+
+
+def table(*runs):
+    board = scoreboard(Report(runs=list(runs)))
+    headings = [column.heading for column in board.columns]
+    return [dict(zip(headings, board.cells(score), strict=True)) for score in board.scores]
+
+
+def test_one_target_has_no_scoreboard():
+    assert scoreboard(Report(runs=[run(BOM), run(BOM, vocabulary="other")])) is None
+
+
+def test_the_most_faithful_of_each_language_comes_first():
+    rows = table(
+        package("rust", language="Rust"),
+        package("damaging", WHITESPACE, wrong=305),
+        package("fussy", UNICODE, BOM),
+        package("right"),
+    )
+    assert [(r["Package"], r["Verdict"], r["Bugs"], r["Everyday texts wrong"]) for r in rows] == [
+        ("right", "conforms", "0", "none of 2,000"),
+        ("fussy", "diverges", "2", "none of 2,000"),
+        ("damaging", "diverges", "1", "305 of 2,000"),
+        ("rust", "conforms", "0", "none of 2,000"),
+    ]
+
+
+def test_a_bug_counts_once_and_the_worst_vocabulary_is_named():
+    runs = [
+        package("a", WHITESPACE, vocabulary="gpt2"),
+        package("a", WHITESPACE, vocabulary="org/model", wrong=14),
+        package("b"),
+    ]
+    row = table(*runs)[1]
+    assert (row["Bugs"], row["Everyday texts wrong"]) == ("1", "14 of 2,000 (on model)")
+
+
+def test_choices_slowness_and_faults_of_the_reference_are_not_bugs():
+    declined = Unjudged(reason="declined", words="the port declined", count=3)
+    rows = table(
+        package("choosy", replace(BOM, deliberate="It follows TextDecoder.")),
+        package("slow", SLOW, gaps=[declined]),
+        package("blameless", finding(reference_is_wrong=True)),
+        package("known", ACCEPTED),
+    )
+    assert {row["Package"]: (row["Verdict"], row["Bugs"], row["Choices"]) for row in rows} == {
+        "choosy": ("differs by choice", "0", "1"),
+        "slow": ("partly checked", "0", "–"),
+        "blameless": ("conforms", "0", "–"),
+        "known": ("diverges", "1", "–"),
+    }
+
+
+def test_a_report_of_the_first_release_gets_only_the_columns_that_it_can_fill():
+    old = Report(runs=[run(BOM), run(target="./c-port")])
+    assert list(table(*old.runs)[0]) == ["Package", "Verdict", "Bugs"]
+    text = markdown.render(old)
+    assert "veryday" not in text
+    assert text.index("## Scoreboard") < text.index("## Findings")
