@@ -6,14 +6,17 @@ import os
 import re
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 import tokconform
-from tokconform.report import markdown, store
+from tokconform.model import Gap
+from tokconform.report import markdown, merge, overview, store
 from tokconform.report.model import Finding, Package, Report, Run
 from tokconform.report.scoreboard import scoreboard
-from tokconform.storage import write_atomically
+from tokconform.storage import cache_dir, write_atomically
 from tokconform.vocabularies import download
 
 PORTS, REPORTS, README = Path("impl/published/ports.toml"), Path("reports"), Path("README.md")
@@ -25,7 +28,10 @@ README_TABLE = re.compile(r"(?s)<!-- (matrix|scoreboard) -->\n.*<!-- /\1 -->")
 
 
 class Entry(msgspec.Struct, kw_only=True):
-    """A row of ports.toml: a port, or with no command, one of the libraries."""
+    """A row of ports.toml: a port, or with no command, one of the libraries.
+
+    Rows that share a label are one package, which needs another command for some vocabularies.
+    """
 
     label: str
     language: str
@@ -33,15 +39,22 @@ class Entry(msgspec.Struct, kw_only=True):
     checked_on: list[str]
     version: str = ""  # a library's is that of the installed one
     command: str = ""
+    options: dict[str, Any] = {}  # further keywords of `tokconform.check`
     deliberate: dict[str, str] = {}  # a cause, or a finding's key: why the package does that
-
-    def made(self, run: Run) -> bool:
-        return (run.package.name if run.package else run.target) == self.label
 
 
 class Entries(msgspec.Struct):
     library: list[Entry]
     port: list[Entry]
+
+
+def read_packages() -> dict[str, list[Entry]]:
+    """The rows of ports.toml by their label."""
+    listed = msgspec.toml.decode(PORTS.read_bytes(), type=Entries)
+    packages: dict[str, list[Entry]] = {}
+    for entry in listed.library + listed.port:
+        packages.setdefault(entry.label, []).append(entry)
+    return packages
 
 
 def packaged(distribution: str, path: str) -> bytes:
@@ -57,16 +70,37 @@ def gather_vocabularies() -> None:
             write_atomically(download.tiktoken_cache_file(name), gzip.decompress(packed))
 
 
-def check(entry: Entry) -> Report:
-    print(entry.label, flush=True)
+def check(entry: Entry, jobs: int | None) -> Report:
+    print(entry.label, "on", ", ".join(entry.checked_on), flush=True)
     port = {"port": entry.command, "label": f"{entry.label} {entry.version}"}
     target = port if entry.command else {"against": entry.label}
-    report = tokconform.check(*entry.checked_on, **target, jobs=os.cpu_count(), examples=0)
-    version = entry.version or report.versions[entry.label]
+    report = tokconform.check(*entry.checked_on, **target, **entry.options, jobs=jobs, examples=0)
     for run in report.runs:
-        run.package = Package(entry.label, version)
+        run.package = Package(entry.label, entry.version or report.versions[entry.label])
     trim(report)
-    return report
+    return without_local_paths(report)
+
+
+def without_local_paths(report: Report) -> Report:
+    """A port's error message may hold a stack trace, or the path of the file that it read."""
+    text = msgspec.json.encode(report).decode()
+    for folder, name in ((cache_dir(), "CACHE/"), (Path.cwd(), ""), (Path.home(), "~/")):
+        text = text.replace(f"{folder}/", name)
+    return msgspec.json.decode(text, type=Report)
+
+
+def runs_of(label: str, report: Report) -> list[Run]:
+    return [run for run in report.runs if run.package and run.package.name == label]
+
+
+def with_fresh_runs(report: Report, label: str, fresh: list[Report]) -> Report:
+    kept = [run for run in report.runs if run.package and run.package.name != label]
+    joined = merge.join({Path(str(number)): part for number, part in enumerate(fresh)})
+    joined.runs += kept
+    joined.versions = report.versions | joined.versions
+    # What cut a run short stays in its gaps, so that checking it again clears the mark.
+    joined.complete = not any(Gap(g.reason).cuts_short for run in joined.runs for g in run.gaps)
+    return joined
 
 
 def trim(report: Report) -> None:
@@ -86,20 +120,22 @@ def trim(report: Report) -> None:
             gap.detail = ""  # a port's words, as in its log
 
 
-def describe(entry: Entry, runs: list[Run]) -> None:
-    """Write into the entry's runs what only ports.toml knows."""
-    unused = set(entry.deliberate)
+def describe(entries: list[Entry], runs: list[Run]) -> None:
+    """Write into one package's runs what only ports.toml knows."""
+    families = list(dict.fromkeys(family for entry in entries for family in entry.families))
+    deliberate = {name: why for entry in entries for name, why in entry.deliberate.items()}
+    unused = set(deliberate)
     for run in runs:
-        version = run.package.version if run.package else entry.version
-        run.package = Package(entry.label, version, entry.language, entry.families)
+        assert run.package
+        run.package = replace(run.package, language=entries[0].language, families=families)
         for finding in run.findings:
-            names = [name for name in names_of(finding) if name in entry.deliberate]
-            finding.deliberate = entry.deliberate[names[0]] if names else ""
+            names = [name for name in names_of(finding) if name in deliberate]
+            finding.deliberate = deliberate[names[0]] if names else ""
             unused -= set(names)
     if unused and runs:
         raise SystemExit(
-            f"{PORTS} calls {', '.join(sorted(unused))} deliberate in {entry.label}, "
-            "but there is no such finding. Correct the name or remove it."
+            f"{PORTS} calls {', '.join(sorted(unused))} deliberate in {entries[0].label}, "
+            "but there is no such finding. Correct the name or remove it, and run with --no-run."
         )
 
 
@@ -108,42 +144,37 @@ def names_of(finding: Finding) -> list[str]:
     return [finding.key, finding.key.partition("=")[0]]
 
 
-def publish(report: Report, entries: list[Entry]) -> None:
-    store.save(report, REPORTS)  # first, so that a mistake in ports.toml costs no run
-    groups = [[run for run in report.runs if entry.made(run)] for entry in entries]
-    for entry, runs in zip(entries, groups, strict=True):
-        describe(entry, runs)
-    report.runs = [run for runs in groups for run in runs]
+def publish(report: Report, packages: dict[str, list[Entry]]) -> None:
+    for label, entries in packages.items():
+        describe(entries, runs_of(label, report))
+    report.runs = [run for label in packages for run in runs_of(label, report)]
     store.save(report, REPORTS)
     if board := scoreboard(report):
         table = f"<!-- scoreboard -->\n{markdown.scores(board)}\n<!-- /scoreboard -->"
         write_atomically(README, README_TABLE.sub(lambda _: table, README.read_text("utf-8")))
-    findings = [finding for run in report.runs for finding in run.findings]
-    print(f"{sum(bool(f.causes) for f in findings)} of {len(findings)} findings have a cause.")
+    differences = [bug.finding for bug in overview.bugs(report) if bug.finding.verdict.fails]
+    named = sum(bool(finding.causes) for finding in differences)
+    print(f"{named} of {len(differences)} distinct differences have a cause.")
 
 
 def main() -> None:
-    os.chdir(Path(__file__).parents[1])
-    listed = msgspec.toml.decode(PORTS.read_bytes(), type=Entries)
-    entries = listed.library + listed.port
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="*", help="check only these, and keep the other results")
     parser.add_argument("--no-run", action="store_true", help=f"only apply {PORTS} again")
-    given = parser.parse_args()
-    if unknown := set(given.labels) - {entry.label for entry in entries}:
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="as for a check")
+    given, packages = parser.parse_args(), read_packages()
+    if unknown := set(given.labels) - set(packages):
         parser.error(f"{PORTS} has no {', '.join(sorted(unknown))}")
-    report = store.load(REPORTS) if given.labels or given.no_run else None
+    report = store.load(REPORTS) if given.labels or given.no_run else Report()
     if not given.no_run:
         gather_vocabularies()
-        for entry in (e for e in entries if e.label in given.labels or not given.labels):
-            fresh = check(entry)
-            if report:
-                fresh.runs += [run for run in report.runs if not entry.made(run)]
-                fresh.complete &= report.complete
-            report = fresh
-    assert report
-    publish(report, entries)
+        for label in given.labels or packages:
+            fresh = [check(entry, given.jobs) for entry in packages[label]]
+            report = with_fresh_runs(report, label, fresh)
+            store.save(report, REPORTS)  # at once, so that a later mistake costs no run
+    publish(report, packages)
 
 
 if __name__ == "__main__":
+    os.chdir(Path(__file__).parents[1])
     main()

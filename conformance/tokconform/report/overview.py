@@ -37,7 +37,8 @@ def target_name(run: Run) -> str:
 
 
 def _target(run: Run) -> tuple[str, str]:
-    return run.target, run.label
+    """A published package is one target, even if it takes several commands."""
+    return run.package.name if run.package else run.target, run.label
 
 
 def describe_counts(verdicts: dict[Verdict, int]) -> str:
