@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from tokconform.cases import everyday, frozen, live
+from tokconform.cases import characters, everyday, frozen, live
 from tokconform.cases.added import added_tokens
 from tokconform.cases.decoding import decoding
 from tokconform.cases.lengths import lengths
@@ -15,14 +15,21 @@ from tokconform.cases.repeats import repeats
 from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges, vocabulary
+from tokconform.cases.words import continuations, words
 from tokconform.model import Case, Level
 from tokconform.operations import Route
+
+Recipes = Callable[[Context], Iterable[Recipe]]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    recipes: Callable[[Context], Iterable[Recipe]]
+    recipes: Recipes
     about: str
+
+
+def _both(first: Recipes, second: Recipes) -> Recipes:
+    return lambda context: [*first(context), *second(context)]
 
 
 CORPORA = {
@@ -30,13 +37,19 @@ CORPORA = {
     "added-tokens": Corpus(added_tokens, "each added token, its neighbours and near misses"),
     "decoding": Corpus(decoding, "split characters, every byte, no IDs"),
     "short": Corpus(short, "every short string over class representatives"),
-    "sweep": Corpus(sweep, "code points, in contexts that reveal their class"),
-    "normalization": Corpus(normalization, "marks and decompositions, if there is a normalizer"),
+    "sweep": Corpus(
+        _both(sweep, characters.classes), "code points, in contexts that reveal their class"
+    ),
+    "normalization": Corpus(
+        _both(normalization, characters.mappings),
+        "marks and decompositions, if there is a normalizer",
+    ),
     "merges": Corpus(merges, "ties, and tokens that compete for the same symbols"),
+    "words": Corpus(words, "WordPiece and Unigram: word lengths, unknown runs, near ties"),
     "mosaics": Corpus(mosaics, "runs of unlike classes, added tokens and IDs, joined at random"),
     "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
-    "vocabulary": Corpus(vocabulary, "every token, encoded and decoded"),
+    "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),
     "multilingual": Corpus(multilingual, "real passages in over 700 languages"),
     everyday.NAME: Corpus(everyday.everyday, "prose, code, data and chat: how much a bug matters"),
     "ill-formed": Corpus(frozen.ill_formed, "bytes that are not UTF-8, for ports that say `raw`"),

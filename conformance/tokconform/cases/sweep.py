@@ -69,7 +69,7 @@ def sweep(context: Context) -> Iterator[Recipe]:
         yield Recipe(f"rest-{start:06X}", Level.FULL, partial(full, start))
 
 
-def _beside(edges: Iterable[int]) -> CharSet:
+def beside(edges: Iterable[int]) -> CharSet:
     return CharSet.of_spans((max(edge - 1, 0), min(edge + 1, END)) for edge in edges) & SCALARS
 
 
@@ -79,7 +79,7 @@ def edge_characters() -> CharSet:
     classes = [unicode.category(name, version) for name in "LN" for version in VERSIONS]
     edges = [edge for chars in [*classes, unicode.white_space(), SCALARS] for edge in chars.edges]
     low = CharSet.between(0, 0x2FF) | CharSet.between(0x2000, 0x206F)
-    return low | _beside([*edges, 0x800, 0x10000]) | CharSet.of("\u180e\ufeff\ufffd")
+    return low | beside([*edges, 0x800, 0x10000]) | CharSet.of("\u180e\ufeff\ufffd")
 
 
 @cache
@@ -100,7 +100,7 @@ def _standard() -> CharSet:
             stride = 13 if stop - start < 50_000 else 211
             spans += [(point, point + 1) for point in range(start, stop, stride)]
     plane_ends = range(0xFFFF, END, 0x10000)
-    return (CharSet.of_spans(spans) & SCALARS) | _beside([*edges, *plane_ends]) | edge_characters()
+    return (CharSet.of_spans(spans) & SCALARS) | beside([*edges, *plane_ends]) | edge_characters()
 
 
 def kinds(reference: Tokenizer) -> list[CharSet]:

@@ -12,19 +12,24 @@ from itertools import count, product
 
 from tokconform.model import CheckError
 from tokconform.storage import digest
+from tokconform.vocabularies import word_probes
 from tokconform.vocabularies.vocabulary import Vocabulary
 from tokref import Tokenizer, VocabularyError, bytelevel
 from tokref.added import AddedToken
-from tokref.formats import convert, sentencepiece, tokenizer_json, vocab_merges
+from tokref.formats import convert, sentencepiece, tokenizer_json, vocab_merges, vocab_txt
 from tokref.formats.sentencepiece import Kind, Piece
 from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
+from tokref.models.unigram import Unigram
+from tokref.models.wordpiece import WordPiece
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
 
 MERGE_LISTS = frozenset({"tokenizer.json", "vocab-merges", "gguf", "fastgpt"})
 WITH_SPECIALS = frozenset({"tokenizer.json", "gguf", "sentencepiece"})
-ANY = MERGE_LISTS | WITH_SPECIALS | {"tiktoken", "llmc", "llama2c"}
+ANY = MERGE_LISTS | WITH_SPECIALS | {"tiktoken", "llmc", "llama2c", "vocab.txt"}
 JSON = frozenset({"tokenizer.json"})
+WORD_MODELS = (WordPiece, Unigram)
+EVERY_MODEL = (BPE, *WORD_MODELS)
 
 # "ab" and "bc" compete for the b, "aaa" has two ways to form, and "aba" and "cbb" come before
 # their own halves.
@@ -51,8 +56,9 @@ FLAGGED = {
 class Probe:
     shows: str
     formats: frozenset[str]  # those that can hold it, with one meaning
-    corpora: tuple[str, ...] = ("vocabulary", "merges")
-    byte_level_only: bool = True
+    corpora: tuple[str, ...] = ("vocabulary", "merges", "words")
+    byte_level_only: bool = True  # of BPE models
+    models: tuple[type, ...] = (BPE,)
 
 
 PROBES = {
@@ -63,15 +69,33 @@ PROBES = {
         "ties, competing merges, late operands, and merges that begin with #",
         ANY,
         byte_level_only=False,
+        models=(BPE, Unigram),
     ),
     "whole-piece": Probe("tokens found only by looking up a whole piece", JSON | {"tiktoken"}),
     "listed-merges": Probe("tokens that a merge list never forms", MERGE_LISTS),
     "merge-order": Probe("merges out of ID order", MERGE_LISTS, byte_level_only=False),
     "id-gaps": Probe("gaps in IDs, and IDs above 65,535", JSON | {"tiktoken", "vocab-merges"}),
-    "long-tokens": Probe("very long tokens", ANY, byte_level_only=False),
-    "added-tokens": Probe("added-token flags", JSON, ("added-tokens",), byte_level_only=False),
+    "long-tokens": Probe("very long tokens", ANY, byte_level_only=False, models=EVERY_MODEL),
+    "added-tokens": Probe(
+        "added-token flags", JSON, ("added-tokens",), byte_level_only=False, models=EVERY_MODEL
+    ),
     "merges-as-pairs": Probe("merges written as arrays", JSON, byte_level_only=False),
     "no-header": Probe("merges.txt without its first line", frozenset({"vocab-merges"})),
+    "dead-ends": Probe(
+        "longest matches that lead nowhere, and odd lines", ANY, models=(WordPiece,)
+    ),
+    "characters": Probe(
+        "what normalizing writes, where the real vocabulary has no token for it",
+        ANY,
+        ("normalization",),
+        models=WORD_MODELS,
+    ),
+    "special-ids": Probe(
+        "the unknown and wrapper tokens at other IDs",
+        ANY,
+        ("words", "added-tokens"),
+        models=WORD_MODELS,
+    ),
 }
 
 
@@ -81,7 +105,10 @@ def applicable(parent: Vocabulary, formats: Iterable[str]) -> list[str]:
     if not reference or not formats:
         return []
     model = reference.model
-    if not isinstance(model, BPE) or sentencepiece.character_map_of(reference):
+    fitting = [n for n, p in PROBES.items() if isinstance(model, p.models) and formats <= p.formats]
+    if isinstance(model, WORD_MODELS):
+        return fitting if _reads_its_own_tokens(parent, formats) else []
+    if sentencepiece.character_map_of(reference):
         return []
     if isinstance(model, MergeListBPE) and (model.prefix or model.suffix):
         return []
@@ -89,26 +116,40 @@ def applicable(parent: Vocabulary, formats: Iterable[str]) -> list[str]:
         return []  # the port has these built in, with IDs that a probe cannot keep
     if isinstance(model, ScoreBPE) and formats - JSON:
         return ["ties", "long-tokens"] if not formats & JSON else []
-    return [
-        name
-        for name, probe in PROBES.items()
-        if formats <= probe.formats and (model.byte_level or not probe.byte_level_only)
-    ]
+    return [name for name in fitting if model.byte_level or not PROBES[name].byte_level_only]
+
+
+def _reads_its_own_tokens(parent: Vocabulary, formats: set[str]) -> bool:
+    """False where a port must have built in what its file lacks, or numbers otherwise."""
+    if "vocab.txt" in formats:
+        return {token.content for token in parent.added} <= {*vocab_txt.ROLES.values()}
+    as_published = parent.authority == "sentencepiece" and parent.followed == parent.source
+    return as_published or "sentencepiece" not in formats
+
+
+def _probe_tokenizer(base: Tokenizer, name: str, formats: Sequence[str]) -> Tokenizer:
+    if isinstance(base.model, WORD_MODELS):
+        return word_probes.build(base, name, _flagged() if name == "added-tokens" else [])
+    if isinstance(base.model, ScoreBPE) and "tokenizer.json" not in formats:
+        return _scored(base, _tokens(base, name, formats))
+    return _merged(base, name, formats)
+
+
+def _flagged() -> list[AddedToken]:
+    return [AddedToken(text, 0, **flags) for text, flags in FLAGGED.items()]
 
 
 def build(parent: Vocabulary, name: str, formats: Sequence[str]) -> Vocabulary:
     if name not in PROBES:
         raise CheckError(f"There is no probe {name!r}. See `tokconform list vocabularies`.")
     base = parent.require_reference("A probe vocabulary")
-    if not isinstance(base.model, BPE):
-        raise CheckError(f"The {name} probe is for BPE, and {parent.name} has another model.")
-    if isinstance(base.model, ScoreBPE) and "tokenizer.json" not in formats:
-        tokenizer = _scored(base, _tokens(base, name, formats))
-    else:
-        try:
-            tokenizer = _merged(base, name, formats)
-        except VocabularyError as error:
-            raise CheckError(f"The {name} probe cannot be built. {error}") from None
+    if not isinstance(base.model, PROBES[name].models):
+        models = " and ".join(model.__name__ for model in PROBES[name].models)
+        raise CheckError(f"The {name} probe is for {models}, and {parent.name} has another model.")
+    try:
+        tokenizer = _probe_tokenizer(base, name, formats)
+    except VocabularyError as error:
+        raise CheckError(f"The {name} probe cannot be built. {error}") from None
     respell: dict[str, dict[str, Callable[[bytes], bytes]]] = {
         "merges-as-pairs": {"tokenizer.json": _as_pairs},
         "no-header": {"merges.txt": lambda data: data.removeprefix(vocab_merges.HEADER.encode())},
@@ -181,7 +222,7 @@ def _merged(base: Tokenizer, name: str, formats: Sequence[str]) -> Tokenizer:
         keeps_end = "tiktoken" not in formats
         specials = [AddedToken(vocab_merges.END_OF_TEXT, 0)] if keeps_end else []
     if name == "added-tokens":
-        specials += [AddedToken(text, 0, **flags) for text, flags in FLAGGED.items()]
+        specials += _flagged()
     added = tuple(replace(token, id=next(ids)) for token in specials)
     probe = replace(base, added=added, wrapper=((), ()), model=RankBPE(vocab=vocab))
     if base.authority == "tiktoken" and not MERGE_LISTS.intersection(formats):
