@@ -229,7 +229,7 @@ class Check:
         try:
             libraries.open_library(oracle, vocabulary)
         except CheckError as error:
-            if self.options.against or oracle == vocabulary.authority:
+            if self.options.against or oracle == vocabulary.judge:
                 raise
             self.report.notes.append(f"Left out: {error}")
             return False
@@ -239,11 +239,11 @@ class Check:
         options = self.options
         for name in options.vocabularies:
             self.progress.update(f"loading {name}")
-            spec = Spec(name, options.pattern, options.unicode)
+            spec = Spec(name, options.pattern, options.unicode, authority=options.authority)
             vocabulary = open_vocabulary(spec)
             against = options.against or (() if self.ports else libraries.applicable(vocabulary))
             # With no reference, the authority would only be compared with itself.
-            against = [o for o in against if vocabulary.reference or o != vocabulary.authority]
+            against = [o for o in against if vocabulary.reference or o != vocabulary.judge]
             if not self.ports and not against:
                 assert vocabulary.outline
                 raise CheckError(

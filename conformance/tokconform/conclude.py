@@ -173,9 +173,10 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
     if result.passing_stalls:
         yield "An answer that did not come in time came when it was asked for again."
+    yield from vocabulary.notes
     if vocabulary.outline:
         yield (
-            f"{vocabulary.authority} alone judges {vocabulary.name}, because "
+            f"{vocabulary.judge} alone judges {vocabulary.name}, because "
             f"{vocabulary.outline.reason}. Causes cannot be named."
         )
     if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):

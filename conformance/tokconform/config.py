@@ -13,6 +13,7 @@ from tokconform.storage import digest
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, PORT_KINDS
 from tokconform.toml_files import convert, read_toml
+from tokconform.vocabularies.authority import check_authority
 
 CONFIG = Path("tokconform.toml")
 FORMAT = 1
@@ -60,6 +61,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     case_from: str | None = None
     unicode: str | None = None
     pattern: str | None = None
+    authority: str | None = None
     shard: Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,5}/[1-9][0-9]{0,5}$")] | None = None
     scheduler: str | None = None
 
@@ -109,6 +111,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
         target = self.ports[0].flags if self.ports else ["--python", "MODULE:ATTR"]
         corpora = [word for name in self.corpus for word in ("--corpus", name)]
         rest = ["--level", self.level.value, "--baseline", self.baseline or ""]
+        rest += ["--authority", self.authority] if self.authority else []
         return ["tokconform", "check", *self.vocabularies, *target, *corpora, *rest]
 
 
@@ -165,6 +168,7 @@ def _check(options: Options) -> None:
     if len(options.ports) > 1 and (options.update_baseline or options.label):
         raise CheckError("--update-baseline and --label are about one port. Check each by itself.")
     libraries.check_names(options.against)
+    check_authority(options.authority)
     if (shard := options.shard_of) and shard[0] > shard[1]:
         raise CheckError(f"There is no shard {options.shard}. Count from 1/N to N/N.")
     if options.update_baseline:

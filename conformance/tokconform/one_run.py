@@ -32,6 +32,7 @@ from tokconform.run.workers import Workers, workers_for
 from tokconform.spool import Spool
 from tokconform.targets import TargetSpec
 from tokconform.vocabularies import Spec
+from tokconform.vocabularies.lint import cautions
 
 # A run that would take longer than this is cut short once the port has failed, since the exit
 # status is then settled. It is given a little time to find more, and to name what it found.
@@ -211,6 +212,7 @@ class OneRun:
         gaps = list(conclude.gaps(result, ruling, self.options.strict))
         run = conclude.filled(blank, result, findings, gaps)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
+        run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
         if self.options.baseline:
             run.notes += conclude.baseline_notes(run, ruling, setting.update_command)

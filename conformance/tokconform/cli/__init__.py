@@ -16,6 +16,7 @@ from tokconform.cli import (
     export,
     fuzz,
     init,
+    lint,
     listing,
     report,
     serve,
@@ -38,6 +39,7 @@ COMMANDS = {
     "init": init,
     "export": export,
     "diff-vocab": diff_vocab,
+    "lint": lint,
     "report": report,
     "list": listing,
 }

@@ -81,6 +81,7 @@ def command(
     ] = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
+    authority: flags.Authority = None,
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Run one of N shares; `report` merges them.")
     ] = None,

@@ -29,6 +29,7 @@ def command(
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
+    authority: flags.Authority = None,
 ) -> None:
     """Try fresh Hypothesis cases for a time, and save the findings as a corpus."""
     import secrets
@@ -48,7 +49,7 @@ def command(
             "interpreter": interpreter,
             "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
             "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
-            "pattern": pattern, "probes": False,
+            "pattern": pattern, "authority": authority, "probes": False,
         }
     )  # fmt: skip
     routes = [Route.TEXT] * 7 + [Route.RAW]

@@ -54,6 +54,7 @@ def _formats() -> None:
         for row in FORMATS.values()
     ]
     _table([("VOCABULARY", "EXPORT --AS", "IN A PORT'S COMMAND"), *rows])
+    print("{folder} stands for all of a model's tokenizer and configuration files.")
     print(f"\nUnicode tables, for export --as: {', '.join(unicode_export.WRITERS)}.")
     print(f"Test vectors, for export --as: {', '.join(VECTOR_FORMATS)}.")
     print(f"Corpora, for --corpus-format: {', '.join(CORPUS_FORMATS)}.")
@@ -66,7 +67,9 @@ def _vocabularies() -> None:
 
     sizes = {name: FAMILIES[name].size + len(FAMILIES[name].specials) for name in ENCODINGS}
     _table([(name, f"{size:,} tokens") for name, size in sizes.items()])
-    print("\nAlso any hub ID (org/model[@revision]), and any local vocabulary file or folder.")
+    print(
+        "\nAlso any hub ID (org/model[/path][@revision]), and any local vocabulary file or folder."
+    )
     print(f"Names for --pattern: {', '.join(FAMILIES)}.")
     print("\nProbe vocabularies, for a port whose command takes a vocabulary file:")
     _table([(f"  {name}", probe.shows) for name, probe in PROBES.items()])

@@ -18,7 +18,7 @@ class ReferenceSource(Source):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary)
-        self.name = vocabulary.authority
+        self.name = vocabulary.judge
         self.authority = LibrarySource(vocabulary)
         self.reference = as_target(vocabulary.require_reference("A comparison of libraries"))
 

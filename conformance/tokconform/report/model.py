@@ -121,6 +121,7 @@ class Finding(Struct, kw_only=True):
     message: str = ""  # the port's own words, for an error or a crash
     explanations: list[Cause] = []
     reference_is_wrong: bool = False  # the authority sides with the target
+    same_as: str = ""  # another of the model's libraries, which answers as the target does
     alignment: list[Span] = []  # around the first difference; empty for decoding
     trace: list[TraceStep] = []
     ranges: list[tuple[int, int]] = []  # code points, ends included, that are treated wrongly
@@ -247,14 +248,16 @@ class Report(Struct, kw_only=True):
     @property
     def status(self) -> int:
         """The exit status: 0 conforms, 1 diverges, 2 could not be checked."""
+        if self.strict and any(run.cautions for run in self.runs):
+            return 2  # a port can be neither passed nor blamed by answers that are in doubt
         if not all(run.conforms for run in self.runs):
             return 1
         real = [run for run in self.runs if run.probe_of is None]
         # A shard may be dealt no case of a run; the merged report is held to every run.
         idle = [run for run in real if not run.judged and (run.gaps or not self.shard)]
-        doubts = any(run.cautions for run in real) or not any(run.judged for run in self.runs)
+        empty = not any(run.judged for run in self.runs)
         cut_short = any(gap.status == 2 for run in self.runs for gap in run.gaps)
-        unchecked = idle or not real or self.interrupted or cut_short or (self.strict and doubts)
+        unchecked = idle or not real or self.interrupted or cut_short or (self.strict and empty)
         return 2 if unchecked else 0
 
 

@@ -15,7 +15,8 @@ from tokconform.targets.process import Process
 from tokconform.targets.python import BorrowedTokenizer, host_command
 from tokconform.vocabularies import PLACEHOLDERS, Vocabulary
 
-_PLACEHOLDER = re.compile("|".join(map(re.escape, ["{name}", *PLACEHOLDERS])))
+_MARKS = ("{name}", "{folder}", *PLACEHOLDERS)
+_PLACEHOLDER = re.compile("|".join(map(re.escape, _MARKS)))
 _LIKE_A_PLACEHOLDER = re.compile(
     r"(?<!\$)(?<!\\[pP])\{[A-Za-z][\w.-]*\}"
 )  # but not ${HOME} or \p{L}
@@ -52,11 +53,11 @@ class TargetSpec:
     @property
     def warnings(self) -> list[str]:
         """Braces may be meant for the port's own command, so an unknown placeholder is no error."""
-        known, found = ["{name}", *PLACEHOLDERS], _LIKE_A_PLACEHOLDER.findall(self.name)
+        found = _LIKE_A_PLACEHOLDER.findall(self.name)
         warnings = []
         for mark in dict.fromkeys(found if self.kind.takes_files else ()):
-            if mark not in known:
-                close = get_close_matches(mark.lower(), known, n=1)
+            if mark not in _MARKS:
+                close = get_close_matches(mark.lower(), _MARKS, n=1)
                 hint = f"Did you mean {close[0]}?" if close else "See `tokconform list formats`."
                 warnings.append(f"{mark} is no placeholder, so the port gets it as it is. {hint}")
         return warnings
@@ -100,6 +101,8 @@ def _words(command: str, vocabulary: Vocabulary) -> list[str]:
     def fill(mark: re.Match[str]) -> str:
         if mark[0] == "{name}":  # a probe stands in for its parent, pattern and all
             return vocabulary.probe_of or vocabulary.name
+        if mark[0] == "{folder}":
+            return str(vocabulary.whole_folder())
         format_name, index = PLACEHOLDERS[mark[0]]
         return str(vocabulary.files(format_name)[index])
 

@@ -5,6 +5,7 @@ from typing import Any
 from tokconform.operations import Op
 from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.vocabularies import Vocabulary
+from tokconform.vocabularies.derived import renumbered
 from tokref import formats
 
 
@@ -15,9 +16,11 @@ def applies(vocabulary: Vocabulary) -> bool:
 def load(vocabulary: Vocabulary) -> LibraryTarget:
     import sentencepiece
 
-    native = vocabulary.source and vocabulary.source.format == "sentencepiece"
     foreign = vocabulary.authority != "sentencepiece"
-    if path := vocabulary.sibling("sentencepiece") if native or foreign else None:
+    path = vocabulary.followed_as("sentencepiece")
+    if foreign and (beside := vocabulary.sibling("sentencepiece")):
+        path = renumbered(beside, vocabulary.ids)
+    if path:
         proto = path.read_bytes()
     else:
         reference = vocabulary.require_reference("Converting to a SentencePiece model")

@@ -7,6 +7,7 @@ from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.targets.libraries.tiktoken import ranks_and_pattern
 from tokconform.targets.python.adapt import transformers_operations
 from tokconform.vocabularies import Vocabulary
+from tokconform.vocabularies.derived import load_with_transformers
 from tokref import Tokenizer
 from tokref.formats.ranks import serialize
 
@@ -20,13 +21,9 @@ def applies(vocabulary: Vocabulary) -> bool:
 
 
 def load(vocabulary: Vocabulary) -> LibraryTarget:
-    import transformers
-
     if folder := vocabulary.folder():
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            str(folder), trust_remote_code=False, local_files_only=True
-        )
-        return LibraryTarget(transformers_operations(tokenizer))
+        return LibraryTarget(transformers_operations(load_with_transformers(folder)))
+    import transformers
     from transformers.convert_slow_tokenizer import TikTokenConverter
 
     # What transformers' convert_tiktoken_to_fast does, less its detour through blobfile.
