@@ -11,7 +11,7 @@ from tokconform.baseline.ruling import Ruling, Unexcused
 from tokconform.cases.sweep import choose_probes
 from tokconform.diagnose import Diagnosis
 from tokconform.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
-from tokconform.operations import Op
+from tokconform.operations import DERIVED_OPS, Op
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
 from tokconform.report.model import Data, Divergence, Finding, Run, Unjudged, output_of
@@ -21,7 +21,13 @@ from tokconform.run.unit import Failure
 from tokconform.vocabularies import Vocabulary
 
 
-def filled(blank: Run, result: RunResult, findings: Iterable[Finding], gaps: list[Unjudged]) -> Run:
+def filled(
+    blank: Run,
+    vocabulary: Vocabulary,
+    result: RunResult,
+    findings: Iterable[Finding],
+    gaps: list[Unjudged],
+) -> Run:
     """`blank` says what was to be run on what, with all its corpora under `never_ran`."""
     corpora: dict[str, Counter[Verdict]] = defaultdict(Counter)
     scripts: dict[str, Counter[Verdict]] = defaultdict(Counter)
@@ -47,7 +53,7 @@ def filled(blank: Run, result: RunResult, findings: Iterable[Finding], gaps: lis
             name for name in blank.never_ran if not any(v.judges for v in corpora.get(name, ()))
         ],
         operations=list(result.operations),
-        unchecked=_unchecked(result, bool(blank.probe_of)),
+        unchecked=_unchecked(result, vocabulary),
         corpora={name: dict(counts) for name, counts in corpora.items()},
         scripts={name: dict(counts) for name, counts in sorted(scripts.items()) if name},
         undefined=dict(undefined),
@@ -123,10 +129,29 @@ def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Fin
     )
 
 
-def _unchecked(result: RunResult, probe: bool) -> list[str]:
+def _matters(op: Op, vocabulary: Vocabulary) -> bool:
+    """Whether a port that does not offer the operation is told so.
+
+    A model whose texts get a closing token reads them whole, to tag, rank or embed them. The
+    models that continue a text have little use for the derived operations.
+    """
+    if op not in DERIVED_OPS:
+        return True
+    reference = vocabulary.reference
+    if not (reference and reference.wrapper[1]):
+        return False
+    if op is Op.ENCODE_OFFSETS:
+        return vocabulary.authority == "tokenizers"
+    return op is not Op.ENCODE_PAIR or reference.pairing.pair is not None
+
+
+def _unchecked(result: RunResult, vocabulary: Vocabulary) -> list[str]:
+    probe = vocabulary.probe_of
     declined = {fate.op for fate in result.fates if fate.verdict is Verdict.UNSUPPORTED}
     only_declined = sorted(declined - result.judged_ops) if result.judged and not probe else []
-    not_offered = [op.value for op in Op if op not in result.operations]
+    not_offered = [
+        op.value for op in Op if op not in result.operations and _matters(op, vocabulary)
+    ]
     return [*not_offered, *["raw"] * (not result.raw), *(op.value for op in only_declined)]
 
 

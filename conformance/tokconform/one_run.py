@@ -210,7 +210,7 @@ class OneRun:
         for finding in findings:
             finding.reproduce = reproduce.command(finding, job.spec, job.target, self.options)
         gaps = list(conclude.gaps(result, ruling, self.options.strict))
-        run = conclude.filled(blank, result, findings, gaps)
+        run = conclude.filled(blank, vocabulary, result, findings, gaps)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
         run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))

@@ -5,14 +5,18 @@ passes is one comparison of bytes. An operation is one row of `Op`. A row names 
 `Output`, which say how its request and its answer are spelled, measured and taken apart.
 """
 
+import json
 import operator
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from enum import StrEnum
+from itertools import chain
 from typing import Any
 
 from msgspec.json import Decoder, encode
+
+LARGEST_LIMIT = 2**31 - 1  # so that any port can read one
 
 _decode_ids = Decoder(list[int]).decode
 
@@ -49,6 +53,18 @@ class Input(ABC):
         """What a Python method of the operation's name is called with."""
 
     @abstractmethod
+    def spell(self, *arguments: Any) -> bytes:
+        """The reverse of `arguments`."""
+
+    def texts(self, data: bytes) -> list[bytes]:
+        """The texts in an input that are to be encoded."""
+        return []
+
+    def limit(self, data: bytes) -> int:
+        """The most IDs that the answer may have. 0 is no limit."""
+        return 0
+
+    @abstractmethod
     def atoms(self, data: bytes) -> list[bytes]:
         """The smallest parts of an input, which shrinking deletes one by one."""
 
@@ -61,7 +77,7 @@ class _Text(Input):
     """Text, as UTF-8 that need not be well-formed."""
 
     unit = "byte"
-    fields = ("text",)
+    fields: tuple[str, ...] = ("text",)
     longest_reply = 64
 
     def size(self, data: bytes) -> int:
@@ -76,12 +92,53 @@ class _Text(Input):
     def arguments(self, data: bytes) -> tuple[Any, ...]:
         return (data.decode(),)
 
+    def spell(self, *arguments: Any) -> bytes:
+        return str.encode(*arguments)
+
+    def texts(self, data: bytes) -> list[bytes]:
+        return [data]
+
     def atoms(self, data: bytes) -> list[bytes]:
         text = data.decode(errors="surrogateescape")
         return [char.encode(errors="surrogateescape") for char in text]
 
     def join(self, atoms: Iterable[bytes]) -> bytes:
         return b"".join(atoms)
+
+
+class _LimitedTexts(_Text):
+    """Well-formed texts and then a limit, as a JSON array. A request puts the limit first."""
+
+    def __init__(self, count: int) -> None:
+        self.fields = ("number", *["text"] * count)
+
+    def size(self, data: bytes) -> int:
+        return sum(map(len, self.texts(data)))
+
+    def to_wire(self, data: bytes) -> bytes:
+        return b" ".join([b"%d" % self.limit(data), *map(TEXT.to_wire, self.texts(data))])
+
+    def from_wire(self, line: bytes) -> bytes:
+        limit, *words = line.split()
+        texts = []
+        while words:
+            size = int(words.pop(0))
+            texts.append(bytes.fromhex(words.pop(0).decode()).decode() if size and words else "")
+        return self.spell(*texts, int(limit))
+
+    def arguments(self, data: bytes) -> tuple[Any, ...]:
+        return tuple(json.loads(data))
+
+    def spell(self, *arguments: Any) -> bytes:
+        if len(arguments) != len(self.fields) or not 0 <= arguments[-1] <= LARGEST_LIMIT:
+            raise ValueError("the number of texts or the limit is wrong")
+        return json.dumps(arguments, ensure_ascii=False).encode()
+
+    def texts(self, data: bytes) -> list[bytes]:
+        return [text.encode() for text in self.arguments(data)[:-1]]
+
+    def limit(self, data: bytes) -> int:
+        return int(data[data.rindex(b" ") : -1])
 
 
 class _IdList(Input):
@@ -103,6 +160,9 @@ class _IdList(Input):
     def arguments(self, data: bytes) -> tuple[Any, ...]:
         return (parse_ids(data),)
 
+    def spell(self, *arguments: Any) -> bytes:
+        return spell_ids(*arguments)
+
     def atoms(self, data: bytes) -> list[bytes]:
         return data.split()
 
@@ -112,6 +172,8 @@ class _IdList(Input):
 
 class Output(ABC):
     """What an operation gives, and how `Answer.payload` holds it."""
+
+    columns: tuple[str, ...] = ()  # the numbers that it has for each token; none if it is bytes
 
     @abstractmethod
     def from_wire(self, payload: bytes) -> bytes:
@@ -124,6 +186,8 @@ class Output(ABC):
 
 class _Ids(Output):
     """IDs, as `spell_ids` writes them."""
+
+    columns: tuple[str, ...] = ("ID",)
 
     INTEGER = re.compile(rb"-?\d{1,19}")
     PADDED = re.compile(rb" 0[0-9]")
@@ -147,6 +211,28 @@ class _Ids(Output):
         if isinstance(result, str | Mapping) or result is None:
             raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
         return spell_ids(map(operator.index, result))
+
+
+class _Rows(_Ids):
+    """Several numbers for each token, all in one row of `spell_ids`."""
+
+    def __init__(self, *columns: str) -> None:
+        self.columns = columns
+
+    def from_wire(self, payload: bytes) -> bytes:
+        spelled = super().from_wire(payload)
+        if (count := ID_LIST.size(spelled)) % len(self.columns):
+            raise ValueError(f"{count} numbers, where each token needs {' '.join(self.columns)}")
+        return spelled
+
+    def from_python(self, result: Any, trusted: bool) -> bytes:
+        rows = result if trusted else list(result)
+        if not (trusted or all(isinstance(r, Sized) and len(r) == len(self.columns) for r in rows)):
+            raise TypeError(f"each token must be a tuple ({', '.join(self.columns)})")
+        return super().from_python(chain.from_iterable(rows), trusted)
+
+    def rows(self, payload: bytes) -> list[tuple[int, ...]]:
+        return list(zip(*[iter(parse_ids(payload))] * len(self.columns), strict=True))
 
 
 class _Bytes(Output):
@@ -176,7 +262,9 @@ def _quoted(data: bytes) -> str:
 
 
 TEXT, ID_LIST = _Text(), _IdList()
+LIMITED_TEXT, LIMITED_PAIR = _LimitedTexts(1), _LimitedTexts(2)
 IDS, BYTES = _Ids(), _Bytes()
+SPANS, TYPED_IDS = _Rows("ID", "START", "END"), _Rows("ID", "TYPE")
 
 
 class Route(StrEnum):
@@ -185,7 +273,12 @@ class Route(StrEnum):
     SPECIAL = "special"  # every operation that encodes a text
     TEXT = "text"  # only the first of those that is offered
     RAW = "raw"  # ill-formed UTF-8: as TEXT, but only for a target that says `raw`
-    IDS = "ids"  # every operation that decodes
+    IDS = "ids"  # every operation that decodes all of its IDs
+    # Each of these is one operation's own.
+    OFFSETS = "offsets"
+    TRUNCATED = "truncated"
+    PAIR = "pair"
+    PLAIN = "plain"
 
     def ops(self, offered: Iterable["Op"], raw: bool) -> list["Op"]:
         if self is Route.RAW and not raw:
@@ -204,11 +297,17 @@ class Op(StrEnum):
     DECODE = "decode", ID_LIST, BYTES, Route.IDS
     DECODE_TEXT = "decode_text", ID_LIST, BYTES, Route.IDS
     DECODE_STREAM = "decode_stream", ID_LIST, BYTES, Route.IDS
+    ENCODE_OFFSETS = "encode_offsets", TEXT, SPANS, Route.OFFSETS
+    ENCODE_TRUNCATED = "encode_truncated", LIMITED_TEXT, IDS, Route.TRUNCATED
+    ENCODE_PAIR = "encode_pair", LIMITED_PAIR, TYPED_IDS, Route.PAIR
+    DECODE_PLAIN = "decode_plain", ID_LIST, BYTES, Route.PLAIN
 
     takes: Input
     gives: Output
     route: Route
     takes_text: bool  # its input is one text, and nothing else
+    takes_ids: bool
+    takes_limit: bool
     gives_ids: bool  # its answer is IDs, and nothing else
 
     def __new__(cls, name: str, *row: Any) -> "Op":
@@ -216,4 +315,10 @@ class Op(StrEnum):
         op._value_ = name
         op.takes, op.gives, op.route = row
         op.takes_text, op.gives_ids = op.takes is TEXT, op.gives is IDS
+        op.takes_ids = op.takes is ID_LIST
+        op.takes_limit = isinstance(op.takes, _LimitedTexts)
         return op
+
+
+# These build on what another operation gives, and so inherit its bugs.
+DERIVED_OPS = (Op.ENCODE_OFFSETS, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR, Op.DECODE_PLAIN)

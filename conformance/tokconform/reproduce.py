@@ -4,7 +4,7 @@ import os
 
 from tokconform.config import Options
 from tokconform.model import Gap, Stage, Verdict
-from tokconform.report.model import Finding
+from tokconform.report.model import Data, Finding
 from tokconform.targets import TargetSpec
 from tokconform.vocabularies import Spec
 
@@ -22,8 +22,7 @@ def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) 
     needs_run = finding.stage is Stage.STATE or finding.key in (Gap.TOO_SLOW, Gap.PROBE_CRASHED)
     if len(data) <= LONGEST_IN_COMMAND and not needs_run:
         name = f"{spec.name}/probe:{spec.probe}" if spec.probe else spec.name
-        given = ["--hex", data.hex()] if op.takes_text else ["--ids", data.decode()]
-        return ["tokconform", "explain", name, *given, "--op", op.value, *flags]
+        return ["tokconform", "explain", name, *_given(finding.input), "--op", op.value, *flags]
     check = ["tokconform", "check", spec.name, *flags]
     out = ["--out", os.path.join(options.out, RERUN)] if options.out else []
     if not needs_run:
@@ -36,6 +35,14 @@ def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) 
         corpora, out = ("lengths",), [*out, "--strict"]
     chosen = [word for name in corpora for word in ("--corpus", name)]
     return [*check, *chosen, *_flags(options, SELECTION), *out]
+
+
+def _given(data: Data) -> list[str]:
+    """An input, as `explain` takes it."""
+    if data.hex is None:
+        return ["--ids", data.raw.decode()]
+    second = [] if data.second is None else ["--second-hex", data.second]
+    return ["--hex", data.hex, *second, *(["--limit", str(data.limit)] if data.limit else [])]
 
 
 def _flags(options: Options, names: tuple[str, ...]) -> list[str]:

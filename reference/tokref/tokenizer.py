@@ -137,7 +137,7 @@ class Tokenizer:
 
     def encode_truncated(self, text: str, limit: int) -> list[int]:
         """As `encode_wrapped`, cut on the right to `limit` IDs. The wrapper counts, and is kept."""
-        room = self.post_processor.room(limit, sum(map(len, self.wrapper)), 1)
+        room = self.post_processor.room(limit, self.wrapper_size(pair=False), 1)
         return self.wrap(self.post_processor.cut(self.encode_special(text), room))
 
     def encode_pair(self, first: str, second: str, limit: int = 0) -> list[tuple[int, int]]:
@@ -184,6 +184,12 @@ class Tokenizer:
         """The post-processor for pairs. Where nothing wraps a text, nothing wraps two."""
         unwrapped = self.post_processor.pair is None and not any(self.wrapper) and not self.declared
         return replace(self.post_processor, pair=BARE_PAIR) if unwrapped else self.post_processor
+
+    def wrapper_size(self, pair: bool) -> int:
+        """How many tokens are added to one text, or to two."""
+        if pair:
+            return sum(isinstance(slot.holds, int) for slot in self.pairing.pair or ())
+        return sum(map(len, self.wrapper))
 
     def model_spelling(self, token_id: int) -> str:
         """The model's own token with this ID, even if an added token has the ID too."""

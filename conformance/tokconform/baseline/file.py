@@ -50,8 +50,8 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     @property
     def example_data(self) -> bytes | None:
         if isinstance(self.example, str):
-            return self.example.encode() if self.op.takes_text else None
-        return None if self.example is None or self.op.takes_text else spell_ids(self.example)
+            return None if self.op.takes_ids else self.example.encode()
+        return spell_ids(self.example) if self.example is not None and self.op.takes_ids else None
 
 
 class Coverage(Struct, kw_only=True, omit_defaults=True):

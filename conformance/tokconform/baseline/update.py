@@ -125,7 +125,7 @@ def _entry(
     entry = Entry(vocabulary=vocabulary, oracle=oracle, cause=cause, finding=finding)
     if found and len(data := found.input.raw) <= LONGEST_EXAMPLE and well_formed(data):
         entry.op = found.op
-        entry.example = data.decode() if found.op.takes_text else found.input.ids
+        entry.example = found.input.ids if found.op.takes_ids else data.decode()
     entry.level = None if cause and entry.example is not None else level
     return entry
 

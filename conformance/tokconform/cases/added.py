@@ -40,7 +40,7 @@ def added_tokens(context: Context) -> Iterator[Recipe]:
     yield Recipe("each", Level.STANDARD, partial(_each, tokens), Route.SPECIAL)
 
 
-def _representatives(tokens: Sequence[AddedToken]) -> list[AddedToken]:
+def representatives(tokens: Sequence[AddedToken]) -> list[AddedToken]:
     """All of a few tokens; of many, the ends of the list and one for each set of flags."""
     if len(tokens) <= 24:
         return list(tokens)
@@ -65,7 +65,7 @@ def _neighbours(tokens: Sequence[AddedToken]) -> Iterator[Case]:
         yield text_case(text, f"plain/{index}", "wrapper tokens that are missing or doubled")
     for index, text in enumerate(FOREIGN):
         yield text_case(f"a{text}b", f"foreign/{index}", "another vocabulary's special tokens")
-    chosen = _representatives(tokens)
+    chosen = representatives(tokens)
     for token in chosen:
         for index, frame in enumerate(FRAMES):
             yield text_case(frame.replace("@", token.content), f"{token.id}/beside/{index}", HUNTS)
@@ -92,7 +92,7 @@ def _typos(context: Context) -> Iterator[Case]:
     """Each character in turn is wrong, for a port that compares only some, or parses a number."""
     typos = (
         (f"{token.id}/typo/{at}", f"{token.content[:at]}{typo}{token.content[at + 1 :]}\n")
-        for token in _representatives(context.vocabulary.added)
+        for token in representatives(context.vocabulary.added)
         for at, char in enumerate(token.content[:64])
         for typo in (["1", "9", f"0{char}", f"{char}99"] if char.isdigit() else ["q"])
     )

@@ -7,9 +7,12 @@ from tokconform.cases import characters, everyday, frozen, live
 from tokconform.cases.added import added_tokens
 from tokconform.cases.decoding import decoding
 from tokconform.cases.lengths import lengths
+from tokconform.cases.limits import pairs, truncation
 from tokconform.cases.mosaics import mosaics
 from tokconform.cases.multilingual import multilingual
 from tokconform.cases.normalization import normalization
+from tokconform.cases.offsets import offsets
+from tokconform.cases.plain import plain
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.repeats import repeats
 from tokconform.cases.short import short
@@ -48,6 +51,10 @@ CORPORA = {
     "words": Corpus(words, "WordPiece and Unigram: word lengths, unknown runs, near ties"),
     "mosaics": Corpus(mosaics, "runs of unlike classes, added tokens and IDs, joined at random"),
     "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
+    "offsets": Corpus(offsets, "spans of wide, split, expanded, composed and deleted characters"),
+    "truncation": Corpus(truncation, "limits at, below and above the length of each text"),
+    "text-pairs": Corpus(pairs, "two texts: empty, awkward, and of each length under each limit"),
+    "plain-decoding": Corpus(plain, "IDs to decode, with special tokens to skip in each place"),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),
     "multilingual": Corpus(multilingual, "real passages in over 700 languages"),

@@ -14,7 +14,7 @@ HUNTS = "any mistake that real text in this language shows"
 
 
 def multilingual(context: Context) -> Iterator[Recipe]:
-    yield Recipe("scripts", Level.QUICK, _one_a_script)
+    yield Recipe("scripts", Level.QUICK, one_a_script)
     for part in range(PARTS):
         yield Recipe(f"languages-{part}", Level.STANDARD, partial(_languages, part))
 
@@ -36,7 +36,7 @@ def passages_in(path: Path) -> tuple[str, dict[str, str]]:
     return language.script, {name: text for name, text in fields if text}
 
 
-def _one_a_script() -> Iterator[Case]:
+def one_a_script() -> Iterator[Case]:
     by_script = {path.stem.rpartition("_")[2]: path for path in language_files()}
     for path in by_script.values():
         script, passages = passages_in(path)

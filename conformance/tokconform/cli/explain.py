@@ -1,17 +1,37 @@
 """tokconform explain"""
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tokconform.cli import flags
-from tokconform.model import Answer, CheckError, Verdict, verdict_of
-from tokconform.operations import Op, spell_ids
+from tokconform.model import Answer, CheckError, Verdict, verdict_of, well_formed
+from tokconform.operations import (
+    ID_LIST,
+    LARGEST_LIMIT,
+    LIMITED_PAIR,
+    LIMITED_TEXT,
+    SPANS,
+    TEXT,
+    TYPED_IDS,
+    Input,
+    Op,
+    spell_ids,
+)
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary
+    from tokref import Tokenizer
+
+GIVEN_AS: dict[Input, str] = {
+    TEXT: "TEXT or --hex",
+    ID_LIST: "--ids",
+    LIMITED_TEXT: "TEXT or --hex, and --limit",
+    LIMITED_PAIR: "TEXT or --hex, and --second or --second-hex",
+}
 
 
 def command(
@@ -23,8 +43,22 @@ def command(
         str | None, typer.Option("--hex", metavar="HEX", help="The text, as UTF-8 in hex.")
     ] = None,
     ids: Annotated[str | None, typer.Option(metavar="'N N...'", help="IDs to decode.")] = None,
+    second: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The second text of a pair.")
+    ] = None,
+    second_hex: Annotated[
+        str | None, typer.Option(metavar="HEX", help="The second text, as UTF-8 in hex.")
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=LARGEST_LIMIT, help="Cut to this many IDs."),
+    ] = None,
     op: Annotated[
-        Op | None, typer.Option(help="[default: encode_special or decode, or what the port offers]")
+        Op | None,
+        typer.Option(
+            metavar="OPERATION",
+            help="By default, encode_special or decode, or what the port offers.",
+        ),
     ] = None,
     port: flags.Port = None,
     python: flags.Python = None,
@@ -42,9 +76,11 @@ def command(
     from tokconform.targets.kinds import LIBRARY
     from tokconform.vocabularies import Spec, open_vocabulary
 
-    data, encoding = _input(text, hex_text, ids)
-    if op and op.takes_text != encoding:
-        raise CheckError(f"--op {op} takes {'TEXT or --hex' if op.takes_text else '--ids'}.")
+    data, takes = _input(text, hex_text, ids)
+    if (second, second_hex, limit) != (None, None, None):
+        data, takes = _with_limit(data, takes, second, second_hex, limit or 0)
+    if op and op.takes is not takes:
+        raise CheckError(f"--op {op} takes {GIVEN_AS[op.takes]}.")
     options = make_options(
         {
             "port": port,
@@ -62,8 +98,8 @@ def command(
     opened = open_vocabulary(
         Spec(name, pattern, unicode, probe or None, formats if probe else (), authority)
     )
-    preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op] if encoding else list(Op)
-    preferred = [candidate for candidate in preferred if candidate.takes_text == encoding]
+    preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op]
+    preferred = [candidate for candidate in preferred if candidate.takes is takes]
     answers = []
     for spec in specs:
         with closing(spec.open(opened, options.timeout)) as target:
@@ -73,24 +109,37 @@ def command(
     op = preferred[0]
     (expected,) = source_for(opened).expect(op, [data])
     _print_stages(opened, op, data)
-    _print_answer(opened, "expected", op, expected)
+    _print_answer(opened, "expected", op, data, expected)
     verdicts = [verdict_of(expected, answer) for answer in answers]
     for spec, answer, verdict in zip(specs, answers, verdicts, strict=True):
-        _print_answer(opened, spec.name if spec.kind.is_library else "port", op, answer)
+        _print_answer(opened, spec.name if spec.kind.is_library else "port", op, data, answer)
         _print_verdict(opened, op, expected, answer, verdict)
     raise typer.Exit(int(any(verdict.fails for verdict in verdicts)))
 
 
-def _input(text: str | None, hex_text: str | None, ids: str | None) -> tuple[bytes, bool]:
-    """The case's data, and whether it is to be encoded."""
+def _input(text: str | None, hex_text: str | None, ids: str | None) -> tuple[bytes, Input]:
+    """The case's data, and what kind of input that is."""
     if [text, hex_text, ids].count(None) != 2:
         raise CheckError("Give exactly one of TEXT, --hex and --ids.")
     try:
         if ids is not None:
-            return spell_ids(map(int, ids.strip("[]").replace(",", " ").split())), False
-        return os.fsencode(text) if text is not None else bytes.fromhex(hex_text or ""), True
+            return spell_ids(map(int, ids.strip("[]").replace(",", " ").split())), ID_LIST
+        return os.fsencode(text) if text is not None else bytes.fromhex(hex_text or ""), TEXT
     except ValueError:
         raise CheckError("--hex takes two hex digits a byte, and --ids takes integers.") from None
+
+
+def _with_limit(
+    first: bytes, takes: Input, second: str | None, second_hex: str | None, limit: int
+) -> tuple[bytes, Input]:
+    if takes is not TEXT or None not in (second, second_hex):
+        raise CheckError("--limit, and one of --second and --second-hex, go with TEXT or --hex.")
+    paired = (second, second_hex) != (None, None)
+    texts = [first, _input(second, second_hex, None)[0]] if paired else [first]
+    if not all(map(well_formed, texts)):
+        raise CheckError("A pair, or a text with a limit, must be well-formed UTF-8.")
+    takes = LIMITED_PAIR if paired else LIMITED_TEXT
+    return takes.spell(*map(bytes.decode, texts), limit), takes
 
 
 def _row(label: str, text: str) -> None:
@@ -98,39 +147,63 @@ def _row(label: str, text: str) -> None:
 
 
 def _print_stages(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
-    from tokconform.model import well_formed
     from tokconform.report.text import one_line, show_text
 
     _row("operation", op.value)
-    _row(
-        "input", f"{show_text(data, 400)}  ({len(data)} bytes)" if op.takes_text else data.decode()
-    )
+    if op.takes_ids:
+        _row("input", data.decode())
+    for label, text in zip(("input", "second"), op.takes.texts(data), strict=False):
+        _row(label, f"{show_text(text, 400)}  ({len(text)} bytes)")
+        if vocabulary.reference and well_formed(text):
+            _print_trace(vocabulary.reference, op, text)
+    if op.takes_limit:
+        _row("limit", str(op.takes.limit(data) or "none"))
     if vocabulary.outline:
         _row("stages", f"not shown: {one_line(vocabulary.outline.reason)}")
-    elif vocabulary.reference and op.takes_text and well_formed(data):
-        trace = vocabulary.reference.trace(data.decode(), special=op is not Op.ENCODE)
-        for stage, parts in list(trace._asdict().items())[: 5 if op is Op.ENCODE_WRAPPED else 4]:
-            shown = (
-                f"{part.offset}:{show_text(part.data)}{'' if part.id is None else f'={part.id}'}"
-                for part in parts
-            )
-            _row(stage.replace("_", " "), " ".join(shown))
-        sources = ((part.id, *part.source) for part in trace.merge if part.source)
-        shown = (f"{n}@{start}-{end}:{show_text(data[start:end])}" for n, start, end in sources)
-        _row("from bytes", " ".join(shown))
 
 
-def _print_answer(vocabulary: "Vocabulary", label: str, op: Op, answer: Answer) -> None:
+def _print_trace(reference: "Tokenizer", op: Op, text: bytes) -> None:
+    from tokconform.report.text import show_text
+
+    trace = reference.trace(text.decode(), special=op is not Op.ENCODE)
+    for stage, parts in list(trace._asdict().items())[: 5 if op is Op.ENCODE_WRAPPED else 4]:
+        shown = (
+            f"{part.offset}:{show_text(part.data)}{'' if part.id is None else f'={part.id}'}"
+            for part in parts
+        )
+        _row(stage.replace("_", " "), " ".join(shown))
+    _row("from bytes", _sources(text, ((p.id, *p.source) for p in trace.merge if p.source)))
+
+
+def _sources(text: bytes, rows: Iterable[Sequence[Any]]) -> str:
+    """Each ID with its span, and the text in that."""
+    from tokconform.report.text import show_text
+
+    return " ".join(f"{n}@{a}-{b}:{show_text(text[max(a, 0) : max(b, 0)])}" for n, a, b in rows)
+
+
+def _print_answer(
+    vocabulary: "Vocabulary", label: str, op: Op, data: bytes, answer: Answer
+) -> None:
     from tokconform.report.text import one_line, show_text
+
+    def print_tokens(ids: list[int]) -> None:
+        tokens = vocabulary.tokens
+        _row("", " ".join(show_text(tokens[n]) if n in tokens else "?" for n in ids))
 
     if not answer.ok:
         _row(label, f"{answer.status}: {one_line(answer.message)}".removesuffix(": "))
+    elif op.gives is SPANS:
+        _row(label, _sources(data, SPANS.rows(answer.payload)) or "no IDs")
+    elif op.gives is TYPED_IDS:
+        typed = (f"{n}:{type_id}" for n, type_id in TYPED_IDS.rows(answer.payload))
+        _row(label, " ".join(typed) or "no IDs")
+        print_tokens(answer.ids[::2])
     elif not op.gives_ids:
         _row(label, show_text(answer.data, 400))
     else:
-        tokens = vocabulary.tokens
         _row(label, answer.payload.decode() or "no IDs")
-        _row("", " ".join(show_text(tokens[n]) if n in tokens else "?" for n in answer.ids))
+        print_tokens(answer.ids)
 
 
 def _print_verdict(

@@ -11,6 +11,7 @@ import typer
 
 from tokconform.cli import flags
 from tokconform.model import CheckError, Level
+from tokconform.operations import Op
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary
@@ -45,6 +46,14 @@ def command(
     level: Annotated[
         Level | None, typer.Option(help="For vectors: how many cases. By default, quick.")
     ] = None,
+    op: Annotated[
+        list[Op] | None,
+        typer.Option(
+            metavar="OPERATION",
+            help="For vectors: only this operation. Repeatable. By default, encode, "
+            "encode_special, encode_wrapped, decode and decode_text.",
+        ),
+    ] = None,
     authority: flags.Authority = None,
 ) -> None:
     """Write a vocabulary in another format, its Unicode tables, or test vectors."""
@@ -63,6 +72,8 @@ def command(
         raise CheckError("No vocabulary file holds a Unicode version. Leave out --unicode.")
     if level and format_name not in VECTOR_FORMATS:
         raise CheckError("Only test vectors have a level. Leave out --level.")
+    if op and format_name not in VECTOR_FORMATS:
+        raise CheckError("Only test vectors have operations. Leave out --op.")
     several_files = format_name in formats.WRITERS and formats.FORMATS[format_name].placeholders[1:]
     if several_files and out.exists() and not out.is_dir():
         raise CheckError(f"{out} is a file, and {format_name} is several files. Name a folder.")
@@ -72,7 +83,7 @@ def command(
     vocabulary = open_vocabulary(Spec(name, pattern, unicode, authority=authority))
     _spare_source(vocabulary, out)
     if format_name in VECTOR_FORMATS:
-        lines = _vectors(vocabulary, format_name, out, level or Level.QUICK)
+        lines = _vectors(vocabulary, format_name, out, level or Level.QUICK, op or [])
     elif format_name in formats.WRITERS:
         lines = _vocabulary(vocabulary, format_name, out)
     else:
@@ -151,12 +162,15 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
         yield "The tables hold the normalizer's classes, but not what it maps characters to."
 
 
-def _vectors(vocabulary: "Vocabulary", format_name: str, out: Path, level: Level) -> Iterator[str]:
+def _vectors(
+    vocabulary: "Vocabulary", format_name: str, out: Path, level: Level, ops: list[Op]
+) -> Iterator[str]:
     from tokconform.cases.files import write_vectors
     from tokconform.expected.vectors import vector_cases
     from tokconform.report.text import counted
 
-    written = write_vectors(format_name, out, vocabulary.name, vector_cases(vocabulary, level))
+    cases = vector_cases(vocabulary, level, ops)
+    written = write_vectors(format_name, out, vocabulary.name, cases)
     yield f"Wrote {' and '.join(map(str, written.paths))}: {counted(written.count, 'vector')}."
     for reason, count in written.skipped.items():
         yield f"Skipped {counted(count, 'case')}: {reason}."

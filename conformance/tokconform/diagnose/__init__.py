@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
+from tokconform.diagnose import derived
 from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
@@ -23,6 +25,16 @@ __all__ = ["Attribution", "Diagnosis", "Known", "diagnose", "known_causes_of"]
 
 def diagnose(
     result: RunResult, workers: Workers, known: Known, time_budget: float | None = None
+) -> Diagnosis:
+    """The operations that build on others are set apart, since they have causes of their own."""
+    experiments = Experiments(workers.session, time_budget)
+    experiments.closed = result.stopped is Gap.INTERRUPTED
+    rest = partial(_by_tokenizer, workers=workers, known=known, time_budget=time_budget)
+    return derived.diagnose(result, experiments, known.causes, rest)
+
+
+def _by_tokenizer(
+    result: RunResult, workers: Workers, known: Known, time_budget: float | None
 ) -> Diagnosis:
     """After Ctrl-C, the failures are sorted by what has been learned so far."""
     experiments = Experiments(workers.session, time_budget)

@@ -25,10 +25,7 @@ from tokconform.spool import Spool
 GROWING_ROUNDS = 3  # after these a theory may only lose faults, so the rounds come to an end
 MOST_TELLING = 300  # observations that one audit hands back to the search
 LONGEST_TELLING = 20_000  # bytes, unless it shows something new
-HISTORIES, LONGEST_IN_HISTORY = (
-    3,
-    40_000,
-)  # failures whose history is sought, and bytes in a request
+HISTORIES = 3  # failures whose history is sought
 _OP_ORDER = {op: place for place, op in enumerate(Op)}
 
 STATE = Evidence("state", Stage.STATE, "answers depend on earlier requests")
@@ -60,7 +57,7 @@ def _rank(failure: Failure) -> tuple[bool, int, int]:
     return not failure.op.takes_text, len(failure.case.data), _OP_ORDER[failure.op]
 
 
-def _plain_to_see(failure: Failure) -> Evidence | None:
+def plain_to_see(failure: Failure) -> Evidence | None:
     """A failure that is not about its input, so there is nothing to diagnose."""
     if failure.reference_is_wrong:
         return REFERENCE
@@ -113,7 +110,7 @@ class Diagnoser:
 
     def find_causes(self, workers: Workers) -> None:
         samples = {
-            op: [item for item in sample if not _plain_to_see(item[1])]
+            op: [item for item in sample if not plain_to_see(item[1])]
             for op, sample in sample_failures(self.records).items()
         }
         if not samples:
@@ -199,7 +196,7 @@ class Diagnoser:
                 yield record, [tuple(map(self.names.__getitem__, t.causes)) for t in tags], about
 
     def _about(self, record: UnitRecord, failure: Failure, tag: Tag) -> Choice | Evidence:
-        if evident := _plain_to_see(failure):
+        if evident := plain_to_see(failure):
             return evident
         if tag.causes:
             # Accepted causes come first, then those found earlier.
@@ -254,17 +251,7 @@ class Diagnoser:
         for place, failure in sorted(self.unsteady, key=lambda item: len(item[1].case.data))[
             :HISTORIES
         ]:
-            record = self.records[place]
-            requests: list[state.Request] = []
-            for unit in (*record.earlier, *([record.unit] if record.unit else [])):
-                for op, (cases, _) in session.cases_of(unit):
-                    last = unit is record.unit and op is failure.op
-                    sent = cases[: failure.place] if last else cases
-                    requests += [
-                        (op, case.data) for case in sent if len(case.data) < LONGEST_IN_HISTORY
-                    ]
-                    if last:
-                        break
+            requests = state.requests_before(session, self.records[place], failure)
             if found := self.sequence(requests, failure.op, observation(failure)):
                 return found
         return None

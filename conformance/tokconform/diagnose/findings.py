@@ -206,25 +206,31 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
         Data.of_input(o, d) for d, o in others.items() if len(d) < LONGEST_OTHER
     ][:MOST_OTHERS]
     if evidence is REFERENCE:
-        finding.reference_is_wrong = True
-        finding.detail = (
-            f"{experiments.vocabulary.authority} is the authority, and it gives the same answer "
-            "as the target. This is a bug in tokconform; ports are not affected by it."
-        )
+        tell_of_reference(finding, experiments.vocabulary.authority)
     elif evidence is STATE:
-        finding.history = (
-            [Request(o, Data.of_input(o, d)) for o, d in history[0]] if history else []
-        )
-        finding.title = evidence.title if history else "the same request gets different answers"
-        finding.detail = (
-            "A fresh process answers otherwise unless it is first sent the earlier requests shown."
-            if history
-            else "No sequence of earlier requests was found that causes it, so it may be a race."
-        ) + " Look for a cache, a buffer or a decoder that outlives a call."
+        tell_of_state(finding, history[0] if history else None)
     elif evidence not in (PROTOCOL, UNEXAMINED):
         shown = shape.in_words(experiments, diagnoser.theory(op), op, seen)
         finding.detail = f"{evidence.detail} {shown}".strip()
     return finding
+
+
+def tell_of_reference(finding: Finding, authority: str) -> None:
+    finding.reference_is_wrong = True
+    finding.detail = (
+        f"{authority} is the authority, and it gives the same answer as the target. This is a bug "
+        "in tokconform; ports are not affected by it."
+    )
+
+
+def tell_of_state(finding: Finding, history: list[state.Request] | None) -> None:
+    finding.history = [Request(op, Data.of_input(op, data)) for op, data in history or ()]
+    finding.title = STATE.title if history else "the same request gets different answers"
+    finding.detail = (
+        "A fresh process answers otherwise unless it is first sent the earlier requests shown."
+        if history
+        else "No sequence of earlier requests was found that causes it, so it may be a race."
+    ) + " Look for a cache, a buffer or a decoder that outlives a call."
 
 
 def _holds_when_fresh(session: Session, op: Op, seen: Observation) -> bool:

@@ -12,7 +12,7 @@ from tokconform.faults import Choice
 from tokconform.faults.fault import Over
 from tokconform.faults.spaces.sets import WRITTEN_SET
 from tokconform.model import well_formed
-from tokconform.operations import ID_LIST, Op
+from tokconform.operations import DERIVED_OPS, ID_LIST, Op
 
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
 
@@ -89,7 +89,7 @@ def scoped(experiments: Experiments, searches: Mapping[Op, TheorySearch], choice
         (search.op, seen) for search in holding for seen in _witnesses(search, choice)
     ]  # fmt: skip
     having, lacking = [search.op for search in holding], False
-    for op in (op for op in offered if op not in having):
+    for op in (op for op in offered if op not in (*having, *DERIVED_OPS)):
         rest = searches[op].theory if op in searches else ()
         mistaken, right = imitation_of(reference, (*rest, choice)), imitation_of(reference, rest)
         if not (mistaken and right):

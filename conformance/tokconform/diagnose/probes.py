@@ -10,7 +10,7 @@ from tokconform.faults import Choice
 from tokconform.faults.common.split import OTHER_PATTERNS
 from tokconform.faults.fault import Over
 from tokconform.model import Level, Stage
-from tokconform.operations import Op
+from tokconform.operations import Op, Route
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
 from tokconform.spool import Spool
@@ -60,7 +60,7 @@ class RealRun:
         if HOLD_A_PATTERN.intersection(experiments.session.job.target.formats):
             return ""
         op = experiments.session.target.ops[0]
-        seen = experiments.observe_all(op, SIGNATURE) if op.takes_text else []
+        seen = experiments.observe_all(op, SIGNATURE) if op.route is Route.SPECIAL else []
         if any(s.verdict.fails for s in seen):
             for family in OTHER_PATTERNS:
                 choice = Choice.parse(f"wrong-split-pattern={family}")

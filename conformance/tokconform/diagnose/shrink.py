@@ -1,6 +1,7 @@
 """Make a failing input as short as it can be while it still fails in the same way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from itertools import combinations
 
 from tokconform.operations import Op
@@ -10,6 +11,7 @@ Atoms = list[bytes]  # characters, ill-formed bytes, or IDs
 SIMPLEST = tuple(char.encode() for char in "a0 \n.A'\xe9\u4e2d")
 FEW = 14  # atoms, up to which each pair is tried for deletion and each atom is simplified
 LONGEST_REALIGNED = 2000  # atoms
+LOW_LIMITS = 9  # below this, each limit is tried with each shorter text
 PLAIN_DELETIONS = 400  # an input that stays long is a length bug, and deleting from it is futile
 
 
@@ -17,6 +19,8 @@ def shrink(
     op: Op, data: bytes, fails: Callable[[bytes], bool], simpler: Sequence[bytes] = ()
 ) -> bytes:
     """`fails` is asked once for each input. It may start to refuse when its effort is spent."""
+    if op.takes_limit:
+        return _shrink_limited(op, data, fails)
     join = op.takes.join
     known = {data: True}
 
@@ -40,6 +44,31 @@ def shrink(
             atoms = _realign(atoms, test)
         if atoms == before:
             return join(atoms)
+
+
+def _shrink_limited(op: Op, data: bytes, fails: Callable[[bytes], bool]) -> bytes:
+    """Shrink each text in turn. A shorter text may fail only under a lower limit."""
+    *texts, limit = op.takes.arguments(data)
+    asked = cache(fails)
+
+    def lowered(tried: list[str], limits: Iterable[int]) -> int | None:
+        return next((n for n in limits if asked(op.takes.spell(*tried, n))), None)
+
+    def takes_place(at: int, text: bytes) -> bool:
+        nonlocal texts, limit
+        tried = [*texts[:at], text.decode(), *texts[at + 1 :]]
+        found = lowered(tried, [limit, *range(min(limit, LOW_LIMITS))])
+        if found is not None and len(text) <= len(texts[at].encode()):
+            texts, limit = tried, found
+        return found is not None
+
+    before = None
+    while before != (before := (texts, limit)):
+        lower = lowered(texts, range(min(limit, LOW_LIMITS)))
+        limit = limit if lower is None else lower
+        for at in range(len(texts)):
+            shrink(Op.ENCODE, texts[at].encode(), partial(takes_place, at))
+    return op.takes.spell(*texts, limit)
 
 
 def _realign(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:

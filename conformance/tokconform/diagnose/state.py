@@ -6,12 +6,15 @@ from itertools import groupby
 from tokconform.diagnose.theory import Observation
 from tokconform.model import Answer, Status
 from tokconform.operations import Op
+from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
+from tokconform.run.unit import Failure
 from tokconform.targets import Patience
 
 Request = tuple[Op, bytes]
 
 MOST_RESTARTS = 60
+LONGEST_IN_HISTORY = 40_000  # bytes of a request
 
 
 def alike(one: Answer, other: Answer) -> bool:
@@ -42,6 +45,19 @@ def replay(session: Session, requests: Sequence[Request]) -> list[Answer]:
     for op, group in groupby(requests, key=lambda request: request[0]):
         answers += session.target.ask(op, [data for _, data in group], patience)
     return [answer for answer in answers if answer.status is not Status.SKIPPED]
+
+
+def requests_before(session: Session, record: UnitRecord, failure: Failure) -> list[Request]:
+    """What the port's process had been asked, as far back as the run remembers."""
+    requests: list[Request] = []
+    for unit in (*record.earlier, *([record.unit] if record.unit else [])):
+        for op, (cases, _) in session.cases_of(unit):
+            last = unit is record.unit and op is failure.op
+            sent = cases[: failure.place] if last else cases
+            requests += [(op, case.data) for case in sent if len(case.data) < LONGEST_IN_HISTORY]
+            if last:
+                break
+    return requests
 
 
 def shortest_history(

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from tokconform.expected.derived import derived_answer
 from tokconform.expected.source import Confirmed, Source
 from tokconform.expected.undefined import undefined
 from tokconform.model import Answer, Status
-from tokconform.operations import Op, Route
+from tokconform.operations import DERIVED_OPS, Op, Route
 from tokconform.targets import Patience
 from tokconform.targets.base import as_target
 from tokconform.targets.libraries import open_library
@@ -24,6 +25,8 @@ class LibrarySource(Source):
 
     def answers(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
         library = open_library(self.name, self.vocabulary)
+        if op in DERIVED_OPS and op not in library.ops:
+            return [derived_answer(self.vocabulary, op, data, self._answer) for data in inputs]
         asked = op
         if op not in library.ops:
             asked = Route.SPECIAL.ops(library.ops, False)[-1] if op.takes_text else Op.DECODE_TEXT
@@ -37,6 +40,9 @@ class LibrarySource(Source):
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         return Confirmed(self.undefined.also_right(op, data, expected, got) or expected)
+
+    def _answer(self, op: Op, data: bytes) -> Answer:
+        return self.answers(op, [data])[0]
 
     def _exact(self, ids: bytes, text: Answer) -> Answer:
         """U+FFFD in the library's text may hide bytes, which only the reference can give."""

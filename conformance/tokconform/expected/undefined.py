@@ -7,16 +7,18 @@ from functools import cached_property
 from itertools import groupby
 
 from tokconform.model import Answer, Status, well_formed
-from tokconform.operations import Op, parse_ids
+from tokconform.operations import SPANS, Op, parse_ids
 from tokconform.vocabularies import Vocabulary
-from tokref import Tokenizer, unicode
+from tokref import Tokenizer, Unsupported, bytelevel, unicode
 from tokref.decode import BYTE_TOKEN
 from tokref.formats import FORMATS
 from tokref.formats.sentencepiece import character_map_of
-from tokref.models.bpe import BPE
+from tokref.models.bpe import BPE, MergeListBPE
 from tokref.models.unigram import Unigram, single
+from tokref.offsets import check_defined
 from tokref.unicode import forms
 
+NO_ROOM = "the limit is 0, or leaves no room for the wrapper"
 ILL_FORMED = Answer.failure(Status.ILL_FORMED, "the text is not well-formed UTF-8")
 
 
@@ -48,10 +50,13 @@ class UndefinedInputs:
     def against_protocol(
         self, op: Op, inputs: Sequence[bytes], answers: list[Answer]
     ) -> list[Answer]:
-        """The answers, less those in which `encode` has not read a special token as text.
+        """The answers, less those that the protocol rules out.
 
-        In tokenizer.json a Unigram's special tokens are pieces like any other, which text matches.
+        `encode` must read a special token as text. But in tokenizer.json a Unigram's special
+        tokens are pieces like any other, which text matches.
         """
+        if op.gives is SPANS or op.takes_limit:
+            return [_consistent(op, *case) for case in zip(inputs, answers, strict=True)]
         if op is not Op.ENCODE or not self._special_pieces:
             return answers
         unknown = self.vocabulary.unknown_tokens
@@ -103,8 +108,15 @@ class UndefinedInputs:
         return replace(reference, model=replace(_EarlierUnigram(**values), rebase_beyond=None))
 
     def _why(self, op: Op, data: bytes) -> str:
-        if not op.takes_text:
+        if op is Op.DECODE_PLAIN:
+            return self._no_plain_text(parse_ids(data))
+        if op.takes_ids:
             return self._no_decoding(op, parse_ids(data))
+        if op.takes_limit:
+            reasons = (self._why(Op.ENCODE_WRAPPED, text) for text in op.takes.texts(data))
+            return next(filter(None, reasons), "") or self._no_room(op, op.takes.limit(data))
+        if op is Op.ENCODE_OFFSETS and (reason := self._no_offsets(data)):
+            return reason
         if not data.isascii():
             text = data.decode() if self.vocabulary.nfc_first else ""
             if forms.normalize("NFC", text, unicode.VERSIONS[-1]) != text:
@@ -115,6 +127,43 @@ class UndefinedInputs:
         if spellings and self.vocabulary.reference and self.vocabulary.authority == "tokenizers":
             data = self.vocabulary.reference.normalize(data.decode()).encode()
         return reason if spellings and any(spelling in data for spelling in spellings) else ""
+
+    def _no_room(self, op: Op, limit: int) -> str:
+        reference = self.vocabulary.reference
+        if op is Op.ENCODE_PAIR and not limit:
+            return ""
+        if limit < max(1, reference.wrapper_size(pair=op is Op.ENCODE_PAIR) if reference else 0):
+            return NO_ROOM
+        return ""
+
+    def _no_offsets(self, data: bytes) -> str:
+        reference = self.vocabulary.reference
+        if self.vocabulary.authority == "sentencepiece":
+            return "SentencePiece has offsets of another kind; use the model's tokenizer.json"
+        try:
+            if reference:
+                check_defined(reference)
+        except Unsupported:
+            return "tokenizers loses count of offsets where word marks fall back to bytes"
+        if not self._dropped_bytes.isdisjoint(data):
+            return "tokenizers loses count of offsets after a byte that has no token"
+        return ""
+
+    @cached_property
+    def _dropped_bytes(self) -> frozenset[int]:
+        model = self.vocabulary.reference and self.vocabulary.reference.model
+        if not (isinstance(model, MergeListBPE) and model.byte_level and model.unknown is None):
+            return frozenset()
+        return frozenset(n for n, char in enumerate(bytelevel.ALPHABET) if char not in model.vocab)
+
+    def _no_plain_text(self, ids: list[int]) -> str:
+        vocabulary = self.vocabulary
+        if vocabulary.authority == "sentencepiece" and not vocabulary.special_ids.isdisjoint(ids):
+            if any(token.id in ids for token in vocabulary.unknown_tokens):
+                return "SentencePiece leaves a mark for the unknown token, and tokenizers skips it"
+            if not all(well_formed(vocabulary.tokens.get(n, b"")) for n in ids):
+                return "the libraries differ on a control token among the bytes of a character"
+        return self._no_decoding(Op.DECODE_TEXT, vocabulary.without_special(ids))
 
     def _no_decoding(self, op: Op, ids: list[int]) -> str:
         if not all(map(self.vocabulary.tokens.__contains__, ids)):
@@ -183,6 +232,17 @@ class UndefinedInputs:
             if byte_level and vocabulary.tokens[token.id] != token.content.encode()
         }
         return "tokenizers decodes this added token to other text than its own", garbled
+
+
+def _consistent(op: Op, data: bytes, answer: Answer) -> Answer:
+    """The authority's answer, unless it is over its limit or has a span that cannot be."""
+    if not answer.ok:
+        return answer
+    if op.gives is SPANS:
+        sound = all(start <= end <= len(data) for _, start, end in SPANS.rows(answer.payload))
+        return answer if sound else undefined("tokenizers gives a span that ends before it starts")
+    tokens, limit = len(answer.ids) // len(op.gives.columns), op.takes.limit(data)
+    return undefined(NO_ROOM) if 0 < limit < tokens else answer
 
 
 def _replaced_alike(reference: Tokenizer, ids: list[int]) -> bool:

@@ -1,6 +1,6 @@
 """The built-in cases with their right answers, for exporting as test vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -12,16 +12,17 @@ from tokconform.model import Case, Level
 from tokconform.operations import Op
 from tokconform.vocabularies import Vocabulary
 
-# decode_stream's answers are decode_text's.
-OPS = (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED, Op.DECODE, Op.DECODE_TEXT)
+# decode_stream's answers are decode_text's. The others must be asked for, since a port's reader
+# of vectors may know only these.
+USUAL_OPS = (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED, Op.DECODE, Op.DECODE_TEXT)
 
 
-def vector_cases(vocabulary: Vocabulary, level: Level) -> Iterator[Case]:
+def vector_cases(vocabulary: Vocabulary, level: Level, ops: Sequence[Op] = ()) -> Iterator[Case]:
     source = LibrarySource(vocabulary)
     context = Context(vocabulary, level, source.encode)
     cache = ExpectedCache(context, source)
     for unit in builtin_units(context, [name for name in CORPORA if name != "repeats"]):
-        for op in unit.route.ops(OPS, raw=False):
+        for op in unit.route.ops(ops or USUAL_OPS, raw=False):
             for case, right in zip(*cache.get(unit, op), strict=True):
                 if right.ok:
                     name = f"{unit.corpus}/{case.name}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokconform.faults.bpe import compound, load, merge
 from tokconform.faults.common import added, classes, decode, ids, limits, split, text
+from tokconform.faults.derived import DERIVED_FAULTS
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Fault, Words
 from tokconform.faults.scope import Scope, on_some_pieces
@@ -25,7 +26,9 @@ _MODULES = (load, ids, merge, split, added, classes, compound, text, limits, dec
 CATALOGUE: Mapping[str, Fault] = MappingProxyType(
     {f.name: f for module in _MODULES for f in vars(module).values() if isinstance(f, Fault)}
 )
-FAULTS = MappingProxyType({**CATALOGUE, **{space.name: space for space in SPACES}})
+FAULTS = MappingProxyType(
+    {**CATALOGUE, **{space.name: space for space in SPACES}, **DERIVED_FAULTS}
+)
 _ORDER = {fault: place for place, fault in enumerate(FAULTS.values())}
 DECODING = (Stage.DECODE, Stage.STREAM)
 

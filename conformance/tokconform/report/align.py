@@ -1,10 +1,13 @@
 """Line up expected and actual tokens by the bytes that they stand for."""
 
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tokconform.model import Answer
-from tokconform.operations import Op, parse_ids
+from tokconform.operations import SPANS, TYPED_IDS, Op, parse_ids
 from tokconform.report.model import Span, Token
 
 CONTEXT = 6  # tokens shown on each side of the first difference
@@ -62,13 +65,34 @@ def first_offset(op: Op, expected: Answer, got: Answer, tokens: Mapping[int, byt
         agreed = expected.payload + b" "
         end = agreed.rfind(b" ", 0, common_start(agreed, got.payload + b" "))
         return len(spelled(parse_ids(agreed[: max(end, 0)]), tokens))
-    return common_start(expected.data, got.data)
+    return None if op.gives.columns else common_start(expected.data, got.data)
 
 
 def common_start(one: bytes, other: bytes) -> int:
     size = min(len(one), len(other))
     differing = int.from_bytes(one[:size]) ^ int.from_bytes(other[:size])
     return size - (differing.bit_length() + 7) // 8
+
+
+def row_alignment(op: Op, expected: Answer, got: Answer, tokens: Mapping[int, bytes]) -> list[Span]:
+    """As `alignment`, where each ID has a span or a type. Those pair up by their place."""
+
+    def shown(answer: Answer) -> list[Token]:
+        rows = (SPANS if op.gives is SPANS else TYPED_IDS).rows(answer.payload)
+        made = (Token(row[0], tokens[row[0]].hex() if row[0] in tokens else None) for row in rows)
+        more = ({"span": row[1:]} if op.gives is SPANS else {"type": row[1]} for row in rows)
+        return [replace(token, **fields) for token, fields in zip(made, more, strict=True)]
+
+    right, wrong = shown(expected), shown(got)
+    pairs = list(zip_longest(right, wrong))
+    first = next((at for at, (one, other) in enumerate(pairs) if one != other), 0)
+    start = max(first - CONTEXT, 0)
+    offset = len(spelled([token.id for token in right[:start]], tokens))
+    spans = []
+    for one, other in pairs[start : first + CONTEXT + 1]:
+        spans.append(Span(offset, [one] if one else [], [other] if other else []))
+        offset += len(tokens.get(one.id, b"")) if one else 0
+    return spans
 
 
 def alignment(expected: list[int], got: list[int], tokens: Mapping[int, bytes]) -> list[Span]:

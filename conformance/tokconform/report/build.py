@@ -2,8 +2,8 @@
 
 from tokconform.model import Answer, Stage, case_id, verdict_of, well_formed
 from tokconform.operations import Op
-from tokconform.report.align import alignment
-from tokconform.report.model import Data, Finding, TraceStep, output_of
+from tokconform.report.align import alignment, row_alignment
+from tokconform.report.model import Data, Finding, Span, TraceStep, output_of
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError
 
@@ -19,7 +19,6 @@ def finding_for(
     stage: Stage,
     title: str,
 ) -> Finding:
-    both = op.gives_ids and expected.ok and got.ok
     traced = op.takes_text and len(data) <= LONGEST_TRACED and well_formed(data)
     return Finding(
         causes=[],
@@ -34,9 +33,17 @@ def finding_for(
         case=case_id(op, data),
         title=title,
         message=got.message,
-        alignment=alignment(expected.ids, got.ids, vocabulary.tokens) if both else [],
+        alignment=_alignment(vocabulary, op, expected, got),
         trace=_trace(vocabulary.reference, op, data) if traced else [],
     )
+
+
+def _alignment(vocabulary: Vocabulary, op: Op, expected: Answer, got: Answer) -> list[Span]:
+    if not (op.gives.columns and expected.ok and got.ok):
+        return []
+    if op.gives_ids:
+        return alignment(expected.ids, got.ids, vocabulary.tokens)
+    return row_alignment(op, expected, got, vocabulary.tokens)
 
 
 def _trace(reference: Tokenizer | None, op: Op, data: bytes) -> list[TraceStep]:

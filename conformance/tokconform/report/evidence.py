@@ -8,6 +8,7 @@ from tokconform.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
 from tokconform.report.overview import Bug
+from tokconform.report.spans import marked
 from tokconform.report.text import (
     counted,
     one_line,
@@ -27,8 +28,15 @@ _NO_ANSWER = {
 }
 
 
-def _items(output: list[int] | Data) -> Sequence[int]:
-    return output.raw if isinstance(output, Data) else output
+def _items(output: list[int] | Data) -> Sequence[object]:
+    if isinstance(output, Data):
+        return output.raw if output.ids is None else output.rows
+    return output
+
+
+def id_count(output: Output) -> int:
+    """How many tokens an answer has. Decoded text has none."""
+    return len((output.ids if isinstance(output, Data) else output) or ())
 
 
 def first_difference(finding: Finding) -> int | None:
@@ -44,9 +52,13 @@ def locate_difference(finding: Finding) -> str:
     index = first_difference(finding)
     if index is None:
         return ""
-    if isinstance(finding.expected, Data):
-        return f"at byte {index:,} of the output"
     span = next((span for span in finding.alignment if span.differs), None)
+    if isinstance(finding.expected, Data):
+        if finding.expected.ids is None:
+            return f"at byte {index:,} of the output"
+        same = span and [t.id for t in span.expected] == [t.id for t in span.got]
+        part = "span" if finding.expected.spans else "type ID"
+        return f"at token {index:,}" + (f", in its {part}" if same else "")
     return f"at token {index:,}" + (f", byte {span.offset:,}" if span else "")
 
 
@@ -60,9 +72,20 @@ def token_text(token: Token, limit: int = 32) -> str:
     return "(no such token)" if token.hex is None else show_text(bytes.fromhex(token.hex), limit)
 
 
+def token_note(token: Token) -> str:
+    """Its span or its type ID, if it has one."""
+    if token.span:
+        return f"at {token.span[0]}-{token.span[1]}"
+    return "" if token.type is None else f"type {token.type}"
+
+
+def _show_token(token: Token) -> str:
+    return f"{token.id} {token_text(token)} {token_note(token)}".rstrip()
+
+
 def _show_tokens(tokens: list[Token], total: int, midway: bool, limit: int) -> str:
     start = ["…"] if midway else []
-    words = [f"{token.id} {token_text(token)}" for token in tokens[:limit]]
+    words = list(map(_show_token, tokens[:limit]))
     if len(words) == total and len(whole := "  ".join(words)) <= limit:
         return whole or "no IDs"
     size = f"({counted(total, 'ID')} in all)"
@@ -77,7 +100,7 @@ def _spans_in_view(finding: Finding, limit: int) -> list[Span]:
     for before in range(limit // 12, 0, -1):
         spans = near_difference(finding, before)
         agreeing = [t for span in takewhile(lambda s: not s.differs, spans) for t in span.expected]
-        if sum(len(f"{token.id} {token_text(token)}  ") for token in agreeing) <= limit // 2:
+        if sum(len(f"{_show_token(token)}  ") for token in agreeing) <= limit // 2:
             return spans
     return near_difference(finding, 0)
 
@@ -92,12 +115,12 @@ def _show_from(output: Output, start: int, limit: int) -> str:
 def answers(finding: Finding, limit: int) -> tuple[str, str]:
     """Expected and actual, each cut so that the first difference stays in view."""
     expected, got = finding.expected, finding.got
-    if finding.alignment and isinstance(expected, list) and isinstance(got, list):
+    if finding.alignment and expected is not None and got is not None:
         spans = _spans_in_view(finding, limit)
         midway = spans[0].offset > 0
         return (
-            _show_tokens([t for s in spans for t in s.expected], len(expected), midway, limit),
-            _show_tokens([t for s in spans for t in s.got], len(got), midway, limit),
+            _show_tokens([t for s in spans for t in s.expected], id_count(expected), midway, limit),
+            _show_tokens([t for s in spans for t in s.got], id_count(got), midway, limit),
         )
     context = limit // 10 if isinstance(expected, Data) else limit // 30
     index = first_difference(finding) or 0
@@ -131,7 +154,9 @@ def observed(finding: Finding, limit: int) -> list[Fact]:
         facts.append(("after", f"{counted(len(finding.history) - 3, 'more request')}"))
     expected, got = answers(finding, limit)
     facts += [("input", show_data(finding.input, limit)), ("expected", expected), ("got", got)]
-    facts += [("differs", locate_difference(finding)), ("message", one_line(finding.message))]
+    facts.append(("differs", locate_difference(finding)))
+    facts += [("span", str(span)) for span in marked(finding)]
+    facts.append(("message", one_line(finding.message)))
     return [fact for fact in facts if fact[1]]
 
 

@@ -34,7 +34,7 @@ def _digest(source: str) -> str:
 
 def _characters(data: Data) -> list[tuple[str, str]]:
     """The code points and names of a short text, unless it is all plain ASCII."""
-    decoded = data.raw.decode(errors="surrogateescape")
+    decoded = b"".join(data.texts).decode(errors="surrogateescape")
     if len(decoded) > _MOST_CHARACTERS or (decoded.isascii() and decoded.isprintable()):
         return []
     return [
@@ -67,7 +67,7 @@ def _hidden_text(bug: overview.Bug) -> dict[str, object]:
     """What search must find although the card spells it otherwise: its raw text, and its ranges."""
     finding = bug.finding
     values = [finding.input, finding.expected, finding.got, *finding.other_inputs]
-    texts = [v.raw[:_MOST_SEARCHED_BYTES] for v in values if isinstance(v, Data) and v.ids is None]
+    texts = [t[:_MOST_SEARCHED_BYTES] for v in values if isinstance(v, Data) for t in v.texts]
     joined = b" ".join(texts).decode(errors="replace")
     return {"text": joined, "ranges": bug.ranges[:_MOST_SEARCHED_RANGES]}
 

@@ -1,44 +1,81 @@
 """The saved report. Every renderer reads this and nothing else."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct, field
 
 from tokconform.model import Answer, Stage, Verdict
-from tokconform.operations import Op, parse_ids, spell_ids
+from tokconform.operations import (
+    LIMITED_PAIR,
+    LIMITED_TEXT,
+    SPANS,
+    TYPED_IDS,
+    Op,
+    parse_ids,
+    spell_ids,
+)
 
 FORMAT = 1
 
 
 class Data(Struct, frozen=True, omit_defaults=True):
-    """Bytes (`hex`) or token IDs (`ids`): exactly one is set."""
+    """Bytes (`hex`) or token IDs (`ids`): exactly one is set. The rest go with one of those."""
 
     hex: str | None = None
     ids: list[int] | None = None
+    second: str | None = None  # the second text of a pair, in hex
+    limit: int | None = None  # that the texts are cut to; 0 for a pair that is not cut
+    spans: list[tuple[int, int]] | None = None  # of each ID, in bytes of the input
+    types: list[int] | None = None  # the type ID of each ID
 
     @classmethod
     def of_input(cls, op: Op, data: bytes) -> "Data":
-        return cls(hex=data.hex()) if op.takes_text else cls(ids=parse_ids(data))
+        if op.takes_limit:
+            first, *second = map(bytes.hex, op.takes.texts(data))
+            return cls(first, second=next(iter(second), None), limit=op.takes.limit(data))
+        return cls(ids=parse_ids(data)) if op.takes_ids else cls(data.hex())
+
+    @property
+    def texts(self) -> list[bytes]:
+        return [bytes.fromhex(text) for text in (self.hex, self.second) if text is not None]
+
+    @property
+    def rows(self) -> list[tuple[int, ...]]:
+        """Each ID with its span, or with its type ID. Nothing if there are neither."""
+        more: Sequence[tuple[int, ...]] = self.spans or [(type_id,) for type_id in self.types or ()]
+        return [(token_id, *rest) for token_id, rest in zip(self.ids or (), more, strict=False)]
 
     @property
     def raw(self) -> bytes:
         """As `Case.data` holds it."""
+        if self.limit is not None:
+            takes = LIMITED_TEXT if self.second is None else LIMITED_PAIR
+            return takes.spell(*map(bytes.decode, self.texts), self.limit)
         return spell_ids(self.ids) if self.ids is not None else bytes.fromhex(self.hex or "")
 
 
-# What an operation returned: IDs, decoded bytes as {"hex": ...}, or null for no answer.
+# What an operation returned: IDs, decoded bytes as {"hex": ...}, IDs with their spans or types as
+# {"ids": ..., "spans": ...} or {"ids": ..., "types": ...}, or null for no answer.
 Output = list[int] | Data | None
 
 
 def output_of(op: Op, answer: Answer) -> Output:
     if not answer.ok:
         return None
+    if op.gives is SPANS:
+        rows = SPANS.rows(answer.payload)
+        return Data(ids=[row[0] for row in rows], spans=[(start, end) for _, start, end in rows])
+    if op.gives is TYPED_IDS:
+        return Data(ids=answer.ids[::2], types=answer.ids[1::2])
     return answer.ids if op.gives_ids else Data(hex=answer.payload.decode())
 
 
-class Token(Struct, frozen=True):
+class Token(Struct, frozen=True, omit_defaults=True):
     id: int
     hex: str | None  # its bytes; null if the vocabulary has no such ID
+    span: tuple[int, int] | None = None  # from encode_offsets
+    type: int | None = None  # from encode_pair
 
 
 class Span(Struct, frozen=True):

@@ -205,6 +205,13 @@ REMARK_KINDS = (
     *LEADING_KINDS, "problem", "not judged", "never ran", "unchecked", "left out", "undefined",
     "note",
 )  # fmt: skip
+IN_PLAIN_WORDS = {
+    "encode_offsets": "offsets",
+    "encode_truncated": "truncation",
+    "encode_pair": "pairs",
+    "decode_plain": "skipping special tokens",
+    "raw": "ill-formed UTF-8 (raw)",
+}
 
 
 @dataclass(frozen=True)
@@ -235,7 +242,7 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
             yield "never ran", ", ".join(run.never_ran), [run]
         yield from (("note", note, [run]) for note in run.notes)
         if run.unchecked and run.probe_of is None:
-            names = ["ill-formed UTF-8 (raw)" if op == "raw" else op for op in run.unchecked]
+            names = [IN_PLAIN_WORDS.get(op, op) for op in run.unchecked]
             yield "unchecked", ", ".join(names), [run]
         told = {gap.words for gap in run.gaps}
         left_out.update({why: n for why, n in run.left_out.items() if why not in told})

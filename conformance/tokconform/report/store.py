@@ -55,6 +55,7 @@ def _hex_fields(finding: Finding) -> Iterator[str | None]:
         values += [example.text, example.decoded]
         spans += filter(None, [example.difference])
     yield from (value.hex for value in values if isinstance(value, Data))
+    yield from (value.second for value in values if isinstance(value, Data))
     yield from (token.hex for span in spans for token in span.expected + span.got)
     yield from (part for step in finding.trace for part in step.parts)
 
@@ -66,6 +67,8 @@ def _validate(report: Report) -> None:
     for finding in (finding for run in report.runs for finding in run.findings):
         if any(len(h) % 2 or not _HEX.fullmatch(h) for h in _hex_fields(finding) if h):
             raise ValueError(f"finding {finding.key} holds bytes that are not in hex")
+        for data in (finding.input, *finding.other_inputs):
+            data.raw  # noqa: B018 - raises ValueError for a limit or a text that cannot be
         if not all(0 <= first <= last <= 0x10FFFF for first, last in finding.ranges):
             raise ValueError(f"finding {finding.key} holds a range that is not of code points")
 

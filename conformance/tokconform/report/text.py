@@ -1,7 +1,7 @@
 """Spell inputs, answers and messages so that they can be read, and cannot disturb their reader."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -104,9 +104,9 @@ def show_text(data: bytes, limit: int = 80) -> str:
     return _literal(text, limit - len(size))[0] + size
 
 
-def show_ids(ids: list[int], limit: int = 80) -> str:
+def show_ids(ids: Sequence[object], limit: int = 80) -> str:
     head = ids[:limit]
-    if len(shown := str(head)) <= limit:
+    if len(shown := f"[{', '.join(map(str, head))}]") <= limit:
         return shown
     size = f"…] ({counted(len(ids), 'ID')})"
     shown = "["
@@ -118,7 +118,13 @@ def show_ids(ids: list[int], limit: int = 80) -> str:
 
 
 def show_data(data: Data, limit: int = 80) -> str:
-    return show_text(data.raw, limit) if data.ids is None else show_ids(data.ids, limit)
+    """An ID with its span reads ID@START-END, and with its type ID:TYPE."""
+    if data.ids is None:
+        cut = f", limit {data.limit:,}" if data.limit else ""
+        room = (limit - len(cut)) // 2 - 2 if data.second is not None else limit - len(cut)
+        return " and ".join(show_text(text, room) for text in data.texts) + cut
+    form = "{}@{}-{}" if data.spans else "{}:{}"
+    return show_ids([form.format(*row) for row in data.rows] or data.ids, limit)
 
 
 def show_output(output: Output, limit: int = 80) -> str:

@@ -33,7 +33,7 @@ class OneCase:
     def of(cls, op: Op, case: Case, corpus: str) -> "OneCase":
         text_route = Route.SPECIAL if well_formed(case.data) else Route.RAW
         case = msgspec.structs.replace(case, op=op)
-        return cls(case, corpus, text_route if op.takes_text else Route.IDS)
+        return cls(case, corpus, text_route if op.route is Route.SPECIAL else op.route)
 
     def cases(self) -> list[Case]:
         return [self.case]
@@ -131,7 +131,8 @@ class Planner:
             own = ((unit, unit.cases()) for unit in self._file_parts(session))
             both: Iterator[tuple[Unit, list[Case]]] = chain(own, sheets)
             for unit, cases in both:
-                for op in (Route.IDS if unit.route is Route.IDS else Route.SPECIAL).ops(Op, False):
+                of_text = unit.route in (Route.TEXT, Route.RAW)
+                for op in (Route.SPECIAL if of_text else unit.route).ops(Op, False):
                     for case in cases:
                         if case_id(op, case.data) == self.selection.case:
                             return [OneCase.of(op, case, unit.corpus)]

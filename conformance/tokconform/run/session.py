@@ -56,7 +56,9 @@ class Job:
         """Whether neither the input nor the text that it decodes to is over --max-bytes."""
         if not self.max_bytes:
             return True
-        size = len(data) if op.takes_text else max(data.count(b" "), len(expected.payload) // 2)
+        size = op.takes.size(data)
+        if op.takes_ids:
+            size = max(size - 1, len(expected.payload) // 2)
         return size <= self.max_bytes
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokconform.model import Answer, Status
-from tokconform.operations import Op
+from tokconform.offset_units import OffsetUnit, in_bytes, narrowed
+from tokconform.operations import SPANS, Op
 from tokref import Tokenizer
 from tokref.errors import TooSlow
 
@@ -28,6 +29,9 @@ class Patience:
 class Target(ABC):
     ops: tuple[Op, ...]
     raw: bool = False
+    unit = OffsetUnit.BYTES  # of its offsets; `ask` gives them in bytes
+    # A rank file's tokens, for a target that cannot say that one of them is part of a character.
+    narrows_to: Mapping[int, bytes] | None = None
     log: str = ""
     seconds_per_byte = 0.0  # allowed for each answer on top of the patience, for a slow target
     deadline = float("inf")  # on the wall clock; from then on, whatever is asked is skipped
@@ -42,6 +46,19 @@ class Target(ABC):
         self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
     ) -> list[Answer]:
         """One answer for each input, in order. A reply that spells `likely` need not be parsed."""
+
+    def converts(self, op: Op) -> bool:
+        """Whether the target spells its answers otherwise than right answers are spelled."""
+        return op.gives is SPANS and (self.unit is not OffsetUnit.BYTES or bool(self.narrows_to))
+
+    def converted(self, op: Op, data: bytes, answer: Answer) -> Answer:
+        """An answer as the target gave it, with any spans put in bytes."""
+        if not (answer.ok and self.converts(op)):
+            return answer
+        text = data.decode(errors="replace")
+        rows = in_bytes(SPANS.rows(answer.payload), text, self.unit)
+        rows = narrowed(rows, text, self.narrows_to) if self.narrows_to else rows
+        return Answer(Status.OK, SPANS.from_python(rows, trusted=True))
 
     def forget(self) -> bool:
         """Drop all state from earlier requests. False if this target cannot."""
@@ -65,6 +82,7 @@ class Functions(Target):
         errors: tuple[type[BaseException], ...] = (BaseException,),  # a Rust panic is no Exception
     ) -> None:
         self.functions = functions
+        self.unit = OffsetUnit.named(getattr(functions.get(Op.ENCODE_OFFSETS), "unit", "bytes"))
         self.trusted = trusted  # to return values of the right type
         self.errors = errors  # these are answers; any other exception is a bug of our own
         self.ops = tuple(op for op in Op if op in functions)
@@ -72,7 +90,7 @@ class Functions(Target):
     def ask(
         self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
     ) -> list[Answer]:
-        return [self.answer(op, data) for data in inputs]
+        return [self.converted(op, data, self.answer(op, data)) for data in inputs]
 
     def answer(self, op: Op, data: bytes) -> Answer:
         if op not in self.functions:

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from tokconform.model import CheckError
+from tokconform.offset_units import OffsetUnit
 from tokconform.targets.base import Target
 from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
@@ -63,7 +64,12 @@ class TargetSpec:
         return warnings
 
     def open(self, vocabulary: Vocabulary, timeout: float) -> Target:
-        return self.kind.open(self, vocabulary, timeout)
+        target = self.kind.open(self, vocabulary, timeout)
+        # In tokenizer.json, as in any unit but bytes, a span holds whole characters.
+        whole = target.unit is not OffsetUnit.BYTES or "tokenizer.json" in self.formats
+        if whole and vocabulary.authority == "tiktoken":
+            target.narrows_to = vocabulary.tokens
+        return target
 
 
 def _open_library(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:

@@ -56,7 +56,7 @@ class Process(Target):
             ) from None
         self.sequence = 0
         try:
-            self.ops, self.raw = self._await_ready(child, self.startup_seconds)
+            self.ops, self.raw, self.unit = self._await_ready(child, self.startup_seconds)
         except Gone as gone:
             cause = f"It {gone}."
             advice = " Run the command by hand to see why."
@@ -68,7 +68,7 @@ class Process(Target):
             raise
         return child
 
-    def _await_ready(self, child: Child, seconds: float) -> tuple[tuple[Op, ...], bool]:
+    def _await_ready(self, child: Child, seconds: float) -> protocol.Ready:
         deadline = time.monotonic() + seconds
         while not (ready := protocol.parse_ready(line := child.line(deadline, 1 << 20))):
             child.log.add(line + b"\n")
@@ -105,6 +105,7 @@ class Process(Target):
         self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
     ) -> list[Answer]:
         answers: list[Answer] = []
+        likely = () if self.converts(op) else likely
         # After a death with several requests in flight, they are sent again one by one, because
         # a port may have lost replies to requests that it survived.
         ahead = True
@@ -192,7 +193,7 @@ class Process(Target):
                 continue
             if reply[0] != due:
                 raise Broke(Status.DISORDER, _disorder(reply[0], due))
-            answers.append(reply[1])
+            answers.append(self.converted(op, inputs[index], reply[1]))
             since = time.monotonic()
 
     def _send_batch(self, child: Child, op: Op, inputs: Sequence[bytes], stop: int) -> None:

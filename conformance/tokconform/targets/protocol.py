@@ -1,9 +1,10 @@
 """The lines of the port protocol, version 1, from both ends."""
 
 import re
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from tokconform.model import Answer, CheckError, Status
+from tokconform.offset_units import OffsetUnit
 from tokconform.operations import Op
 from tokconform.targets.base import Functions
 
@@ -12,12 +13,18 @@ VERSION = 1
 _REPLY = re.compile(rb"\s*(\d{1,18})[ \t]+(ok|error|unsupported)(?:\s+|$)")
 
 
+class Ready(NamedTuple):
+    ops: tuple[Op, ...]
+    raw: bool  # the port takes ill-formed text
+    unit: OffsetUnit
+
+
 def request(sequence: int, op: Op, data: bytes) -> bytes:
     return b"%d %b %b\n" % (sequence, op.encode(), op.takes.to_wire(data))
 
 
-def parse_ready(line: bytes) -> tuple[tuple[Op, ...], bool] | None:
-    """The operations offered, and whether the port takes ill-formed text. None for another line."""
+def parse_ready(line: bytes) -> Ready | None:
+    """What a port says of itself. None for another line."""
     words = line.decode("utf-8-sig", errors="replace").split()
     if len(words) < 2 or words[0] != "ready" or not words[1].isdecimal():
         return None
@@ -26,7 +33,9 @@ def parse_ready(line: bytes) -> tuple[tuple[Op, ...], bool] | None:
             f"The port speaks protocol {words[1][:20]}, and this tokconform speaks {VERSION}. "
             f"Say `ready {VERSION} ...`, or upgrade tokconform."
         )
-    return tuple(op for op in Op if op in words[2:]), "raw" in words[2:]
+    units = [word.removeprefix("offsets=") for word in words if word.startswith("offsets=")]
+    ops = tuple(op for op in Op if op in words[2:])
+    return Ready(ops, "raw" in words[2:], OffsetUnit.named(units[-1] if units else "bytes"))
 
 
 def spells(line: bytes, sequence: int, answer: Answer) -> bool:
@@ -68,5 +77,5 @@ def _answer(target: Functions, words: list[bytes]) -> Answer:
         op = Op(name.decode())
         data = op.takes.from_wire(rest)
     except ValueError:
-        return Answer.failure(Status.ERROR, "expected: SEQUENCE OPERATION COUNT PAYLOAD")
+        return Answer.failure(Status.ERROR, "expected: SEQUENCE OPERATION [LIMIT] COUNT PAYLOAD")
     return target.answer(op, data)

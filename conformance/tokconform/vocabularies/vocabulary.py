@@ -88,6 +88,12 @@ class Vocabulary:
         return frozenset(token.id for token in self.added)
 
     @cached_property
+    def special_ids(self) -> frozenset[int]:
+        if self.reference:
+            return frozenset(filter(self.reference.is_special, self.added_ids))
+        return frozenset(token.id for token in self.added if token.special)
+
+    @cached_property
     def unknown_tokens(self) -> list[AddedToken]:
         return [token for token in self.added if token.content in ("<unk>", "[UNK]")]
 
@@ -95,6 +101,10 @@ class Vocabulary:
     def added_spellings(self) -> list[bytes]:
         """Those that ordinary text would not hold by chance, as it does runs of spaces."""
         return [t.content.encode() for t in self.added if len(t.content.strip()) > 1]
+
+    def without_special(self, ids: list[int]) -> list[int]:
+        """The IDs that `decode_plain` spells."""
+        return [token_id for token_id in ids if token_id not in self.special_ids]
 
     def require_reference(self, purpose: str) -> Tokenizer:
         if self.outline:

@@ -13,24 +13,38 @@ from tokconform.cases.files.options import ReadOptions, shown
 from tokconform.cases.files.parts import Item
 from tokconform.cases.files.source import Source
 from tokconform.model import Case, CheckError, well_formed
-from tokconform.operations import Op, Route, parse_ids, spell_ids
+from tokconform.operations import BYTES, SPANS, TYPED_IDS, Op, Output, Route, parse_ids, spell_ids
 
 FORMAT = 1
 SIGNATURE = r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"\s*:'
+_SHAPES: dict[Output, str] = {
+    SPANS: '{"ids": [...], "spans": [[START, END], ...]}, with a span for each ID',
+    TYPED_IDS: '{"ids": [...], "types": [...]}, with a type for each ID',
+}
 
 
 class _Bytes(msgspec.Struct, forbid_unknown_fields=True):
     hex: str
 
 
+class _Rows(msgspec.Struct, forbid_unknown_fields=True):
+    """As in a report: IDs, each with its span or with its type ID."""
+
+    ids: list[recorded.Id]
+    spans: list[tuple[recorded.Id, recorded.Id]] | None = None
+    types: list[recorded.Id] | None = None
+
+
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
     text: str | None = None
     hex: str | None = None
     ids: list[recorded.Id] | None = None
+    second: str | None = None
+    limit: int | None = None
     name: str = ""
     hunts: str = ""
     op: Op | None = None
-    expected: list[recorded.Id] | _Bytes | None = None
+    expected: list[recorded.Id] | dict[str, Any] | None = None
 
 
 def header(vocabulary: str | None = None) -> bytes:
@@ -39,18 +53,30 @@ def header(vocabulary: str | None = None) -> bytes:
 
 
 def record(case: Case) -> bytes:
-    encodes = case.op is None or case.op.takes_text
+    op = case.op or Op.ENCODE
     fields: dict[str, object] = {"name": case.name, "hunts": case.hunts, "op": case.op}
     fields = {key: value for key, value in fields.items() if value}
-    if not encodes:
+    if op.takes_ids:
         fields["ids"] = parse_ids(case.data)
+    elif op.takes_limit:
+        *texts, limit = op.takes.arguments(case.data)
+        fields |= {**dict(zip(("text", "second"), texts, strict=False)), "limit": limit}
     elif well_formed(case.data):
         fields["text"] = case.data.decode()
     else:
         fields["hex"] = case.data.hex()
-    if (answer := case.recorded) is not None:
-        fields["expected"] = parse_ids(answer) if encodes else {"hex": answer.decode()}
+    if case.recorded is not None:
+        fields["expected"] = _expected(op, case.recorded)
     return _line(fields)
+
+
+def _expected(op: Op, answer: bytes) -> object:
+    if op.gives is SPANS:
+        rows = SPANS.rows(answer)
+        return {"ids": [row[0] for row in rows], "spans": [row[1:] for row in rows]}
+    if op.gives is TYPED_IDS:
+        return {"ids": parse_ids(answer)[::2], "types": parse_ids(answer)[1::2]}
+    return parse_ids(answer) if op.gives_ids else {"hex": answer.decode()}
 
 
 def _line(fields: dict[str, object]) -> bytes:
@@ -86,29 +112,38 @@ def _case(value: Any, place: str) -> tuple[Route, Case]:
     op = fields.op
     if op is None and fields.expected is not None:
         op = Op.ENCODE if encodes else Op.DECODE
-    if op is not None and op.takes_text != encodes:
-        needed = '"text" or "hex"' if op.takes_text else '"ids"'
+    if op is not None and op.takes_ids == encodes:
+        needed = '"ids"' if op.takes_ids else '"text" or "hex"'
         raise CheckError(f"{place}: the operation {op} takes {needed}.")
+    if (fields.second is not None) != (op is Op.ENCODE_PAIR):
+        raise CheckError(f'{place}: "second" and "op": "{Op.ENCODE_PAIR}" go together.')
+    if op is not Op.ENCODE_PAIR and (fields.limit is not None) != (op is Op.ENCODE_TRUNCATED):
+        raise CheckError(f'{place}: "limit" and "op": "{Op.ENCODE_TRUNCATED}" go together.')
     if fields.ids is not None:
         data = spell_ids(fields.ids)
     else:
         data = _unhex(fields.hex, place) if fields.hex else text_bytes(fields.text or "", place)
+        second = [] if fields.second is None else [text_bytes(fields.second, place)]
+        data = recorded.text_input(op or Op.ENCODE, [data, *second], fields.limit or 0, place)
     text_bytes(fields.name + fields.hunts, place)  # refuses a lone surrogate
     name = f"{place} {fields.name}" if fields.name else place
-    case = Case(data, name, fields.hunts, op=op, recorded=_answer(fields.expected, encodes, place))
-    return recorded.text_route(op, data) if encodes else Route.IDS, case
+    answer = None if op is None or fields.expected is None else _answer(op, fields.expected, place)
+    case = Case(data, name, fields.hunts, op=op, recorded=answer)
+    return recorded.text_route(op, data) if encodes else (op or Op.DECODE).route, case
 
 
-def _answer(expected: list[int] | _Bytes | None, encodes: bool, place: str) -> bytes | None:
-    if expected is None:
-        return None
-    if isinstance(expected, list) != encodes:
-        raise CheckError(
-            f'{place}: "expected" must be a list of IDs for text, and {{"hex": ...}} for IDs.'
-        )
-    if isinstance(expected, list):
-        return spell_ids(expected)
-    return _unhex(expected.hex, place).hex().encode()
+def _answer(op: Op, expected: object, place: str) -> bytes:
+    try:
+        if op.gives_ids:
+            return spell_ids(msgspec.convert(expected, list[int]))
+        if op.gives is BYTES:
+            return _unhex(msgspec.convert(expected, _Bytes).hex, place).hex().encode()
+        rows = msgspec.convert(expected, _Rows)
+        more = (rows.spans or []) if op.gives is SPANS else [(n,) for n in rows.types or ()]
+        return op.gives.from_python([(n, *m) for n, m in zip(rows.ids, more, strict=True)], True)
+    except ValueError:
+        shape = _SHAPES.get(op.gives, 'a list of IDs for text, and {"hex": ...} for IDs')
+        raise CheckError(f'{place}: "expected" must be {shape}.') from None
 
 
 def _unhex(digits: str, place: str) -> bytes:

@@ -8,7 +8,7 @@ from tokconform.cases.files.options import ReadOptions, shown
 from tokconform.cases.files.parts import Item
 from tokconform.cases.files.source import Source
 from tokconform.model import Case, CheckError
-from tokconform.operations import Op, Route
+from tokconform.operations import ID_LIST, TEXT, Op, Route
 
 SIGNATURE = "tokconform-vectors"
 FORMAT = 1
@@ -19,10 +19,12 @@ def header(vocabulary: str) -> bytes:
 
 
 def record(op: Op, data: bytes, answer: bytes) -> bytes:
-    digits, ids = (data.hex().encode(), answer) if op.takes_text else (answer, data)
-    text = [b"%d" % (len(digits) // 2), digits]
-    tokens = [b"%d" % (ids.count(b" ") + bool(ids)), ids]
-    return b" ".join(filter(None, [op.encode(), *text, *tokens])) + b"\n"
+    """Text comes first, spelled as in a request, and then the numbers with their count."""
+    if op.takes_ids:
+        text, numbers = TEXT.to_wire(bytes.fromhex(answer.decode())), data
+    else:
+        text, numbers = op.takes.to_wire(data), answer
+    return b"%b %b %b\n" % (op.encode(), text, ID_LIST.to_wire(numbers))
 
 
 def read_line_vectors(source: Source, options: ReadOptions) -> Iterator[Item]:
@@ -42,17 +44,27 @@ def _vector(words: list[str], place: str) -> tuple[Route, Case]:
     name, *fields = words
     if name not in list(Op):
         raise CheckError(f"{place}: {shown(name)} is not an operation. Use one of {', '.join(Op)}.")
+    op = Op(name)
     try:
-        size = int(fields.pop(0))
-        text = bytes.fromhex(fields.pop(0)) if size else b""
-        if len(text) != size or int(fields.pop(0)) != len(fields):
+        limit = int(fields.pop(0)) if op.takes_limit else 0
+        texts = [_take_text(fields) for _ in range(op.takes.fields.count("text") or 1)]
+        if int(fields.pop(0)) != len(fields) or len(fields) % (len(op.gives.columns) or 1):
             raise ValueError
     except (ValueError, IndexError):
         raise CheckError(
             f"{place}: the counts on this line do not match its bytes and IDs. "
             "The file is cut off or was edited; export it again."
         ) from None
-    op, ids = Op(name), recorded.id_words(fields, place)
-    if op.takes_text:
-        return recorded.text_route(op, text), Case(text, place, op=op, recorded=ids)
-    return Route.IDS, Case(ids, place, op=op, recorded=text.hex().encode())
+    numbers = recorded.id_words(fields, place)
+    if op.takes_ids:
+        return op.route, Case(numbers, place, op=op, recorded=texts[0].hex().encode())
+    data = recorded.text_input(op, texts, limit, place)
+    return recorded.text_route(op, data), Case(data, place, op=op, recorded=numbers)
+
+
+def _take_text(fields: list[str]) -> bytes:
+    size = int(fields.pop(0))
+    text = bytes.fromhex(fields.pop(0)) if size else b""
+    if len(text) != size:
+        raise ValueError
+    return text

@@ -7,7 +7,7 @@ import msgspec
 
 from tokconform.cases.files.options import shown
 from tokconform.model import CheckError, well_formed
-from tokconform.operations import Op, Route, spell_ids
+from tokconform.operations import DERIVED_OPS, LARGEST_LIMIT, Op, Route, spell_ids
 
 Id = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
@@ -39,7 +39,16 @@ def _not_ids(text: str, place: str) -> CheckError:
 def text_route(op: Op | None, data: bytes) -> Route:
     if not well_formed(data):
         return Route.RAW
-    return Route.TEXT if op in (None, Op.ENCODE) else Route.SPECIAL
+    return Route.TEXT if op is None or op is Op.ENCODE else op.route
+
+
+def text_input(op: Op, texts: list[bytes], limit: int, place: str) -> bytes:
+    """The data of a case of an operation that encodes one text or two."""
+    if op in DERIVED_OPS and not all(map(well_formed, texts)):
+        raise CheckError(f"{place}: the operation {op} takes only well-formed UTF-8.")
+    if not 0 <= limit <= LARGEST_LIMIT:
+        raise CheckError(f"{place}: a limit must be from 0 to {LARGEST_LIMIT}.")
+    return op.takes.spell(*map(bytes.decode, texts), limit) if op.takes_limit else texts[0]
 
 
 def other_encoding(encoding: str, vocabulary: str | None) -> str | None:

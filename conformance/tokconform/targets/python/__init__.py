@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokconform.model import CheckError
-from tokconform.operations import BYTES, Op
+from tokconform.operations import Op
 from tokconform.targets.base import Functions
 from tokconform.targets.python.adapt import NotATokenizer, instance_of, operations_of
 
@@ -30,6 +30,7 @@ class BorrowedTokenizer(Functions):
     def close(self) -> None:
         if self.settings:
             truncation, padding, self.backend.encode_special_tokens = self.settings
+            self.backend.no_truncation()
             if truncation:
                 self.backend.enable_truncation(**truncation)
             if padding:
@@ -38,6 +39,6 @@ class BorrowedTokenizer(Functions):
 
 def host_command(reference: str, vocabulary: str, interpreter: str | None) -> list[str]:
     """The words that serve MODULE:ATTR as a port."""
-    shapes = json.dumps({op: (op.takes.fields, op.gives is not BYTES) for op in Op})
+    shapes = json.dumps({op: (op.takes.fields, op.gives.columns) for op in Op})
     host = str(Path(__file__).with_name("host.py"))
     return [interpreter or sys.executable, host, reference, vocabulary, shapes]

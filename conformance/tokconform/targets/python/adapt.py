@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -47,12 +48,32 @@ def operations_of(tokenizer: Any, names: Sequence[str]) -> Operations:
     methods: Operations = {name: method for name, method in found.items() if callable(method)}
     if "decode" in methods and _returns_text(methods["decode"]):
         methods.setdefault("decode_text", methods.pop("decode"))
+    if "encode_offsets" in methods:
+        unit = getattr(tokenizer, "offsets", None)
+        methods["encode_offsets"] = _counting(
+            unit if isinstance(unit, str) else "bytes", methods["encode_offsets"]
+        )
     if isinstance(tokenizer, (str, bytes)) or not (methods or callable(tokenizer)):
         raise NotATokenizer(
             f"A {type(tokenizer).__name__} is not a tokenizer. Give a function from text to IDs, "
             f"or an object with some of these methods: {', '.join(names)}."
         )
     return methods or {"encode": tokenizer}
+
+
+def _counting(unit: str, encode_offsets: Callable[[str], Any]) -> Callable[[str], Any]:
+    """The function, with the unit of its offsets as the attribute `unit`."""
+    marked: Any = partial(encode_offsets)
+    marked.unit = unit
+    return marked  # type: ignore[no-any-return]
+
+
+def _with_spans(ids: Sequence[int], spans: Sequence[Any]) -> list[tuple[int, int, int]]:
+    return [(ids[at], start, end) for at, (start, end) in enumerate(spans)]
+
+
+def _with_types(ids: Sequence[int], types: Sequence[int]) -> list[tuple[int, int]]:
+    return [(ids[at], type_id) for at, type_id in enumerate(types)]
 
 
 def _returns_text(decode: Any) -> bool:
@@ -88,11 +109,33 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
 
         return encode
 
+    def encode_offsets(text: str) -> Any:
+        tokenizer.encode_special_tokens = False
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+        return _with_spans(encoding.ids, encoding.offsets)
+
+    def limited(limit: int, *texts: str) -> Any:
+        tokenizer.encode_special_tokens = False
+        try:
+            if limit:
+                tokenizer.enable_truncation(limit)
+            return tokenizer.encode(*texts)  # the fast way loses type IDs
+        finally:
+            tokenizer.no_truncation()
+
+    def encode_pair(first: str, second: str, limit: int) -> Any:
+        encoding = limited(limit, first, second)
+        return _with_types(encoding.ids, encoding.type_ids)
+
     return {
         "encode": encoder(as_text=True, wrap=False),
         "encode_special": encoder(as_text=False, wrap=False),
         "encode_wrapped": encoder(as_text=False, wrap=True),
         "decode_text": lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
+        "encode_offsets": _counting("chars", encode_offsets),
+        "encode_truncated": lambda text, limit: limited(limit, text).ids,
+        "encode_pair": encode_pair,
+        "decode_plain": lambda ids: tokenizer.decode(ids, skip_special_tokens=True),
     }
 
 
@@ -102,12 +145,34 @@ def transformers_operations(tokenizer: Any) -> Operations:
             text, add_special_tokens=wrap, split_special_tokens=as_text
         )
 
-    return {
+    def limited(limit: int, *texts: str, **options: bool) -> Any:
+        # A batch of one, since on its own an empty second text is taken for none.
+        batch = tokenizer(
+            *([text] for text in texts), truncation=limit > 0, max_length=limit or None,
+            split_special_tokens=False, **options,
+        )  # fmt: skip
+        return {name: rows[0] for name, rows in batch.items()}
+
+    def encode_offsets(text: str) -> Any:
+        found = limited(0, text, add_special_tokens=False, return_offsets_mapping=True)
+        return _with_spans(found["input_ids"], found["offset_mapping"])
+
+    def encode_pair(first: str, second: str, limit: int) -> Any:
+        found = limited(limit, first, second, return_token_type_ids=True)
+        return _with_types(found["input_ids"], found["token_type_ids"])
+
+    operations: Operations = {
         "encode": encoder(as_text=True, wrap=False),
         "encode_special": encoder(as_text=False, wrap=False),
         "encode_wrapped": encoder(as_text=False, wrap=True),
         "decode_text": tokenizer.decode,
     }
+    if getattr(tokenizer, "is_fast", False):  # the others have no offsets, and cut pairs otherwise
+        operations["encode_offsets"] = _counting("chars", encode_offsets)
+        operations["encode_truncated"] = lambda text, limit: limited(limit, text)["input_ids"]
+        operations["encode_pair"] = encode_pair
+        operations["decode_plain"] = partial(tokenizer.decode, skip_special_tokens=True)
+    return operations
 
 
 # Each library's tokenizer is known by these attributes.

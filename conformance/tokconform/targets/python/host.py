@@ -1,7 +1,7 @@
 """Serve a Python tokenizer as a port: host.py MODULE:ATTR VOCABULARY OPERATIONS
 
 It is run as a script, by a Python that need not have tokconform. OPERATIONS is JSON that gives,
-for each operation, the fields of its request and whether it answers with numbers.
+for each operation, the fields of its request and the numbers that it gives for each token.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import operator
 import os
 import runpy
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -44,19 +44,28 @@ def find(reference: str) -> Any:
 
 
 def arguments(fields: list[str], words: Iterator[str]) -> Iterator[Any]:
+    """A limit comes first in a request, and last in a call."""
+    limits = []
     for field in fields:
         number = int(next(words))
         if field == "text":
             yield bytes.fromhex(next(words)).decode() if number else ""
+        elif field == "ids":
+            yield [int(next(words)) for _ in range(number)]
         else:
-            yield [int(next(words)) for _ in range(number)] if field == "ids" else number
+            limits.append(number)
+    yield from limits
 
 
-def spell_numbers(result: Any) -> str:
+def spell_numbers(result: Any, columns: list[str]) -> str:
     if isinstance(result, (str, Mapping)) or result is None:
         raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
-    rows = (item if isinstance(item, tuple) else (item,) for item in result)
-    return " ".join([str(operator.index(number)) for row in rows for number in row])
+    if len(columns) > 1:
+        rows = list(result)
+        if not all(isinstance(row, Sized) and len(row) == len(columns) for row in rows):
+            raise TypeError(f"each token must be a tuple ({', '.join(columns)})")
+        result = [number for row in rows for number in row]
+    return " ".join([str(operator.index(number)) for number in result])
 
 
 def spell_bytes(result: Any) -> str:
@@ -67,10 +76,11 @@ def spell_bytes(result: Any) -> str:
     return "".join(map(spell_bytes, result))
 
 
-def reply(method: Callable[..., Any], fields: list[str], numbers: bool, words: list[str]) -> str:
+def reply(method: Callable[..., Any], shape: list[list[str]], words: list[str]) -> str:
+    fields, columns = shape
     try:
         result = method(*arguments(fields, iter(words)))
-        return "ok " + (spell_numbers if numbers else spell_bytes)(result)
+        return "ok " + (spell_numbers(result, columns) if columns else spell_bytes(result))
     except NotImplementedError:
         return "unsupported"
     except BaseException as error:  # a Rust panic is not an Exception
@@ -92,11 +102,11 @@ def main(reference: str, vocabulary: str, operations: str) -> None:
         sys.exit(str(error))
     except Exception as error:
         sys.exit(f"Loading {reference} raised {type(error).__name__}: {error}")
-    print("ready 1", *methods, file=replies)
+    unit = getattr(methods.get("encode_offsets"), "unit", "bytes")
+    print("ready 1", *methods, f"offsets={unit}", file=replies)
     for line in sys.stdin:
         number, name, *words = line.split()
-        fields, numbers = shapes[name]
-        answer = reply(methods[name], fields, numbers, words) if name in methods else "unsupported"
+        answer = reply(methods[name], shapes[name], words) if name in methods else "unsupported"
         replies.write(f"{number} {answer}".rstrip() + "\n")
 
 

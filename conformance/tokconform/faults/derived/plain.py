@@ -1,0 +1,160 @@
+"""Mistakes in leaving special tokens out of decoded text."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import dropwhile, groupby, takewhile
+
+from tokconform.faults import values
+from tokconform.faults.derived.homes import BERT, PYTHIA, ROBERTA
+from tokconform.faults.edits import override, owner
+from tokconform.faults.fault import Clue, fault
+from tokconform.model import Stage
+from tokconform.operations import parse_ids
+from tokref import Tokenizer
+
+plain_fault = partial(fault, Stage.DECODE, home=BERT)
+
+BY_ID = "Drop just the IDs of the added tokens that are marked special, and decode what is left."
+
+
+def _decoding(t: Tokenizer, decode: Callable[[Tokenizer, list[int]], str]) -> Tokenizer:
+    return override(t, decode_plain=lambda inner, ids: decode(owner(inner), list(ids)))
+
+
+def _skipping(t: Tokenizer, skips: Callable[[bool, int], bool]) -> Tokenizer:
+    """`skips` takes whether an ID is skipped so far, and the ID."""
+    return override(t, is_special=lambda is_special, n: skips(is_special(n), n))
+
+
+@plain_fault("special tokens are not skipped", "decode_plain answers as decode_text does.", BY_ID)
+def specials_not_skipped(t: Tokenizer) -> Tokenizer:
+    return _skipping(t, lambda special, n: False)
+
+
+@plain_fault(
+    "added tokens that are not special are skipped too",
+    "Every added token is dropped, whatever its flag `special` says.",
+    BY_ID,
+    home=PYTHIA,
+)
+def all_added_tokens_skipped(t: Tokenizer) -> Tokenizer | None:
+    added = {token.id for token in t.added}
+    return None if all(map(t.is_special, added)) else _skipping(t, lambda _, n: n in added)
+
+
+@plain_fault(
+    "only the wrapper's tokens are skipped",
+    "Special tokens that the post-processor does not add, such as padding, are spelled out.",
+    BY_ID,
+)
+def only_wrapper_skipped(t: Tokenizer) -> Tokenizer | None:
+    wrapper = {*t.wrapper[0], *t.wrapper[1]}
+    return _skipping(t, lambda _, n: n in wrapper) if wrapper else None
+
+
+@plain_fault(
+    "special tokens are deleted from the decoded text",
+    "All IDs are decoded, and the spellings of special tokens are then deleted. That leaves the "
+    "spaces around them, and deletes ordinary text that spells one.",
+    BY_ID,
+)
+def specials_deleted_from_text(t: Tokenizer) -> Tokenizer:
+    def decode(varied: Tokenizer, ids: list[int]) -> str:
+        text = varied.decode_text(ids)
+        for token in varied.added:
+            text = text.replace(token.content, "") if varied.is_special(token.id) else text
+        return text
+
+    return _decoding(t, decode)
+
+
+@plain_fault(
+    "decoding stops at the first special token", "All that follows a special token is lost.", BY_ID
+)
+def decoding_stops_at_special(t: Tokenizer) -> Tokenizer:
+    return _decoding(t, lambda v, ids: v.decode_text(takewhile(lambda n: not v.is_special(n), ids)))
+
+
+@plain_fault(
+    "special tokens are skipped only at the ends",
+    "A special token between two others is spelled out.",
+    BY_ID,
+)
+def specials_skipped_at_ends(t: Tokenizer) -> Tokenizer:
+    def decode(varied: Tokenizer, ids: list[int]) -> str:
+        backwards = reversed(list(dropwhile(varied.is_special, ids)))
+        return varied.decode_text(list(dropwhile(varied.is_special, backwards))[::-1])
+
+    return _decoding(t, decode)
+
+
+def _runs(t: Tokenizer, ids: Iterable[int]) -> Iterator[str]:
+    return (t.decode_text(run) for special, run in groupby(ids, t.is_special) if not special)
+
+
+@plain_fault(
+    "the text between special tokens is decoded part by part",
+    "Each run of ordinary IDs is decoded as a text of its own, so a space, a word or a character "
+    "that reaches across a special token is broken.",
+    BY_ID,
+)
+def decoded_between_specials(t: Tokenizer) -> Tokenizer:
+    return _decoding(t, lambda varied, ids: "".join(_runs(varied, ids)))
+
+
+@plain_fault(
+    "a skipped special token leaves a space",
+    "The runs of ordinary IDs are decoded apart, and joined with spaces.",
+    BY_ID,
+    home=ROBERTA,
+)
+def specials_become_spaces(t: Tokenizer) -> Tokenizer:
+    return _decoding(t, lambda varied, ids: " ".join(_runs(varied, ids)))
+
+
+@plain_fault(
+    "plain text is trimmed",
+    "White space is taken off both ends of what decode_plain gives.",
+    "Return the text as the decoder made it.",
+    home=ROBERTA,
+)
+def plain_text_trimmed(t: Tokenizer) -> Tokenizer:
+    return override(t, decode_plain=lambda inner, ids: inner(ids).strip())
+
+
+def _spelled_on_one_side(clue: Clue, by_port: bool) -> Iterator[str]:
+    """The IDs of added tokens that only the port's answer spells, or only the right one."""
+    if clue.got.ok and clue.expected.ok:
+        t, asked = clue.reference, set(parse_ids(clue.data))
+        one, other = (clue.got, clue.expected) if by_port else (clue.expected, clue.got)
+        spellings = {n: t.token_bytes(n) for n in asked & {token.id for token in t.added}}
+        ids = [n for n, data in spellings.items() if one.data.count(data) > other.data.count(data)]
+        if ids:
+            yield "+".join(map(str, sorted(ids)))
+
+
+@plain_fault(
+    "the special token {value} is not skipped",
+    "The port's list of special tokens lacks the ID {value}.",
+    BY_ID,
+    example=100,
+    read=values.ids,
+    guess=partial(_spelled_on_one_side, by_port=True),
+    several=True,
+)
+def special_not_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
+    return _skipping(t, lambda special, n: special and n not in ids)
+
+
+@plain_fault(
+    "the ordinary token {value} is skipped",
+    "The port takes the ID {value} for a special token.",
+    BY_ID,
+    example=50254,
+    read=values.ids,
+    guess=partial(_spelled_on_one_side, by_port=False),
+    several=True,
+    home=PYTHIA,
+)
+def ordinary_token_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
+    return _skipping(t, lambda special, n: special or n in ids)
