@@ -15,8 +15,8 @@ see [Diagnosis](diagnosis.md). `scripts/faults_page.py` writes this page.
 
 `tokconform serve VOCAB --fault NAME[=VALUE]` is a port with that fault. Where a fault takes a
 value, the one shown is an example. "Shows on" names a vocabulary on which it changes answers: an
-encoding, a [probe](corpora.md#probe-vocabularies) of GPT-2, or one that `tests/support/harness.py`
-finds or builds.
+encoding, a [probe](corpora.md#probe-vocabularies) of GPT-2 or of the model before the slash, or
+one that `tests/support/harness.py` finds or builds.
 """
 
 

@@ -5,6 +5,7 @@ import pickle
 import random
 import subprocess
 import sys
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,16 +13,27 @@ from types import SimpleNamespace
 import pytest
 
 from support import ROOT
-from support.reference_samples import BYTE_LEVEL, BYTE_PIECES, BYTES, added, document, reference_of
+from support.reference_samples import (
+    BYTE_LEVEL,
+    BYTE_PIECES,
+    BYTES,
+    RULES,
+    added,
+    character_map,
+    document,
+    reference_of,
+)
 from tokconform.faults import CATALOGUE, Choice, Fault, by_stage, switch_on
 from tokconform.faults.edits import in_model, on_input, override, owner
 from tokconform.faults.fault import Failure
 from tokconform.model import CheckError, Stage
 from tokref import VocabularyError
-from tokref.formats import ranks, sentencepiece
+from tokref.formats import ranks, sentencepiece, vocab_txt
 from tokref.formats.sentencepiece import Kind, Piece
 from tokref.patterns import families
 
+MAP = b64encode(character_map(RULES)).decode()
+MARKS = {"type": "Metaspace", "replacement": "▁"}
 TOKENS = BYTES | {"aa": 256, "Ġa": 257, "aaa": 258}
 RANKS = ranks.assemble(TOKENS, families.FAMILIES["gpt2"].pattern, {"<s>": 300, "</s>": 301})
 MERGE_LIST = reference_of(
@@ -43,6 +55,16 @@ SCORES = sentencepiece.assemble(
     dummy_prefix=True,
     squeeze=False,
 )
+WORDS = vocab_txt.read(b"[UNK]\n[CLS]\n[SEP]\na\n##a\n##aa\nb\n'\n", vocab_txt.Casing(True))
+UNIGRAM = reference_of(
+    document(
+        {"type": "Unigram", "unk_id": 0, "vocab": [[t, -1.1] for t in ("<unk>", "▁", "a", "aa")]},
+        added_tokens=[added("<s>", special=True)],
+        normalizer={"type": "Precompiled", "precompiled_charsmap": MAP},
+        pre_tokenizer={"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}, MARKS]},
+        decoder=MARKS,
+    )
+)
 TEXTS = ["", " ", "aaaa b's <s>  1234\r\n", "\ufeffe\u0301\0🦙\xad<0x41> toString", "a" * 300]
 SEQUENCES = [[], [0], [226], [97, 240, 159], [239, 187, 191, 32, 257], [99_999]]
 
@@ -58,7 +80,11 @@ def exercise(tokenizer):
                 list(getattr(tokenizer, op)(ids))
 
 
-@pytest.mark.parametrize("right", [RANKS, MERGE_LIST, SCORES], ids=["ranks", "list", "scores"])
+@pytest.mark.parametrize(
+    "right",
+    [RANKS, MERGE_LIST, SCORES, WORDS, UNIGRAM],
+    ids=["ranks", "list", "scores", "wordpiece", "unigram"],
+)
 def test_faults_alone_and_stacked_raise_nothing_by_accident(right):
     active = [choice for choice in by_stage() if switch_on(right, [choice])]
     chance = random.Random(0)

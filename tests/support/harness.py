@@ -29,6 +29,9 @@ HUB = {
     "roberta": "FacebookAI/roberta-base",
     "pythia": "EleutherAI/pythia-70m",
     "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "bert": "google-bert/bert-base-uncased",
+    "bert-cased": "google-bert/bert-base-cased",
+    "t5": "google-t5/t5-small",
 }
 
 
@@ -40,8 +43,12 @@ def mistral() -> str:
 @cache
 def home(name: str) -> Spec:
     """The vocabulary that a fault names as its home."""
-    if name.startswith("probe:"):
-        return Spec("gpt2", probe=name.removeprefix("probe:"), formats=("tokenizer.json",))
+    if "probe:" in name:
+        parent, _, probe = name.partition("probe:")
+        parent = HUB.get(parent.removesuffix("/"), "gpt2")
+        return Spec(parent, probe=probe, formats=("tokenizer.json",))
+    if name == "t5-model":
+        return Spec(str(open_vocabulary(home("t5")).sibling("sentencepiece")))
     if name == "mistral":
         return Spec(mistral())
     if name not in ("mistral-json", "mistral-first", "literal-split", "suffix"):

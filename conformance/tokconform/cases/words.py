@@ -34,6 +34,7 @@ def words(context: Context) -> Iterator[Recipe]:
     if not (reference := word_model(context)):
         return
     yield Recipe("unknown", Level.QUICK, partial(_unknown_runs, reference))
+    yield Recipe("marks", Level.QUICK, _marks)
     if isinstance(reference.model, WordPiece):
         yield Recipe("limits", Level.QUICK, partial(_limits, reference, reference.model))
     elif isinstance(reference.model, Unigram):
@@ -89,6 +90,12 @@ def _stays_in_word(reference: Tokenizer, char: str) -> bool:
 
 def _named(family: str, texts: Iterable[str], hunts: str) -> Iterator[Case]:
     return (text_case(text, f"{family}/{text.encode().hex()}", hunts) for text in texts)
+
+
+def _marks() -> Iterator[Case]:
+    hunts = "text that is taken for the mark of a word's start, or of its continuation"
+    frames = ("@", "@@", "@a", "a@", "a@b", "a@@b", "a @b", "a@ b", "the@ing", "@ing")
+    return _named("mark", (f.replace("@", m) for m in (SPACE_MARK, "##") for f in frames), hunts)
 
 
 def _unknown_runs(reference: Tokenizer) -> Iterator[Case]:

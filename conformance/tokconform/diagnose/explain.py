@@ -67,7 +67,7 @@ class Explainer:
         self, contest: Contest, clue: Clue, faults: Iterable[Fault], first: Sequence[Choice] = ()
     ) -> list[Proposal]:
         if len(clue.data) > LENGTH_BOUND:
-            faults = [fault for fault in faults if fault.sized]
+            faults = [fault for fault in faults if fault.sized or fault.shows_when_long]
         choices = dict.fromkeys([*first, *candidates(clue, faults)])
         proposals = (_adding(contest.theory, c) for c in choices if c not in contest.theory)
         return [p for p in proposals if self.allowed(p.choice)]

@@ -100,7 +100,9 @@ def _moved(reference: Tokenizer, choice: Choice) -> CharSet:
 
 
 def _versions(experiments: Experiments, reference: Tokenizer, choices: list[Choice]) -> str:
-    right = {s.pattern.unicode for s in reference.splitters if isinstance(s, Split)}
+    # White space is the same in every version.
+    splits = (s for s in reference.splitters if isinstance(s, Split) and s.pattern.source != r"\s")
+    right = {stage.pattern.unicode for stage in splits}
     versions = " or ".join(c.value for c in choices if c.fault is unicode_table_version)
     chosen = (
         "--unicode asks for" if experiments.vocabulary.unicode else "the vocabulary's library uses"

@@ -15,7 +15,7 @@ from tokconform.run.result import UnitRecord
 # Their quick cases are the passing cases that every theory must keep passing.
 CONTROL_CORPORA = (
     "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
-    "vocabulary", "mosaics",
+    "vocabulary", "mosaics", "words",
 )  # fmt: skip
 CONTROLS_AT_ONCE = 500  # that are asked on one allowance of effort
 

@@ -13,6 +13,8 @@ from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Fault, Words
 from tokconform.faults.scope import Scope, on_some_pieces
 from tokconform.faults.spaces.table import SPACES
+from tokconform.faults.unigram import search, spaces_and_map
+from tokconform.faults.wordpiece import casing, cleaning, matching
 from tokconform.model import CheckError, Stage
 from tokconform.operations import Op
 from tokref import Tokenizer, VocabularyError
@@ -22,7 +24,10 @@ from tokref.split import Split
 __all__ = ["CATALOGUE", "SPACES", "Choice", "Clue", "Fault", "by_stage", "candidates", "switch_on"]
 
 # Faults are switched on in this order: those deep in the pipeline before those around it.
-_MODULES = (load, ids, merge, split, added, classes, compound, text, limits, decode)
+_MODULES = (
+    load, ids, merge, search, matching, split, added, casing, classes, cleaning, spaces_and_map,
+    compound, text, limits, decode,
+)  # fmt: skip
 CATALOGUE: Mapping[str, Fault] = MappingProxyType(
     {f.name: f for module in _MODULES for f in vars(module).values() if isinstance(f, Fault)}
 )

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
+from tokref.normalize import Normalizer, Replace
 from tokref.patterns import families
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
@@ -157,7 +158,16 @@ def reclassing(t: Tokenizer, chars: CharSet, like: str, step: str = "") -> Token
             return None
         return replace(stage, pattern=reclassed(stage.pattern, chars, like))
 
-    return in_splits(t, vary)
+    def normalizer(stage: Normalizer) -> Normalizer:
+        match stage:
+            case Replace(Pattern() as pattern, name="space"):  # BERT seeks white space here too
+                return replace(stage, old=reclassed(pattern, chars, like))
+        return stage
+
+    varied = in_splits(t, vary)
+    if step or not varied:
+        return varied
+    return replace(varied, normalizers=tuple(map(normalizer, t.normalizers)))
 
 
 def with_raw_bytes(t: Tokenizer) -> Tokenizer | None:
@@ -167,19 +177,20 @@ def with_raw_bytes(t: Tokenizer) -> Tokenizer | None:
     return in_model(t, spell=lambda _, p: bytelevel.spell(p.encode(errors="surrogateescape")))
 
 
+def _patterns(t: Tokenizer) -> list[Pattern]:
+    replaced = (stage.old for stage in t.normalizers if isinstance(stage, Replace))
+    splitting = (stage.pattern for stage in t.splitters if isinstance(stage, Split))
+    return [*splitting, *(old for old in replaced if isinstance(old, Pattern))]
+
+
 def moved(reference: Tokenizer, varied: Tokenizer) -> CharSet:
     """The characters that `varied` puts in another class, where it has the same patterns."""
     everything = "".join(map(chr, range(0x40000)))  # no later character differs between versions
     found = CharSet()
-    for old, new in zip(reference.splitters, varied.splitters, strict=False):
-        if isinstance(old, Split) and isinstance(new, Split) and old.pattern is not new.pattern:
-            if old.pattern.source != new.pattern.source:
-                return CharSet()
-            labels = zip(
-                everything,
-                old.pattern.label(everything),
-                new.pattern.label(everything),
-                strict=True,
-            )
+    for old, new in zip(_patterns(reference), _patterns(varied), strict=False):
+        if old.source != new.source:
+            return CharSet()
+        if old is not new:
+            labels = zip(everything, old.label(everything), new.label(everything), strict=True)
             found |= CharSet.of(char for char, before, after in labels if before != after)
     return found

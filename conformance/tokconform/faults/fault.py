@@ -105,6 +105,8 @@ class Fault:
     guess: Callable[[Clue], Iterable[object]] | None = None  # finds values in a failing case
     several: bool = False  # its value may be several, joined by +
     sized: bool = False  # its value is a length, and shorter inputs are answered rightly
+    shows_when_long: bool = False  # its shortest input may be long, though it has no such value
+    original: bool = False  # Google's code for BERT does this too
     # The rest is for spaces of edits, whose sentences above describe the space as a whole.
     words: Callable[[Tokenizer, Any], Words] | None = None  # tells the mistake of one value
     over: Over | None = None  # its value holds a set, which diagnosis widens from one member

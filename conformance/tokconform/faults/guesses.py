@@ -87,6 +87,11 @@ def last_id(clue: Clue) -> list[int]:
     return _got_ids(clue)[-1:]
 
 
+def unexpected_ids(clue: Clue) -> list[int]:
+    right = clue.expected.ids if clue.expected.ok and clue.op.gives_ids else []
+    return [n for n in _got_ids(clue) if n not in right][:1]
+
+
 def added_ids(clue: Clue) -> list[int]:
     if not (clue.op.gives_ids and clue.expected.ok):
         return []

@@ -6,11 +6,12 @@ from tokconform.faults.edits import in_splits, reclassing
 from tokconform.faults.fault import fault
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
+from tokref.models.wordpiece import WordPiece
 from tokref.split import Split
 from tokref.unicode import ASCII, CharSet
 
 SPLIT = Stage.SPLIT
-SYMBOL, SPACE, LETTER = "\xa7", "\u2003", "\u4e2d"  # a member of each class, with no other role
+SYMBOL, SPACE, LETTER = "\xa9", "\u2003", "\u4e2d"  # a member of each class, with no other role
 
 
 def category(name: str) -> CharSet:
@@ -23,6 +24,9 @@ def category(name: str) -> CharSet:
     example="17.0", tries=unicode.VERSIONS)  # fmt: skip
 def unicode_table_version(t: Tokenizer, version: str) -> Tokenizer | None:
     version = unicode.check_version(version)
+
+    if isinstance(t.model, WordPiece):  # BERT's normalizer has tables too, from the same host
+        return t.at_unicode(version)
 
     def vary(stage: Split) -> Split | None:
         if stage.pattern.unicode == version:

@@ -1,5 +1,6 @@
 """Mistakes in numbering tokens."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tokconform.faults import guesses, values
@@ -40,6 +41,30 @@ def special_id_wrong(t: Tokenizer, moves: list[tuple[int, int, int]]) -> Tokeniz
     return override(
         replace(t, added=added), spelling=lambda inner, n: owner(inner).spellings.get(n) or fail()
     )
+
+
+def _on_unknown(t: Tokenizer, instead: list[int]) -> Tokenizer | None:
+    unknown = t.model.vocab.get(getattr(t.model, "unknown", None) or "")
+
+    def merge(inherited: Callable[[Iterable[str]], list[int]], pieces: Iterable[str]) -> list[int]:
+        return [new for n in inherited(pieces) for new in (instead if n == unknown else [n])]
+
+    return None if unknown is None or instead == [unknown] else override(t, merge=merge)
+
+
+@fault(LOAD, "unknown text gets the ID {value}",
+    "The unknown token's ID is built in as {value}, or taken from a file that numbers otherwise.",
+    "Look up the unknown token in the vocabulary.",
+    home="t5", example=0, read=int, guess=guesses.unexpected_ids)  # fmt: skip
+def unk_id_wrong(t: Tokenizer, token_id: int) -> Tokenizer | None:
+    return _on_unknown(t, [token_id])
+
+
+@fault(Stage.MERGE, "unknown text is dropped",
+    "Text that has no token gives no ID.",
+    "Give the unknown token for it.", home="bert")  # fmt: skip
+def unknown_dropped(t: Tokenizer) -> Tokenizer | None:
+    return _on_unknown(t, [])
 
 
 @fault(LOAD, "every ID is one too high",

@@ -1,0 +1,127 @@
+"""Mistakes about which characters BERT deletes, and which it makes words of their own."""
+
+from functools import partial
+
+from tokconform.faults.fault import fault
+from tokconform.faults.stage_edits import classing, replacing, without
+from tokconform.faults.wordpiece import ORIGINAL
+from tokconform.model import Stage
+from tokref import Tokenizer, unicode
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
+from tokref.split import Behavior, Split
+from tokref.unicode import ASCII, CharSet
+
+NORMALIZE, SPLIT = Stage.NORMALIZE, Stage.SPLIT
+CONTROL, IDEOGRAPH, PUNCTUATION, LETTER = "\x01", "\u4e2d", "!", "a"  # a member of each class
+CLEANING = "Delete U+FFFD and the categories Cc, Cf and Co, but for tab, LF and CR."
+CUTTING = r"Punctuation is \p{P}, and every ASCII symbol such as $ + < = > ^ | ~."
+
+
+def _spared(t: Tokenizer, *categories: str) -> Tokenizer | None:
+    def chars(version: str) -> CharSet:
+        return CharSet.of_spans(s for c in categories for s in unicode.category(c, version).spans())
+
+    return classing(t, "control", chars, LETTER)
+
+
+@fault(NORMALIZE, "control characters are kept",
+    "The text is not cleaned, so an invisible character makes its word unknown.",
+    CLEANING, home="bert")  # fmt: skip
+def cleaning_skipped(t: Tokenizer) -> Tokenizer | None:
+    return without(t, "control")
+
+
+@fault(NORMALIZE, "format and private-use characters are kept",
+    "The host's test for a control character knows only Cc, so U+00AD and U+200B stay in words.",
+    CLEANING, home="bert")  # fmt: skip
+def format_characters_kept(t: Tokenizer) -> Tokenizer | None:
+    return _spared(t, "Cf", "Co")
+
+
+@fault(NORMALIZE, "private-use characters are kept, as in the original BERT",
+    "Only Cc and Cf are deleted. The original BERT does that too, but tokenizers also deletes Co.",
+    ORIGINAL + "delete category Co.", home="bert", original=True)  # fmt: skip
+def private_use_kept(t: Tokenizer) -> Tokenizer | None:
+    return _spared(t, "Co")
+
+
+@fault(NORMALIZE, "unassigned code points are deleted, as in the original BERT",
+    "Every category that begins with C is deleted. BERT's first release does that too, and so does "
+    "transformers' Python class, but tokenizers keeps Cn.",
+    ORIGINAL + "keep category Cn.", home="bert", original=True)  # fmt: skip
+def unassigned_deleted(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "control", partial(unicode.category, "Cn"), CONTROL)
+
+
+@fault(NORMALIZE, "U+FFFD is kept",
+    "The replacement character is a symbol, so a test for control characters passes it.",
+    CLEANING, home="bert")  # fmt: skip
+def replacement_character_kept(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "control", lambda _: CharSet.of("\ufffd"), LETTER)
+
+
+@fault(NORMALIZE, "tabs and line ends are deleted",
+    "Tab, LF and CR are deleted as control characters, which joins the words around them.",
+    "Turn those three into spaces.", home="bert")  # fmt: skip
+def whitespace_controls_deleted(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "control", lambda _: CharSet.of("\t\n\r"), CONTROL)
+
+
+@fault(NORMALIZE, "U+000B, U+000C and U+0085 separate words",
+    "White space is looked for before control characters are deleted, and these three are both.",
+    "Delete first. Of the control characters, only tab, LF and CR become spaces.",
+    home="bert")  # fmt: skip
+def controls_as_spaces(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "control", lambda _: CharSet.of("\v\f\x85"), LETTER)
+
+
+@fault(NORMALIZE, "ideographs are not words of their own",
+    "No spaces are put around CJK ideographs, so a run of them is taken for one word.",
+    "Put a space on each side of every ideograph.", home="bert")  # fmt: skip
+def cjk_not_isolated(t: Tokenizer) -> Tokenizer | None:
+    return without(t, "ideograph")
+
+
+@fault(NORMALIZE, "ideographs above U+FFFF are not words of their own",
+    "UTF-16 units are tested one by one, or the ranges above U+FFFF are left out.",
+    "Test whole code points against all of BERT's ranges.", home="bert")  # fmt: skip
+def cjk_by_utf16_unit(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "ideograph", lambda _: CharSet.between(0x10000, 0x10FFFF), LETTER)
+
+
+@fault(NORMALIZE, "U+2B820 to U+2B91F are ideographs, as in the original BERT",
+    "CJK Extension E begins at U+2B820. It does in Unicode and in the original BERT too, but "
+    "tokenizers starts it 256 code points late.",
+    ORIGINAL + "begin that range at U+2B920.", home="bert", original=True)  # fmt: skip
+def cjk_extension_e_whole(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "ideograph", lambda _: CharSet.between(0x2B820, 0x2B91F), IDEOGRAPH)
+
+
+@fault(SPLIT, "ASCII symbols are not punctuation",
+    r"Punctuation is \p{P} alone, so $ + < = > ^ | ~ and the backquote stay inside words.",
+    CUTTING, home="bert")  # fmt: skip
+def bert_punctuation_class(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "Punctuation", lambda v: unicode.category("S", v) & ASCII, LETTER)
+
+
+@fault(SPLIT, "punctuation is ASCII only",
+    "Curly quotes, dashes and CJK punctuation stay inside words, as with C's ispunct.",
+    CUTTING, home="bert")  # fmt: skip
+def punctuation_ascii_only(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "Punctuation", lambda _: ~ASCII, LETTER)
+
+
+@fault(SPLIT, "every symbol is punctuation",
+    r"All of \p{S} is cut out, such as € and emoji, and not only the symbols of ASCII.",
+    CUTTING, home="bert")  # fmt: skip
+def symbols_as_punctuation(t: Tokenizer) -> Tokenizer | None:
+    return classing(t, "Punctuation", partial(unicode.category, "S"), PUNCTUATION)
+
+
+@fault(SPLIT, "symbols are dropped",
+    r"The pattern that finds words and punctuation does not match \p{S}, such as + and €.",
+    "Only white space is dropped. " + CUTTING, home="bert")  # fmt: skip
+def symbols_dropped(t: Tokenizer) -> Tokenizer | None:
+    symbols = Split(Pattern(r"\p{S}", Dialect.RUST), Behavior.REMOVED)
+    return replacing(t, "Punctuation", lambda stage: [symbols, stage])
