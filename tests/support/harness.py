@@ -14,12 +14,13 @@ from tokconform.config import make_options
 from tokconform.diagnose.theory import same
 from tokconform.faults import Choice, switch_on
 from tokconform.model import Level
-from tokconform.operations import ID_LIST, Op, spell_ids
+from tokconform.operations import DERIVED_OPS, ID_LIST, Op, spell_ids
 from tokconform.report.model import Run
 from tokconform.run.session import Job, Session
 from tokconform.spool import Spool
 from tokconform.storage import cache_dir, write_atomically
 from tokconform.targets import TargetSpec
+from tokconform.targets.base import Functions
 from tokconform.targets.faulty import faulty_target
 from tokconform.targets.kinds import OBJECT
 from tokconform.vocabularies import Spec, open_vocabulary
@@ -78,9 +79,17 @@ def faulty(spec: Spec, *choices: Choice) -> Tokenizer | None:
     return switch_on(open_vocabulary(spec).require_reference("A fault"), choices)
 
 
-def _target(tokenizer: object) -> TargetSpec:
+def offering(tokenizer: Tokenizer, ops: Iterable[Op]) -> Functions:
     """A fault that raises by accident must fail the test, and not count as caught."""
-    strict = faulty_target(tokenizer) if isinstance(tokenizer, Tokenizer) else tokenizer
+    target, wanted = faulty_target(tokenizer), set(ops)
+    target.ops = tuple(op for op in target.ops if op in wanted)
+    return target
+
+
+def _target(tokenizer: object) -> TargetSpec:
+    """A bare tokenizer offers no derived operation. For those, pass what `offering` gives."""
+    basic = set(Op) - set(DERIVED_OPS)
+    strict = offering(tokenizer, basic) if isinstance(tokenizer, Tokenizer) else tokenizer
     return TargetSpec(OBJECT, "faulty", strict)
 
 
