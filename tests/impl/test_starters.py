@@ -67,9 +67,28 @@ IDENTITY = {
         "for (int i = 0; i < ids.length; i++) bytes[i] = (byte) ids[i];\nreturn bytes;",
     ),
 }
-# For the starters with a table of operations: the start of its row for `decode`, and a row to put
-# before that. It answers a pair with the limit and 0, and then the lengths of the two texts.
+# For each starter: the start of its row for `decode`, and a row to put before that, and perhaps
+# another such edit. It answers a pair with the limit and 0, and then the lengths of the two texts.
 PAIR_ROWS = {
+    "c": (
+        '{.name = "decode"',
+        '{.name = "encode_pair", .limited = pair},',
+        "static const struct operation {",
+        "static const char *pair(size_t n, char **t, size_t *sizes, int **ids, size_t *count) {"
+        "int all[] = {(int)n, !t, (int)sizes[0], (int)sizes[1]}; *count = 4;"
+        "*ids = memcpy(malloc(sizeof all), all, sizeof all); return NULL; }",
+    ),
+    "cpp": (
+        '{"decode", ',
+        '{"encode_pair", [](size_t n, const std::vector<std::string> &t) {'
+        "return std::vector<int>{int(n), 0, int(t[0].size()), int(t[1].size())}; }},",
+    ),
+    "fortran": (
+        'case ("decode")',
+        'case ("encode_pair"); ids = [limit, 0, len(text), len(second)];',
+        'decode"\n',
+        "encode_pair",
+    ),
     "javascript": ("decode(ids) {", "encode_pair: (n, a, b) => [[n, 0], [a.length, b.length]],"),
     "python": ('"decode": decode', '"encode_pair": lambda n, a, b: [(n, 0), (len(a), len(b))],'),
     "rust": (
@@ -106,7 +125,7 @@ TEXTS = [
 HANG = 120  # seconds; only a port that never answers takes this long
 
 
-def build(language, folder, calls=(), row=None):
+def build(language, folder, calls=(), row=()):
     """Run `init`, fill in `calls`, build as the workflow does, and return the port's command."""
     app = typer.Typer()
     app.command()(init.command)
@@ -117,8 +136,8 @@ def build(language, folder, calls=(), row=None):
     for call in calls:
         mark = MARKED_LINE.search(source)
         source = source.replace(mark[0], "\n".join(mark[1] + line for line in call.split("\n")))
-    if row:
-        source = source.replace(row[0], f"{row[1]} {row[0]}")
+    for place, more in zip(row[::2], row[1::2], strict=True):
+        source = source.replace(place, f"{more} {place}")
     adapter.write_text(source)
 
     workflow = yaml.safe_load((folder / ".github/workflows/tokconform.yml").read_text())
