@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 
 // Load your tokenizer here, once. Arguments from tokconform.toml's `port` are in process.argv.
 
-class Unsupported extends Error {}
+export class Unsupported extends Error {}
 
 const operations = {
   // The spelling of a special token is ordinary text. Add no BOS or EOS.
