@@ -135,3 +135,67 @@ def test_the_policy_stops_a_script_that_got_in(browser):
     page.set_content(html.render(Report()).replace("<main>", "<script>document.title=1</script>"))
     assert page.title() == "tokconform: could not be checked"
     page.close()
+
+
+def opened(page):
+    """The target and name of each finding that is shown, all of which must be open and in view."""
+    cards = page.locator(".finding:visible")
+    assert cards.count() == page.locator(".finding[open]:visible").count()
+    assert 0 <= cards.first.bounding_box()["y"] < page.viewport_size["height"]
+    targets = [card.get_attribute("data-target") for card in cards.all()]
+    return list(zip(targets, visible(page), strict=True))
+
+
+def test_a_row_or_a_cell_opens_its_findings_by_mouse_and_by_keyboard(show):
+    page = show(samples.three_ports())
+    page.fill("#search", "a filter that would hide them")
+    page.locator(".scores tr", has_text="./c-port").locator("td").last.click()
+    assert opened(page) == [("./c-port", "unicode-table-version=17.0")]
+    page.locator(".matrix tr", has_text="bom-stripped").locator("a").press("Enter")
+    assert opened(page) == [("js-port 1.0", "bom-stripped")]
+    assert page.evaluate("document.activeElement.closest('.finding').dataset.stage") == "decode"
+    page.get_by_role("link", name="js-port 1.0", exact=True).press("Enter")
+    assert [target for target, _ in opened(page)] == ["js-port 1.0"] * 6
+    assert page.locator(".scores tr", has_text="tiktoken").locator("a").count() == 0
+
+    page.fill("#search", "decoding")
+    page.click("#clear")
+    assert (len(visible(page)), page.input_value("#search")) == (7, "")
+    assert page.is_disabled("#clear")
+
+
+def test_labels_stay_in_view_on_a_phone(show):
+    runs = [
+        samples.run(samples.finding(f"cause-{n}"), target=f"a-long-package-name-{n}")
+        for n in range(30)
+    ]
+    page = show(Report(runs=runs), width=375)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    for section in ("#scoreboard", "#matrix", "#runs"):
+        frame = page.locator(f"{section} .pinned")
+        frame.evaluate("(frame) => frame.scrollTo(1e5, 1e5)")
+        assert frame.evaluate("(frame) => frame.scrollTop") > 0
+        box, last = frame.bounding_box(), frame.locator("td").last.bounding_box()
+        row = frame.locator("tbody th").last.bounding_box()
+        column = frame.locator("thead th").last.bounding_box()
+        assert (row["x"], column["y"]) == pytest.approx((box["x"], box["y"]), abs=2)
+        assert row["x"] + row["width"] <= last["x"] + 1, "the label hides the last cell"
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("\x85", ["js-whitespace"]),  # in its input
+        ("\ufeff", ["js-whitespace", "bom-stripped"]),  # in its ranges, and in a decoded text
+        ("\U00010941", ["unicode-table-version=17.0"]),
+        ("u+0085", ["js-whitespace"]),
+        ("non-empty", ["unexplained"]),  # in the port's message
+        ("copy", []),
+        ("reproduce", []),
+        ("--port", []),
+    ],
+)
+def test_search_covers_what_a_finding_says(show, words, found):
+    page = show(samples.small())
+    page.fill("#search", words)
+    assert visible(page) == found
