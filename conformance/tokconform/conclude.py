@@ -46,7 +46,7 @@ def filled(
         blank,
         cases=verdicts.total(),
         verdicts=blank.verdicts | verdicts,
-        findings=sorted(findings, key=lambda f: (not f.verdict.fails, -f.count, f.key)),
+        findings=list(findings),
         planned=result.fates.total(),
         gaps=gaps,
         never_ran=[
@@ -182,6 +182,12 @@ def baseline_notes(run: Run, ruling: Ruling, update_command: str) -> Iterator[st
         yield (
             f"The baseline entry {names} is now explained by {cause}, and accepts it. To record "
             f"that, run: {update_command}"
+        )
+    if ruling.presumed:
+        yield (
+            f"The baseline is older than some corpora, so {counted(ruling.presumed, 'failure')} in "
+            "those may be its bugs or new ones. They are accepted. To pin them, run: "
+            f"{update_command}"
         )
     acceptable = any(gap.status and not Gap(gap.reason).cuts_short for gap in run.gaps)
     if acceptable and not run.problems and update_command:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
-from tokconform import conclude, reproduce
+from tokconform import conclude, impact, reproduce
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import case_of
 from tokconform.baseline.ruling import Extent, Ruling, rule
+from tokconform.cases import everyday
 from tokconform.config import Options
 from tokconform.diagnose import Diagnosis, Known, diagnose, known_causes_of
 from tokconform.diagnose.experiments import Experiments
@@ -129,7 +130,12 @@ class OneRun:
         """This shard's, as a list where their number is known ahead."""
         endless, (index, count) = self.setting.endless, self.options.shard_of or (1, 1)
         units = endless() if endless else self.setting.planner.units(self.session)
-        mine = (numbered for numbered in enumerate(units) if numbered[0] % count == index - 1)
+        # One shard runs all the everyday texts, so that one that fails twice still counts once.
+        mine = (
+            (number, unit)
+            for number, unit in enumerate(units)
+            if (0 if unit.corpus == everyday.NAME else number % count) == index - 1
+        )
         return list(mine) if isinstance(units, list) else mine
 
     def _leave_out(self, result: RunResult) -> RunResult:
@@ -211,6 +217,7 @@ class OneRun:
             finding.reproduce = reproduce.command(finding, job.spec, job.target, self.options)
         gaps = list(conclude.gaps(result, ruling, self.options.strict))
         run = conclude.filled(blank, vocabulary, result, findings, gaps)
+        run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
         run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
