@@ -10,10 +10,12 @@ from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.findings import describe
+from tokconform.diagnose.other_library import OtherLibraries, evidence_for
 from tokconform.diagnose.slowness import slow_finding
 from tokconform.diagnose.theory import fewest, observation, same
 from tokconform.faults import Choice
 from tokconform.model import Gap, Status, Verdict
+from tokconform.report.model import Finding
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
 from tokconform.run.workers import Workers
@@ -39,16 +41,20 @@ def _by_tokenizer(
     """After Ctrl-C, the failures are sorted by what has been learned so far."""
     experiments = Experiments(workers.session, time_budget)
     accepted = [Choice.parse(cause) for cause in known.causes]
+    others = OtherLibraries(experiments)
     with closing(Diagnoser(experiments, result.records, accepted, known.real_run)) as diagnoser:
         try:
             if result.stopped is not Gap.INTERRUPTED:
-                diagnoser.find_causes(workers)
+                others.consult(result.records)
+                # A port that simply is another library has no bug to seek.
+                if accepted or not others.one_is_the_port(result):
+                    diagnoser.find_causes(workers)
                 workers.stop()
-                return _conclude(diagnoser, result, known)
+                return _conclude(diagnoser, others, result, known)
         except KeyboardInterrupt:
             workers.stop()
         experiments.closed = True
-        return _conclude(diagnoser, result, known)
+        return _conclude(diagnoser, others, result, known)
 
 
 def known_causes_of(
@@ -61,14 +67,23 @@ def known_causes_of(
     return tuple(map(str, next(filter(None, found), ())))
 
 
-def _conclude(diagnoser: Diagnoser, result: RunResult, known: Known) -> Diagnosis:
+def _conclude(
+    diagnoser: Diagnoser, others: OtherLibraries, result: RunResult, known: Known
+) -> Diagnosis:
     groups: dict[str, Group] = {}
     causes: dict[str, set[Verdict]] = defaultdict(set)
     attributions: Spool[list[Attribution]] = Spool()
     alike: dict[object, Attribution] = {}  # one object for equal ones, which pickle writes once
+    experiments, searches = diagnoser.experiments, diagnoser.searches.values()
+    # What is left unexplained must not be shown on an input on which the port may be right.
+    diagnoser.evidence = [(x, e) for x, e in diagnoser.evidence if not others.share(x.op, x.seen)]
+    shared: dict[str, list[str]] = {}  # by finding: the libraries that share all its failures
     for record, theories, abouts in diagnoser.sorted_failures():
         attributed = []
-        for failure, theory, about in zip(record.failures, theories, abouts, strict=True):
+        rows = zip(record.failures, theories, abouts, others.sharing(record.failures), strict=True)
+        for failure, theory, about, libraries in rows:
+            if libraries and not theory and about is not STATE:
+                about = evidence_for(libraries[0])
             if (theory, about) not in alike:
                 names = tuple(map(str, theory))
                 alike[theory, about] = Attribution(
@@ -78,11 +93,12 @@ def _conclude(diagnoser: Diagnoser, result: RunResult, known: Known) -> Diagnosi
             if attribution.finding not in groups:
                 groups[attribution.finding] = Group(about, failure)
             groups[attribution.finding].add(record.corpus, failure)
+            so_far = shared.get(attribution.finding, libraries)
+            shared[attribution.finding] = [name for name in so_far if name in libraries]
             for cause in attribution.causes:
                 causes[cause].add(failure.verdict)
         attributions.append(attributed)
-    experiments, searches = diagnoser.experiments, diagnoser.searches.values()
-    findings = [describe(diagnoser, group) for group in groups.values()]
+    findings = [_finding(diagnoser, others, group, shared[key]) for key, group in groups.items()]
     findings += filter(None, [slow_finding(experiments.session, result)])
     held = frozenset(map(str, diagnoser.names.values()))
     return Diagnosis(
@@ -98,6 +114,18 @@ def _conclude(diagnoser: Diagnoser, result: RunResult, known: Known) -> Diagnosi
         },
         interrupted=experiments.closed,
     )
+
+
+def _finding(
+    diagnoser: Diagnoser, others: OtherLibraries, group: Group, libraries: Sequence[str]
+) -> Finding:
+    if not libraries:
+        return describe(diagnoser, group)
+    library = libraries[0]
+    unexplained = group.about == evidence_for(library)
+    finding = others.finding(group, library) if unexplained else describe(diagnoser, group)
+    others.tell(finding, library)
+    return finding
 
 
 def _recheck(experiments: Experiments, known: Known, cause: str) -> Recheck:
