@@ -31,6 +31,14 @@ def with_model(tokenizer, **changes):
     return replace(tokenizer, model=replace(tokenizer.model, **changes))
 
 
+def test_a_small_rank_file_equals_its_merge_list(tmp_path):
+    a = saved(tmp_path, written(tiny(added=()), "tiktoken"), "a")
+    b = saved(tmp_path, written(tokref.load(a, "gpt2"), "tokenizer.json"), "b")
+    result = run("diff-vocab", a, b, "--pattern", "gpt2")
+    assert (result.exit_code, result.output.splitlines()[-1]) == (0, "Nothing was lost.")
+
+
+@pytest.mark.slow
 def test_a_rank_file_equals_its_merge_list():
     result = run("diff-vocab", "gpt2", vocab("hub-gpt2"))
     assert (result.exit_code, result.output.splitlines()[-1]) == (0, "Nothing was lost.")
@@ -91,6 +99,7 @@ def test_equal_scores_differ_from_an_order():
     assert list(differing(scored(-1.0), scored(-2.0))) == ["merges"]
 
 
+@pytest.mark.slow
 def test_a_lossy_conversion_is_shown_and_exits_with_1(tmp_path):
     source = real("pythia").reference
     bare = vocab_merges.assemble(dict(source.model.vocab), source.model.merges)

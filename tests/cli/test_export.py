@@ -130,6 +130,7 @@ def test_tables_follow_each_patterns_unicode_version(tmp_path):
         tables(tmp_path, "mistral-v1")
 
 
+@pytest.mark.slow
 def test_gpt2_in_each_library_that_has_a_format(tmp_path):
     expected = library_ids(json.dumps(hub_document("hub-gpt2")).encode())
     export("gpt2", "tokenizer.json", tmp_path / "tokenizer.json")
@@ -147,6 +148,7 @@ def test_gpt2_in_each_library_that_has_a_format(tmp_path):
     assert (tmp_path / "ranks").read_bytes() == real("gpt2").source.paths[0].read_bytes()
 
 
+@pytest.mark.slow
 def test_cl100k_keeps_its_digits_and_special_ids_in_tokenizers(tmp_path):
     export("cl100k_base", "tokenizer.json", tmp_path / "out")
     encoding = tiktoken.get_encoding("cl100k_base")
