@@ -25,7 +25,7 @@ PLAN_OPTIONS = (
     "live_examples",
 )  # fmt: skip
 # And on these, which stay out of the digest where they are not given, as in the first release.
-FURTHER_PLAN_OPTIONS = ("column", "whole", "corpus_format", "case")
+FURTHER_PLAN_OPTIONS = ("column", "whole", "corpus_format", "case", "authority")
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]

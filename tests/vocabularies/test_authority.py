@@ -57,21 +57,9 @@ def test_a_port_that_equals_sentencepiece_is_told_so(tmp_path):
     (finding,) = checked(folder, port, texts).runs[0].findings
     assert finding.same_as == "sentencepiece"
     assert "--authority sentencepiece" in finding.detail
-    assert all(" ".join(map(str, ids)) in finding.detail for ids in (finding.expected, finding.got))
+    assert all(str(ids) in finding.detail for ids in (finding.expected, finding.got))
     report = checked(folder, port, texts, authority="sentencepiece")
     assert (report.status, report.runs[0].authority) == (0, "sentencepiece")
-
-
-def test_one_failure_that_the_other_library_does_not_share_is_enough_to_deny_it(tmp_path):
-    class Nearly(Shifted):
-        def encode(self, text):
-            ids = super().encode(text)
-            return ids[:-1] if text == "day\x85 day\x85" else ids
-
-    folder = fairseq_model(tmp_path / "m")
-    report = checked(folder, Nearly(unigram_model()), ["\x85", "day\x85 day\x85"])
-    assert sum(f.count for f in report.runs[0].findings) == 2
-    assert sum(f.count for f in report.runs[0].findings if f.same_as) < 2
 
 
 def test_a_port_that_equals_transformers_is_told_so(tmp_path):
@@ -80,6 +68,33 @@ def test_a_port_that_equals_transformers_is_told_so(tmp_path):
     port, texts = Transformers(folder), ["e\u0301"]
     assert [f.same_as for f in checked(folder, port, texts).runs[0].findings] == ["transformers"]
     assert checked(folder, port, texts, authority="transformers").status == 0
+
+
+def test_a_failure_that_the_other_library_does_not_share_is_still_a_bug(tmp_path):
+    class Nearly(Transformers):
+        def encode_special(self, text):
+            if text == "e\u0301!":
+                raise ValueError("out of order")
+            return super().encode_special(text)
+
+    folder = chat_model(tmp_path / "m")
+    edit(folder, "tokenizer.json", normalizer={"type": "NFC"})
+    findings = checked(folder, Nearly(folder), ["e\u0301", "e\u0301!"]).runs[0].findings
+    assert {(f.verdict, f.same_as) for f in findings} == {("wrong", "transformers"), ("error", "")}
+
+
+@pytest.mark.slow
+def test_a_bug_that_is_only_one_trait_of_the_other_library_keeps_its_name(tmp_path):
+    folder = chat_model(tmp_path / "m")
+    steps = [{"type": "NFC"}, {"type": "Lowercase"}]  # the class leaves out both
+    edit(folder, "tokenizer.json", normalizer={"type": "Sequence", "normalizers": steps})
+
+    class Lowering(Transformers):
+        def encode_special(self, text):
+            return super().encode_special(text.lower())
+
+    (finding,) = checked(folder, Lowering(folder), ["e\u0301"]).runs[0].findings
+    assert finding.causes and finding.same_as == "transformers"
 
 
 def test_a_configuration_that_would_change_answers_is_told_first_until_it_is_settled(tmp_path):
