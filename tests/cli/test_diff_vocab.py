@@ -32,8 +32,8 @@ def with_model(tokenizer, **changes):
 
 
 def test_a_small_rank_file_equals_its_merge_list(tmp_path):
-    a = saved(tmp_path, written(tiny(added=()), "tiktoken"), "a")
-    b = saved(tmp_path, written(tokref.load(a, "gpt2"), "tokenizer.json"), "b")
+    a = saved(tmp_path, written(BASE, "tiktoken"), "a")
+    b = saved(tmp_path, written(tokref.load(a, pattern="gpt2"), "tokenizer.json"), "b")
     result = run("diff-vocab", a, b, "--pattern", "gpt2")
     assert (result.exit_code, result.output.splitlines()[-1]) == (0, "Nothing was lost.")
 
