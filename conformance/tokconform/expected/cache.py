@@ -7,14 +7,13 @@ from importlib import metadata
 from pathlib import Path
 
 import msgspec
-import zstandard
 
 from tokconform.cases.builtin import FUZZ, BuiltinUnit
 from tokconform.cases.recipe import Context
 from tokconform.expected.source import Source
 from tokconform.model import Answer, Case
 from tokconform.operations import Op
-from tokconform.storage import cache_dir, code_digest, digest, write_atomically
+from tokconform.storage import cache_dir, code_digest, digest, write_atomically, zstd
 
 AnsweredCases = tuple[list[Case], list[Answer]]
 
@@ -24,6 +23,10 @@ LIBRARIES = (
     "gflanguages",
 )  # fmt: skip
 KEPT_FOLDERS = 150  # of each kind; one folder holds one vocabulary under one set of options
+_FAST_AND_CHECKED: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 _decode = msgspec.msgpack.Decoder(AnsweredCases).decode
 
 
@@ -52,14 +55,14 @@ class ExpectedCache:
     def get(self, unit: BuiltinUnit, op: Op) -> AnsweredCases:
         path = self.folder / f"{digest(unit.key, op)}.zst"
         # A cache that is missing, damaged or cannot be written costs only time.
-        with suppress(OSError, zstandard.ZstdError, msgspec.DecodeError):
-            return _decode(zstandard.decompress(path.read_bytes()))
+        with suppress(OSError, zstd.ZstdError, msgspec.DecodeError):
+            return _decode(zstd.decompress(path.read_bytes()))
         cases = self._cases(unit)
         answered = cases, self.source.expect(op, [case.data for case in cases])
         if unit.corpus != FUZZ and self.source.cache_key:
-            packer = zstandard.ZstdCompressor(level=1, write_checksum=True)
+            packed = zstd.compress(msgspec.msgpack.encode(answered), options=_FAST_AND_CHECKED)
             with suppress(OSError):
-                write_atomically(path, packer.compress(msgspec.msgpack.encode(answered)))
+                write_atomically(path, packed)
         return answered
 
     def sizes(self, unit: BuiltinUnit) -> list[int]:

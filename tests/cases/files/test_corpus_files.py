@@ -81,6 +81,7 @@ SAVED = {
     "gzip members": lambda text: b"".join(gzip.compress(c.encode()) for c in text) + bytes(9),
     "zstd": lambda text: zstandard.compress(text.encode("utf-16")),
     "zstd frames": lambda text: b"".join(zstandard.compress(c.encode()) for c in text),
+    "zstd padded": lambda text: zstandard.compress(text.encode()) + bytes(100_000),
 }
 
 

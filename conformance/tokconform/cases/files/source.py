@@ -4,9 +4,8 @@ import codecs
 import gzip
 import io
 import re
-import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -16,22 +15,14 @@ from typing import BinaryIO, NamedTuple
 from tokconform.cases.files.options import MAX_RECORD_BYTES, ill_formed, too_large
 from tokconform.cases.files.parts import PART_BYTES, PART_CASES
 from tokconform.model import CheckError
+from tokconform.storage import zstd
 from tokref.formats.files import LFS_POINTER, codec_of
-
-# The standard library's zstd notices a cut-off file, which `zstandard.open` reads as a short one.
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 CHUNK_BYTES = 64 << 10  # what is read at a time, and what a file is recognised by
 MAX_CHUNK_EXPANSION = 32 << 20  # 512 times; even very repetitive text shrinks only 100 times
 
-_LONG_WINDOWS = {zstd.DecompressionParameter.window_log_max: 31}  # as from `zstd --long=31`
-_COMPRESSED: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(zstd.open, options=_LONG_WINDOWS),
-}
+# Files from `zstd --long=31` need the largest window.
+_LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 _UNPACK = "Unpack it, or save it as text, CSV, JSON Lines or Parquet."
 _REFUSED = {
     rb"BZh[1-9]1AY&SY": ("a bzip2 file", _UNPACK),
@@ -142,23 +133,47 @@ def _peeked(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return start[:CHUNK_BYTES], chain([start], chunks)
 
 
+def _gzip_members(packed: io.BufferedReader) -> Iterator[bytes]:
+    with gzip.open(packed) as file:
+        yield from iter(partial(file.read1, PART_BYTES), b"")
+
+
+def _zstd_frames(packed: io.BufferedReader) -> Iterator[bytes]:
+    """Go frame by frame, since `zstd.open` refuses the zeros that pad a file to a whole block."""
+    data = b""
+    while data := data or packed.read1():
+        if data := data.lstrip(b"\0"):
+            frame = zstd.ZstdDecompressor(options=_LONG_WINDOWS)
+            while not frame.eof:
+                if frame.needs_input and not (data := data or packed.read1()):
+                    raise EOFError("it ends inside a frame")
+                yield frame.decompress(data, PART_BYTES)
+                data = b""
+            data = frame.unused_data
+
+
+_COMPRESSED = {
+    rb"\x1f\x8b": _gzip_members,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd_frames,
+}
+
+
 def _decompressed(chunks: Iterator[bytes], packing: bytes, label: str) -> Iterator[bytes]:
     """Hold back what each chunk expands to until it is whole, so that a bomb is refused early."""
     packed, held, judged = _Chunks(chunks), bytearray(), 0
     try:
-        with _COMPRESSED[packing](io.BufferedReader(packed)) as file:
-            while data := file.read1(PART_BYTES):
-                if packed.taken > judged:
-                    yield bytes(held)
-                    limit = (packed.taken - judged) * MAX_CHUNK_EXPANSION
-                    held, judged = bytearray(), packed.taken
-                held += data
-                if len(held) > limit:
-                    raise CheckError(
-                        f"{label}: {CHUNK_BYTES >> 10} KiB of this file expand past the limit of "
-                        f"{MAX_CHUNK_EXPANSION >> 20} MiB, as a compression bomb would. "
-                        "If you trust it, decompress it first."
-                    )
+        for data in _COMPRESSED[packing](io.BufferedReader(packed)):
+            if packed.taken > judged:
+                yield bytes(held)
+                limit = (packed.taken - judged) * MAX_CHUNK_EXPANSION
+                held, judged = bytearray(), packed.taken
+            held += data
+            if len(held) > limit:
+                raise CheckError(
+                    f"{label}: {CHUNK_BYTES >> 10} KiB of this file expand past the limit of "
+                    f"{MAX_CHUNK_EXPANSION >> 20} MiB, as a compression bomb would. "
+                    "If you trust it, decompress it first."
+                )
     except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
         raise CheckError(f"{label} is damaged or cut off ({error}). Get a fresh copy.") from None
     yield bytes(held)
