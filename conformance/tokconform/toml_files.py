@@ -40,7 +40,8 @@ def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
         raise CheckError(f"{path} is not valid TOML: {error}{line}. Repair it there.") from None
     version = document.pop("format", 1)
     if type(version) is not int or version < 1:
-        raise CheckError(f"{path} has format {version!r}. Write: format = {newest_format}")
+        meant = version if re.fullmatch("[1-9]", str(version)) else newest_format
+        raise CheckError(f"{path} has format {version!r}. Write: format = {meant}")
     if version > newest_format:
         raise CheckError(
             f"{path} has format {version!r}, and this tokconform reads format {newest_format}. "

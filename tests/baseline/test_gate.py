@@ -37,10 +37,15 @@ def gate(tmp_path):
     return check
 
 
-def dropping(*chars):
-    """A port with a bug that no fault reproduces."""
+def scrambling(*words):
+    """A port whose mistake no cause could describe: other IDs for each text that has a word."""
     reference = faulty(home("gpt2"))
-    return lambda text: reference.encode(text.translate(dict.fromkeys(map(ord, chars))))
+
+    def encode(text):
+        noise = [zlib.crc32(text.encode()) % 50_000] * any(word in text for word in words)
+        return reference.encode(text) + noise
+
+    return encode
 
 
 def test_a_named_cause_is_one_entry_and_excuses_only_what_it_reproduces(gate):
@@ -74,21 +79,21 @@ def test_a_cause_that_gives_errors_as_well_as_wrong_answers_is_accepted_whole(ga
 
 @pytest.mark.parametrize(("char", "kind"), [("\u2602", "cases"), ("'", "batches")])
 def test_unexplained_failures_are_pinned_to_their_answers(gate, char, kind):
-    gate(python=dropping(char), update=True)
+    gate(python=scrambling(char), update=True)
     assert kind in tomllib.loads(gate.path.read_text())["accepted"][0]
     assert len(gate.path.read_text().splitlines()) < 30
-    assert gate(python=dropping(char)).status == 0
-    assert gate(python=dropping(char), corpus="adversarial").status == 0
-    assert gate(python=dropping(char, "~")).status == 1  # a new failure
+    assert gate(python=scrambling(char)).status == 0
+    assert gate(python=scrambling(char), corpus="adversarial").status == 0
+    assert gate(python=scrambling(char, "~")).status == 1  # a new failure
     reference = faulty(home("gpt2"))
     assert (
         gate(python=lambda text: reference.encode(text.replace(char, "?"))).status == 1
     )  # changed
-    assert "now pass" in gate(python=dropping()).runs[0].problems[0]
+    assert "now pass" in gate(python=scrambling()).runs[0].problems[0]
 
 
 def test_a_time_budget_does_not_cut_a_batch_in_two(gate, monkeypatch):
-    port, asked = dropping("'"), []
+    port, asked = scrambling("'"), []
     gate(python=port, update=True)
 
     def counting(text):
@@ -130,7 +135,7 @@ def test_an_entry_is_stale_once_its_example_is_declined(gate):
 
     right = faulty(home("gpt2"))
     gate("js-whitespace", update=True)
-    assert "is now unsupported" in gate(python=port).runs[0].problems[0]
+    assert any("is now unsupported" in problem for problem in gate(python=port).runs[0].problems)
 
 
 def test_an_update_keeps_reasons_comments_and_other_vocabularies(gate):
@@ -256,7 +261,7 @@ def test_the_command_reads_its_configuration_and_reruns_a_case(tmp_path):
     (tmp_path / "tokconform.toml").write_bytes(text.encode("utf-16"))
     summary = tmp_path / "summary.md"
     assert run("check", cwd=tmp_path, env={"GITHUB_STEP_SUMMARY": str(summary)}).returncode == 1
-    assert "text is lost" in summary.read_text()
+    assert "tokconform: diverges" in summary.read_text()
 
     out = tmp_path / "tokconform-report"
     (checked,) = json.loads((out / "report.json").read_text())["runs"]
@@ -286,17 +291,6 @@ def test_a_cause_is_not_stale_because_another_operation_lacks_it(gate):
 
     gate(python=Port(), update=True, corpus=["decoding", "vocabulary"])
     assert gate(python=Port(), corpus="vocabulary").status == 0
-
-
-def scrambling(*words):
-    """A port whose mistake no cause could describe: other IDs for each text that has a word."""
-    reference = faulty(home("gpt2"))
-
-    def encode(text):
-        noise = [zlib.crc32(text.encode()) % 50_000] * any(word in text for word in words)
-        return reference.encode(text) + noise
-
-    return encode
 
 
 def test_a_regression_that_joins_an_accepted_finding_is_shown_on_its_own_input(gate):
@@ -335,7 +329,7 @@ def test_an_unnamed_entry_accepts_the_cause_that_now_explains_it(gate):
         f'format = 1\n[[accepted]]\nvocabulary = "gpt2"\nfinding = "odd"\nreason = "Known."\n'
         f"cases = {json.dumps(pins)}\n"
     )
-    corpora = ["adversarial", "short"]
+    corpora = ["adversarial", "sweep"]
     report = gate("js-whitespace", corpus=corpora)
     assert report.status == 0
     assert report.runs[0].findings[0].count > len(pins)

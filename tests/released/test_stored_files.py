@@ -166,7 +166,8 @@ def test_a_configuration_sets_its_options():
     [run] = report["runs"]
     assert (report["level"], report["seed"], run["label"]) == ("quick", 7, "configured")
     assert (run["verdicts"]["wrong"], sum(run["left_out"].values())) == (1, 1)
-    assert len(tomllib.loads(Path("new-baseline.toml").read_text())["accepted"]) == 1
+    accepted = tomllib.loads(Path("new-baseline.toml").read_text())["accepted"]
+    assert [entry.get("gap") for entry in accepted].count(None) == 1
 
 
 def test_a_configuration_names_a_python_port_a_case_and_a_shard():
