@@ -54,7 +54,7 @@ CORPORA = {
     "offsets": Corpus(offsets, "spans of wide, split, expanded, composed and deleted characters"),
     "truncation": Corpus(truncation, "limits at, below and above the length of each text"),
     "text-pairs": Corpus(pairs, "two texts: empty, awkward, and of each length under each limit"),
-    "plain-decoding": Corpus(plain, "IDs to decode, with special tokens to skip in each place"),
+    "skip-special": Corpus(plain, "IDs to decode, with special tokens to skip in each place"),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),
     "multilingual": Corpus(multilingual, "real passages in over 700 languages"),

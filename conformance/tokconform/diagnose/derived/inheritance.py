@@ -60,7 +60,7 @@ class Inheritance:
     def inherited(self, op: Op, seen: Observation) -> Inherited | None:
         asked = ((base, self._seen.get((base, data))) for base, data in self._requests(op, seen))
         failures = [(base, found) for base, found in asked if found and found.verdict.fails]
-        if op is Op.ENCODE_OFFSETS and _same_ids(seen):
+        if op is Op.ENCODE_OFFSETS and same_ids(seen):
             # The port may mishandle a character, and an unknown token hide that from the IDs.
             frame = self._seen.get((self.encoder or op, AROUND % b""))
             failures = failures if frame and not frame.verdict.fails else []
@@ -75,7 +75,7 @@ class Inheritance:
             kept = spell_ids(self.vocabulary.without_special(parse_ids(seen.data)))
             return [(self.decoder, kept)] if self.decoder else []
         texts = op.takes.texts(seen.data)
-        if op is Op.ENCODE_OFFSETS and _same_ids(seen):
+        if op is Op.ENCODE_OFFSETS and same_ids(seen):
             looked_into = seen.verdict.fails and len(seen.data) <= LONGEST_LOOKED_INTO
             chars = dict.fromkeys(op.takes.atoms(seen.data) if looked_into else ())
             texts = [AROUND % char for char in (b"", *chars) if not char.isalnum()]
@@ -161,6 +161,6 @@ def _own(ids: list[int] | None, right: Callable[[str], Any], text: str) -> Any:
     return right(text) if ids is None else ids
 
 
-def _same_ids(seen: Observation) -> bool:
+def same_ids(seen: Observation) -> bool:
     step = len(SPANS.columns)
     return seen.got.ok and seen.expected.ok and seen.got.ids[::step] == seen.expected.ids[::step]

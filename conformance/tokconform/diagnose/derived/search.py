@@ -5,35 +5,49 @@ spoils no answer that the theory had right. Of several, the one that explains mo
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, islice
 
 from tokconform.cases.builtin import builtin_units
-from tokconform.diagnose.derived.inheritance import Inheritance
+from tokconform.diagnose.derived.inheritance import Inheritance, same_ids
 from tokconform.diagnose.derived.symptoms import Symptom, symptom_of
 from tokconform.diagnose.observations import mixed, spread
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, Theory, imitation_of, same, varied, without
 from tokconform.faults import CATALOGUE, Choice, Clue
 from tokconform.faults.derived import BY_OPERATION
+from tokconform.faults.edits import override, owner
 from tokconform.faults.scope import Scope
 from tokconform.model import Answer, Level, Stage, Status
 from tokconform.operations import SPANS, Op
+from tokref import Tokenizer
 
 MOST_LEADS = 12  # failures that are shrunk
 LEADS_PER_SYMPTOM = 3  # that end unexplained
-CONTROLS_PER_UNIT = 250  # of a `standard` unit; all `quick` cases are controls
+CONTROLS_PER_UNIT = 100  # of a `standard` unit; all `quick` cases are controls
 LONGEST_CONTROL = 5000  # bytes
 RANKED_ON, RANKED_BYTES = 80, 8000  # failures on which rival faults are compared
-MOST_CHECKED = 8  # rivals, best first, that are held to all that was seen
 MOST_PAIRED = 30  # faults that change the answer, of which every two are tried together
 # Of the answers that a fault changes, the share that the theory must get right. Less than all,
 # since another bug may bear on the same inputs.
 LEAST_SHARE = 0.6
 # Known mistakes in these stages may be made by a derived operation alone, on a path of its own.
 OWN_PATH_STAGES = {False: (Stage.ADDED_TOKENS, Stage.NORMALIZE), True: (Stage.DECODE,)}
+
+
+def _remembering(t: Tokenizer) -> Tokenizer:
+    """Its variants share the right IDs and spans of each text, which most faults only rewrite."""
+    spans = cache(t.encode_offsets)
+
+    def encode_offsets(inherited: Callable[[str], object], text: str) -> object:
+        now = owner(inherited)
+        unchanged = now.tracker is t.tracker and now.post_processor is t.post_processor
+        return spans(text) if unchanged else inherited(text)
+
+    ids = cache(t.encode_special)
+    return override(t, encode_offsets=encode_offsets, encode_special=lambda _, text: ids(text))
 
 
 class DerivedSearch:
@@ -45,28 +59,31 @@ class DerivedSearch:
         self.leads: list[Observation] = []  # shrunk failures that no fault reproduces
         self.seen: dict[bytes, Observation] = {}
         self._answer = cache(self._compute)
+        self._inherited = cache(partial(inheritance.inherited, op))
+        self._remembering = inheritance.tokenizer and _remembering(inheritance.tokenizer)
 
     # Predictions.
 
     def predict(self, theory: Theory, seen: Observation) -> Answer:
         """The answer that follows from the port's own IDs and text, given these faults."""
-        if theory or self.inheritance.inherited(self.op, seen):
+        if theory or self._inherited(seen):
             return self._answer(frozenset(theory), seen.data) or seen.expected
         return seen.expected
 
     def _compute(self, theory: frozenset[Choice], data: bytes) -> Answer | None:
-        imitation = imitation_of(self.inheritance.tokenizer, theory)
+        changes_ids = any(choice.name in CATALOGUE for choice in theory)
+        basis = self.inheritance.tokenizer if changes_ids else self._remembering
+        imitation = imitation_of(basis, theory)
         return imitation.answer(self.op, data) if imitation else None
 
     def fits(self, theory: Theory, seen: Observation) -> bool:
         predicted = self.predict(theory, seen)
         if predicted == seen.got or not (predicted.ok and seen.got.ok):
             return same(predicted, seen.got)
-        if self.op.gives is not SPANS or predicted.ids[::3] != seen.got.ids[::3]:
-            return False
-        # Wrong tokens have no right spans.
-        inherited = self.inheritance.inherited(self.op, seen)
-        return bool(inherited and inherited.allowed_for)
+        # Wrong tokens have no right spans, so there only the IDs are compared.
+        inherited = self.op.gives is SPANS and self._inherited(seen)
+        allowed_for = inherited and inherited.allowed_for
+        return bool(allowed_for) and same_ids(seen._replace(expected=predicted))
 
     def causes_of(self, seen: Observation) -> Theory | None:
         """The faults that it takes to reproduce a failure. None if the theory does not."""
@@ -86,7 +103,7 @@ class DerivedSearch:
         """Whether an answer is evidence about this operation itself."""
         if not (seen.verdict.judges and seen.expected.ok) or seen.got.status is Status.DISORDER:
             return False
-        inherited = self.inheritance.inherited(self.op, seen)
+        inherited = self._inherited(seen)
         return not inherited or (inherited.allowed_for and seen.verdict.fails)
 
     # Asking.
@@ -208,25 +225,23 @@ class DerivedSearch:
 
     def _adopt(self, lead: Observation, theories: Iterable[Theory]) -> bool:
         """Take the best of the theories that reproduce the lead and spoil nothing."""
-        found = [theory for theory in theories if self.fits(theory, lead)]
+        found = [theory for theory in dict.fromkeys(theories) if self.fits(theory, lead)]
         sample = spread(self._misfits(), RANKED_ON, RANKED_BYTES) if found else []
         held = mixed([seen for seen in self.seen.values() if self.fits(self.theory, seen)])
 
-        def sound(theory: Theory, on: Sequence[Observation]) -> bool:
-            return all(self.fits(theory, seen) for seen in on)
-
-        ranks = {
-            theory: (-sum(self.fits(theory, seen) for seen in sample), len(theory))
-            for theory in found
-            if sound(theory, held[:RANKED_ON])
-        }
-        rivals = sorted(ranks, key=ranks.__getitem__)  # of equals, the earlier in the catalogue
-        best = next((t for t in rivals[:MOST_CHECKED] if sound(t, held)), None)
-        if best is None:
+        best, twins, fewest = self.theory, list[Choice](), len(sample) + 1
+        # Of equals the first wins: the shortest, the known before the guessed, then by catalogue.
+        for theory in sorted(found, key=lambda t: (len(t), bool(t[-1].fault.guess))):
+            may_tie = theory[:-1] == best[:-1] and not theory[-1].fault.guess
+            missed = (seen for seen in sample if not self.fits(theory, seen))
+            misses = len(list(islice(missed, fewest + may_tie)))
+            if misses < fewest and all(self.fits(theory, seen) for seen in held):
+                best, twins, fewest = theory, [], misses
+            elif misses == fewest and may_tie:
+                twins.append(theory[-1])
+        if best is self.theory:
             return False
-        near = (t for t in rivals if t != best and t[:-1] == best[:-1] and ranks[t] == ranks[best])
-        listed = [t for t in near if not t[-1].fault.guess][:MOST_CHECKED]
-        self.theory, self.twins[best[-1]] = best, [theory[-1] for theory in listed]
+        self.theory, self.twins[best[-1]] = best, twins
         for choice in best:
             rest = without(self.theory, choice)
             if not any(self.fits(self.theory, seen) for seen in self._changed_by(choice)):
