@@ -29,7 +29,7 @@ def escaped(text: str) -> str:
 
 def page() -> str:
     lines = [OPENING]
-    for stage, choices in groupby(by_stage(), key=lambda choice: choice.fault.stage):
+    for stage, choices in groupby(by_stage(derived=True), key=lambda choice: choice.fault.stage):
         lines += [f"## {stage}\n", "| Fault | Mistake | Fix | Shows on |", "|---|---|---|---|"]
         for choice in choices:
             mistake, fix = (

@@ -32,6 +32,7 @@ HUB = {
     "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "bert": "google-bert/bert-base-uncased",
     "bert-cased": "google-bert/bert-base-cased",
+    "xlm-r": "FacebookAI/xlm-roberta-base",
     "t5": "google-t5/t5-small",
 }
 

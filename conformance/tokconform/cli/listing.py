@@ -40,7 +40,10 @@ def _corpora() -> None:
 def _faults() -> None:
     from tokconform.faults import by_stage
 
-    rows = [(str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title)) for c in by_stage()]
+    rows = [
+        (str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title))
+        for c in by_stage(derived=True)
+    ]
     _table([("FAULT", "STAGE", "SHOWS ON", "THE PORT..."), *rows])
 
 

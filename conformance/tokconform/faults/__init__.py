@@ -108,9 +108,10 @@ def _patterns(t: Tokenizer) -> str:
     return portable and f": {portable}"
 
 
-def by_stage() -> list[Choice]:
-    """The whole catalogue, each fault with its example value."""
-    choices = [Choice(fault, fault.example) for fault in CATALOGUE.values()]
+def by_stage(derived: bool = False) -> list[Choice]:
+    """The catalogue, each fault with its example value. `derived` adds those operations' own."""
+    faults = [*CATALOGUE.values(), *(DERIVED_FAULTS.values() if derived else ())]
+    choices = [Choice(fault, fault.example) for fault in faults]
     return sorted(choices, key=lambda choice: list(Stage).index(choice.fault.stage))
 
 

@@ -14,7 +14,6 @@ from itertools import accumulate, pairwise, product
 import regex
 
 from tokconform.faults import values
-from tokconform.faults.derived.homes import BERT, ROBERTA
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Fault, Words, fault
 from tokconform.model import Stage
@@ -108,7 +107,7 @@ def _unit_words(_: Tokenizer, units: tuple[str, OffsetUnit]) -> Words:
     read=_read_units,
     tries=[f"{a}:{b}".removesuffix(":bytes") for b, a in product(UNITS, UNIT_WORDS) if a != b],
     words=_unit_words,
-    home=BERT,
+    home="bert",
 )
 def offsets_unit(t: Tokenizer, units: tuple[str, OffsetUnit]) -> Tokenizer:
     counted, said = units
@@ -126,7 +125,7 @@ def offsets_unit(t: Tokenizer, units: tuple[str, OffsetUnit]) -> Tokenizer:
     "offsets within a word count characters",
     "A word's start is in bytes, but the places of its tokens within it are counted in characters.",
     "Count bytes within the word too: convert each character index before it is added.",
-    home=BERT,
+    home="bert",
 )
 def offsets_in_word_count_characters(t: Tokenizer) -> Tokenizer:
     def byte_origins(inherited: Callable[..., list[Span]], model: object, piece: Spanned) -> object:
@@ -146,7 +145,7 @@ def offsets_in_word_count_characters(t: Tokenizer) -> Tokenizer:
     example="bytes",
     read=OffsetUnit,
     tries=UNITS,
-    home=BERT,
+    home="bert",
 )
 def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | None:
     def segments(inherited: Callable[..., list[Stretch]], *arguments: object) -> Iterator[Stretch]:
@@ -170,7 +169,7 @@ def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | No
     example="bytes",
     read=OffsetUnit,
     tries=UNITS,
-    home="google-t5/t5-small",
+    home="t5",
 )
 def offsets_count_prefix(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | None:
     def rewrite(varied: Tokenizer, text: str, rows: Rows) -> Rows:
@@ -207,7 +206,7 @@ def _summed(name: str, what: str, text_of: Callable[[Tokenizer, int], bytes]) ->
         "tokens do not spell the input end to end.",
         "Carry each character's span through normalizing and splitting, and read them off.",
         vary,
-        home=BERT,
+        home="bert",
         example="bytes",
         read=OffsetUnit,
         tries=UNITS,
@@ -224,7 +223,7 @@ offsets_sum_spellings = _summed(
     "a span is the first place where the token's text occurs",
     "Spans are found by searching the input from its start, so a repeated token gets the first.",
     "Keep track of the place while tokenizing. Searching also fails after normalization.",
-    home=BERT,
+    home="bert",
 )
 def offsets_searched(t: Tokenizer) -> Tokenizer:
     def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
@@ -242,7 +241,7 @@ def offsets_searched(t: Tokenizer) -> Tokenizer:
     example="bytes",
     read=OffsetUnit,
     tries=UNITS,
-    home=ROBERTA,
+    home="roberta",
 )
 def span_given_as_length(t: Tokenizer, unit: OffsetUnit) -> Tokenizer:
     def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
@@ -259,7 +258,7 @@ def span_given_as_length(t: Tokenizer, unit: OffsetUnit) -> Tokenizer:
     read=values.size,
     tries=("256", "65536"),
     sized=True,
-    home=BERT,
+    home="bert",
 )
 def offsets_overflow(t: Tokenizer, size: int) -> Tokenizer:
     return on_spans(t, lambda _, text, rows: [(n, a % size, b % size) for n, a, b in rows])
@@ -294,7 +293,7 @@ def _miscount_words(_: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Words:
         for width, unit in product(range(WIDEST + 1), UNITS)
     ),
     words=_miscount_words,
-    home=BERT,
+    home="bert",
 )
 def characters_miscounted(t: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Tokenizer:
     kind, width, unit = value

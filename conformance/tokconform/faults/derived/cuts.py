@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 from tokconform.faults import values
-from tokconform.faults.derived.homes import BERT
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.model import Stage
 from tokconform.operations import Op
 from tokref import Tokenizer
 
-cut_fault = partial(fault, Stage.TRUNCATE, home=BERT)
+cut_fault = partial(fault, Stage.TRUNCATE, home="bert")
 
 ENDLESS = 1 << 40  # a limit that nothing reaches
 FARTHEST_OFF = 4  # tokens, of the errors in a limit that are guessed

@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from tokconform.faults import values
 from tokconform.faults.derived.counting import UNITS, offsets_fault, on_spans
-from tokconform.faults.derived.homes import BERT, ROBERTA, T5
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Fault, Words
 from tokconform.model import Stage
@@ -195,7 +194,7 @@ def _moves(clue: Clue) -> Iterator[str]:
                 yield f"{tokens}:{start}:{end}:{unit}"
 
 
-def _known(name: str, move: str, title: str, mistake: str, fix: str, home: str = BERT) -> Fault:
+def _known(name: str, move: str, title: str, mistake: str, fix: str, home: str = "bert") -> Fault:
     """A move that has been met before. One that ends in a colon takes its unit as a value."""
 
     def vary(t: Tokenizer, unit: OffsetUnit = OffsetUnit.BYTES) -> Tokenizer:
@@ -248,7 +247,7 @@ prefix_span_empty = _known(
     "a prefix that is a token of its own has an empty span",
     "The U+2581 or space that is put before a word has no width, as in sentencepiece.",
     "Give it the span of the character after it, as tokenizers does.",
-    T5,
+    "t5",
 )
 shared_character_given_to_first = _known(
     "shared-character-given-to-first",
@@ -256,7 +255,7 @@ shared_character_given_to_first = _known(
     "a character in several tokens is given to the first alone",
     "Spans never overlap, so the later tokens of a split or expanded character lose it.",
     "Give each token that holds part of a character the span of the whole character.",
-    ROBERTA,
+    "roberta",
 )
 shared_character_given_to_last = _known(
     "shared-character-given-to-last",
@@ -264,7 +263,7 @@ shared_character_given_to_last = _known(
     "a character in several tokens is given to the last alone",
     "Spans never overlap, so the earlier tokens of a split or expanded character lose it.",
     "Give each token that holds part of a character the span of the whole character.",
-    ROBERTA,
+    "roberta",
 )
 
 
@@ -272,7 +271,7 @@ shared_character_given_to_last = _known(
     "a span ends inside a character",
     "A token that holds part of a character gets just its own bytes, as it would in a rank file.",
     "Widen each span to whole characters, so that the tokens of one character overlap.",
-    home=ROBERTA,
+    home="roberta",
 )
 def spans_split_characters(t: Tokenizer) -> Tokenizer | None:
     if not (t.model.byte_level and t.tracker.rounds(t.model)):
@@ -298,7 +297,7 @@ def _with_trims(t: Tokenizer, *trims: Trim) -> Tokenizer:
     "spans keep their leading spaces",
     "The post-processor's trim_offsets is ignored.",
     "Move each end of a span inwards by the spaces that the token is spelled with at that end.",
-    home=ROBERTA,
+    home="roberta",
 )
 def trim_offsets_ignored(t: Tokenizer) -> Tokenizer | None:
     return _with_trims(t) if t.post_processor.trims else None
@@ -318,7 +317,7 @@ def trim_offsets_unasked(t: Tokenizer) -> Tokenizer | None:
     "Trimming spares one space at the start of the text only under add_prefix_space. This port "
     "has that the other way round.",
     "Read add_prefix_space from the post-processor that trims.",
-    home=ROBERTA,
+    home="roberta",
 )
 def trim_offsets_first_space(t: Tokenizer) -> Tokenizer | None:
     trims = [Trim(not trim.add_prefix_space) for trim in t.post_processor.trims]
@@ -329,7 +328,7 @@ def trim_offsets_first_space(t: Tokenizer) -> Tokenizer | None:
     "a span leaves out the spaces that its added token swallows",
     "An added token with lstrip or rstrip gets the span of its spelling alone.",
     "Include the white space that it strips. Only trim_offsets takes that off again.",
-    home="FacebookAI/xlm-roberta-base",
+    home="xlm-r",
 )
 def stripped_spaces_not_in_span(t: Tokenizer) -> Tokenizer | None:
     stripping = any(token.lstrip or token.rstrip for token in t.added)
@@ -349,7 +348,7 @@ def _from_zero(stretches: list[Stretch], added_too: bool) -> list[Stretch]:
     "offsets start again after each added token",
     "The text between added tokens is encoded on its own, and its place is not added back.",
     "Add the start of each segment to the spans of its tokens.",
-    home=BERT,
+    home="bert",
 )
 def offsets_restart_after_added_token(t: Tokenizer) -> Tokenizer:
     tracker = override(t.tracker, raw_segments=lambda f, *given: _from_zero(f(*given), False))
@@ -360,7 +359,7 @@ def offsets_restart_after_added_token(t: Tokenizer) -> Tokenizer:
     "offsets start again in each word",
     "Spans are places in the piece that the split stage made, and not in the input.",
     "Add the start of each piece to the spans of its tokens.",
-    home=BERT,
+    home="bert",
 )
 def offsets_restart_in_each_word(t: Tokenizer) -> Tokenizer:
     return replace(t, tracker=override(t.tracker, pieces=lambda f, *g: _from_zero(f(*g), True)))
@@ -370,7 +369,7 @@ def offsets_restart_in_each_word(t: Tokenizer) -> Tokenizer:
     "encode_offsets adds the wrapper's tokens",
     "The answer holds the post-processor's tokens, with the span 0-0.",
     "Turn that off in the adapter: encode_offsets has the tokens of encode_special.",
-    home=BERT,
+    home="bert",
 )
 def offsets_wrapped(t: Tokenizer) -> Tokenizer | None:
     before, after = ([(token_id, 0, 0) for token_id in side] for side in t.wrapper)
@@ -386,7 +385,7 @@ def offsets_wrapped(t: Tokenizer) -> Tokenizer | None:
     read=Move.read,
     guess=_moves,
     words=_move_words,
-    home=BERT,
+    home="bert",
 )
 def spans_moved(t: Tokenizer, move: Move) -> Tokenizer:
     return on_spans(t, move.apply)

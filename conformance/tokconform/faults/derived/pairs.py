@@ -7,7 +7,6 @@ from typing import Any
 
 from tokconform.faults import values
 from tokconform.faults.derived.cuts import Row, in_post_processor
-from tokconform.faults.derived.homes import BERT, ROBERTA
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, Fault, Words, fault
 from tokconform.model import Stage
@@ -15,7 +14,7 @@ from tokconform.operations import TYPED_IDS
 from tokref import Tokenizer
 from tokref.postprocess import Slot, Template, Text
 
-pair_fault = partial(fault, Stage.PAIR, home=BERT)
+pair_fault = partial(fault, Stage.PAIR, home="bert")
 
 LONGEST_TEMPLATE = 12  # slots, of those that are guessed
 Share = Callable[[int, int, int], tuple[int, int]]  # from two lengths and the room, what each keeps
@@ -27,7 +26,7 @@ def _with_template(t: Tokenizer, template: Template) -> Tokenizer | None:
 
 
 def _template_fault(
-    title: str, mistake: str, home: str = BERT
+    title: str, mistake: str, home: str = "bert"
 ) -> Callable[[Callable[[Tokenizer, Template, int], Template]], Fault]:
     """The edit takes the tokenizer, its template, and the place of the second text in that."""
 
@@ -52,7 +51,7 @@ def _typed(template: Template, first_of_second: int) -> Template:
 @_template_fault(
     "the second text has type ID 1, as in BERT",
     "In this model every token of a pair has type ID 0, and it has no embedding for another.",
-    ROBERTA,
+    "roberta",
 )
 def type_ids_like_bert(_: Tokenizer, template: Template, second: int) -> Template:
     return _typed(template, second)
@@ -61,7 +60,7 @@ def type_ids_like_bert(_: Tokenizer, template: Template, second: int) -> Templat
 @_template_fault(
     "all after the first text's separator has type ID 1, as in BERT",
     "In this model every token of a pair has type ID 0, and it has no embedding for another.",
-    ROBERTA,
+    "roberta",
 )
 def type_ids_split_at_separator(_: Tokenizer, template: Template, second: int) -> Template:
     doubled = template[second - 1 : second] == template[second - 2 : second - 1]
@@ -93,7 +92,7 @@ def closing_token_typed_as_first(_: Tokenizer, template: Template, second: int) 
 @_template_fault(
     "a separator between the texts is missing",
     "This model has one token more between the texts than the port puts there.",
-    ROBERTA,
+    "roberta",
 )
 def separator_missing(_: Tokenizer, template: Template, second: int) -> Template:
     between = isinstance(template[second - 1].holds, int)
@@ -211,7 +210,7 @@ def empty_first_text_ignored(t: Tokenizer) -> Tokenizer | None:
     "a space is put before the second text",
     "The second text is encoded as if it went on from the first.",
     "Encode each text by itself, as it was given.",
-    home=ROBERTA,
+    home="roberta",
 )
 def second_text_spaced(t: Tokenizer) -> Tokenizer:
     return override(t, encode_pair=lambda pair, first, second, n=0: pair(first, f" {second}", n))

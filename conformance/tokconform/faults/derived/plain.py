@@ -5,14 +5,13 @@ from functools import partial
 from itertools import dropwhile, groupby, takewhile
 
 from tokconform.faults import values
-from tokconform.faults.derived.homes import BERT, PYTHIA, ROBERTA
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, fault
 from tokconform.model import Stage
 from tokconform.operations import parse_ids
 from tokref import Tokenizer
 
-plain_fault = partial(fault, Stage.DECODE, home=BERT)
+plain_fault = partial(fault, Stage.DECODE, home="bert")
 
 BY_ID = "Drop just the IDs of the added tokens that are marked special, and decode what is left."
 
@@ -35,7 +34,7 @@ def specials_not_skipped(t: Tokenizer) -> Tokenizer:
     "added tokens that are not special are skipped too",
     "Every added token is dropped, whatever its flag `special` says.",
     BY_ID,
-    home=PYTHIA,
+    home="pythia",
 )
 def all_added_tokens_skipped(t: Tokenizer) -> Tokenizer | None:
     added = {token.id for token in t.added}
@@ -106,7 +105,7 @@ def decoded_between_specials(t: Tokenizer) -> Tokenizer:
     "a skipped special token leaves a space",
     "The runs of ordinary IDs are decoded apart, and joined with spaces.",
     BY_ID,
-    home=ROBERTA,
+    home="roberta",
 )
 def specials_become_spaces(t: Tokenizer) -> Tokenizer:
     return _decoding(t, lambda varied, ids: " ".join(_runs(varied, ids)))
@@ -116,7 +115,7 @@ def specials_become_spaces(t: Tokenizer) -> Tokenizer:
     "plain text is trimmed",
     "White space is taken off both ends of what decode_plain gives.",
     "Return the text as the decoder made it.",
-    home=ROBERTA,
+    home="roberta",
 )
 def plain_text_trimmed(t: Tokenizer) -> Tokenizer:
     return override(t, decode_plain=lambda inner, ids: inner(ids).strip())
@@ -154,7 +153,7 @@ def special_not_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
     read=values.ids,
     guess=partial(_spelled_on_one_side, by_port=False),
     several=True,
-    home=PYTHIA,
+    home="pythia",
 )
 def ordinary_token_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
     return _skipping(t, lambda special, n: special or n in ids)
