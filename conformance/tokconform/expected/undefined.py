@@ -74,6 +74,12 @@ class UndefinedInputs:
 
     def also_right(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Answer | None:
         """What stands for the right answer, if another release of the authority gives `got`."""
+        if (
+            op is Op.ENCODE_OFFSETS
+            and expected.ok
+            and self._trimmed_by_bytes(data) == got != expected
+        ):
+            return undefined("tokenizers trims spans by bytes in Rust, and by characters in Python")
         earlier = self._earlier_sentencepiece
         if not (earlier and op.takes_text and op.gives_ids and expected.ok and got.ok):
             return None
@@ -82,6 +88,15 @@ class UndefinedInputs:
         if len(texts) == 1 and getattr(earlier, op)(data.decode()) == got.ids:
             return undefined("sentencepiece 0.2.1 and 0.2.3 round near ties in different ways")
         return None
+
+    def _trimmed_by_bytes(self, data: bytes) -> Answer | None:
+        reference = self.vocabulary.reference
+        if data.isascii() or not (reference and reference.post_processor.trims):
+            return None
+        tokens = reference.tracker.tokens(reference, data.decode(), special=True)
+        # In a text of ASCII as long as this one, each byte is a character.
+        tokens = reference.post_processor.trimmed(" " * len(data), tokens)
+        return Answer(Status.OK, SPANS.from_python([(t.id, *t.span) for t in tokens], True))
 
     @cached_property
     def _special_pieces(self) -> set[bytes]:
