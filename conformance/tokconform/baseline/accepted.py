@@ -9,7 +9,7 @@ from tokconform.baseline.batches import Batch, case_of, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
 from tokconform.baseline.first_release import came_later
 from tokconform.model import Verdict
-from tokconform.operations import Op
+from tokconform.operations import DERIVED_OPS, Op, Route
 from tokconform.run.unit import Failure
 
 
@@ -94,8 +94,11 @@ class Accepted:
         if case_of(pin(failure)) in self.pinned_cases:
             return None
         unnamed = (entry for entry in self.entries if not (entry.cause or entry.gap))
+        route = failure.op.route
+        if failure.op in DERIVED_OPS:  # it inherits the bugs of the operations that it builds on
+            route = Route.IDS if failure.op.takes_ids else Route.SPECIAL
         # An entry records its operation only together with an example.
-        alike = (e for e in unnamed if e.example is None or e.op.route is failure.op.route)
+        alike = (e for e in unnamed if e.example is None or e.op.route is route)
         return next(alike, None)
 
     def knows_place(self, unit: str, case: Failure, as_gap: bool = False) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -99,6 +100,8 @@ def _entry(table: dict[str, Any], where: str) -> Entry:
         raise CheckError(f"{where}: give either a `cause`, a `gap`, or `cases` or `batches`.")
     if entry.gap and entry.gap.cuts_short:
         raise CheckError(f"{where}: a run that is cut short cannot be accepted. Remove the entry.")
+    if entry.op.takes_limit and entry.example_data is not None:
+        _check_limited(entry.op, entry.example_data, where)
     try:
         entry.cause = entry.cause and str(Choice.parse(entry.cause))
         for batch in entry.batches:
@@ -106,6 +109,14 @@ def _entry(table: dict[str, Any], where: str) -> Entry:
     except CheckError as error:
         raise CheckError(f"{where}: {error}") from None
     return entry
+
+
+def _check_limited(op: Op, example: bytes, where: str) -> None:
+    with suppress(ValueError, TypeError, AttributeError, IndexError):
+        if op.takes.from_wire(op.takes.to_wire(example)) == example:
+            return
+    shape = op.takes.spell(*["text"] * op.takes.fields.count("text"), 8).decode()
+    raise CheckError(f"{where}: an `example` of {op} must be spelled like '{shape}'.")
 
 
 def update_baseline(
