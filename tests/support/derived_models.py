@@ -12,6 +12,8 @@ from tokenizers import (
     processors,
 )
 
+import tokconform
+from tokconform.operations import Op
 from tokconform.storage import cache_dir, write_atomically
 from tokconform.vocabularies import Spec
 from tokref import bytelevel
@@ -85,3 +87,58 @@ def small(family):
 
 def library(family):
     return BUILDERS[family]()
+
+
+class Port:
+    """The library behind methods of the protocol's names, so that a subclass can get one wrong."""
+
+    offsets = "chars"
+
+    def __init__(self, family):
+        self.library = library(family)
+
+    def encoded(self, *texts, limit=0, wrap=True, **cutting):
+        self.library.no_truncation()
+        if limit:
+            self.library.enable_truncation(limit, **cutting)
+        return self.library.encode(*texts, add_special_tokens=wrap)
+
+    def encode_special(self, text):
+        return self.encoded(text, wrap=False).ids
+
+    def encode_wrapped(self, text):
+        return self.encoded(text).ids
+
+    def encode_offsets(self, text):
+        found = self.encoded(text, wrap=False)
+        return [(n, *span) for n, span in zip(found.ids, found.offsets, strict=True)]
+
+    def encode_truncated(self, text, limit):
+        return self.encoded(text, limit=limit).ids
+
+    def encode_pair(self, first, second, limit):
+        found = self.encoded(first, second, limit=limit)
+        return list(zip(found.ids, found.type_ids, strict=True))
+
+    def decode_text(self, ids):
+        return self.library.decode(ids, skip_special_tokens=False)
+
+    def decode_plain(self, ids):
+        return self.library.decode(ids, skip_special_tokens=True)
+
+
+CORPUS_OF = {
+    Op.ENCODE_OFFSETS: "offsets",
+    Op.ENCODE_TRUNCATED: "truncation",
+    Op.ENCODE_PAIR: "text-pairs",
+    Op.DECODE_PLAIN: "skip-special",
+}
+CORPORA = list(CORPUS_OF.values())
+
+
+def checked(family, port, *corpora, **options):
+    """The report on these corpora at `quick`, or on all of the derived operations'."""
+    corpus = list(corpora or CORPORA)
+    return tokconform.check(
+        small(family).name, python=port, level="quick", corpus=corpus, **options
+    )

@@ -77,7 +77,11 @@ PROBES = {
     "id-gaps": Probe("gaps in IDs, and IDs above 65,535", JSON | {"tiktoken", "vocab-merges"}),
     "long-tokens": Probe("very long tokens", ANY, byte_level_only=False, models=EVERY_MODEL),
     "added-tokens": Probe(
-        "added-token flags", JSON, ("added-tokens",), byte_level_only=False, models=EVERY_MODEL
+        "added-token flags",
+        JSON,
+        ("added-tokens", "offsets", "skip-special"),
+        byte_level_only=False,
+        models=EVERY_MODEL,
     ),
     "merges-as-pairs": Probe("merges written as arrays", JSON, byte_level_only=False),
     "no-header": Probe("merges.txt without its first line", frozenset({"vocab-merges"})),
@@ -93,7 +97,7 @@ PROBES = {
     "special-ids": Probe(
         "the unknown and wrapper tokens at other IDs",
         ANY,
-        ("words", "added-tokens"),
+        ("words", "added-tokens", "text-pairs"),
         models=WORD_MODELS,
     ),
 }

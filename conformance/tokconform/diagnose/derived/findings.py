@@ -35,6 +35,7 @@ def named(
     others = [names[other] for other in search.causes_of(seen) or () if other != choice]
     words = {cause: cause.words(reference) for cause in (name, *twins, *others)}
     finding = finding_for(vocabulary, search.op, *seen, words[name].stage, words[name].title)
+    finding.threshold = search.op.takes.size(seen.data) if choice.sized else None
     finding.causes = list(map(str, words))
     finding.explanations = [
         Cause(str(cause), said.mistake, said.fix, list(map(str, twins)) if cause == name else [])

@@ -127,16 +127,18 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
         encoding = limited(limit, first, second)
         return _with_types(encoding.ids, encoding.type_ids)
 
-    return {
+    operations: Operations = {
         "encode": encoder(as_text=True, wrap=False),
         "encode_special": encoder(as_text=False, wrap=False),
         "encode_wrapped": encoder(as_text=False, wrap=True),
         "decode_text": lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
-        "encode_offsets": _counting("chars", encode_offsets),
-        "encode_truncated": lambda text, limit: limited(limit, text).ids,
-        "encode_pair": encode_pair,
-        "decode_plain": lambda ids: tokenizer.decode(ids, skip_special_tokens=True),
     }
+    if hasattr(tokenizer, "enable_truncation"):  # a look-alike may imitate only the calls above
+        operations["encode_offsets"] = _counting("chars", encode_offsets)
+        operations["encode_truncated"] = lambda text, limit: limited(limit, text).ids
+        operations["encode_pair"] = encode_pair
+        operations["decode_plain"] = partial(tokenizer.decode, skip_special_tokens=True)
+    return operations
 
 
 def transformers_operations(tokenizer: Any) -> Operations:

@@ -1,0 +1,136 @@
+"""Each mistake in a derived operation is named, and a bug that it inherits is reported once."""
+
+import pytest
+
+from support.derived_models import CORPUS_OF, Port, checked, small
+from support.harness import check, faulty, home, judge_names, offering
+from tokconform.faults import Choice
+from tokconform.faults.derived import BY_OPERATION, DERIVED_FAULTS
+from tokconform.model import CheckError, Level, Stage
+from tokconform.operations import Op
+from tokconform.report import html
+from tokconform.report.terminal import summary_text
+
+# The small models stand in for the real ones. GPT-2's rank file has no stand-in.
+STAND_INS = {"bert": "bert", "roberta": "roberta", "pythia": "roberta", "t5": "t5", "xlm-r": "t5"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", DERIVED_FAULTS.values(), ids=DERIVED_FAULTS)
+def test_quick_catches_and_names_every_catalogued_fault(fault):
+    spec = small(STAND_INS[fault.home]) if fault.home in STAND_INS else home(fault.home)
+    examples = {"ordinary-token-skipped": "299", "special-not-skipped": "1", "limit-capped": "77"}
+    examples["pair-template"] = "2:0+B:0+3:0+A:1+3:1"
+    choice = Choice(fault, examples.get(fault.name, fault.example))
+    corpora = [corpus for op, corpus in CORPUS_OF.items() if fault in BY_OPERATION[op]]
+    run = check(spec, offering(faulty(spec, choice), Op), Level.QUICK, corpora)
+    assert (judge_names(run, [choice]), len(run.findings)) == ("right", 1)
+
+
+def causes(report):
+    return sorted(cause for finding in report.runs[0].findings for cause in finding.causes or ["?"])
+
+
+class CountsCharacters(Port):
+    offsets = "bytes"
+
+
+def test_a_finding_about_offsets_marks_both_spans():
+    report = checked("bert", CountsCharacters("bert"), "offsets")
+    assert causes(report) == ["offsets-unit=chars"]
+    summary, page = summary_text(report), html.render(report)
+    assert 'expected ["é"]  bytes 0 to 2' in summary
+    assert 'got      ["\\xc3"] "\\xa9"  bytes 0 to 1' in summary
+    assert "<mark>&#34;é&#34;</mark>" in page
+    assert "<mark>&#34;\\xc3&#34;</mark> &#34;\\xa9&#34;" in page
+
+
+class CutsLeftAndDropsEmpty(Port):
+    def encode_truncated(self, text, limit):
+        return self.encoded(text, limit=limit, direction="left").ids
+
+    def encode_pair(self, first, second, limit):
+        found = self.encoded(first, second or None, limit=limit)
+        return list(zip(found.ids, found.type_ids, strict=True))
+
+
+def test_causes_are_scoped_shrunk_and_accepted_until_they_are_mended(tmp_path):
+    corpora, baseline = ("truncation", "text-pairs"), tmp_path / "known.toml"
+    port, options = CutsLeftAndDropsEmpty("bert"), {"baseline": str(baseline)}
+    report = checked("bert", port, *corpora, update_baseline=True, **options)
+    shown = {f.key: (f.input.texts, f.input.limit) for f in report.runs[0].findings}
+    assert shown == {
+        "cut-on-the-left@encode_truncated": ([b"aa"], 3),
+        "empty-second-text-ignored": ([b"", b""], 0),
+    }
+    assert checked("bert", port, *corpora, **options).status == 0
+    problems = checked("bert", Port("bert"), *corpora, **options).runs[0].problems
+    assert sum("now passes" in problem for problem in problems) == 2
+    baseline.write_text(baseline.read_text().replace(", 3]", "]"))
+    with pytest.raises(CheckError, match="must be spelled like"):
+        checked("bert", port, *corpora, **options)
+
+
+class KeepsNul(Port):
+    """A NUL should be deleted. Here it spoils its word, and so changes IDs, cuts and spans."""
+
+    def encoded(self, *texts, **options):
+        return super().encoded(*(text.replace("\0", "\u05e2") for text in texts), **options)
+
+
+class KeepsNulAndCutsLate(KeepsNul):
+    def encode_truncated(self, text, limit):
+        return self.encode_wrapped(text)[:limit]
+
+
+def test_a_bug_in_ids_is_reported_once_and_hides_no_other():
+    report = checked("bert", KeepsNulAndCutsLate("bert"), "offsets", "truncation")
+    ids, cut = sorted(report.runs[0].findings, key=lambda finding: finding.op.takes_limit)
+    assert (ids.op, ids.input.raw) == (Op.ENCODE_SPECIAL, b"\0")
+    assert cut.causes == ["cut-after-wrapping@encode_truncated"]
+
+
+class Unopened(Port):
+    def __init__(self):
+        from tokenizers.processors import TemplateProcessing
+
+        super().__init__("bert")
+        self.library.post_processor = TemplateProcessing(
+            "$A [SEP]", "$A [SEP] $B:1 [SEP]:1", [("[SEP]", 3)]
+        )
+
+
+def test_a_wrong_wrapper_is_reported_once():
+    (finding,) = checked("bert", Unopened(), "truncation", "text-pairs").runs[0].findings
+    assert (finding.op, set(finding.corpora)) == (Op.ENCODE_WRAPPED, {"truncation", "text-pairs"})
+
+
+class ThirdTypeIsTwo(Port):
+    def encode_pair(self, first, second, limit):
+        rows = super().encode_pair(first, second, limit)
+        return [(n, 2 if at == 4 else kind) for at, (n, kind) in enumerate(rows)]
+
+
+def test_a_mistake_that_no_fault_reproduces_gets_no_name():
+    (finding,) = checked("bert", ThirdTypeIsTwo("bert"), "text-pairs").runs[0].findings
+    assert (finding.causes, finding.stage) == ([], Stage.PAIR)
+    assert finding.got.types[4] == 2 == sum(map(len, finding.input.texts))
+
+
+class LeavesTheLimitOn(Port):
+    def encode_pair(self, first, second, limit):
+        if limit:
+            self.library.enable_truncation(limit)
+        found = self.library.encode(first, second)
+        return list(zip(found.ids, found.type_ids, strict=True))
+
+
+@pytest.mark.slow
+def test_a_limit_that_outlives_its_request_is_shown_with_that_request(tmp_path):
+    port = tmp_path / "port.py"
+    port.write_text(
+        f"import runpy\nport = runpy.run_path({__file__!r})['LeavesTheLimitOn']('bert')"
+    )
+    (finding,) = checked("bert", f"{port}:port", "text-pairs").runs[0].findings
+    assert finding.stage is Stage.STATE
+    assert [bool(request.input.limit) for request in finding.history] == [True]
