@@ -9,7 +9,10 @@ from tokref.patterns import families
 
 Pattern = tuple[Alternative, ...]
 
-QUANTIFIERS = ("", "+", "*", "?", "{1,2}", "{1,3}", "{1,4}", "{2,3}", "{3}", "{2}", "{2,}", "{0,2}")
+QUANTIFIERS = (
+    "", "+", "*", "?", "{1,2}", "{1,3}", "{1,4}", "{2,3}", "{3}", "{2}", "{2,}", "{0,2}", "*?",
+    "+?", "{3,}", "{1,5}", "{1,6}",
+)  # fmt: skip
 CLASSES = (
     r"\s", r"\S", " ", r"\p{L}", r"\p{N}", r"\d", r"\w", r"\p{M}", r"\p{P}", r"\p{S}", r"\p{Z}",
     r"\p{Lu}", r"\p{Ll}", r"\p{Lo}", r"\n", r"\r", r"\t",
@@ -34,6 +37,7 @@ CLOSINGS = (
     r"(?!\S)", r"\z", r"(?![^\n])", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?", r"(?:[.,]\p{N}+)*",
     r"(?:'\p{L}+)?",
 )  # fmt: skip
+CONTRACTIONS = "(?:'s|'t|'re|'ve|'m|'ll|'d)"
 GROUPS = {"(?i:": ["(?:"], "(?:": ["(?i:"], "(?!": ["(?="], "(?=": ["(?!"]}
 # Whole patterns that are met in ports, beside those of the known families.
 HOME_MADE = (
@@ -121,6 +125,20 @@ def _swaps(lexemes: Alternative, literals: Sequence[str]) -> Iterator[tuple[int,
                 yield at, (item, (*lexemes[at:stop], *filter(None, [quantifier])))
             others = _other_atoms(lexeme, literals) if is_atom(lexeme) else GROUPS.get(lexeme, ())
             yield from ((at, ((lexeme,), (other,))) for other in others)
+            if item == (lexeme, "+"):
+                yield from ((at, (item, new)) for new in _two_tests(lexeme, literals))
+
+
+def _two_tests(atom: str, literals: Sequence[str]) -> Iterator[Alternative]:
+    """A hand-written scanner has one test for the first character of a run, one for the rest."""
+    extras = (*literals, r"\p{L}", r"\p{N}", r"\p{M}", r"\s", " ")
+    found = members(atom)
+    varied = [f"{atom[:-1]}{new}]" if found else f"[{atom}{new}]" for new in extras]
+    if found:
+        varied += [atom.replace(member, "", 1) for member in found[1] if len(found[1]) > 1]
+    for other in varied:
+        yield from ((atom, other, "*"), (other, atom, "*"))
+    yield (atom, "(?:", "(?!", *_lexemes(CONTRACTIONS), ")", atom, ")", "*")
 
 
 def _everywhere(lexemes: Alternative, swap: Swap, in_brackets: bool) -> Alternative:

@@ -1,21 +1,23 @@
-"""Families of edits to BPE: how pairs are ranked, how the loop runs, and the table of bytes."""
+"""Families of edits to BPE: how pairs are ranked, and how the loop runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+import heapq
+import re
+from collections.abc import Callable
 from functools import cache, partial
-from itertools import pairwise, permutations, product
-from typing import Any
+from itertools import pairwise, product
+from typing import NamedTuple
 
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.merge import merging
-from tokconform.faults.edits import override
-from tokconform.faults.fault import fail
 from tokconform.faults.spaces.families import Row, family
+from tokconform.faults.spaces.sites import WORD
 from tokconform.model import Stage
-from tokref import Tokenizer, bytelevel
+from tokref import Tokenizer
 from tokref.fast import merge
 from tokref.models.bpe import BPE, NEVER, ScoreBPE, as_bpe
 
 Vary = Callable[[Tokenizer], Tokenizer | None]
+Loop = Callable[[BPE, list[str]], list[str]]
 RANK_DIGITS = 9  # no vocabulary has a rank with more
 LONGEST_TOKEN = 256  # symbols, beyond which the loops here do not look for one
 
@@ -84,22 +86,103 @@ merge_rank = family(
 )
 
 
-def _stale(sides: tuple[int, ...], forgotten: bool, model: BPE, symbols: list[str]) -> list[str]:
-    """After a merge, the rank on one side of it (-1 or 0) is left as it was, or is forgotten."""
-    parts, ranks = list(symbols), [*(model.rank(*pair) for pair in pairwise(symbols)), NEVER]
-    while (best := min(ranks)) != NEVER:
-        at = ranks.index(best)
-        if model.rank(parts[at], parts[at + 1]) == NEVER:
-            ranks[at] = NEVER
-            continue
+class Stale(NamedTuple):
+    """A loop over an array of ranks, which after a merge does not rank a new pair."""
+
+    sides: tuple[int, ...]  # -1 for the pair to the left, 0 for that to the right
+    at_edge: bool  # only if it is the first pair of the piece, or the last
+    then: str  # a key of STALE_RANKS
+
+    def __call__(self, model: BPE, symbols: list[str]) -> list[str]:
+        parts, ranks = list(symbols), [*(model.rank(*pair) for pair in pairwise(symbols)), NEVER]
+        while (best := min(ranks)) != NEVER:
+            at = ranks.index(best)
+            if self.then == "stale" and model.rank(parts[at], parts[at + 1]) == NEVER:
+                ranks[at] = NEVER
+                continue
+            parts[at : at + 2] = [model.join(parts[at], parts[at + 1])]
+            del ranks[at]
+            for side in (-1, 0):
+                if 0 <= (left := at + side) < len(parts) - 1:
+                    edge = left == (0 if side else len(parts) - 2)
+                    if side not in self.sides or (self.at_edge and not edge):
+                        ranks[left] = model.rank(parts[left], parts[left + 1])
+                    elif self.then == "forgotten":
+                        ranks[left] = NEVER
+        return [p for p in parts if p in model.vocab] if self.then == "stale-lost" else parts
+
+
+STALE_RANKS = {
+    "forgotten": "is never considered",
+    "stale": "keeps its old rank",
+    "stale-trusted": "keeps its old rank, and merges by it even into no token",
+    "stale-lost": "keeps its old rank, and is lost if it merges into no token",
+}
+_SIDES = {
+    "left": ("the pair to its left", (-1,), False),
+    "right": ("the pair to its right", (0,), False),
+    "both": ("the pair on each side", (-1, 0), False),
+    "first": ("the pair to its left, if that is the first of the piece,", (-1,), True),
+    "last": ("the pair to its right, if that is the last of the piece,", (0,), True),
+}
+
+
+def _by_heap(checked: tuple[int, ...], relinks: bool, model: BPE, symbols: list[str]) -> list[str]:
+    """A heap of pairs over a linked list. An entry holds if its `checked` halves are unchanged."""
+    parts = [*symbols, ""]
+    before, after = list(range(-1, len(parts))), list(range(1, len(parts) + 1))
+    heap: list[tuple[int, int, tuple[str, str]]] = []
+
+    def offer(left: int) -> None:
+        pair = parts[left], parts[after[left]] if left >= 0 else ""
+        if all(pair) and (rank := model.rank(*pair)) != NEVER:
+            heapq.heappush(heap, (rank, left, pair))
+
+    for left in range(len(symbols)):
+        offer(left)
+    while heap:
+        _, left, queued = heapq.heappop(heap)
+        pair = parts[left], parts[after[left]]
+        if all(pair) and all(pair[half] == queued[half] for half in checked):
+            parts[left], parts[after[left]] = model.join(*pair), ""
+            after[left] = after[after[left]]
+            if relinks:
+                before[after[left]] = left
+            offer(before[left])
+            offer(left)
+    return [part for part in parts if part]
+
+
+def _by_replacing(every: bool, model: BPE, symbols: list[str]) -> list[str]:
+    """The symbols are one string with spaces, in which the best pair is replaced as text."""
+    while len(symbols) > 1:
+        best = min(dict.fromkeys(pairwise(symbols)), key=lambda pair: model.rank(*pair))
+        if model.rank(*best) == NEVER:
+            break
+        joined = " ".join(symbols).replace(" ".join(best), model.join(*best), -1 if every else 1)
+        if len(merged := joined.split(" ")) >= len(symbols):
+            break
+        symbols = merged
+    return symbols
+
+
+def _one_pair(everywhere: bool, model: BPE, symbols: list[str]) -> list[str]:
+    ranks = [model.rank(*pair) for pair in pairwise(symbols)]
+    if (best := min(ranks, default=NEVER)) == NEVER:
+        return symbols
+    at = ranks.index(best)
+    pair = symbols[at], symbols[at + 1]
+    if everywhere:
+        return merge(symbols, lambda *other: 0 if other == pair else NEVER, model.join)
+    return [*symbols[:at], model.join(*pair), *symbols[at + 2 :]]
+
+
+def _first_not_merged(model: BPE, symbols: list[str]) -> list[str]:
+    """Place 0 is taken for "none", so the loop ends when the best pair is the first."""
+    parts, ranks = list(symbols), [model.rank(*pair) for pair in pairwise(symbols)]
+    while (best := min(ranks, default=NEVER)) != NEVER and (at := ranks.index(best)):
         parts[at : at + 2] = [model.join(parts[at], parts[at + 1])]
-        del ranks[at]
-        for side in (-1, 0):
-            if 0 <= (left := at + side) < len(parts) - 1:
-                if side not in sides:
-                    ranks[left] = model.rank(parts[left], parts[left + 1])
-                elif forgotten:
-                    ranks[left] = NEVER
+        ranks[at - 1 : at + 2] = [model.rank(*pair) for pair in pairwise(parts[at - 1 : at + 2])]
     return parts
 
 
@@ -164,8 +247,15 @@ def _rightmost(model: BPE, symbols: list[str]) -> list[str]:
     return merge(symbols[::-1], rank, lambda right, left: model.join(left, right))[::-1]
 
 
-def _loop(said: str, loop: Callable[[BPE, list[str]], list[str]]) -> Row:
-    return Row(said, partial(merging, loop=loop))
+def _by_word(loop: Loop, t: Tokenizer) -> Tokenizer | None:
+    """Where nothing splits the text, a port may cut it into words, since no token spans two."""
+
+    def each(model: BPE, symbols: list[str]) -> list[str]:
+        starts = "".join(symbol[0] for symbol in symbols)
+        words = (symbols[slice(*word.span())] for word in re.finditer(WORD, starts))
+        return [token for word in words for token in loop(model, word)]
+
+    return None if t.splitters or t.model.byte_level else merging(t, each)
 
 
 def _unspaced(t: Tokenizer) -> Tokenizer | None:
@@ -175,116 +265,69 @@ def _unspaced(t: Tokenizer) -> Tokenizer | None:
     return in_bpe(t, rank=lambda _, a, b: ranks().get(a + b, NEVER)) if merges else None
 
 
+LOOPS: dict[str, tuple[str, Loop]] = {
+    "last-pair-skipped": (
+        "the last pair of a piece is never merged", lambda m, s: [*_merged(m, s[:-1]), *s[-1:]]
+    ),
+    "first-pair-skipped": (
+        "the first pair of a piece is never merged", lambda m, s: [*s[:1], *_merged(m, s[1:])]
+    ),
+    "stops-at-two": ("merging stops when two tokens are left", _short_of_one),
+    "stops-at-first": ("merging stops when the best pair is the first", _first_not_merged),
+    "two-unmerged": (
+        "a piece of two symbols is not merged", lambda m, s: _merged(m, s) if len(s) > 2 else s
+    ),
+    "one-merge": ("only one merge is made in a piece", partial(_one_pair, False)),
+    "one-round": ("only the best pair of a piece is merged", partial(_one_pair, True)),
+    **{
+        f"{name}-{then}": (f"after a merge, {which} {fate}", Stale(sides, at_edge, then))
+        for (then, fate), (name, (which, sides, at_edge)) in product(
+            STALE_RANKS.items(), _SIDES.items()
+        )
+    },
+    "back-link-stale": (
+        "after a merge, the next symbol's link to the one before is not updated",
+        partial(_by_heap, (0, 1), False),
+    ),
+    **{
+        f"heap-checks-{name}": (f"a queued pair is merged {when}", partial(_by_heap, halves, True))
+        for name, when, halves in (
+            ("left", "although its right half has grown", (0,)),
+            ("right", "although its left half has grown", (1,)),
+            ("nothing", "whatever its halves have become", ()),
+        )
+    },
+    "sweeps": ("pairs merge from left to right in sweeps, not by rank", partial(_sweeps, False)),
+    "one-sweep": ("pairs merge in one sweep from left to right", partial(_sweeps, True)),
+    "growing": ("a token grows by one symbol at a time, while it can", _growing),
+    "rightmost": ("the rightmost pair merges, not the best", _rightmost),
+    "in-list-order": ("the merges are gone through once, in order", partial(_rising, False)),
+    "once-each": ("each merge is applied at most once to a piece", partial(_rising, True)),
+    "longest-from-end": ("the longest token is taken, from the end backwards", _from_the_end),
+    "replaced-as-text": (
+        "a pair is replaced as text, even inside other tokens", partial(_by_replacing, True)
+    ),
+    "first-replaced-as-text": (
+        "a pair's first match is replaced as text, even inside other tokens",
+        partial(_by_replacing, False),
+    ),
+}  # fmt: skip
 merge_loop = family(
     "merge-loop",
     Stage.MERGE,
     "the merge loop runs otherwise",
     "Merge the best pair of all, the leftmost of equals; rank its two new pairs; and go on until "
     "no pair can merge.",
-    {
-        "last-pair-skipped": _loop(
-            "the last pair of a piece is never merged", lambda m, s: [*_merged(m, s[:-1]), *s[-1:]]
-        ),
-        "first-pair-skipped": _loop(
-            "the first pair of a piece is never merged", lambda m, s: [*s[:1], *_merged(m, s[1:])]
-        ),
-        "stops-at-two": _loop("merging stops when two tokens are left", _short_of_one),
-        **{
-            f"{name}-{'forgotten' if forgotten else 'stale'}": _loop(
-                f"after a merge, the pair {where} "
-                + ("is never considered" if forgotten else "keeps its old rank"),
-                partial(_stale, sides, forgotten),
-            )
-            for forgotten in (True, False)
-            for name, where, sides in (
-                ("left", "to its left", (-1,)),
-                ("right", "to its right", (0,)),
-                ("both", "on each side", (-1, 0)),
-            )
-        },
-        "sweeps": _loop(
-            "pairs merge from left to right in sweeps, not by rank", partial(_sweeps, False)
-        ),
-        "one-sweep": _loop("pairs merge in one sweep from left to right", partial(_sweeps, True)),
-        "growing": _loop("a token grows by one symbol at a time, while it can", _growing),
-        "rightmost": _loop("the rightmost pair merges, not the best", _rightmost),
-        "in-list-order": _loop(
-            "the merges are gone through once, in order", partial(_rising, False)
-        ),
-        "once-each": _loop("each merge is applied at most once to a piece", partial(_rising, True)),
-        "longest-from-end": _loop(
-            "the longest token is taken, from the end backwards", _from_the_end
-        ),
+    {name: Row(said, partial(merging, loop=loop)) for name, (said, loop) in LOOPS.items()}
+    | {
+        f"{name}:by-word": Row(f"{said}, with each word as a piece", partial(_by_word, loop))
+        for name, (said, loop) in LOOPS.items()
+    }
+    | {
         "keyed-by-text": Row(
             "merges are keyed by their joined text, and the last of equal keys wins",
             _unspaced,
             "Look up the pair, not the text that it spells.",
         ),
-    },
-)
-
-PRINTABLE = ((0x21, 0x7E), (0xA1, 0xAC), (0xAE, 0xFF))  # the bytes that stand for themselves
-FIRST_STAND_IN = 0x100
-
-
-def _tables() -> Iterator[tuple[str, str, str]]:
-    """The name, the words and the 256 glyphs of each table that is one slip from GPT-2's."""
-    right = {byte for low, high in PRINTABLE for byte in range(low, high + 1)}
-    edges = {
-        edge + step for low, high in PRINTABLE for edge, step in product((low, high), (-1, 0, 1))
-    }
-    slips = [{edge} for edge in sorted(edges) if edge < 0x100]
-    for slip in [*slips, {high for _, high in PRINTABLE}, {0xA0, 0xAD}]:
-        others = [byte for byte in range(256) if byte not in right ^ slip]
-        glyphs = (FIRST_STAND_IN + others.index(b) if b in others else b for b in range(256))
-        name = "+".join(f"{byte:02X}" for byte in sorted(slip))
-        verb = "does not let" if slip <= right else "lets"
-        yield name, f"the byte table {verb} {name} stand for itself", "".join(map(chr, glyphs))
-    numberings: Sequence[tuple[str, str, Callable[[int, int], int]]] = (
-        ("plus-256", "adds 256 to each unprintable byte", lambda byte, n: byte + FIRST_STAND_IN),
-        ("from-257", "numbers its stand-ins from U+0101", lambda byte, n: n + 1),
-        ("from-255", "numbers its stand-ins from U+00FF", lambda byte, n: n - 1),
-    )
-    for name, said, point in numberings:
-        table = (
-            g if b in right else chr(point(b, ord(g))) for b, g in enumerate(bytelevel.ALPHABET)
-        )
-        yield name, f"the byte table {said}", "".join(table)
-
-
-def _with_table(glyphs: str, unknown: str, t: Tokenizer) -> Tokenizer | None:
-    if not t.model.byte_level:
-        return None
-    there, back = (str.maketrans(a, b) for a, b in permutations((bytelevel.ALPHABET, glyphs)))
-
-    def known(text: str, alphabet: Any) -> str:
-        kept = "".join(glyph for glyph in text if glyph in alphabet)
-        return fail() if kept != text and unknown == "fails" else kept
-
-    def spelling(inherited: Callable[[int], str], token_id: int) -> str:
-        token = inherited(token_id)
-        return (
-            known(token, glyphs).translate(back) if set(token) <= set(bytelevel.ALPHABET) else token
-        )
-
-    def ids(inherited: Callable[[list[str]], list[int]], tokens: list[str]) -> list[int]:
-        found = (t.model.vocab.get(token, 0 if unknown == "zero" else -1) for token in tokens)
-        return [n for n in found if n >= 0 or (unknown == "fails" and fail())]
-
-    varied = in_bpe(
-        t, spell=lambda spell, p: spell(p).translate(there), ids=ids, symbols=lambda _, s: [*s]
-    )
-    return override(varied, spelling=spelling)
-
-
-byte_table = family(
-    "byte-table",
-    Stage.LOAD,
-    "the table of bytes is another",
-    "The bytes 21-7E, A1-AC and AE-FF stand for themselves; the others take U+0100 on, in order.",
-    {
-        f"{name}:{unknown}": Row(said, partial(_with_table, glyphs, unknown))
-        for unknown in ("lost", "fails", "zero")  # what becomes of a glyph that has no token
-        for name, said, glyphs in _tables()
     },
 )

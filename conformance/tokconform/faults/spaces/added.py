@@ -1,26 +1,25 @@
-"""Other ways to find added tokens in a text, and to wrap it."""
+"""Other ways to find added tokens in a text."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice, product
+from itertools import groupby, islice
 from typing import Any
 
 from tokconform.faults import values
 from tokconform.faults.edits import in_model, in_scanner, override, owner, seeking
-from tokconform.faults.fault import Clue, Words, fault
+from tokconform.faults.fault import Clue, Over, Words, fault
 from tokconform.faults.spaces.families import Row, family
+from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set
 from tokconform.faults.spaces.text import shared_start
 from tokconform.model import Stage
-from tokconform.operations import Op
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
 
 Match = tuple[int, int, AddedToken]
 Tokens = Mapping[str, AddedToken]
 Vary = Callable[[Tokenizer], Tokenizer | None]
-MOST_WRAPPER_IDS = 3  # on one side
+MOST_NEIGHBOURS = 4  # characters of a failure that are each tried beside a token
 
 
 def _finding(find: Callable[[Tokens, str, list[Match]], Iterable[Match]]) -> Vary:
@@ -82,9 +81,11 @@ def _no_restart(back: int, tokens: Tokens, text: str, found: list[Match]) -> Ite
             at += 1
 
 
-def _by_delimiters(resume: bool, tokens: Tokens, text: str, found: list[Match]) -> Iterator[Match]:
+def _by_delimiters(
+    resume: bool, tokens: Tokens, text: str, found: list[Match], shape: str = r"(?s)<\|.*?\|>"
+) -> Iterator[Match]:
     """All from `<|` to the next `|>` is looked up; a failure skips it, or ends the search."""
-    for match in re.finditer(r"(?s)<\|.*?\|>", text):
+    for match in re.finditer(shape, text):
         if match[0] in tokens:
             yield *match.span(), tokens[match[0]]
         elif not resume:
@@ -135,6 +136,33 @@ def _collapsed(segments: list[Segment]) -> Iterator[Segment]:
         yield from islice(run, 1 if token else None)
 
 
+def _again(start: int) -> Callable[[list[Segment]], Iterator[Segment]]:
+    """The spelling of each added token, from `start` on, also opens the text after it."""
+
+    def changed(segments: list[Segment]) -> Iterator[Segment]:
+        again = ""
+        for segment in [*segments, Segment(len(segments), "", None)]:
+            if segment.token:
+                yield from (Segment(segment.start, again, None), segment)
+            else:
+                yield segment._replace(text=again + segment.text)
+            again = segment.text[start:] if segment.token else ""
+
+    return changed
+
+
+def _cut_unescaped(inherited: Callable[..., list[Segment]], text: str, special: bool) -> Any:
+    tokens = {s: token for s, token in owner(inherited).tokens.items() if token.special}
+    try:
+        pattern = re.compile(f"({'|'.join(tokens)})")
+    except re.error:
+        return inherited(text, special)
+    if not (special and tokens):
+        return inherited(text, special)
+    parts = filter(None, pattern.split(text))
+    return [Segment(at, part, tokens.get(part)) for at, part in enumerate(parts)]
+
+
 def left_in_the_table(t: Tokenizer, special: bool = False) -> Tokenizer | None:
     """Added tokens of one kind are not cut out, but a piece that spells one is that token."""
     table = {token.content: token.id for token in t.added if token.special == special}
@@ -145,194 +173,170 @@ def left_in_the_table(t: Tokenizer, special: bool = False) -> Tokenizer | None:
 
 
 _ONLY = "added tokens are recognised only"
+RULES = {
+    "not-at-start": Row("an added token at the start of the text is missed", _only(".")),
+    "not-at-end": Row("an added token at the end of the text is missed", _only(after=".")),
+    "at-start": Row(f"{_ONLY} at the start of the text", _only("()")),
+    "at-end": Row(f"{_ONLY} at the end of the text", _only(after="()")),
+    "whole-text": Row(f"{_ONLY} as the whole text", _only("()", "()")),
+    "after-space": Row(f"{_ONLY} after white space", _only(r"\s?")),
+    "before-space": Row(f"{_ONLY} before white space", _only(after=r"\s?")),
+    "between-spaces": Row(f"{_ONLY} between white space", _only(r"\s?", r"\s?")),
+    "between-blanks": Row(f"{_ONLY} between spaces", _only(" ?", " ?")),
+    "not-after-word": Row("an added token after a word character is missed", _only(r"\W?")),
+    "not-before-word": Row("an added token before a word character is missed", _only(after=r"\W?")),
+    "not-in-word": Row("an added token beside a word character is missed", _only(r"\W?", r"\W?")),
+    "word-boundaries": Row(r"added tokens are searched for between \b", _by_regex(r"\b(?:{})\b")),
+    "any-case": Row("added tokens are matched in any letter case", _by_regex("{}", re.I)),
+    "list-order": Row("of added tokens at one place, the first in the list wins", _by_regex("{}")),
+    "unescaped": Row("added tokens are put into a regex unescaped", _by_regex("{}", 0, str)),
+    "not-adjacent": Row("an added token right after another is missed", _finding(_not_adjacent)),
+    "once-each": Row("each added token is found only once in a text", _finding(_once_each)),
+    "last-only": Row(
+        "only the last added token in a text is found",
+        _finding(lambda _, text, found: found[-1:]),
+    ),
+    "first-in-list": Row(
+        "the search takes the first token in the list that occurs, not the leftmost",
+        _finding(_first_in_list),
+    ),
+    "no-restart": Row(
+        "the search skips the character at which a partial match failed",
+        _finding(partial(_no_restart, 0)),
+    ),
+    "no-backing-up": Row(
+        "the search does not back up after a partial match", _finding(partial(_no_restart, 1))
+    ),
+    "by-delimiters": Row(
+        "all from <| to the next |> is skipped unless it is one token",
+        _finding(partial(_by_delimiters, True)),
+    ),
+    "first-delimiters": Row(
+        "the search ends at the first <|...|> that is no token",
+        _finding(partial(_by_delimiters, False)),
+    ),
+    "left-in-table": Row(
+        "plain added tokens are not cut out, and match only as a whole piece", left_in_the_table
+    ),
+    "specials-in-table": Row(
+        "special tokens are not cut out, and match only as a whole piece",
+        partial(left_in_the_table, special=True),
+    ),
+    "tail-lost": Row(
+        "the text after the last added token is lost",
+        _cutting(lambda found: found if found[-1].token else found[:-1]),
+    ),
+    "head-lost": Row(
+        "the text before the first added token is lost",
+        _cutting(lambda found: found if found[0].token else found[1:]),
+    ),
+    "text-before-lost": Row("the text before each added token is lost", _beside(1, lambda _: "")),
+    "stops": Row("encoding stops after the first added token", _cutting(_through_first)),
+    "cut-away": Row(
+        "added tokens are cut out and then lost",
+        _cutting(lambda found: (s for s in found if not s.token)),
+    ),
+    "collapsed": Row("a repeated added token is given once", _cutting(_collapsed)),
+    "next-lost": Row("the character after an added token is lost", _beside(-1, lambda s: s[1:])),
+    "previous-lost": Row(
+        "the character before an added token is lost", _beside(1, lambda s: s[:-1])
+    ),
+    "space-after-lost": Row(
+        "one space after an added token is lost", _beside(-1, lambda s: s.removeprefix(" "))
+    ),
+    "space-before-lost": Row(
+        "one space before an added token is lost", _beside(1, lambda s: s.removesuffix(" "))
+    ),
+    "space-after": Row("a space is put after an added token", _beside(-1, " {}".format)),
+    "space-ensured": Row(
+        "text after an added token is made to begin with a space",
+        _beside(-1, lambda s: " " + s.removeprefix(" ")),
+    ),
+    "blank-lost": Row(
+        "white space that stands alone beside added tokens is lost",
+        _cutting(lambda found: (s for s in found if s.token or s.text.strip())),
+    ),
+    "next-repeated": Row(
+        "the last character of an added token is encoded again", _cutting(_again(-1))
+    ),
+    "text-repeated": Row("an added token's spelling is encoded too", _cutting(_again(0))),
+    "to-the-end": Row(
+        "added tokens come after all of the text",
+        _cutting(lambda found: sorted(found, key=lambda s: bool(s.token))),
+    ),
+    "space-before": Row("a space is put before an added token", _beside(1, "{} ".format)),
+    "greedy-delimiters": Row(
+        "all from the first <| to the last |> of a line is skipped unless it is one token",
+        _finding(partial(_by_delimiters, True, shape=r"<\|.*\|>")),
+    ),
+    "word-delimiters": Row(
+        "only letters are allowed between <| and |>",
+        _finding(partial(_by_delimiters, True, shape=r"<\|[a-zA-Z]+\|>")),
+    ),
+    "unescaped-cut": Row(
+        "added tokens are put into a regex unescaped, and the text is cut at each match",
+        lambda t: in_scanner(t, cut=_cut_unescaped),
+    ),
+}
+
+
+def _of_one_kind(special: bool, vary: Vary, t: Tokenizer) -> Tokenizer | None:
+    """Ports often have one search for special tokens, and another for the plain added ones."""
+    kinds = [{token.special for token in scanner.tokens.values()} for scanner in t.scanners]
+    if {special} not in kinds or {not special} not in kinds or not (varied := vary(t)):
+        return None
+
+    def scanner(inherited: Callable[[bool], Any], normalized: bool) -> Any:
+        return (varied.scanner if kinds[normalized] == {special} else inherited)(normalized)
+
+    return override(t, scanner=scanner)
+
+
+MATCHING_FIX = (
+    "Take the leftmost and longest match of the exact spelling, wherever it stands, and go on "
+    "right after it."
+)
 added_matching = family(
     "added-matching",
     Stage.ADDED_TOKENS,
     "added tokens are matched by another rule",
-    "Take the leftmost and longest match of the exact spelling, wherever it stands, and go on "
-    "right after it.",
-    {
-        "not-at-start": Row("an added token at the start of the text is missed", _only(".")),
-        "not-at-end": Row("an added token at the end of the text is missed", _only(after=".")),
-        "at-start": Row(f"{_ONLY} at the start of the text", _only("()")),
-        "at-end": Row(f"{_ONLY} at the end of the text", _only(after="()")),
-        "whole-text": Row(f"{_ONLY} as the whole text", _only("()", "()")),
-        "after-space": Row(f"{_ONLY} after white space", _only(r"\s?")),
-        "before-space": Row(f"{_ONLY} before white space", _only(after=r"\s?")),
-        "between-spaces": Row(f"{_ONLY} between white space", _only(r"\s?", r"\s?")),
-        "between-blanks": Row(f"{_ONLY} between spaces", _only(" ?", " ?")),
-        "not-after-word": Row("an added token after a word character is missed", _only(r"\W?")),
-        "not-before-word": Row(
-            "an added token before a word character is missed", _only(after=r"\W?")
-        ),
-        "not-in-word": Row(
-            "an added token beside a word character is missed", _only(r"\W?", r"\W?")
-        ),
-        "word-boundaries": Row(
-            r"added tokens are searched for between \b", _by_regex(r"\b(?:{})\b")
-        ),
-        "any-case": Row("added tokens are matched in any letter case", _by_regex("{}", re.I)),
-        "list-order": Row(
-            "of added tokens at one place, the first in the list wins", _by_regex("{}")
-        ),
-        "unescaped": Row("added tokens are put into a regex unescaped", _by_regex("{}", 0, str)),
-        "not-adjacent": Row(
-            "an added token right after another is missed", _finding(_not_adjacent)
-        ),
-        "once-each": Row("each added token is found only once in a text", _finding(_once_each)),
-        "last-only": Row(
-            "only the last added token in a text is found",
-            _finding(lambda _, text, found: found[-1:]),
-        ),
-        "first-in-list": Row(
-            "the search takes the first token in the list that occurs, not the leftmost",
-            _finding(_first_in_list),
-        ),
-        "no-restart": Row(
-            "the search skips the character at which a partial match failed",
-            _finding(partial(_no_restart, 0)),
-        ),
-        "no-backing-up": Row(
-            "the search does not back up after a partial match", _finding(partial(_no_restart, 1))
-        ),
-        "by-delimiters": Row(
-            "all from <| to the next |> is skipped unless it is one token",
-            _finding(partial(_by_delimiters, True)),
-        ),
-        "first-delimiters": Row(
-            "the search ends at the first <|...|> that is no token",
-            _finding(partial(_by_delimiters, False)),
-        ),
-        "left-in-table": Row(
-            "plain added tokens are not cut out, and match only as a whole piece", left_in_the_table
-        ),
-        "specials-in-table": Row(
-            "special tokens are not cut out, and match only as a whole piece",
-            partial(left_in_the_table, special=True),
-        ),
-        "tail-lost": Row(
-            "the text after the last added token is lost",
-            _cutting(lambda found: found if found[-1].token else found[:-1]),
-        ),
-        "head-lost": Row(
-            "the text before the first added token is lost",
-            _cutting(lambda found: found if found[0].token else found[1:]),
-        ),
-        "text-before-lost": Row(
-            "the text before each added token is lost", _beside(1, lambda _: "")
-        ),
-        "stops": Row("encoding stops after the first added token", _cutting(_through_first)),
-        "cut-away": Row(
-            "added tokens are cut out and then lost",
-            _cutting(lambda found: (s for s in found if not s.token)),
-        ),
-        "collapsed": Row("a repeated added token is given once", _cutting(_collapsed)),
-        "next-lost": Row(
-            "the character after an added token is lost", _beside(-1, lambda s: s[1:])
-        ),
-        "previous-lost": Row(
-            "the character before an added token is lost", _beside(1, lambda s: s[:-1])
-        ),
-        "space-after-lost": Row(
-            "one space after an added token is lost", _beside(-1, lambda s: s.removeprefix(" "))
-        ),
-        "space-before-lost": Row(
-            "one space before an added token is lost", _beside(1, lambda s: s.removesuffix(" "))
-        ),
-        "space-after": Row("a space is put after an added token", _beside(-1, " {}".format)),
-        "space-ensured": Row(
-            "text after an added token is made to begin with a space",
-            _beside(-1, lambda s: " " + s.removeprefix(" ")),
-        ),
-        "blank-lost": Row(
-            "white space that stands alone beside added tokens is lost",
-            _cutting(lambda found: (s for s in found if s.token or s.text.strip())),
-        ),
+    MATCHING_FIX,
+    RULES
+    | {
+        f"{name}:{kind}": Row(
+            f"{row.said}, for {kind} tokens alone",
+            partial(_of_one_kind, kind == "special", row.vary),
+        )
+        for kind in ("special", "plain")
+        for name, row in RULES.items()
     },
 )
 
 
-def _wrapping(change: Callable[[list[int], list[int], list[int]], list[int]]) -> Vary:
-    """`change` gets the opening IDs, the text's and the closing ones."""
-    return lambda t: (
-        override(t, wrap=lambda _, ids: change([*t.wrapper[0]], ids, [*t.wrapper[1]]))
-        if any(t.wrapper)
-        else None
-    )
+def _read_neighbours(value: str) -> tuple[str, Terms]:
+    side, chars = values.fields(value, 2)
+    char_set(terms := CHARACTERS.read(chars))
+    return values.one_of(("after", "before"))(side), terms
 
 
-def _opened(opening: list[int], ids: list[int]) -> list[int]:
-    return ids if ids[: len(opening)] == opening else opening + ids
+def _guess_neighbours(clue: Clue) -> Iterator[str]:
+    text, scanners = clue.text, clue.varied.scanners
+    matches = (match for scanner in scanners for match in scanner.find(text))
+    for start, stop, _ in islice(matches, MOST_NEIGHBOURS):
+        for side, char in (("after", text[:start][-1:]), ("before", text[stop : stop + 1])):
+            if char:
+                yield f"{side}:{CHARACTERS.listing([ord(char)])}"
 
 
-def _closed(ids: list[int], closing: list[int]) -> list[int]:
-    return ids if ids[-len(closing) :] == closing else ids + closing
+def _describe_neighbours(t: Tokenizer, rule: tuple[str, Terms]) -> Words:
+    said = f"an added token is missed {rule[0]} {CHARACTERS.say(rule[1])}"
+    return Words.of(Stage.ADDED_TOKENS, said, MATCHING_FIX)
 
 
-wrapper_rule = family(
-    "wrapper-rule",
-    Stage.WRAP,
-    "wrapper tokens are added only sometimes",
-    "Add the post-processor's tokens always, whatever the text holds.",
-    {
-        "opening-once": Row(
-            "the opening token is not added to text that begins with it",
-            _wrapping(lambda opening, ids, closing: _opened(opening, ids) + closing),
-        ),
-        "closing-once": Row(
-            "the closing token is not added to text that ends in it",
-            _wrapping(lambda opening, ids, closing: opening + _closed(ids, closing)),
-        ),
-        "both-once": Row(
-            "a wrapper token is not added where the text has it already",
-            _wrapping(lambda opening, ids, closing: _closed(_opened(opening, ids), closing)),
-        ),
-        "unless-opened": Row(
-            "text that begins with the opening token is not wrapped",
-            _wrapping(lambda a, ids, z: ids if ids[: len(a)] == a else a + ids + z),
-        ),
-        "unless-anywhere": Row(
-            "a wrapper token is not added if it occurs anywhere in the text",
-            _wrapping(
-                lambda a, ids, z: (
-                    [n for n in a if n not in ids] + ids + [n for n in z if n not in ids]
-                )
-            ),
-        ),
-    },
-    home="roberta",
-)
-
-Wrapper = tuple[tuple[int, ...], tuple[int, ...]]
-
-
-def _read_wrapper(value: str) -> Wrapper:
-    before, after = (
-        tuple(map(int, side.split())) for side in values.fields(value.replace("+", " "), 2)
-    )
-    return before, after
-
-
-def _guess_wrapper(clue: Clue) -> Iterator[str]:
-    if clue.op is Op.ENCODE_WRAPPED and clue.got.ok:
-        ids = [str(n) for n in clue.got.ids]
-        for before, after in product(range(min(MOST_WRAPPER_IDS, len(ids)) + 1), repeat=2):
-            yield f"{'+'.join(ids[:before])}:{'+'.join(ids[len(ids) - after :])}"
-
-
-def _describe_wrapper(t: Tokenizer, wrapper: Wrapper) -> Words:
-    def said(sides: Wrapper) -> str:
-        before, after = (" ".join(map(str, side)) or "nothing" for side in sides)
-        return f"{before} before it and {after} after it"
-
-    fix = f"This vocabulary's post-processor puts {said(t.wrapper)}."
-    return Words.of(Stage.WRAP, f"wrapped text gets {said(wrapper)}", fix)
-
-
-@fault(Stage.WRAP, "the wrapper tokens differ",
-    "Other IDs are put around the text: BEFORE:AFTER, each joined by +.",
-    "Add the tokens of the vocabulary's post-processor.",
-    example="2:0", home="roberta", read=_read_wrapper, guess=_guess_wrapper,
-    words=_describe_wrapper)  # fmt: skip
-def wrapper(t: Tokenizer, ids: Wrapper) -> Tokenizer | None:
-    return replace(t, wrapper=ids) if ids != t.wrapper else None
+@fault(Stage.ADDED_TOKENS, "added tokens are missed beside some characters",
+    "An added token is not recognised after or before these characters: SIDE:SET.", MATCHING_FIX,
+    example="after:[P]", read=_read_neighbours, guess=_guess_neighbours,
+    words=_describe_neighbours, over=Over.CHARACTERS)  # fmt: skip
+def added_missed(t: Tokenizer, rule: tuple[str, Terms]) -> Tokenizer | None:
+    other = f"(?!{char_set(rule[1]).as_regex()}).?"
+    return (_only(before=other) if rule[0] == "after" else _only(after=other))(t)

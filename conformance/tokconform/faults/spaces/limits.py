@@ -14,7 +14,7 @@ from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.merge import merging
 from tokconform.faults.edits import in_scanner, on_ids, override, with_raw_bytes
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Words, fail, fault
-from tokconform.faults.spaces.sites import SITES, Rewrite
+from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
 from tokconform.model import Stage
 from tokconform.operations import Op, parse_ids
 from tokref import Tokenizer
@@ -22,6 +22,7 @@ from tokref.models.bpe import BPE, NEVER
 
 T = TypeVar("T")
 NEAR = 3  # a limit may lie this far below the size of the shortest failure
+LOOKAHEAD = 4  # characters past a piece that a split pattern may look at
 
 
 class Unit(NamedTuple):
@@ -56,6 +57,7 @@ EFFECTS = {
     "last": ("is cut to its last {size}", "Return everything; a window is the caller's concern."),
     "fails": ("fails above {size}", "Size buffers from the input."),
     "lost": ("is lost whole above {size}", "Size buffers from the input, or report an error."),
+    "wraps": ("has a length that wraps to 0 above {size}", "Hold lengths in a wider integer."),
     "chunks": ("is handled in chunks of {size}", "Cut only where the result cannot depend on it."),
 }
 # A chunk ends at the last of these characters that fits, with the character or without it.
@@ -67,13 +69,17 @@ BREAKS = {
 }
 
 
-def _limited(items: Sequence[T], size: int, effect: str) -> list[Sequence[T]]:
+def _limited(items: Sequence[T], size: int, effect: str, width: int = 1) -> list[Sequence[T]]:
+    """`width` items make one unit of the size."""
+    size *= width
     if len(items) <= size:
         return [items]
     if effect == "chunks":
         return [items[at : at + size] for at in range(0, len(items), size)]
     if effect == "fails":
         fail()
+    if effect == "wraps":
+        return [items[: len(items) % (size + width)]]
     return [{"first": items[:size], "last": items[-size:], "lost": items[:0]}[effect]]
 
 
@@ -93,7 +99,7 @@ def _text_limit(unit: Unit, size: int, effect: str) -> Rewrite:
             return [text]
         if effect in BREAKS or (effect == "chunks" and unit.errors == "strict"):
             return [*_whole_chunks(text, unit, size, effect)]
-        parts: list[Any] = _limited(unit.encode(text), size * unit.width, effect)
+        parts: list[Any] = _limited(unit.encode(text), size, effect, unit.width)
         return [*map(unit.decode, parts)]
 
     return rewrite
@@ -110,6 +116,21 @@ def _on_wrapped(t: Tokenizer, size: int, effect: str) -> Tokenizer | None:
 
 def _on_pieces(t: Tokenizer, size: int, effect: str) -> Tokenizer:
     return override(t, merge=lambda merge, pieces: merge(_limited([*pieces], size, effect)[0]))
+
+
+def _on_blocks(t: Tokenizer, size: int, effect: str) -> Tokenizer:
+    """A piece ends at the edge of a block, though the pattern can look across it."""
+
+    def split(inherited: Callable[[str, bool], list[str]], text: str, first: bool) -> list[str]:
+        pieces = []
+        for start in range(0, len(text), size):
+            room = size
+            for piece in inherited(text[start : start + size + LOOKAHEAD], first and not start):
+                pieces += [piece[:room]] if room > 0 else []
+                room -= len(piece)
+        return pieces
+
+    return override(t, split=split)
 
 
 def _on_piece_ids(t: Tokenizer, size: int, effect: str) -> Tokenizer:
@@ -198,7 +219,7 @@ def _id_count(clue: Clue) -> int:
     return len(clue.expected.ids) - wrappers if clue.expected.ok else 0
 
 
-_CUTS = dict.fromkeys(("first", "last", "fails", "lost"), "")
+_CUTS = dict.fromkeys(("first", "last", "fails", "lost", "wraps"), "")
 COUNTS = {
     "ids": Count("an answer", "IDs", Stage.WRAP, _on_ids, _id_count, _CUTS),
     "wrapped-ids": Count(
@@ -206,6 +227,10 @@ COUNTS = {
         lambda clue: len(clue.expected.ids), {"first": ""},
     ),
     "pieces": Count("a text", "pieces", Stage.SPLIT, _on_pieces, lambda c: len(_pieces(c)), _CUTS),
+    "blocks": Count(
+        "a piece", "characters", Stage.SPLIT, _on_blocks, lambda clue: len(clue.text),
+        {"chunks": "ends at each multiple of {size} in the text"},
+    ),
     "piece-ids": Count(
         "a piece", "IDs", Stage.MERGE, _on_piece_ids,
         lambda clue: max((len(clue.varied.merge([p])) for p in _pieces(clue)), default=0), _CUTS,
@@ -263,23 +288,16 @@ def _describe(t: Tokenizer, limit: Limit) -> Words:
         said += (
             f" at most, each ending {limit.effect.removeprefix('chunks-').replace('-', ' a ', 1)}"
         )
-    stage = Stage.MERGE if site_name == "piece" else site.stage
+    stage = Stage.MERGE if site_name in ("piece", "word") else site.stage
     return Words.of(stage, f"{site.noun} {said}", fix)
-
-
-def _texts_at(clue: Clue, site: str) -> list[str]:
-    """The texts of a failure that pass a site."""
-    texts: list[str] = []
-    watched = SITES[site].apply(clue.varied, lambda text: [texts.append(text) or text])  # type: ignore[func-returns-value]
-    clue.is_reproduced_by(watched)
-    return texts
 
 
 def _effects_seen(clue: Clue) -> list[str]:
     if not clue.got.ok:
         return ["fails"]
     right, wrong = clue.spelled(clue.expected), clue.spelled(clue.got)
-    return ["chunks", "lost", *(BREAKS if right == wrong or " " in wrong else ()), "first", "last"]
+    breaks = BREAKS if right == wrong or " " in wrong else ()
+    return ["chunks", "lost", *breaks, "first", "last", "wraps"]
 
 
 def _guess(clue: Clue) -> Iterator[str]:
@@ -301,7 +319,7 @@ def _guess(clue: Clue) -> Iterator[str]:
 
 
 def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
-    text = max(_texts_at(clue, site), key=len, default="")
+    text = max(texts_at(SITES[site], clue), key=len, default="")
     cuts = guesses.cut_place(clue)[:1] if site == "input" else []
     rewrites = {}
     for unit_name, unit in UNITS.items():

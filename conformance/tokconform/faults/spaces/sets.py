@@ -256,6 +256,7 @@ _BY_BYTES: dict[str, tuple[str, Callable[[bytes, int], bool]]] = {
     "controls": ("with a control character", lambda data, _: min(data, default=32) < 32),
     "escaped": ("with a quote or a backslash", lambda data, _: b'"' in data or b"\\" in data),
     "line-ends": ("with CR or LF", lambda data, _: b"\r" in data or b"\n" in data),
+    "hex-letter": ("with A to F in their hex", lambda data, _: not data.hex().isdigit()),
     "well-formed": ("that are whole UTF-8", lambda data, _: well_formed(data)),
     "holds": ("that hold {byte}", lambda data, byte: byte in data),
     "starts": ("that start with {byte}", lambda data, byte: data[:1] == bytes([byte])),

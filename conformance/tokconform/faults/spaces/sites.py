@@ -1,9 +1,11 @@
 """The places at which text passes through a tokenizer, and so can be rewritten or cut."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tokconform.faults.edits import on_pieces, override
+from tokconform.faults.fault import Clue
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.added import Segment
@@ -12,6 +14,7 @@ from tokref.normalize import SPACE_MARK
 
 # Gives the parts that go on in place of a text, each by itself. It may raise `Failure`.
 Rewrite = Callable[[str], list[str]]
+WORD = f"{SPACE_MARK}*[^{SPACE_MARK}]+|{SPACE_MARK}+"  # in SentencePiece, where no token spans two
 
 
 class Site(NamedTuple):
@@ -53,6 +56,10 @@ def _normalized(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
     return override(t, split=split)
 
 
+def _word(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
+    return on_pieces(t, lambda text: [p for word in re.findall(WORD, text) for p in rewrite(word)])
+
+
 def _output(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
     return override(t, chunks=lambda chunks, ids, exact: rewrite("".join(chunks(ids, exact))))
 
@@ -75,6 +82,18 @@ def respelling(t: Tokenizer, change: Callable[[int, bytes], bytes]) -> Tokenizer
         return spelled if new == data else spelling_of_bytes(t, new)
 
     return override(t, spelling=spelling)
+
+
+def texts_at(site: Site, clue: Clue) -> list[str]:
+    """The texts of a failure that pass a site."""
+    texts: list[str] = []
+
+    def watch(text: str) -> list[str]:
+        texts.append(text)
+        return [text]
+
+    clue.is_reproduced_by(site.apply(clue.varied, watch))
+    return texts
 
 
 def bytes_of_spelling(t: Tokenizer, spelled: str) -> bytes:
@@ -102,6 +121,12 @@ SITES = {
         "the normalized text", Stage.NORMALIZE, _normalized, is_in=lambda t: t.normalizers
     ),
     "piece": Site("each piece", Stage.SPLIT, on_pieces, is_in=lambda t: t.splitters),
+    "word": Site(
+        "each word",
+        Stage.SPLIT,
+        _word,
+        is_in=lambda t: not t.splitters and SPACE_MARK in t.model.vocab,
+    ),
     "output": Site("the decoded text", Stage.DECODE, _output, encoding=False),
     "token": Site("each decoded token", Stage.DECODE, _token, encoding=False),
 }

@@ -19,7 +19,8 @@ from tokconform.faults.spaces.text import CONVERSIONS, read_literal, write_liter
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.added import AddedToken
-from tokref.normalize import SPACE_MARK
+from tokref.decode import ReplaceInTokens
+from tokref.normalize import SPACE_MARK, Replace
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -257,9 +258,27 @@ _HOW = {
     "doubled": ("the stage {stage} runs twice", "Run it once."),
     "after": ("the stage {stage} runs after {other}", "Run the stages in their declared order."),
     "last": ("the stage {stage} runs on each piece, after the split", "Run it before the split."),
+    "each": ("the stage {stage} runs on each token by itself", "Run it once, on all the tokens."),
+    "once": ("the stage {stage} replaces only its first match", "Replace every match."),
     "becomes": ("in place of the stage {stage}, {other}", "Follow what the vocabulary declares."),
     "extra": ("an extra step runs {stage}: {other}", "Run only the steps that the file declares."),
 }
+
+
+def _on_each_token(stage: Any) -> Any:
+    def run(inherited: Callable[..., Iterable[str]], tokens: Iterable[str], exact: bool) -> Any:
+        return (text for token in tokens for text in inherited([token], exact))
+
+    return override(stage, run=run) if hasattr(stage, "run") else None
+
+
+def _replacing_once(stage: Any) -> Any:
+    """As JavaScript's `replace` does when it is given a string."""
+    if isinstance(stage, ReplaceInTokens):
+        return (once := _replacing_once(stage.replace)) and replace(stage, replace=once)
+    if isinstance(stage, Replace) and isinstance(old := stage.old, str):
+        return override(stage, normalize=lambda _, text: text.replace(old, stage.new, 1))
+    return None
 
 
 def _read_edit(value: str) -> tuple[str, str, str]:
@@ -273,7 +292,7 @@ def _guess_edits(clue: Clue) -> Iterator[str]:
     for name, found in stages.items():
         later = [n for n, s in stages.items() if s.group == found.group and s.at > found.at]
         yield from (f"lost:{'+'.join([name, *later[:more]])}" for more in range(LONGEST_RUN))
-        yield f"doubled:{name}"
+        yield from (f"{how}:{name}" for how in ("doubled", "each", "once"))
         yield from (f"after:{name}:{other}" for other in later)
         if found.group == "normalizers":
             yield f"last:{name}"
@@ -327,5 +346,8 @@ def stage(t: Tokenizer, edit: tuple[str, str, str]) -> Tokenizer | None:
             return None
         new = EXTRA_STEPS[other][1]() if other in EXTRA_STEPS else _Converted(other)
         return with_stages(t, found, [new])
+    if how in ("each", "once"):
+        new = (_on_each_token if how == "each" else _replacing_once)(found.stage)
+        return new and with_stages(t, found, [new])
     kept = [found.stage] * 2 if how == "doubled" else []
     return _failing_cleanly(with_stages(t, found, kept, len(names.split("+"))))

@@ -15,9 +15,9 @@ from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
 from tokconform.faults import values
-from tokconform.faults.fault import Clue, Over, Words, fail, fault
+from tokconform.faults.fault import INTENDED_ERRORS, Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.sets import CHARACTERS, char_set, in_words
-from tokconform.faults.spaces.sites import SITES, Rewrite
+from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.normalize import SPACE_MARK
@@ -39,6 +39,9 @@ WHERE = {
     "alone": (r"\A(?:{0})+\Z", "{site}, if it is nothing but {what},"),
     "repeats": ("(?:{0}){{2,}}", "each run of two or more of {what} in {site}"),
     "first": ("{0}", "the first {what} in {site}"),
+    "not-start": (r"(?!\A){0}", "{what} in {site}, unless it comes first,"),
+    "not-end": (r"{0}(?!\Z)", "{what} in {site}, unless it comes last,"),
+    "before-other": (r"{0}(?!{0}|\Z)", "{what} before any other character in {site}"),
     "line-start": ("(?m:^)(?:{0})+", "a run of {what} at the start of a line of {site}"),
     "line-end": ("(?<!{0})(?:{0})+(?m:$)", "a run of {what} at the end of a line of {site}"),
 }
@@ -147,7 +150,7 @@ class Rule(NamedTuple):
         return ":".join(self)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def _finder(where: str, what: str) -> re.Pattern[str]:
     if what.startswith("["):
         one = char_set(CHARACTERS.read(what)).as_regex()
@@ -265,9 +268,17 @@ def _reproducing(clue: Clue, rewrites: dict[str, Rewrite], cutting: set[str]) ->
         # One tokenizer serves all the rewrites, since building one costs more than asking it.
         current: list[Rewrite] = []
         trial = site.apply(clue.varied, partial(lambda cell, text: cell[0](text), current))
+        texts = texts_at(site, clue)
+        verdicts = {repr([[text] for text in texts]): False}  # by outcome, which most share
         for key, rewrite in rewrites.items():
-            current[:] = [rewrite]
-            if (site.encoding or key not in cutting) and clue.is_reproduced_by(trial):
+            try:
+                outcome = repr([*map(rewrite, texts)])
+            except INTENDED_ERRORS:
+                outcome = ""
+            if outcome not in verdicts:
+                current[:] = [rewrite]
+                verdicts[outcome] = clue.is_reproduced_by(trial)
+            if verdicts[outcome] and (site.encoding or key not in cutting):
                 yield f"{name}:{key}"
 
 

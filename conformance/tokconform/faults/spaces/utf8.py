@@ -191,6 +191,41 @@ def _streaming(run: Callable[[Iterable[bytes]], Iterable[str]], t: Tokenizer) ->
     return override(t, decode_stream=lambda inner, ids: [*run(_bytes_by_token(owner(inner), ids))])
 
 
+# What a stream keeps for the next token, given the bytes that it read, the text, and what is left.
+KEEPS: dict[str, tuple[str, Callable[[bytes, bytes, str, bytes], bytes]]] = {
+    "rest-lost-after-text": (
+        "loses the start of a character that comes in one token with text",
+        lambda before, token, text, rest: b"" if text else rest,
+    ),
+    "last-token": (
+        "keeps only the last token's bytes of an unfinished character",
+        lambda before, token, text, rest: rest[-len(token) :] if token else b"",
+    ),
+    "rest-lost": ("loses the start of an unfinished character", lambda *_: b""),
+    "never-cleared": (
+        "keeps the bytes of a character after it has finished it",
+        lambda before, token, text, rest: rest or before,
+    ),
+    "text-kept": (
+        "gives text again that came before an unfinished character",
+        lambda before, token, text, rest: before + token if rest else b"",
+    ),
+    "rest-lost-after-waiting": (
+        "loses the start of a character that comes with the end of another",
+        lambda before, token, text, rest: b"" if before and text else rest,
+    ),
+}
+
+
+def _keeping(name: str, tokens: Iterable[bytes]) -> Iterator[str]:
+    waiting = b""
+    for token in tokens:
+        text, used = codecs.utf_8_decode(waiting + token, "replace", False)
+        waiting = KEEPS[name][1](waiting, token, text, (waiting + token)[used:])
+        yield text
+    yield _lossy(waiting)
+
+
 def _valid_start(data: bytes) -> str:
     """The text, if it is well-formed without at most three of its last bytes."""
     return next(
@@ -257,6 +292,10 @@ stream = family(
     "the stream waits by another rule",
     "Hold back just the bytes of an unfinished character, and give U+FFFD for them at the end.",
     dict(rule.row() for rule in _BUFFERED[1:])
+    | {
+        name: Row(f"the stream {said}", partial(_streaming, partial(_keeping, name)))
+        for name, (said, _) in KEEPS.items()
+    }
     | {
         f"by-count:{name}:{'flushed' if flushes else 'lost'}": Row(
             f"the stream decodes all IDs again, and sets its count of sent text to {said}"

@@ -19,6 +19,7 @@ from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
 from tokconform.model import Stage
 from tokconform.operations import parse_ids
 from tokref import Tokenizer, bytelevel
+from tokref.models import look_up
 from tokref.models.bpe import BPE, NEVER
 
 MOST_SUSPECTS = 6  # tokens of a failure that are each tried
@@ -117,6 +118,13 @@ def _each(change: Callable[[int, int], list[int]]) -> Callable[..., Tokenizer]:
     return apply
 
 
+def _as_bytes(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    def spelled(n: int, _: int) -> list[int]:
+        return look_up((f"<0x{byte:02X}>" for byte in t.token_bytes(n)), t.model.vocab)
+
+    return _each(spelled)(t, holds, 0) if "<0x00>" in t.model.vocab else None
+
+
 def _until(holds: Callable[[int], bool], kept: int) -> Callable[[Iterable[int]], list[int]]:
     def head(ids: Iterable[int]) -> list[int]:
         whole = list(ids)
@@ -141,6 +149,7 @@ MISENCODINGS = {
         Stage.ADDED_TOKENS,
     ),
     "dropped": Effect("left out of the IDs", _each(lambda n, _: [])),
+    "as-bytes": Effect("spelled as byte tokens", _as_bytes),
     "id": Effect("given ID {n}", _each(lambda _, number: [number])),
     "plus": Effect("numbered {n} too high", _each(lambda n, number: [n + number])),
     "minus": Effect("numbered {n} too low", _each(lambda n, number: [n - number])),

@@ -1,0 +1,147 @@
+"""State that outlives a request: a cache with too weak a key, or a buffer that is not cleared.
+
+A tokenizer with one of these faults remembers, so each trial needs a new one.
+"""
+
+import codecs
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from tokconform.faults import values
+from tokconform.faults.edits import override, owner
+from tokconform.faults.fault import Words, fault
+from tokconform.model import Stage
+from tokref import Tokenizer
+
+# What a cache makes of a text before it looks it up. Some take a number.
+KEYS: dict[str, tuple[str, Callable[[str, int], Hashable]]] = {
+    "whole": ("is shared by the operations", lambda text, _: text),
+    "lower": ("is keyed by the text in lower case", lambda text, _: text.lower()),
+    "trimmed": ("is keyed by the trimmed text", lambda text, _: text.strip()),
+    "unprefixed": ("ignores a leading space", lambda text, _: text.lstrip(" ▁")),
+    "c-string": ("is keyed by the text up to a NUL", lambda text, _: text.partition("\0")[0]),
+    "sorted": ("ignores the order of characters", lambda text, _: "".join(sorted(text))),
+    "length": ("is keyed by the length alone", lambda text, _: len(text)),
+    "first": ("is keyed by the first {n} characters", lambda text, n: text[:n]),
+    "first-bytes": ("is keyed by the first {n} bytes", lambda text, n: text.encode()[:n]),
+    "last": ("is keyed by the last {n} characters", lambda text, n: text[-n:]),
+    "length-and-first": (
+        "is keyed by the length and the first {n} characters", lambda s, n: (len(s), s[:n])
+    ),
+    "length-and-first-bytes": (
+        "is keyed by the length and the first {n} bytes",
+        lambda text, n: (len(text.encode()), text.encode()[:n]),
+    ),
+}  # fmt: skip
+CACHE_FIX = "Key the cache by the exact text, and by every option that changes the answer."
+BUFFER_FIX = "Start each request with empty buffers and a new decoder."
+
+
+def _cached_pieces(key: Callable[[str, int], Hashable], t: Tokenizer, n: int) -> Tokenizer:
+    held: dict[Hashable, list[int]] = {}
+
+    def merge(inherited: Callable[[list[str]], list[int]], pieces: Iterable[str]) -> list[int]:
+        return [m for p in pieces for m in held.setdefault(key(p, n), inherited([p]))]
+
+    return override(t, merge=merge)
+
+
+def _cached_inputs(key: Callable[[str, int], Hashable], t: Tokenizer, n: int) -> Tokenizer:
+    held: dict[Hashable, list[int]] = {}
+    shared = key is KEYS["whole"][1]
+
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        return [*held.setdefault((key(text, n), shared or special), inherited(text, special))]
+
+    return override(t, ids=ids)
+
+
+def _after(
+    change: Callable[[list[int], list[int], int], list[int]], t: Tokenizer, n: int
+) -> Tokenizer:
+    """`change` gets the right IDs of this request and of the one before."""
+    last: list[int] = []
+
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        before, last[:] = [*last], inherited(text, special)
+        return change([*last], before, n)
+
+    return override(t, ids=ids)
+
+
+def _never_cleared(t: Tokenizer, _: int) -> Tokenizer:
+    buffer: list[int] = []
+
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        right = inherited(text, special)
+        buffer[: len(right)] = right
+        return [*buffer]
+
+    return override(t, ids=ids)
+
+
+def _shared_decoder(ops: tuple[str, ...], t: Tokenizer, _: int) -> Tokenizer:
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def text(inherited: Any, ids: list[int]) -> str:
+        return decoder.decode(owner(inherited).decode(ids))
+
+    methods = {"decode_text": text, "decode_stream": lambda inner, ids: [text(inner, ids)]}
+    return override(t, **{op: methods[op] for op in ops})
+
+
+class Kind(NamedTuple):
+    said: str  # may hold {n}
+    fix: str
+    apply: Callable[[Tokenizer, int], Tokenizer]
+
+
+KINDS = {
+    **{
+        f"{subject}:{name}": Kind(f"a cache of {subject} {said}", CACHE_FIX, partial(cached, key))
+        for subject, cached in (("pieces", _cached_pieces), ("inputs", _cached_inputs))
+        for name, (said, key) in KEYS.items()
+        if (subject, name) != ("pieces", "whole")
+    },
+    "buffer:longest": Kind(
+        "an answer ends in what longer ones before it left behind", BUFFER_FIX, _never_cleared
+    ),
+    "buffer:tail": Kind(
+        "an answer ends in the rest of the one before, if that had more than {n} IDs", BUFFER_FIX,
+        partial(_after, lambda ids, before, n: ids + before[len(ids) :] * (len(before) > n)),
+    ),
+    "buffer:empty": Kind(
+        "empty text gets the answer before it", BUFFER_FIX,
+        partial(_after, lambda ids, before, _: ids or before),
+    ),
+    **{
+        f"decoder:{'+'.join(ops)}": Kind(
+            f"{' and '.join(ops)} keeps an unfinished character for the next request", BUFFER_FIX,
+            partial(_shared_decoder, ops),
+        )
+        for ops in (("decode_stream",), ("decode_text",), ("decode_text", "decode_stream"))
+    },
+}  # fmt: skip
+
+
+def _read(value: str) -> tuple[Kind, int]:
+    if value in KINDS and "{n}" not in KINDS[value].said:
+        return KINDS[value], 0
+    name, _, number = value.rpartition(":")
+    return KINDS[values.one_of(KINDS)(name)], int(number)
+
+
+def likely_values(sizes: Iterable[int]) -> Iterator[str]:
+    """Each kind, and those that take a number with each of these."""
+    for name, kind in KINDS.items():
+        yield from (f"{name}:{n}" for n in sizes) if "{n}" in kind.said else [name]
+
+
+@fault(Stage.STATE, "answers depend on earlier requests",
+    "A cache has too weak a key, or a buffer or a decoder outlives a request: WHAT:HOW[:NUMBER].",
+    "Key a cache by the exact text, and start each request with empty buffers.",
+    example="pieces:lower", read=_read, tries=(),
+    words=lambda t, v: Words.of(Stage.STATE, v[0].said.format(n=v[1]), v[0].fix))  # fmt: skip
+def memory(t: Tokenizer, value: tuple[Kind, int]) -> Tokenizer:
+    return value[0].apply(t, value[1])

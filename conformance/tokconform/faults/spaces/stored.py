@@ -1,0 +1,129 @@
+"""Each token's text is changed as the vocabulary is loaded, so it is wrong in both directions.
+
+A value is CHANGE:WINNER. Where two tokens come out alike, the `first` or the `last` keeps the text.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from tokconform.faults import values
+from tokconform.faults.edits import override
+from tokconform.faults.fault import Clue, Words, fault
+from tokconform.faults.spaces.vocabulary import LOAD_FIX
+from tokconform.model import Stage
+from tokconform.operations import parse_ids
+from tokref import Tokenizer, bytelevel
+from tokref.decode import BYTE_TOKEN
+from tokref.models.bpe import MergeListBPE
+
+FIELD_SIZES = (7, 8, 12, 15, 16, 20, 24, 31, 32, 48, 63, 64, 100, 127)  # bytes
+WINNERS = ("last", "first")
+Change = Callable[[bytes], bytes]
+
+
+def _as_text(change: Callable[[str], str]) -> Change:
+    return lambda data: change(data.decode(errors="surrogateescape")).encode(
+        errors="surrogateescape"
+    )
+
+
+CHANGES: dict[str, tuple[str, Change]] = {
+    "final-cr": ("loses a CR at its end", lambda data: data.removesuffix(b"\r")),
+    "line-ends": ("loses the line ends at its end", lambda data: data.rstrip(b"\r\n")),
+    "cr-as-lf": ("has CR read as LF", lambda d: d.replace(b"\r\n", b"\n").replace(b"\r", b"\n")),
+    "trimmed": ("is trimmed of ASCII white space", bytes.strip),
+    "trimmed-end": ("is trimmed of ASCII white space at its end", bytes.rstrip),
+    "stripped": ("is trimmed of white space", _as_text(str.strip)),
+    "stripped-end": ("is trimmed of white space at its end", _as_text(str.rstrip)),
+    "bom": ("loses a leading BOM", lambda data: data.removeprefix("\ufeff".encode())),
+    "c-string": ("ends at its first NUL", lambda data: data.partition(b"\0")[0]),
+    "lower": ("is put in lower case", _as_text(str.lower)),
+    "lossy": (
+        "has U+FFFD for a part of a character",
+        lambda d: d.decode(errors="replace").encode(),
+    ),
+    "filtered": ("loses any part of a character", lambda d: d.decode(errors="ignore").encode()),
+    "latin-1": ("is read as Latin-1", lambda data: data.decode("latin-1").encode()),
+    **{
+        form: (f"is put into {form}", _as_text(partial(unicodedata.normalize, form)))
+        for form in ("NFC", "NFD", "NFKC")
+    },
+    **{
+        f"first-{size}": (f"is cut to {size} bytes", partial(lambda n, data: data[:n], size))
+        for size in FIELD_SIZES
+    },
+}
+
+
+class Stored(NamedTuple):
+    change: str
+    winner: str
+
+
+def _read(value: str) -> Stored:
+    change, winner = values.fields(value, 2)
+    return Stored(values.one_of(CHANGES)(change), values.one_of(WINNERS)(winner))
+
+
+def _respelled(t: Tokenizer, name: str, token: str) -> str:
+    change = CHANGES[name][1]
+    if t.model.byte_level:
+        return bytelevel.spell(change(bytelevel.unspell(token)))
+    return token if BYTE_TOKEN.fullmatch(token) else change(token.encode()).decode(errors="ignore")
+
+
+def _decoding(t: Tokenizer, name: str) -> Tokenizer:
+    added = {token.id for token in t.added}
+    return override(
+        t, spelling=lambda inner, n: inner(n) if n in added else _respelled(t, name, inner(n))
+    )
+
+
+def _guess(clue: Clue) -> Iterator[str]:
+    """Building a vocabulary is slow, so a change must first fit the failure's own tokens."""
+    t = clue.varied
+    if not (clue.expected.ok and (clue.op.gives_ids or not clue.op.takes_text)):
+        return
+    ids = clue.expected.ids if clue.op.gives_ids else parse_ids(clue.data)
+    got = clue.got.ids if clue.op.gives_ids and clue.got.ok else []
+    tokens = {t.spellings.get(n, "") for n in (*ids, *got)}
+
+    def text(tokenizer: Tokenizer, ids: list[int]) -> bytes:
+        return b"".join(tokenizer.token_bytes(n) for n in ids if n in t.spellings)
+
+    for name in CHANGES:
+        if any(_respelled(t, name, token) != token for token in tokens):
+            decoding = _decoding(t, name)
+            if not clue.op.gives_ids:
+                yield from [f"{name}:{WINNERS[0]}"] * clue.is_reproduced_by(decoding)
+            elif not clue.got.ok or text(decoding, got) == text(t, ids):
+                yield from (f"{name}:{winner}" for winner in WINNERS)
+
+
+def _describe(t: Tokenizer, stored: Stored) -> Words:
+    said = f"each token {CHANGES[stored.change][0]} as it is loaded"
+    more = f"Of tokens that come out alike, the {stored.winner} is produced."
+    return Words.of(Stage.LOAD, said, LOAD_FIX, more)
+
+
+@fault(Stage.LOAD, "tokens are changed as they are loaded",
+    "Each token is trimmed, cut or converted in the port's tables: CHANGE:WINNER.", LOAD_FIX,
+    example="final-cr:last", home="mistral", read=_read, guess=_guess,
+    words=_describe)  # fmt: skip
+def tokens_stored(t: Tokenizer, stored: Stored) -> Tokenizer | None:
+    model: Any = t.model
+    if isinstance(model, MergeListBPE):
+        return None  # its merges name the tokens again
+    order = sorted(model.vocab, key=model.vocab.get, reverse=stored.winner == "first")
+    new = {token: _respelled(t, stored.change, token) for token in order}
+    tables = {
+        field.name: {new[token]: table[token] for token in order if token in table and new[token]}
+        for field in fields(model)
+        if isinstance(table := getattr(model, field.name), Mapping)
+    }
+    decoding = _decoding(t, stored.change)
+    varied = replace(t, model=replace(model, **tables))
+    return override(varied, spelling=lambda _, n: decoding.spelling(n))
