@@ -23,8 +23,10 @@ SAMPLED_MISFITS, SAMPLED_BYTES = 120, 16_000  # of the run's other failures, to 
 # theory gets newly wrong is let through for this many that it gets newly right.
 GAINS_PER_LOSS = 8
 LOSS_WEIGHT = 4  # but each counts this much against it
-HEATS = ((10, 80), (50, 16))  # observations of each kind, and how many rivals go on from them
-TIES = 4  # times as many go on, at most, where the last of them are tied
+LEAST_CARRIED = 8  # of so many failures that hold the shrunk one, an inferred cause explains one
+# Observations of each kind, and how many rivals go on from them.
+HEATS = ((4, 160), (12, 40), (50, 12))
+TIES = 3  # times as many go on, at most, where the last of them are tied
 
 T = TypeVar("T")
 
@@ -133,7 +135,7 @@ class Contest:
 
     def winners(self, proposals: Sequence[Proposal]) -> list[Standing]:
         """The best that all that is known bears out, and then those that answer just as it does."""
-        standings = self.finalists(proposals)
+        standings = [*filter(self._carries_over, self.finalists(proposals))]
         if not standings:
             return []
         wrong = self.known.misfits(self.theory)
@@ -154,6 +156,13 @@ class Contest:
         others = (s for s in standings if s.proposal.theory != theory)
         alike = (s for s in others if self.known.agree(theory, s.proposal.theory, self.evidence))
         return [*best, *(s for s in alike if self.known.agree(theory, s.proposal.theory))]
+
+    def _carries_over(self, standing: Standing) -> bool:
+        """An edit that was fitted to one failure must also hold where that stands among others."""
+        choice, inner = standing.proposal.choice, self.failure.data
+        around = [data for data, s in self.asked.items() if inner in data and not self._fits(s)]
+        held = len(standing.gains.intersection(around))
+        return not choice.inferred or choice.sized or LEAST_CARRIED * held >= len(around)
 
     def _score(
         self, proposal: Proposal, wrong: Sequence[Observation], right: Sequence[Observation]

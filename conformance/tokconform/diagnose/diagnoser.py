@@ -108,6 +108,10 @@ class Diagnoser:
     def theory(self, op: Op) -> Theory:
         return self.searches[op].theory if self.tags is not None else ()
 
+    def _is_steady(self, op: Op) -> bool:
+        """State in encoding leaves decoding to be diagnosed, and the reverse."""
+        return all(failure.op.takes_text != op.takes_text for _, failure in self.unsteady)
+
     def find_causes(self, workers: Workers) -> None:
         samples = {
             op: [item for item in sample if not plain_to_see(item[1])]
@@ -132,13 +136,16 @@ class Diagnoser:
                 [*self.searches.values()],
                 self.real_run,
             )
-            search.study([observation(failure) for _, failure in sample], not self.unsteady)
+            search.study([observation(failure) for _, failure in sample], self._is_steady(op))
+            joining.withdraw_corners([search])
         searches = [*self.searches.values()]
         joining.unify(searches)
         for round_number in count():
             tags, telling = self._audit(workers)
-            may_add = round_number < GROWING_ROUNDS and not self.unsteady
-            changed = [op for op, s in self.searches.items() if s.study(telling[op], may_add)]
+            may_add = round_number < GROWING_ROUNDS
+            changed = [
+                s for s in searches if s.study(telling[s.op], may_add and self._is_steady(s.op))
+            ]
             if changed and may_add:
                 joining.unify(searches)
             if not (changed or joining.withdraw_corners(searches)):
@@ -201,7 +208,7 @@ class Diagnoser:
         if tag.causes:
             # Accepted causes come first, then those found earlier.
             return self.told_with[tag.causes[-1]]
-        if self.unsteady:
+        if not self._is_steady(failure.op):
             return STATE
         if not tag.symptoms:
             return UNEXAMINED

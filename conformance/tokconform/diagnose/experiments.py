@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from tokconform.diagnose.theory import Observation, predict
+from tokconform.diagnose.work import Work
 from tokconform.faults import Choice
 from tokconform.model import Answer, Status
 from tokconform.operations import Op
@@ -23,6 +24,7 @@ class Experiments:
     def __init__(self, session: Session, time_budget: float | None = None) -> None:
         self.session, self.vocabulary = session, session.vocabulary
         self.effort = EFFORT
+        self.work = Work()
         self.timeouts = MOST_TIMEOUTS
         seconds = max(LEAST_SECONDS, time_budget / 2) if time_budget else float("inf")
         self.deadline = time.monotonic() + seconds

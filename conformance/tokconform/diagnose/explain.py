@@ -13,6 +13,7 @@ from tokconform.diagnose.contest import Contest, Proposal, Standing
 from tokconform.diagnose.observations import Observations
 from tokconform.diagnose.theory import Observation, Theory, size_of, varied, without
 from tokconform.diagnose.widening import Membership, widen
+from tokconform.diagnose.work import ON_INFERENCE, ON_THE_CATALOGUE
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, Fault, candidates
 from tokconform.faults.bpe import loops, merge
 from tokconform.faults.fault import Over
@@ -54,14 +55,17 @@ class Explainer:
         clue = Clue(reference, now, known.op, failure.data, current, failure.got)
         contest = Contest(known, theory, failure)
         contest.ask(seen.data for seen in near)
+        work, size = known.experiments.work, len(failure.data)
         catalogued = self._proposals(contest, clue, CATALOGUE.values(), self.suspects)
-        listed = contest.winners(self._tested(contest, catalogued))
-        if not infer or (listed and not known.misfits(listed[0].proposal.theory)):
-            return [standing.proposal for standing in listed]
-        inferred = self._infer(contest, clue, catalogued, beside=listed[:1])
-        if not (listed or inferred) and len(failure.data) <= SHORT:
-            listed = contest.winners(self._pairs(contest, catalogued))[:1]
-        return [standing.proposal for standing in inferred or listed]
+        best: list[Standing] = []
+        with work.on_a_lead(ON_THE_CATALOGUE, size):
+            best = contest.winners(self._tested(contest, catalogued))
+        if infer and work.is_left(ON_INFERENCE) and not self._explains_all(best):
+            with work.on_a_lead(ON_INFERENCE, size):
+                best = self._infer(contest, clue, catalogued, beside=best[:1]) or best
+                if not best and size <= SHORT:
+                    best = contest.winners(self._pairs(contest, catalogued))[:1]
+        return [standing.proposal for standing in best]
 
     def _proposals(
         self, contest: Contest, clue: Clue, faults: Iterable[Fault], first: Sequence[Choice] = ()

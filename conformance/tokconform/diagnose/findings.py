@@ -11,9 +11,11 @@ from tokconform.diagnose.diagnoser import (
     UNEXAMINED,
     Diagnoser,
     Group,
+    History,
 )
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose.memory import remembered
 from tokconform.diagnose.search import TheorySearch
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import (
@@ -30,7 +32,7 @@ from tokconform.faults import Choice
 from tokconform.faults.common.classes import unicode_table_version
 from tokconform.faults.edits import moved
 from tokconform.faults.scope import Scope
-from tokconform.model import Stage, case_id
+from tokconform.model import Stage
 from tokconform.operations import Op
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Data, Finding, Request
@@ -41,7 +43,6 @@ from tokref.unicode import CharSet
 
 SHRUNK_STARTS = 6  # failures of a cause that are each shrunk, since one may get stuck
 MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a finding lists, and their bytes
-LONGEST_IN_COMMAND = 1000  # bytes; a longer input is given by its case ID
 
 
 def describe(diagnoser: Diagnoser, group: Group) -> Finding:
@@ -51,10 +52,10 @@ def describe(diagnoser: Diagnoser, group: Group) -> Finding:
         finding = _unexplained(diagnoser, group, group.about)
     if not finding.verdict.fails:  # whatever the experiments gave, the run's own cases failed
         failure = group.shortest
-        finding = shown_on(
-            diagnoser.experiments.session,
+        finding = finding_for(
+            diagnoser.experiments.vocabulary,
             failure.op,
-            observation(failure),
+            *observation(failure),
             finding.stage,
             finding.title,
         )
@@ -77,7 +78,9 @@ def _named(diagnoser: Diagnoser, group: Group, choice: Choice) -> Finding:
     named = [names[choice], *(twin._replace(scope=scope) for twin in twins), *[*names.values()][1:]]
     words = {cause: cause.words(reference) for cause in named}
     first = words[named[0]]
-    finding = shown_on(experiments.session, op, seen, first.stage, first.title)
+    if first.more is not None:  # the title tells the mistake, so this says how it is known
+        words[named[0]] = first._replace(mistake=f"{first.more} {_support(search, choice)}".strip())
+    finding = finding_for(experiments.vocabulary, op, *seen, first.stage, first.title)
     finding.causes = list(map(str, words))
     or_else = [str(twin) for twin in named[1 : 1 + len(twins)]]
     finding.explanations = [
@@ -90,6 +93,18 @@ def _named(diagnoser: Diagnoser, group: Group, choice: Choice) -> Finding:
     if choice.sized:
         finding.threshold = op.takes.size(seen.data)
     return finding
+
+
+def _support(search: TheorySearch, choice: Choice) -> str:
+    theory = search.theory
+    count = sum(1 for _ in search.known.borne_out(theory, without(theory, choice)))
+    passes = sum(seen.got == seen.expected for seen in search.known)
+    return (
+        f"This was inferred: with it the reference gives {count:,} of the port's wrong answers, "
+        f"and still its {passes:,} right ones that were compared."
+        if count
+        else "This was inferred from the port's answers."
+    )
 
 
 @lru_cache(maxsize=8)
@@ -201,7 +216,7 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
         history = diagnoser.sequence(earlier, op, seen)
         op, seen = (op, history[1]) if history else (failure.op, observation(failure))
         evidence, leads = STATE, []
-    finding = shown_on(experiments.session, op, seen, evidence.stage, evidence.title)
+    finding = finding_for(experiments.vocabulary, op, *seen, evidence.stage, evidence.title)
     finding.detail, finding.threshold = evidence.detail, evidence.threshold
     others = {lead.seen.data: lead.op for lead, _ in leads[1:] if lead.seen.data != seen.data}
     finding.other_inputs = [
@@ -211,6 +226,8 @@ def _unexplained(diagnoser: Diagnoser, group: Group, evidence: Evidence) -> Find
         tell_of_reference(finding, experiments.vocabulary.authority)
     elif evidence is STATE:
         tell_of_state(finding, history[0] if history else None)
+        if history and not experiments.spent:
+            _name_state(experiments.session, finding, history)
     elif evidence not in (PROTOCOL, UNEXAMINED):
         shown = shape.in_words(experiments, diagnoser.theory(op), op, seen)
         finding.detail = f"{evidence.detail} {shown}".strip()
@@ -235,24 +252,16 @@ def tell_of_state(finding: Finding, history: list[state.Request] | None) -> None
     ) + " Look for a cache, a buffer or a decoder that outlives a call."
 
 
+def _name_state(session: Session, finding: Finding, history: History) -> None:
+    earlier, seen, op = history
+    cause = remembered(session, [*earlier, (op, seen.data)], seen.got)
+    if cause and session.vocabulary.reference:
+        said = cause.words(session.vocabulary.reference)
+        finding.title, finding.causes = said.title, [str(cause)]
+        finding.explanations = [Cause(str(cause), finding.detail, said.fix)]
+        finding.detail = "Until this is fixed, other bugs of these operations are counted with it."
+
+
 def _holds_when_fresh(session: Session, op: Op, seen: Observation) -> bool:
     session.target.forget()
     return not state.unsteady(session, op, [seen])
-
-
-def shown_on(session: Session, op: Op, seen: Observation, stage: Stage, title: str) -> Finding:
-    finding = finding_for(session.vocabulary, op, *seen, stage, title)
-    finding.reproduce = _command(session, op, seen.data, stage)
-    return finding
-
-
-def _command(session: Session, op: Op, data: bytes, stage: Stage) -> list[str]:
-    target, spec = session.job.target, session.job.spec
-    flags = target.flags
-    flags += spec.flags
-    if stage is Stage.STATE:
-        return ["tokconform", "check", spec.name, *flags]
-    if len(data) > LONGEST_IN_COMMAND:
-        return ["tokconform", "check", spec.name, "--case", case_id(op, data), *flags]
-    given = ["--hex", data.hex()] if op.takes_text else ["--ids", data.decode()]
-    return ["tokconform", "explain", session.vocabulary.name, *given, "--op", op.value, *flags]

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.explain import LENGTH_BOUND
 from tokconform.diagnose.observations import spread
-from tokconform.diagnose.search import Lead, TheorySearch
-from tokconform.diagnose.symptoms import DECODED, JOINED, RECUT
+from tokconform.diagnose.search import TheorySearch
 from tokconform.diagnose.theory import Observation, imitation_of, same, without
 from tokconform.faults import Choice
 from tokconform.faults.fault import Over
@@ -17,23 +15,14 @@ from tokconform.operations import DERIVED_OPS, ID_LIST, Op
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
 
 
-def _kind(lead: Lead) -> tuple[object, ...]:
-    kind, shape = lead.symptom
-    long = len(lead.seen.data) > LENGTH_BOUND
-    return RECUT if kind == JOINED else kind, kind == DECODED and "ill-formed" in shape, long
-
-
 def withdraw_corners(searches: Iterable[TheorySearch]) -> bool:
-    """Take back each inferred cause beside which failures of its own kind stay unexplained.
-
-    Enough edits fit any corner of a wider mistake, so such a cause may be no more than that.
-    """
+    """Take back each corner beside which failures of its own kind stay unexplained."""
     corners = [
         choice
         for search in searches
         for choice, origin in search.origins.items()
-        if choice.inferred and choice in search.theory and choice not in search.settled
-        and any(_kind(lead) == _kind(origin) for lead in search.leads)
+        if choice in search.corners and choice in search.theory and choice not in search.settled
+        and any(lead.kind == origin.kind for lead in search.leads)
     ]  # fmt: skip
     for search in searches:
         for choice in filter(search.theory.__contains__, corners):

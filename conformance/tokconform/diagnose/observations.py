@@ -87,6 +87,7 @@ class Observations:
 
         def answer(data: bytes) -> Answer:
             if data not in answers:
+                self.experiments.work.spend(len(data))
                 answers[data] = imitation.answer(self.op, data)
             return answers[data]
 

@@ -7,7 +7,6 @@ from tokconform.cases.builtin import builtin_units
 from tokconform.diagnose.diagnoser import Group
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.findings import shown_on
 from tokconform.diagnose.observations import CONTROL_CORPORA
 from tokconform.diagnose.sample import sample_failures
 from tokconform.diagnose.shrink import shrink
@@ -15,6 +14,7 @@ from tokconform.diagnose.theory import Observation, observation
 from tokconform.expected import Source, source_for
 from tokconform.model import CheckError, Level, Stage
 from tokconform.operations import Op
+from tokconform.report.build import finding_for
 from tokconform.report.model import Finding
 from tokconform.report.text import show_output
 from tokconform.run.result import RunResult, UnitRecord
@@ -96,7 +96,7 @@ class OtherLibraries:
         seen = experiments.observe(op, data)
         seen = seen if self.share(op, seen, [library]) else observation(group.shortest)
         key, stage, title, *_ = evidence_for(library)
-        finding = shown_on(experiments.session, op, seen, stage, title)
+        finding = finding_for(experiments.vocabulary, op, *seen, stage, title)
         finding.key, finding.count, finding.corpora = key, group.count, dict(group.corpora)
         finding.origin = group.shortest.case.name
         return finding

@@ -8,15 +8,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from tokconform.diagnose.contest import Proposal
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.explain import LENGTH_BOUND, SHORT, Explainer
 from tokconform.diagnose.objections import objections
 from tokconform.diagnose.observations import Observations, spread
 from tokconform.diagnose.probes import RealRun
 from tokconform.diagnose.shrink import shrink
-from tokconform.diagnose.symptoms import Symptom
+from tokconform.diagnose.symptoms import DECODED, JOINED, RECUT, Symptom
 from tokconform.diagnose.theory import Observation, Theory, without
 from tokconform.faults import Choice
+from tokconform.faults.spaces.pattern import pattern_edit
 from tokconform.model import Verdict
 from tokconform.operations import Op
 from tokconform.run.result import UnitRecord
@@ -25,8 +27,11 @@ from tokconform.run.result import UnitRecord
 MOST_STEPS = 40  # leads in all
 MOST_LEADS = 10  # that end unexplained
 MOST_LONG_LEADS = 3  # that end unexplained and long
-MOST_FRUITLESS = 5  # searches of the spaces of edits that find nothing
-MOST_INFERRED = 12  # searches of the spaces in all
+MOST_FRUITLESS = 2  # searches of the spaces of edits that find nothing, for leads of one kind
+MOST_INFERRED = 10  # searches of the spaces in all
+# Enough edits of a set or a pattern fit any corner of a wider mistake. Such a cause is taken for a
+# corner unless it explains one in so many of the failures of its kind, and only a few are tried.
+LEAST_SHARE, MOST_CORNERS = 3, 2
 LEADS_PER_SYMPTOM = 2
 MOST_FAULTS = 14  # in a theory
 BISECTION_STEPS = 20  # that find a limit in a long input
@@ -43,6 +48,16 @@ class Lead(NamedTuple):
     seen: Observation
     shortest: bool  # false if the effort ran out before shrinking was done
     start: bytes = b""  # the input that it was shrunk from
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """One bug's failures are mostly of one kind."""
+        return _kind_of(self.symptom), len(self.seen.data) > LENGTH_BOUND
+
+
+def _kind_of(symptom: Symptom) -> tuple[str, bool]:
+    kind, shape = symptom
+    return RECUT if kind == JOINED else kind, kind == DECODED and "ill-formed" in shape
 
 
 class TheorySearch:
@@ -66,12 +81,14 @@ class TheorySearch:
         self.refuted: set[Choice] = set()
         self.leads: list[Lead] = []  # that no fault reproduces
         self.origins: dict[Choice, Lead] = {}  # the lead for which each cause was found
+        self.corners: set[Choice] = set()
         self._explainer = Explainer(self.known, self._allowed, self.suspects)
         self._records: Iterable[UnitRecord] | None = records  # until the controls are taken
         self._steps = self._inferences = 0
         # What defeated inference in a sibling will mostly do so here, so it gets one more try.
-        failed = any(s.leads and s.op.takes_text == op.takes_text for s in siblings)
-        self._fruitless = MOST_FRUITLESS - 1 if failed else 0
+        failed = [lead for s in siblings if s.op.takes is op.takes for lead in s.leads]
+        self._fruitless = Counter(dict.fromkeys((x.kind for x in failed), MOST_FRUITLESS - 1))
+        self._tried = {lead.seen for lead in failed}
 
     def study(self, observations: Iterable[Observation], may_add: bool = True) -> bool:
         """Take in more evidence. True if the theory changed."""
@@ -153,6 +170,11 @@ class TheorySearch:
 
     def _follow(self, start: Observation, symptom: Symptom) -> None:
         self._steps += 1
+        akin = [
+            seen
+            for seen in spread(self.known.misfits(self.theory), COUNTED, COUNTED_BYTES)
+            if _kind_of(symptom) in map(_kind_of, self.symptoms(seen))
+        ]
         small, found = self.shrunk(start, symptom)
         long = len(small.data) > LONG_RESULT
         lead = Lead(self.op, symptom, small, long or not self.experiments.spent, start.data)
@@ -161,7 +183,8 @@ class TheorySearch:
         near = near[: KEPT_FROM_SHRINKING // (8 if long else 1)]
         self.known.note([small, *near])
         before = self.theory
-        if all(other.seen.data != small.data for other in self.leads) and self._explain(lead, near):
+        is_new = all(other.seen.data != small.data for other in self.leads)
+        if is_new and self._explain(lead, near, akin):
             self._prune()
             self._reopen(before)
         else:
@@ -173,15 +196,21 @@ class TheorySearch:
             lead for lead in self.leads if self.known.agree(before, self.theory, [lead.seen])
         ]
 
-    def _explain(self, lead: Lead, near: list[Observation]) -> bool:
+    def _explain(self, lead: Lead, near: list[Observation], akin: list[Observation]) -> bool:
+        """`akin` are failures of the lead's kind that were known before it."""
         small = lead.seen
         usable = small.expected.ok and small.verdict is not Verdict.TIMEOUT
         room = len(small.data) <= LENGTH_BOUND or self._has_room_for_long_leads
         if not (self.known.reference and usable and room) or len(self.theory) >= MOST_FAULTS:
             return False
-        infer = self._fruitless < MOST_FRUITLESS and self._inferences < MOST_INFERRED
+        hopeful = self._fruitless[lead.kind] < MOST_FRUITLESS and small not in self._tried
+        infer = hopeful and self._inferences < MOST_INFERRED
         while found := self._explainer.explain(self.theory, small, near, infer):
             best, real = found[0], self.real_run
+            if self._is_corner(best, akin):
+                if len(self.corners) >= MOST_CORNERS:
+                    break
+                self.corners.add(best.choice)
             if not (real and real.rules_out(self.op, best.choice)):
                 self._inferences += best.choice.inferred
                 self.theory, self.origins[best.choice] = best.theory, lead
@@ -189,8 +218,20 @@ class TheorySearch:
                 return True
             self.refuted.add(best.choice)
             infer = infer and not best.choice.inferred
-        self._fruitless += infer
+        self._fruitless[lead.kind] += infer
         return False
+
+    def _is_corner(self, proposal: Proposal, akin: list[Observation]) -> bool:
+        fault = proposal.choice.fault
+        if not (fault.over or fault is pattern_edit):
+            return False
+        # A long input meets many bugs, so it counts as explained if it has fewer symptoms now.
+        mended = sum(
+            len(self.known.symptoms(proposal.theory, seen)) < len(self.symptoms(seen))
+            or self.known.fitting(proposal.theory)(seen)
+            for seen in akin
+        )
+        return LEAST_SHARE * mended < len(akin)
 
     def _objections(self, choice: Choice) -> int:
         tests = self._explainer.tests_of_limits

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from tokconform.diagnose.findings import shown_on
 from tokconform.diagnose.theory import observation
 from tokconform.model import Stage, Verdict
 from tokconform.report import growth
+from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Finding
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session
@@ -22,9 +22,8 @@ def slow_finding(session: Session, result: RunResult) -> Finding | None:
     slow = next((case for case in result.unanswered if case.verdict is Verdict.SLOW), None)
     if slow is None or len(slow.case.data) > ORDINARY_SIZE:
         return None
-    finding = shown_on(
-        session, slow.op, observation(slow), Stage.TIME, "runs out of time on long input"
-    )
+    title = "runs out of time on long input"
+    finding = finding_for(session.vocabulary, slow.op, *observation(slow), Stage.TIME, title)
     finding.verdict, finding.key, finding.count = (
         Verdict.SLOW,
         "slow",

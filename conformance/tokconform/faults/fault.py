@@ -75,11 +75,12 @@ class Words(NamedTuple):
     title: str
     mistake: str
     fix: str
+    more: str | None = None  # what `mistake` adds to the title, if it begins by repeating that
 
     @classmethod
     def of(cls, stage: Stage, title: str, fix: str, more: str = "") -> "Words":
         """Where the title says the mistake itself. `more` is a further sentence about it."""
-        return cls(stage, title, f"In this port, {title}. {more}".strip(), fix)
+        return cls(stage, title, f"In this port, {title}. {more}".strip(), fix, more)
 
 
 class Over(Enum):

@@ -81,8 +81,9 @@ byte_table = family(
             said, partial(_with_table, glyphs, unknown, undecodable)
         )
         # What becomes of a glyph that has no token, and of one that has no byte.
-        for unknown, undecodable in product(("lost", "fails", "zero"), ("lost", "fails"))
-        for name, said, glyphs in _tables()
+        for (unknown, undecodable), (name, said, glyphs) in product(
+            product(("lost", "fails", "zero"), ("lost", "fails")), _tables()
+        )
     },
 )
 

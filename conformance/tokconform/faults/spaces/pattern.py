@@ -154,8 +154,10 @@ def _describe(t: Tokenizer, edit: Edit) -> Words:
     summary = in_words(said or ["is as it should be"])
     short = len(summary) <= LONGEST_IN_TITLE * 2
     title = f"the split pattern {summary}" if short else "the split pattern differs"
-    whole = f" The port splits as if by {source_of(found[1])}" if found else ""
+    whole = f" The port splits as if by `{source_of(found[1])}`." if found else ""
     fix = f"Use the vocabulary's pattern: {source_of(old)}" if old else "Use the vocabulary's own."
+    if short:
+        return Words.of(Stage.SPLIT, title, fix, whole.strip())
     return Words(Stage.SPLIT, title, f"The pattern {summary}.{whole}", fix)
 
 

@@ -313,7 +313,7 @@ def _describe_edit(t: Tokenizer, edit: tuple[str, str, str]) -> Words:
     title, fix = _HOW[how]
     stages = " and ".join(_stage_said(t, name) for name in names.split("+"))
     said = title.format(stage=names.replace("+", " and "), other=other)
-    more = f"The vocabulary declares {stages}" if found and stages != names else ""
+    more = f"The vocabulary declares {stages}." if found and stages != names else ""
     return Words.of(found.place if found else Stage.SPLIT, said, fix, more)
 
 
