@@ -3,9 +3,9 @@
 import heapq
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise, product
-from typing import NamedTuple
 
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.merge import merging
@@ -86,7 +86,8 @@ merge_rank = family(
 )
 
 
-class Stale(NamedTuple):
+@dataclass(frozen=True)
+class Stale:
     """A loop over an array of ranks, which after a merge does not rank a new pair."""
 
     sides: tuple[int, ...]  # -1 for the pair to the left, 0 for that to the right
