@@ -59,6 +59,19 @@ def cut_merges(folder):
     (folder / "merges.txt").unlink()
 
 
+def one_merge_less(folder):
+    model = read(folder, JSON)["model"]
+    edit(folder, JSON, model=model | {"merges": model["merges"][:-1]})
+    (folder / "merges.txt").unlink()
+
+
+def lone_list_cut_by_a_little(folder):
+    (folder / JSON).unlink()
+    with (folder / "vocab.txt").open("a") as file:
+        file.writelines(f"w{n}\n" for n in range(1000))
+    edit(folder, "config.json", vocab_size=1042)
+
+
 def misnumbered(folder):
     listed = read(folder, JSON)["added_tokens"]
     edit(folder, JSON, added_tokens=[*listed, listed[0] | {"id": 999, "content": "<|late|>"}])
@@ -99,6 +112,7 @@ BROKEN = [
     (cased_bert, setting(CONFIG, do_lower_case=True), "setting-differs", CONFIG, "do_lower_case"),
     (cased_bert, saving(CONFIG, {}), "setting-differs", CONFIG, "do_lower_case"),
     (chat_model, setting(MAP, eos_token="<|endoftext|>"), "role-differs", MAP, "eos_token"),
+    (chat_model, setting(CONFIG, eos_token="<|endoftext|>"), "role-differs", CONFIG, "eos_token"),
     (chat_model, setting("generation_config.json", eos_token_id=[0]), "role-differs",
      "generation_config.json", "eos_token_id"),
     (chat_model, setting(CONFIG, pad_token="[PAD]"), "role-missing", CONFIG, "pad_token"),
@@ -119,6 +133,10 @@ BROKEN = [
     (chat_model, setting(CONFIG, chat_template="{% for %}"), "damaged", CONFIG, "chat_template"),
     (chat_model, saving("chat_template.jinja", "<|im_end|>"), "template-differs", CONFIG, "chat"),
     (chat_model, cut_merges, "unreachable", JSON, "model"),
+    (chat_model, one_merge_less, "unreachable", JSON, "model.merges"),
+    (cased_bert, lone_list_cut_by_a_little, "cut-short", "vocab.txt", ""),
+    (chat_model, setting(CONFIG, chat_template="<im_start>{{ eos_token }}"),
+     "template-token-missing", CONFIG, "chat_template"),
     (cased_bert, lowering, "unreachable", JSON, "normalizer"),
     (chat_model, setting(CONFIG, tokenizer_class="Qwen2Tokenizer"), "pipeline-differs", CONFIG,
      "tokenizer_class"),
@@ -140,6 +158,7 @@ def test_a_defect_is_pinned_on_its_file_and_key(tmp_path, make, damage, kind, fi
     first = report.problems[0]
     assert (report.status, first.kind, first.file) == (1, kind, file)
     assert key in first.key
+    assert {p.file for p in report.problems if p.severity == "error"} == {file}
 
 
 def test_an_example_is_the_shortest_and_is_what_the_libraries_give(tmp_path):

@@ -23,7 +23,6 @@ OTHER_CHECKS = (
     tokens.ids_that_are_ignored,
     roles.tokens_that_differ,
     roles.ids_in_model_files,
-    roles.wrapper_ids,
     roles.vocab_size,
     side_files.side_files,
     pipeline.saved_batching,
@@ -35,7 +34,9 @@ OTHER_CHECKS = (
 def lint(vocabulary: Vocabulary) -> LintReport:
     folder = _folder(vocabulary)
     model = Published(vocabulary, folder)
-    problems = _contradictions(model, thorough=True)
+    problems = list(roles.wrapper_ids(model))
+    # A class that builds its own wrapper parts from a wrong one, which is no second problem.
+    problems += _contradictions(model, seek_pipeline=not problems)
     problems += [problem for check in OTHER_CHECKS for problem in check(model)]
     # Another pipeline may be only a symptom of one of the other problems.
     problems.sort(key=lambda p: (p.severity is not Severity.ERROR, p.kind == pipeline.REBUILT))
@@ -56,7 +57,8 @@ def cautions(vocabulary: Vocabulary) -> list[str]:
     if vocabulary.chosen or not folder or not vocabulary.sibling("tokenizer.json"):
         return list(vocabulary.cautions)
     try:
-        problems = _contradictions(Published(vocabulary, folder), thorough=False)
+        model = Published(vocabulary, folder)
+        problems = _contradictions(model, seek_pipeline=pipeline.may_be_rebuilt(model))
     except (VocabularyError, CheckError) as error:
         return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
     return [
@@ -67,10 +69,10 @@ def cautions(vocabulary: Vocabulary) -> list[str]:
     ]
 
 
-def _contradictions(model: Published, thorough: bool) -> list[Problem]:
+def _contradictions(model: Published, seek_pipeline: bool) -> list[Problem]:
     problems = [problem for check in CONTRADICTIONS for problem in check(model)]
     explained = any(problem.example for problem in problems)
-    if not explained and (thorough or pipeline.may_be_rebuilt(model)):
+    if seek_pipeline and not explained:
         problems += pipeline.rebuilt(model)
     return [*problems, *roles.wrapper_flags(model)]
 

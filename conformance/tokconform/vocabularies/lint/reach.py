@@ -29,15 +29,20 @@ def unreachable(model: Published) -> Iterator[Problem]:
             split_off.append(token)
         elif not stages.form(token, n):
             unformed.append(token)
+    # Training gives each token of a byte-level BPE its merge, so even one without has lost it.
+    lost = stages.without_a_merge(unformed)
+    outdone = sorted({*unformed} - {*lost}, key=model.ids.__getitem__)
+    tolerated = MOST_UNREACHABLE * len(model.ids)
     kinds = (
-        (split_off, "normalizer, pre_tokenizer", "The text is changed or split before it is seen"),
-        (unformed, "model", "Other tokens always win, or no merge forms them"),
+        (split_off, "normalizer, pre_tokenizer", "The text is changed or split first", tolerated),
+        (lost, "model.merges", "No merge forms them", 0),
+        (outdone, "model", "Other tokens always win", tolerated),
     )
-    for tokens, key, why in kinds:
+    for tokens, key, why, most in kinds:
         if tokens:
             text = stages.text_of(tokens[0])
             yield Problem(
-                severity=Severity.error_if(len(tokens) > MOST_UNREACHABLE * len(model.ids)),
+                severity=Severity.error_if(len(tokens) > most),
                 kind="unreachable",
                 file=model.main_file,
                 key=key if model.has_pipeline else "",
@@ -56,6 +61,7 @@ class _Stages:
         self.normalizer, self.splitter = library.normalizer, library.pre_tokenizer
         self.model: Any = library.model
         fields = document["model"]
+        self.merges = fields.get("merges")
         self.prefix = fields.get("continuing_subword_prefix") or ""
         self.suffix = fields.get("end_of_word_suffix") or ""
         splitters = {step.get("type") for step in steps(document.get("pre_tokenizer"))}
@@ -87,6 +93,12 @@ class _Stages:
             return [found.id for found in self.model.tokenize(token)] == [token_id]
         except Exception:  # it needs an unknown token that the vocabulary lacks
             return False
+
+    def without_a_merge(self, tokens: list[str]) -> list[str]:
+        if not (tokens and self.byte_level and self.merges is not None):
+            return []
+        formed = {"".join(m.split(" ") if isinstance(m, str) else m) for m in self.merges}
+        return [token for token in tokens if token not in formed and len(self.text_of(token)) > 1]
 
     def _bare(self, token: str) -> str:
         return token.removeprefix(self.prefix).removesuffix(self.suffix)

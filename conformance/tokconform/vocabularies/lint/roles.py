@@ -8,6 +8,7 @@ from tokconform.vocabularies.folder import (
     MODEL_CONFIG,
     SPECIAL_TOKENS_MAP,
     TOKENIZER_CONFIG,
+    Mention,
     Place,
 )
 from tokconform.vocabularies.lint.problem import Example, Problem, Severity, quoted, some
@@ -19,24 +20,47 @@ NUMBERED_ROLES = ("bos_token", "eos_token", "pad_token")  # the model's own file
 PLACEHOLDER_ROLES = ("mask_token", "image_token", "audio_token", "video_token")
 # Embeddings are often padded to a round number. Beyond this share of them, tokens are missing.
 MOST_PADDING = 0.05
+ROUND = 8  # a padded size is a multiple of this
+MOST_SPARE = 16  # embeddings that a sound BERT has beyond its vocab.txt, if their size is not round
 
 
 def tokens_that_differ(model: Published) -> Iterator[Problem]:
-    mentions = model.configuration.mentions
-    configured = {m.role: m for m in mentions if m.role and m.place.file == TOKENIZER_CONFIG}
-    for mapped in mentions:
-        other = configured.get(mapped.role)
-        if mapped.place.file == SPECIAL_TOKENS_MAP and other and other.content != mapped.content:
-            heeded = model.configuration.roles[mapped.role]
+    for role, (odd, other) in _disputes(model).items():
+        # A token that does not exist is a problem of its own.
+        if _exists(model, odd.content) and _exists(model, other.content):
             yield Problem(
                 severity=Severity.ERROR,
                 kind="role-differs",
-                file=mapped.place.file,
-                key=mapped.place.key,
-                message=f"It is {quoted(mapped.content)} here, and {quoted(other.content)} in "
-                f"{TOKENIZER_CONFIG}. transformers takes {quoted(heeded.content)}.",
+                file=odd.place.file,
+                key=odd.place.key,
+                message=f"It is {quoted(odd.content)} here, and {quoted(other.content)} in "
+                f"{other.place.file}. transformers takes "
+                f"{quoted(model.configuration.roles[role].content)}.",
                 fix="Name the same token in both files.",
             )
+
+
+def _disputes(model: Published) -> dict[str, tuple[Mention, Mention]]:
+    """The roles that two files give to different tokens: the likelier mistake, then the other."""
+    mentions = model.configuration.mentions
+    configured = {m.role: m for m in mentions if m.role and m.place.file == TOKENIZER_CONFIG}
+    disputes = {}
+    for mapped in mentions:
+        other = configured.get(mapped.role)
+        if mapped.place.file == SPECIAL_TOKENS_MAP and other and other.content != mapped.content:
+            numbered = [n for _, ids in _stated_ids(model, mapped.role) for n in ids]
+            backed = [model.ids.get(m.content, -1) in numbered for m in (mapped, other)]
+            disputes[mapped.role] = (other, mapped) if backed == [True, False] else (mapped, other)
+    return disputes
+
+
+def _stated_ids(model: Published, role: str) -> Iterator[tuple[Place, list[Any]]]:
+    """Generation follows generation_config.json, and config.json only where that is silent."""
+    for file in (GENERATION_CONFIG, MODEL_CONFIG):
+        if found := model.configuration.of_model(file, f"{role}_id"):
+            place, value = found
+            ids = value if isinstance(value, list) else [value]
+            yield place, [n for n in ids if not (role == "pad_token" and n == -1)]  # -1 is "none"
 
 
 def tokens_that_are_missing(model: Published) -> Iterator[Problem]:
@@ -66,21 +90,17 @@ def _exists(model: Published, token: str) -> bool:
 
 
 def ids_in_model_files(model: Published) -> Iterator[Problem]:
-    configuration = model.configuration
+    configuration, disputes = model.configuration, _disputes(model)
     for role in NUMBERED_ROLES:
-        token = configuration.special_tokens.get(role, "")
+        stated = disputes[role][1] if role in disputes else configuration.roles.get(role)
+        token = stated.content if stated else configuration.special_tokens.get(role, "")
         right = model.ids.get(token)
-        found = (configuration.of_model(f, f"{role}_id") for f in (GENERATION_CONFIG, MODEL_CONFIG))
-        # Generation follows generation_config.json, and config.json only where that is silent.
-        for rank, (place, value) in enumerate(filter(None, found)):
-            ids = value if isinstance(value, list) else [value]
-            ids = [n for n in ids if not (role == "pad_token" and n == -1)]  # -1 says "none"
+        for rank, (place, ids) in enumerate(_stated_ids(model, role)):
             if absent := [n for n in ids if not (isinstance(n, int) and n in model.spellings)]:
                 yield _problem(place, "role-missing", True, f"No token has the ID {absent[0]!r}.")
             elif ids and right is not None and right not in ids:
                 # Padding is masked out, and CLIP's model does not go by these IDs.
                 harmless = role == "pad_token" or _model_type(model, place) == "clip_text_model"
-                stated = configuration.roles.get(role)
                 yield _problem(
                     place,
                     "role-differs",
@@ -177,10 +197,12 @@ def vocab_size(model: Published) -> Iterator[Problem]:
             example=model.shown(beyond[0]) if beyond[0] in model.added else None,
             fix=f"Resize the embeddings to {max(model.spellings) + 1}, or remove those tokens.",
         )
-    elif len(model.spellings) < size * (1 - MOST_PADDING):
+        return
+    # Nothing but this shows that a vocab.txt was cut short.
+    is_list, spare = model.source.format == "vocab.txt", size - max(model.spellings, default=0) - 1
+    if spare > size * MOST_PADDING or (is_list and size % ROUND and spare > MOST_SPARE):
         yield Problem(
-            # Nothing but this shows that a vocab.txt was cut at the end of a line.
-            severity=Severity.error_if(model.source.format == "vocab.txt"),
+            severity=Severity.error_if(is_list),
             kind="cut-short",
             file=model.main_file,
             message=f"It gives {len(model.spellings):,} tokens, where {place} is {size:,}. It may "

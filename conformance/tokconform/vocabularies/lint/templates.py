@@ -11,6 +11,7 @@ from tokconform.vocabularies.lint.published import Published
 TOKEN = re.compile(
     r"<[|｜][^\s<>|｜]{1,40}[|｜]>|</?s>|<[be]os>|<(?:start|end|begin)_of_\w+>|\[/?(?:INST|TOOL_\w+)\]"
 )
+TAG = re.compile(r"<[^\s<>]{3,40}>")  # which may be a token, misspelled
 # Zephyr, Tülu and the first Mistral and Llama models were trained on these as ordinary text.
 OFTEN_TEXT = ("<|system|>", "<|user|>", "<|assistant|>", "[INST]", "[/INST]")
 GENERATION = re.compile(r"(\{%[-+]?\s*)(end)?generation\b")  # a block that transformers adds
@@ -51,6 +52,7 @@ def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
         yield _problem(template, "damaged", True, f"It is not Jinja{where}: {error}", "Mend it.")
         return
     used = dict.fromkeys(token for text in texts for token in TOKEN.findall(text))
+    used |= dict.fromkeys(_misspelled(model, texts))
     if lacking := [token for token in used if token not in model.ids]:
         lacking.sort(key=OFTEN_TEXT.__contains__)
         yield _problem(
@@ -71,6 +73,17 @@ def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
                 f"It writes {role}, which the configuration does not name.",
                 f"Set {role} in tokenizer_config.json.",
             )
+
+
+def _misspelled(model: Published, texts: list[str]) -> Iterator[str]:
+    """Tags that are a special token but for its punctuation, where that token is never written."""
+    special = (token for token, added in model.added.items() if added.special)
+    unused = {_letters(token) for token in special if not any(token in text for text in texts)}
+    return (tag for text in texts for tag in TAG.findall(text) if _letters(tag) in unused)
+
+
+def _letters(tag: str) -> str:
+    return "".join(char for char in tag if char.isalnum() or char == "/")
 
 
 def _problem(
