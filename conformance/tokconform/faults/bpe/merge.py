@@ -132,6 +132,53 @@ def ties_rightmost(t: Tokenizer) -> Tokenizer:
     return merging(t, loop)
 
 
+def _by_heap_of_ranks(model: BPE, symbols: list[str]) -> list[str]:
+    """A textbook binary heap that compares ranks alone, so its layout decides between equals."""
+    parts = dict(enumerate(symbols))  # by the place of each one's first symbol
+    after, before = {n: n + 1 for n in parts}, {n: n - 1 for n in parts}
+    heap: list[tuple[int, int]] = []
+
+    def rank_at(left: int) -> int:
+        paired = left in parts and after[left] in parts
+        return model.rank(parts[left], parts[after[left]]) if paired else NEVER
+
+    def push(left: int) -> None:
+        if (rank := rank_at(left)) != NEVER:
+            at = len(heap)
+            heap.append((rank, left))
+            while at and heap[parent := (at - 1) // 2][0] > rank:
+                heap[parent], heap[at], at = heap[at], heap[parent], parent
+
+    def pop() -> tuple[int, int]:
+        heap[0], heap[-1], at = heap[-1], heap[0], 0
+        best = heap.pop()
+        while (child := 2 * at + 1) < len(heap):
+            child += child + 1 < len(heap) and heap[child][0] > heap[child + 1][0]
+            if heap[at][0] <= heap[child][0]:
+                break
+            heap[child], heap[at], at = heap[at], heap[child], child
+        return best
+
+    for left in range(len(symbols)):
+        push(left)
+    while heap:
+        rank, left = pop()
+        if rank_at(left) == rank:
+            right = after[left]
+            parts[left] = model.join(parts[left], parts.pop(right))
+            after[left], before[after[right]] = after[right], left
+            push(before[left])
+            push(left)
+    return [*parts.values()]
+
+
+@fault(MERGE, "ties go to whichever pair the heap gives first",
+    "The heap compares ranks alone, so equal pairs merge in no fixed order.",
+    "Order the heap by rank, and then by position.")  # fmt: skip
+def ties_by_heap_layout(t: Tokenizer) -> Tokenizer:
+    return merging(t, _by_heap_of_ranks)
+
+
 @fault(MERGE, "every occurrence of a pair merges at once",
     "All occurrences of the best pair are merged before any new pair is considered.",
     "Merge one pair, then choose again.", home="probe:ties")  # fmt: skip

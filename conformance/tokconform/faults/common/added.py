@@ -116,6 +116,42 @@ def first_added_token_only(t: Tokenizer) -> Tokenizer | None:
     return in_scanner(t, find=lambda find, text: list(find(text))[:1])
 
 
+@fault(ADDED, "an added token is missed if one with a lower ID comes later",
+    "The matches are sorted by ID and not by place, and any that lies before the last is skipped.",
+    "Go through the matches from left to right.", home="cl100k_base")  # fmt: skip
+def added_tokens_in_id_order(t: Tokenizer) -> Tokenizer | None:
+    def find(inherited: Callable[[str], Iterator[Match]], text: str) -> Iterator[Match]:
+        done = 0
+        for start, stop, token in sorted(inherited(text), key=lambda match: match[2].id):
+            if start >= done:
+                yield start, stop, token
+                done = stop
+
+    return in_scanner(t, find=find) if len(t.added) > 1 else None
+
+
+@fault(ADDED, "an added token between a word and another added token is lost",
+    "A match waits in one slot until the piece before it is done, and the next match replaces it.",
+    "Finish the piece and emit the token before searching on.")  # fmt: skip
+def added_token_overwritten(t: Tokenizer) -> Tokenizer | None:
+    def is_open(varied: Tokenizer, text: str) -> bool:
+        """Whether the last piece would go on, if its last character came again."""
+        now, longer = varied.split(text, True), varied.split(text + text[-1:], True)
+        return len(now) == len(longer) and now != longer
+
+    def segments(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        found = inherited(text, special)
+        lost = {
+            at
+            for at in range(1, len(found) - 1)
+            if found[at].token and found[at + 1].token and not found[at - 1].token
+            if is_open(owner(inherited), found[at - 1].text)
+        }
+        return [segment for at, segment in enumerate(found) if at not in lost]
+
+    return override(t, segments=segments) if t.added else None
+
+
 @fault(ADDED, "lstrip is ignored",
     "White space is left before a token marked lstrip.",
     "Let the token swallow it.", home="roberta")  # fmt: skip

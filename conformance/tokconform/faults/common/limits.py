@@ -1,6 +1,7 @@
 """Fixed buffers, caps and chunking. Each takes its size as a parameter."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import on_decoded, on_ids, on_input, on_pieces, override
@@ -119,6 +120,49 @@ def output_truncated_to_fit(t: Tokenizer, size: int) -> Tokenizer | None:
     example=2048, guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
 def too_many_tokens_fails(t: Tokenizer, size: int) -> Tokenizer:
     return on_ids(t, lambda ids: fail() if len(ids) > size else ids)
+
+
+def _read_estimate(value: str) -> tuple[int, int]:
+    ratio, spare = map(int, values.fields(value, 2))
+    if ratio < 1 or spare < 0:
+        raise ValueError("a buffer must grow with its input")
+    return ratio, spare
+
+
+def _estimates(ratios: tuple[int, ...], spares: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(f"{ratio}:{spare}" for ratio in ratios for spare in spares)
+
+
+@fault(Stage.WRAP, "IDs are lost where a text has more than was estimated",
+    "The array for IDs is sized by an estimate, and what does not fit is lost. Its bytes for each "
+    "ID, and its spare places, are {value}.",
+    "There can be as many tokens as bytes. Report a full array, so that the caller can grow it.",
+    example="2:16", tries=_estimates((2, 3, 4), (8, 10, 16, 32, 64)), read=_read_estimate,
+    shows_when_long=True)  # fmt: skip
+def output_buffer_estimated(t: Tokenizer, estimate: tuple[int, int]) -> Tokenizer:
+    ratio, spare = estimate
+
+    def fitting(inherited: Callable[[str], list[int]], text: str) -> list[int]:
+        return inherited(text)[: len(text.encode(errors="replace")) // ratio + spare]
+
+    return override(t, encode=fitting, encode_special=fitting, encode_wrapped=fitting)
+
+
+@fault(Stage.DECODE, "fails where tokens are longer than was estimated",
+    "The buffer for decoded text is sized by an estimate, which long tokens overrun. Its bytes for "
+    "each ID, and its spare bytes, are {value}.",
+    "Add up the tokens' lengths first, or grow the buffer until the text fits.",
+    example="8:128", tries=_estimates((4, 8, 16), (64, 128, 256)), read=_read_estimate,
+    shows_when_long=True)  # fmt: skip
+def decode_buffer_estimated(t: Tokenizer, estimate: tuple[int, int]) -> Tokenizer:
+    ratio, spare = estimate
+
+    def whole(inherited: Callable[[list[int]], Any], ids: list[int]) -> Any:
+        decoded = inherited(ids)
+        size = len(decoded.encode() if isinstance(decoded, str) else decoded)
+        return fail() if size > len(ids) * ratio + spare else decoded
+
+    return override(t, decode=whole, decode_text=whole)
 
 
 @fault(Stage.DECODE, "a token is decoded to at most {value} bytes",

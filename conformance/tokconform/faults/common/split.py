@@ -121,6 +121,23 @@ def lookahead_at_end(t: Tokenizer) -> Tokenizer | None:
     return editing(t, (r"\s+(?!\S)|", r"\s+(?=\s)|"))
 
 
+@fault(SPLIT, "a run of white space is cut after its first line breaks, not its last",
+    r"\s*[\r\n]+ stops at the first line breaks, so a line of spaces alone starts a new piece.",
+    r"\s* is greedy: search from the end of the run for its last CR or LF.",
+    home="cl100k_base")  # fmt: skip
+def first_line_break_ends_run(t: Tokenizer) -> Tokenizer | None:
+    varied = editing(t, (r"\s*[\r\n]+", r"[^\S\r\n]*[\r\n]+"))
+    return varied and (editing(varied, (r"\s+(?![\s\S])|", "")) or varied)
+
+
+@fault(SPLIT, "U+007F is in no class, and is lost",
+    "A table for ASCII ends at U+007E, so even a negated class does not match the last character.",
+    "ASCII has 128 characters. U+007F is a symbol to the pattern.",
+    home="cl100k_base")  # fmt: skip
+def delete_in_no_class(t: Tokenizer) -> Tokenizer | None:
+    return editing(t, (r"\p{L}\p{N}]", r"\p{L}\p{N}\x{7F}]"))
+
+
 @fault(SPLIT, "any white space may open a piece",
     r"The pattern's optional space is written \s?, so a tab or a line end joins what follows.",
     "Only U+0020 is taken there.")  # fmt: skip

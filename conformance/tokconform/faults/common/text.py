@@ -134,6 +134,14 @@ def empty_input_fails(t: Tokenizer) -> Tokenizer:
     return on_input(t, lambda text: text or fail())
 
 
+@fault(NORMALIZE, "text of white space alone has no IDs",
+    "Encoding returns early if the trimmed text is empty.",
+    "Return early only for empty text: white space has tokens too.")  # fmt: skip
+def blank_input_dropped(t: Tokenizer) -> Tokenizer:
+    spaces = "".join(unicode.white_space())
+    return on_input(t, lambda text: text if text.strip(spaces) else "")
+
+
 @fault(NORMALIZE, "the token with ID 0 is lost",
     'ID 0 is taken for "not found", since 0 is false.',
     "Test for presence, not for truth.")  # fmt: skip

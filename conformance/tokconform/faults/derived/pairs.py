@@ -243,6 +243,13 @@ def _proportional(first: int, second: int, room: int) -> tuple[int, int]:
     return kept, room - kept
 
 
+def _second_at_each_step(first: int, second: int, room: int) -> tuple[int, int]:
+    """The loop that cuts the longer text lacks its `else`. What it leaves nothing of is not cut."""
+    excess = first + second - room
+    kept = first - max(excess - max(second - first + 1, 0), 0), second - excess
+    return kept[0] if kept[0] > 0 else first, kept[1] if kept[1] > 0 else second
+
+
 FIRST, SECOND, NEITHER = (1, 0), (0, 1), (0, 0)
 ODD = "where both texts are cut, the odd token goes to"
 SHARES: dict[str, tuple[str, Share]] = {
@@ -277,6 +284,10 @@ SHARES: dict[str, tuple[str, Share]] = {
     "longer-only": (
         "the longer text is cut, even to less than the other",
         lambda a, b, n: (n - b, n) if a > b else (n, n - a),
+    ),
+    "second-at-each-step": (
+        "the second text loses a token at each step, even where the first has just lost one",
+        _second_at_each_step,
     ),
     "shorter-first": (
         "the shorter text is cut first",
