@@ -1,6 +1,6 @@
 """The speed and memory of whole checks, each as a ratio measured in this one run.
 
-scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup]
+scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup] [busy] [slow]
 
 Run it on an idle machine. It needs gcc and GNU time.
 """
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,10 @@ for line in sys.stdin:
     print(number, reply, flush=True)
 """
 )
+SLOW_PORT = TIKTOKEN_PORT.replace(
+    "    try:", "    time.sleep(0.01 * len(''.join(payload)) / 2)\n    try:"
+)
+BUSY_CHECKS = 30
 PLAIN_SCRIPT = (
     ENCODING
     + """
@@ -101,6 +106,10 @@ def check(port: list[str], *more: object, status: int = 0) -> Cost:
     return measure([*TOKCONFORM, "check", "--port", shlex.join(port), *more], status)
 
 
+def saved_run() -> dict:
+    return json.loads(Path("tokconform-report/report.json").read_text())["runs"][0]
+
+
 def prose(megabytes: float) -> Path:
     """Real passages in 700 languages, numbered so that no two lines are equal."""
     context = Context(open_vocabulary(Spec("gpt2")), Level.STANDARD, list)
@@ -125,7 +134,7 @@ def protocol() -> None:
     Path("short.txt").write_text("\n".join(f"x{line}" for line in lines))
     flags = ["bytes.tiktoken", "--pattern", "gpt2", "--corpus", "short.txt", "--jobs", 1]
     cost = check(["./port"], *flags)
-    cases = json.loads(Path("tokconform-report/report.json").read_text())["runs"][0]["cases"]
+    cases = saved_run()["cases"]
     say(
         f"short cases through a C port, one job, all included: {cases / cost.seconds:,.0f} a second"
     )
@@ -166,7 +175,7 @@ def diagnosis() -> None:
     right = check(serve).seconds
     for fault in ("js-whitespace", "prefix-space-added", "merges-pair-format"):
         wrong = check([*serve, "--fault", fault], status=1).seconds
-        run = json.loads(Path("tokconform-report/report.json").read_text())["runs"][0]
+        run = saved_run()
         say(f"{fault}, {run['verdicts']['wrong'] / run['cases']:.1%} of cases wrong: "
             f"{wrong / right:.2f} times a conforming run ({right:.1f} s)")  # fmt: skip
 
@@ -183,8 +192,33 @@ def startup() -> None:
     say(f"the pytest plugin's import: {1000 * seconds:.1f} ms")
 
 
+def busy() -> None:
+    """A right port must pass a strict gate every time, however little of the CPU it gets."""
+    command = [*TOKCONFORM, "check", "--port", shlex.join(tiktoken_port()), "--level", "quick"]
+    passes = warnings = 0
+    with ExitStack() as stack:
+        for _ in range(os.cpu_count()):
+            spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: pass"]))
+            stack.callback(spinner.kill)
+        for _ in range(BUSY_CHECKS):
+            passes += subprocess.run([*command, "--strict"], capture_output=True).returncode == 0
+            warnings += len(saved_run()["findings"])
+    say(f"with every core busy: {passes} of {BUSY_CHECKS} strict checks pass, {warnings} warnings")
+
+
+def slow() -> None:
+    """A port that takes 10 ms a byte, and loses the spaces of its longer inputs."""
+    Path("slow.py").write_text("import time" + SLOW_PORT)
+    port = [sys.executable, "slow.py", str(gpt2_file("tiktoken")), "wrong"]
+    cost = check(port, "--level", "quick", status=1)
+    run = saved_run()
+    say(f"10 ms a byte: {[(f['verdict'], f['title']) for f in run['findings']]} "
+        f"after {cost.seconds:.0f} s, with {run['cases']} cases judged")  # fmt: skip
+
+
 def main() -> None:
-    every = {f.__name__: f for f in (protocol, repeated, bulk, scaling, diagnosis, startup)}
+    benchmarks = protocol, repeated, bulk, scaling, diagnosis, startup, busy, slow
+    every = {benchmark.__name__: benchmark for benchmark in benchmarks}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or every:
