@@ -19,7 +19,7 @@ from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
 from tokconform.faults import Choice
 from tokconform.interrupts import uninterrupted
-from tokconform.model import Gap, Verdict
+from tokconform.model import Gap, Level, Verdict
 from tokconform.progress import Progress
 from tokconform.report.model import Run, Scope
 from tokconform.report.text import duration
@@ -178,10 +178,11 @@ class OneRun:
         seconds /= workers.count
         if self.real is None:
             estimate = f" This run will take about {duration(seconds)}." if seconds else ""
+            lower = "" if self.options.level is Level.QUICK else "--level quick, "
             self.setting.progress.say(
                 f"The port is slow: {duration(pace.seconds(1000))} for 1,000 bytes.{estimate} "
-                "To shorten it, use --time-budget 60, --level quick, --max-bytes 200 or more "
-                "--jobs. Ctrl-C keeps what was judged."
+                f"To shorten it, use --time-budget 60, {lower}--max-bytes 200 or more --jobs. "
+                "Ctrl-C keeps what was judged."
             )
         return seconds
 

@@ -50,6 +50,7 @@ def test_a_slow_port_is_told_its_time_and_stopped_once_it_has_failed(tmp_path, m
     options = make_options(given | {"level": "quick", "jobs": 1, "examples": 0})
     report = Check(options, progress=progress).run()
     assert "will take about" in said[0] and "--time-budget" in said[0]
+    assert "--level" not in said[0]  # it is at the lowest already
     (run,) = report.runs
     assert (report.status, [gap.reason for gap in run.gaps]) == (1, ["slow-port"])
     assert all(f.verdict == "wrong" and b"\t" in f.input.raw for f in run.findings)
