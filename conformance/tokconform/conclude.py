@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from tokconform.baseline.ruling import Ruling, Unexcused
 from tokconform.cases.sweep import choose_probes
 from tokconform.diagnose import Diagnosis
+from tokconform.faults import CATALOGUE
+from tokconform.faults.common.classes import unicode_table_version
 from tokconform.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
 from tokconform.operations import DERIVED_OPS, Op
 from tokconform.report.align import first_offset
@@ -205,6 +207,11 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
     if result.passing_stalls:
         yield "An answer that did not come in time came when it was asked for again."
     yield from vocabulary.notes
+    if _follows_original_bert(run):
+        yield (
+            "In every finding the port answers as the original BERT does, from which tokenizers "
+            "departs. If that is meant, accept them with --update-baseline."
+        )
     if vocabulary.outline:
         yield (
             f"{vocabulary.judge} alone judges {vocabulary.name}, because "
@@ -212,6 +219,15 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         )
     if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):
         yield f"With {vocabulary.name}, the sweep cannot always tell {', or '.join(invisible)}."
+
+
+def _follows_original_bert(run: Run) -> bool:
+    """Google's code takes its Unicode tables from its host, so any version will do."""
+    failing = [finding for finding in run.findings if finding.verdict.fails]
+    names = {cause.partition("=")[0] for finding in failing for cause in finding.causes}
+    names.discard(unicode_table_version.name)
+    original = {fault.name for fault in CATALOGUE.values() if fault.original}
+    return all(finding.causes for finding in failing) and bool(names) and names <= original
 
 
 def misrecorded(run: Run, result: RunResult) -> Iterator[str]:

@@ -25,7 +25,7 @@ __all__ = ["CATALOGUE", "SPACES", "Choice", "Clue", "Fault", "by_stage", "candid
 
 # Faults are switched on in this order: those deep in the pipeline before those around it.
 _MODULES = (
-    load, ids, merge, search, matching, split, added, casing, classes, cleaning, spaces_and_map,
+    load, ids, merge, search, matching, split, added, casing, spaces_and_map, classes, cleaning,
     compound, text, limits, decode,
 )  # fmt: skip
 CATALOGUE: Mapping[str, Fault] = MappingProxyType(

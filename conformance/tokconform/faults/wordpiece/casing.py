@@ -140,4 +140,4 @@ def final_sigma(t: Tokenizer) -> Tokenizer | None:
     def normalize(lower: Normalize, text: str) -> str:
         return lower(FINAL_SIGMA.sub("\u03c2", text) if "\u03a3" in text else text)
 
-    return in_stage(t, "Lowercase", normalize=normalize)
+    return in_stage(t, "Lowercase", normalize=normalize) if isinstance(t.model, WordPiece) else None

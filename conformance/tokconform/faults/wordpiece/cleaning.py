@@ -2,7 +2,9 @@
 
 from functools import partial
 
+from tokconform.faults import values
 from tokconform.faults.fault import fault
+from tokconform.faults.spaces.stages import named_stages
 from tokconform.faults.stage_edits import classing, replacing, without
 from tokconform.faults.wordpiece import ORIGINAL
 from tokconform.model import Stage
@@ -25,6 +27,18 @@ def _spared(t: Tokenizer, *categories: str) -> Tokenizer | None:
     return classing(t, "control", chars, LETTER)
 
 
+@fault(NORMALIZE, "what Unicode {value} lacks is deleted, as in the original BERT",
+    "Characters are classed by Unicode {value}, and every category that begins with C is deleted. "
+    "BERT's first release does that too, but tokenizers has Unicode 8.0, and keeps Cn.",
+    ORIGINAL + "keep category Cn, and pin the tables (`tokconform export --as unicode-c`).",
+    home="bert", example="14.0", tries=unicode.VERSIONS, read=values.one_of(unicode.VERSIONS),
+    original=True)  # fmt: skip
+def unassigned_deleted(t: Tokenizer, version: str) -> Tokenizer | None:
+    if "control" not in named_stages(t):
+        return None
+    return classing(t.at_unicode(version), "control", partial(unicode.category, "Cn"), CONTROL)
+
+
 @fault(NORMALIZE, "control characters are kept",
     "The text is not cleaned, so an invisible character makes its word unknown.",
     CLEANING, home="bert")  # fmt: skip
@@ -44,14 +58,6 @@ def format_characters_kept(t: Tokenizer) -> Tokenizer | None:
     ORIGINAL + "delete category Co.", home="bert", original=True)  # fmt: skip
 def private_use_kept(t: Tokenizer) -> Tokenizer | None:
     return _spared(t, "Co")
-
-
-@fault(NORMALIZE, "unassigned code points are deleted, as in the original BERT",
-    "Every category that begins with C is deleted. BERT's first release does that too, and so does "
-    "transformers' Python class, but tokenizers keeps Cn.",
-    ORIGINAL + "keep category Cn.", home="bert", original=True)  # fmt: skip
-def unassigned_deleted(t: Tokenizer) -> Tokenizer | None:
-    return classing(t, "control", partial(unicode.category, "Cn"), CONTROL)
 
 
 @fault(NORMALIZE, "U+FFFD is kept",

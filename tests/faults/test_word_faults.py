@@ -1,0 +1,70 @@
+"""The faults of WordPiece and Unigram answer as the ports that have them do, and are named."""
+
+import pytest
+
+from support.harness import check, faulty, home, judge_names, named
+from tokconform.faults import Choice
+from tokconform.model import Level
+from tokconform.operations import Op
+from tokconform.targets.libraries import open_library
+from tokconform.vocabularies import open_vocabulary
+
+# The right IDs are those of tokenizers, and the wrong ones were recorded from published ports.
+ON_BERT = [
+    ("accents-kept", "naïve", [15743], [100]),
+    ("wordpiece-partial-unk", "dog🐕", [100], [3899, 100]),
+    ("decomposition-first-only", "가", [1455, 30006], [1455]),
+    ("final-sigma", "aΣ", [1037, 29733], [1037, 19579]),
+    ("cjk-by-utf16-unit", "0\U00020000", [1014, 100], [100]),
+    ("cjk-extension-e-whole", "x\U0002b830y", [100], [1060, 100, 1061]),
+]
+
+
+@pytest.mark.parametrize(("name", "text", "right", "wrong"), ON_BERT)
+def test_a_fault_gives_what_its_port_gives(name, text, right, wrong):
+    assert faulty(home("bert")).encode(text) == right
+    assert faulty(home("bert"), Choice.parse(name)).encode(text) == wrong
+
+
+@pytest.mark.parametrize("name", ["ascii-only-whitespace", "java-whitespace"])
+def test_a_wrong_class_of_white_space_holds_in_berts_normalizer_too(name):
+    assert faulty(home("bert"), Choice.parse(name)).encode("a\xa0b") == [100]
+
+
+def test_the_faults_that_follow_sentencepiece_add_up_to_it():
+    names = ("charsmap-by-longest-key", "only-blanks-separate", "sums-as-sentencepiece")
+    port = faulty(home("t5"), *map(Choice.parse, names))
+    library = open_library("sentencepiece", open_vocabulary(home("t5-model")))
+    texts = ["\xaa\u0301", "\u1100\u1161", "a\x85b", *(f"the {c * 7} {c * 5}" for c in "0-.=aoz")]
+    right = [library.answer(Op.ENCODE, text.encode()).ids for text in texts]
+    assert [*map(port.encode, texts)] == right != [*map(faulty(home("t5")).encode, texts)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "names",
+    ["accents-kept,wordpiece-partial-unk,word-limit=150", "unknown-not-fused"],
+)
+def test_each_bug_of_a_port_is_one_finding(names):
+    choices = [*map(Choice.parse, names.split(","))]
+    spec = home(choices[0].fault.home)
+    run = check(spec, faulty(spec, *choices), Level.QUICK)
+    assert (judge_names(run, choices), len(run.findings)) == ("right", len(choices))
+
+
+@pytest.mark.slow
+def test_a_port_of_the_original_bert_is_told_so():
+    from transformers.models.bert.tokenization_bert_legacy import BasicTokenizer, WordpieceTokenizer
+
+    vocab = faulty(home("bert")).model.vocab
+    words, pieces = BasicTokenizer(), WordpieceTokenizer(vocab, "[UNK]", 200)
+
+    class Original:
+        def encode(self, text):
+            return [
+                vocab[token] for word in words.tokenize(text) for token in pieces.tokenize(word)
+            ]
+
+    run = check(home("bert"), Original(), Level.QUICK)
+    assert {"cjk-extension-e-whole", "final-sigma", "word-limit-200"} < named(run)
+    assert any("answers as the original BERT does" in note for note in run.notes)
