@@ -21,16 +21,17 @@ from tokconform.diagnose.probes import RealRun
 from tokconform.expected.cache import prune_cache, versions
 from tokconform.model import CheckError, Gap, Level
 from tokconform.one_run import OneRun, Outcome, Setting
+from tokconform.operations import Route
 from tokconform.progress import Progress
 from tokconform.report import store
 from tokconform.report.model import Report
 from tokconform.run.plan import PROBES, Planner
-from tokconform.run.session import Unit
+from tokconform.run.session import Session, Unit
 from tokconform.spool import Spool
 from tokconform.storage import replacing, write_atomically
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, OBJECT
-from tokconform.vocabularies import Spec, Vocabulary, open_vocabulary, probes
+from tokconform.vocabularies import Spec, Vocabulary, chat_probes, open_vocabulary, probes
 
 
 class Check:
@@ -147,15 +148,16 @@ class Check:
         """Return those that the port took up, or None if it was not shown them all."""
         session, taken = real.as_real_run.session, list[tuple[str, bool]]()
         target, skipped_for = session.job.target, None
-        for name in probes.applicable(session.vocabulary, target.formats):
+        formats = target.formats
+        for name in _probes(session):
             if self._must_stop or real.run.problems or real.result.stopped is Gap.SLOW_PORT:
                 real.run.never_ran += [PROBES] * (not taken)
                 return None
             if self.end and time.time() > self.end - (left - 1) * real.run.seconds:
                 skipped_for = skipped_for or Gap.OUT_OF_TIME
-            probe = replace(session.job.spec, probe=name, formats=target.formats)
+            probe = replace(session.job.spec, probe=name, formats=formats)
             try:
-                for format_name in target.formats:
+                for format_name in formats:
                     open_vocabulary(probe).files(format_name)
             except CheckError:
                 continue  # that format cannot hold this probe
@@ -240,6 +242,7 @@ class Check:
         for name in options.vocabularies:
             self.progress.update(f"loading {name}")
             spec = Spec(name, options.pattern, options.unicode, authority=options.authority)
+            spec = replace(spec, chat_template=options.chat_template)
             vocabulary = open_vocabulary(spec)
             against = options.against or (() if self.ports else libraries.applicable(vocabulary))
             # With no reference, the authority would only be compared with itself.
@@ -252,6 +255,15 @@ class Check:
                 )
             yield from ((spec, target) for target in self.ports)
             yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)
+
+
+def _probes(session: Session) -> Iterator[str]:
+    """The probe vocabularies and templates that can be handed to the port."""
+    port, routes = session.job.target, {op.route for op in session.offered[0]}
+    if routes - {Route.CHAT} and port.formats:
+        yield from probes.applicable(session.vocabulary, port.formats)
+    if Route.CHAT in routes and port.kind.takes_files:
+        yield from chat_probes.applicable([port.name])
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from tokconform.diagnose import Diagnosis
 from tokconform.faults import CATALOGUE
 from tokconform.faults.common.classes import unicode_table_version
 from tokconform.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
-from tokconform.operations import DERIVED_OPS, Op
+from tokconform.operations import DERIVED_OPS, Op, Route
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
 from tokconform.report.model import Data, Divergence, Finding, Run, Unjudged, output_of
@@ -21,6 +21,7 @@ from tokconform.report.text import counted, show_data, show_output
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
 from tokconform.vocabularies import Vocabulary
+from tokconform.vocabularies.chat import lacking
 
 
 def filled(
@@ -135,10 +136,11 @@ def _matters(op: Op, vocabulary: Vocabulary) -> bool:
     """Whether a port that does not offer the operation is told so.
 
     A model whose texts get a closing token reads them whole, to tag, rank or embed them. The
-    models that continue a text have little use for the derived operations.
+    models that continue a text have little use for the derived operations, and most
+    tokenizers have nothing to do with chat.
     """
     if op not in DERIVED_OPS:
-        return True
+        return op.route is not Route.CHAT
     reference = vocabulary.reference
     if not (reference and reference.wrapper[1]):
         return False
@@ -152,7 +154,9 @@ def _unchecked(result: RunResult, vocabulary: Vocabulary) -> list[str]:
     declined = {fate.op for fate in result.fates if fate.verdict is Verdict.UNSUPPORTED}
     only_declined = sorted(declined - result.judged_ops) if result.judged and not probe else []
     not_offered = [
-        op.value for op in Op if op not in result.operations and _matters(op, vocabulary)
+        op.value
+        for op in Op
+        if op not in result.operations and (_matters(op, vocabulary) or op in result.unmatched)
     ]
     return [*not_offered, *["raw"] * (not result.raw), *(op.value for op in only_declined)]
 
@@ -204,6 +208,8 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
                 yield f"Declined cases are not judged. The shortest is {_shown(unanswered)}."
         elif all(finding.verdict.fails for finding in run.findings):
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
+    if unmatched := ", ".join(result.unmatched):
+        yield f"Not checked: {unmatched}. {lacking(vocabulary.name)}"
     if result.passing_stalls:
         yield "An answer that did not come in time came when it was asked for again."
     yield from vocabulary.notes

@@ -25,7 +25,9 @@ PLAN_OPTIONS = (
     "live_examples",
 )  # fmt: skip
 # And on these, which stay out of the digest where they are not given, as in the first release.
-FURTHER_PLAN_OPTIONS = ("column", "whole", "corpus_format", "case", "authority")
+FURTHER_PLAN_OPTIONS = (
+    "column", "whole", "corpus_format", "case", "authority", "chat_template",
+)  # fmt: skip
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -62,6 +64,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     unicode: str | None = None
     pattern: str | None = None
     authority: str | None = None
+    chat_template: str | None = None
     shard: Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,5}/[1-9][0-9]{0,5}$")] | None = None
     scheduler: str | None = None
 
@@ -109,6 +112,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     def command(self) -> list[str]:
         """A command line for the same check against its baseline."""
         target = self.ports[0].flags if self.ports else ["--python", "MODULE:ATTR"]
+        target += ["--chat-template", self.chat_template] if self.chat_template else []
         corpora = [word for name in self.corpus for word in ("--corpus", name)]
         rest = ["--level", self.level.value, "--baseline", self.baseline or ""]
         rest += ["--authority", self.authority] if self.authority else []

@@ -12,13 +12,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sized
 from enum import StrEnum
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
+from msgspec import Meta
 from msgspec.json import Decoder, encode
 
 LARGEST_LIMIT = 2**31 - 1  # so that any port can read one
 
+
+class _Message(TypedDict):
+    role: str
+
+
+class _Chat(TypedDict):
+    messages: Annotated[list[_Message], Meta(min_length=1)]
+    add_generation_prompt: bool
+
+
 _decode_ids = Decoder(list[int]).decode
+_decode_conversation = Decoder(_Chat).decode
 
 
 def spell_ids(ids: Iterable[int]) -> bytes:
@@ -34,7 +46,7 @@ class Input(ABC):
     """What an operation takes, and how `Case.data` holds it."""
 
     unit: str  # what `size` counts
-    fields: tuple[str, ...]  # of a request, each "number", "text" or "ids"
+    fields: tuple[str, ...]  # of a request, each "number", "text", "json" or "ids"
     longest_reply: int  # for each byte of input; a reply that is longer is taken for a runaway
 
     @abstractmethod
@@ -139,6 +151,27 @@ class _LimitedTexts(_Text):
 
     def limit(self, data: bytes) -> int:
         return int(data[data.rindex(b" ") : -1])
+
+
+class _Conversation(_Text):
+    """A JSON object with `messages`, `add_generation_prompt` and perhaps `tools`, as UTF-8."""
+
+    fields = ("json",)
+
+    def from_wire(self, line: bytes) -> bytes:
+        self.arguments(data := super().from_wire(line))
+        return data
+
+    def arguments(self, data: bytes) -> tuple[Any, ...]:
+        _decode_conversation(data)  # raises ValueError for any other JSON
+        return (json.loads(data),)
+
+    def spell(self, *arguments: Any) -> bytes:
+        """Keys keep their order and 1.0 its point, since templates show both."""
+        return json.dumps(*arguments, ensure_ascii=False, separators=(",", ":")).encode()
+
+    def texts(self, data: bytes) -> list[bytes]:
+        return []
 
 
 class _IdList(Input):
@@ -261,7 +294,7 @@ def _quoted(data: bytes) -> str:
     return repr(data[:30]).removeprefix("b")
 
 
-TEXT, ID_LIST = _Text(), _IdList()
+TEXT, ID_LIST, CONVERSATION = _Text(), _IdList(), _Conversation()
 LIMITED_TEXT, LIMITED_PAIR = _LimitedTexts(1), _LimitedTexts(2)
 IDS, BYTES = _Ids(), _Bytes()
 SPANS, TYPED_IDS = _Rows("ID", "START", "END"), _Rows("ID", "TYPE")
@@ -274,6 +307,7 @@ class Route(StrEnum):
     TEXT = "text"  # only the first of those that is offered
     RAW = "raw"  # ill-formed UTF-8: as TEXT, but only for a target that says `raw`
     IDS = "ids"  # every operation that decodes all of its IDs
+    CHAT = "chat"  # every operation that takes a conversation
     # Each of these is one operation's own.
     OFFSETS = "offsets"
     TRUNCATED = "truncated"
@@ -301,6 +335,8 @@ class Op(StrEnum):
     ENCODE_TRUNCATED = "encode_truncated", LIMITED_TEXT, IDS, Route.TRUNCATED
     ENCODE_PAIR = "encode_pair", LIMITED_PAIR, TYPED_IDS, Route.PAIR
     DECODE_PLAIN = "decode_plain", ID_LIST, BYTES, Route.PLAIN
+    CHAT = "chat", CONVERSATION, IDS, Route.CHAT
+    CHAT_TEXT = "chat_text", CONVERSATION, BYTES, Route.CHAT
 
     takes: Input
     gives: Output

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tokconform.cases import characters, everyday, frozen, live
 from tokconform.cases.added import added_tokens
+from tokconform.cases.chat import chat
 from tokconform.cases.decoding import decoding
 from tokconform.cases.lengths import lengths
 from tokconform.cases.limits import pairs, truncation
@@ -39,6 +40,7 @@ CORPORA = {
     "adversarial": Corpus(frozen.adversarial, "white space, contractions, digits, code, controls"),
     "added-tokens": Corpus(added_tokens, "each added token, its neighbours and near misses"),
     "decoding": Corpus(decoding, "split characters, every byte, no IDs"),
+    "chat": Corpus(chat, "conversations: roles, white space, special tokens, tools and their JSON"),
     "short": Corpus(short, "every short string over class representatives"),
     "sweep": Corpus(
         _both(sweep, characters.classes), "code points, in contexts that reveal their class"

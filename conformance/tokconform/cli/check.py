@@ -82,6 +82,7 @@ def command(
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
+    chat_template: flags.ChatTemplate = None,
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Run one of N shares; `report` merges them.")
     ] = None,

@@ -10,6 +10,7 @@ import typer
 from tokconform.cli import flags
 from tokconform.model import Answer, CheckError, Verdict, verdict_of, well_formed
 from tokconform.operations import (
+    CONVERSATION,
     ID_LIST,
     LARGEST_LIMIT,
     LIMITED_PAIR,
@@ -19,6 +20,7 @@ from tokconform.operations import (
     TYPED_IDS,
     Input,
     Op,
+    Route,
     spell_ids,
 )
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 GIVEN_AS: dict[Input, str] = {
     TEXT: "TEXT or --hex",
     ID_LIST: "--ids",
+    CONVERSATION: "its JSON as TEXT or --hex",
     LIMITED_TEXT: "TEXT or --hex, and --limit",
     LIMITED_PAIR: "TEXT or --hex, and --second or --second-hex",
 }
@@ -67,6 +70,7 @@ def command(
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
+    chat_template: flags.ChatTemplate = None,
     authority: flags.Authority = None,
 ) -> None:
     """Show what each stage makes of a text, beside a port's answer if one is given."""
@@ -79,6 +83,8 @@ def command(
     data, takes = _input(text, hex_text, ids)
     if (second, second_hex, limit) != (None, None, None):
         data, takes = _with_limit(data, takes, second, second_hex, limit or 0)
+    if op and op.takes is CONVERSATION and takes is TEXT:
+        takes = CONVERSATION
     if op and op.takes is not takes:
         raise CheckError(f"--op {op} takes {GIVEN_AS[op.takes]}.")
     options = make_options(
@@ -96,8 +102,18 @@ def command(
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
     opened = open_vocabulary(
-        Spec(name, pattern, unicode, probe or None, formats if probe else (), authority)
+        Spec(
+            name,
+            pattern,
+            unicode,
+            probe or None,
+            formats if probe else (),
+            authority,
+            chat_template,
+        )
     )
+    if op and op.route is Route.CHAT:
+        _check_conversation(opened, op, data)
     preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op]
     preferred = [candidate for candidate in preferred if candidate.takes is takes]
     answers = []
@@ -142,16 +158,29 @@ def _with_limit(
     return takes.spell(*map(bytes.decode, texts), limit), takes
 
 
+def _check_conversation(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
+    from tokconform.vocabularies.chat import lacking
+
+    if not vocabulary.chat:
+        raise CheckError(lacking(vocabulary.name))
+    try:
+        op.takes.arguments(data)
+    except ValueError as error:
+        raise CheckError(
+            f"--op {op} takes a JSON object with messages and add_generation_prompt: {error}."
+        ) from None
+
+
 def _row(label: str, text: str) -> None:
     print(f"{label:<14}{text}")
 
 
 def _print_stages(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
-    from tokconform.report.text import one_line, show_text
+    from tokconform.report.text import one_line, printable, show_text
 
     _row("operation", op.value)
-    if op.takes_ids:
-        _row("input", data.decode())
+    if op.takes_ids or op.takes is CONVERSATION:
+        _row("input", printable(data.decode()))
     for label, text in zip(("input", "second"), op.takes.texts(data), strict=False):
         _row(label, f"{show_text(text, 400)}  ({len(text)} bytes)")
         if vocabulary.reference and well_formed(text):

@@ -41,6 +41,9 @@ Unicode = Annotated[
         metavar="VERSION", help="Use this Unicode version, 9.0 to 18.0, not the library's."
     ),
 ]
+ChatTemplate = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A Jinja template, in place of the model's own.")
+]
 Pattern = Annotated[
     str | None,
     typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),

@@ -38,12 +38,15 @@ def _corpora() -> None:
 
 
 def _faults() -> None:
-    from tokconform.faults import by_stage
+    from tokconform.faults import Choice, by_stage
+    from tokconform.faults.chat import CHAT_FAULTS
 
     rows = [
         (str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title))
         for c in by_stage(derived=True)
     ]
+    chat = (Choice(fault, fault.example) for fault in CHAT_FAULTS.values())
+    rows += [(str(c), c.fault.stage.value, "a template", c.say(c.fault.title)) for c in chat]
     _table([("FAULT", "STAGE", "SHOWS ON", "THE PORT..."), *rows])
 
 
@@ -58,6 +61,7 @@ def _formats() -> None:
     ]
     _table([("VOCABULARY", "EXPORT --AS", "IN A PORT'S COMMAND"), *rows])
     print("{folder} stands for all of a model's tokenizer and configuration files.")
+    print("{chat_template} stands for its chat template, as a file.")
     print(f"\nUnicode tables, for export --as: {', '.join(unicode_export.WRITERS)}.")
     print(f"Test vectors, for export --as: {', '.join(VECTOR_FORMATS)}.")
     print(f"Corpora, for --corpus-format: {', '.join(CORPUS_FORMATS)}.")

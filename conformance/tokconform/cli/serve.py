@@ -17,21 +17,28 @@ def command(
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
+    chat_template: flags.ChatTemplate = None,
 ) -> None:
     """Be a port: serve the reference over the protocol, with or without faults."""
     from tokconform.faults import Choice, switch_on
+    from tokconform.faults.chat import CHAT_FAULTS, dialect_of
+    from tokconform.targets.chat import with_chat
     from tokconform.targets.faulty import faulty_target
     from tokconform.targets.protocol import serve
     from tokconform.vocabularies import Spec, open_vocabulary
 
     choices = [Choice.parse(name.strip()) for names in fault or () for name in names.split(",")]
-    spec = Spec(vocabulary, pattern, unicode, authority=authority)
-    reference = open_vocabulary(spec).require_reference("serve")
+    spec = Spec(vocabulary, pattern, unicode, authority=authority, chat_template=chat_template)
+    opened = open_vocabulary(spec)
+    reference = opened.require_reference("serve")
     # An idle fault is no error, so that one command can serve a vocabulary and all its probes.
     tokenizer, active = reference, list[Choice]()
     for choice in choices:
+        if choice.name in CHAT_FAULTS and opened.chat:
+            continue
         if varied := switch_on(reference, [*active, choice]):
             tokenizer, active = varied, [*active, choice]
         else:
             print(f"warning: the fault {choice} has nothing to change here.", file=sys.stderr)
-    serve(faulty_target(tokenizer), sys.stdin.buffer, sys.stdout.buffer)
+    port = with_chat(faulty_target(tokenizer), opened.chat, dialect_of(choices))
+    serve(port, sys.stdin.buffer, sys.stdout.buffer)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
-from tokconform.diagnose import derived
+from tokconform.diagnose import chat, derived
+from tokconform.diagnose.apart import joined
 from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
@@ -15,6 +16,7 @@ from tokconform.diagnose.slowness import slow_finding
 from tokconform.diagnose.theory import fewest, observation, same
 from tokconform.faults import Choice
 from tokconform.model import Gap, Status, Verdict
+from tokconform.operations import Route
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
@@ -28,11 +30,33 @@ __all__ = ["Attribution", "Diagnosis", "Known", "diagnose", "known_causes_of"]
 def diagnose(
     result: RunResult, workers: Workers, known: Known, time_budget: float | None = None
 ) -> Diagnosis:
-    """The operations that build on others are set apart, since they have causes of their own."""
+    return _by_input(result, workers, known, time_budget)
+
+
+def _experiments(result: RunResult, workers: Workers, time_budget: float | None) -> Experiments:
     experiments = Experiments(workers.session, time_budget)
     experiments.closed = result.stopped is Gap.INTERRUPTED
+    return experiments
+
+
+def _by_input(
+    result: RunResult, workers: Workers, known: Known, time_budget: float | None
+) -> Diagnosis:
+    """Conversations have causes of their own, unless it is the tokenizer that fails on them."""
+    of_chat, of_tokens = chat.divided(known)
+    rest = partial(_by_operation, workers=workers, known=of_tokens, time_budget=time_budget)
+    if not Route.CHAT.ops(result.operations, result.raw):
+        return rest(result)
+    apart = chat.set_apart(result, _experiments(result, workers, time_budget), of_chat)
+    return joined(result, apart, rest, hides_passes=chat.holds_conversations)
+
+
+def _by_operation(
+    result: RunResult, workers: Workers, known: Known, time_budget: float | None
+) -> Diagnosis:
+    """The operations that build on others are set apart, since they have causes of their own."""
     rest = partial(_by_tokenizer, workers=workers, known=known, time_budget=time_budget)
-    return derived.diagnose(result, experiments, known.causes, rest)
+    return derived.diagnose(result, _experiments(result, workers, time_budget), known.causes, rest)
 
 
 def _by_tokenizer(
@@ -61,7 +85,10 @@ def known_causes_of(
     failure: Failure, causes: Sequence[str], reference: Tokenizer | None
 ) -> tuple[str, ...]:
     """A quick stand-in for diagnosis, which comes later and has the last word."""
-    accepted = tuple(map(Choice.parse, causes))
+    of_chat, of_tokens = chat.divided(Known(causes=causes))
+    if failure.op.route is Route.CHAT:
+        return tuple(of_chat.causes or of_tokens.causes)
+    accepted = tuple(map(Choice.parse, of_tokens.causes))
     theories = (accepted, *((choice,) for choice in accepted))
     found = (fewest(reference, theory, failure.op, observation(failure)) for theory in theories)
     return tuple(map(str, next(filter(None, found), ())))

@@ -12,7 +12,7 @@ from tokconform.cases.builtin import FUZZ, BuiltinUnit
 from tokconform.cases.recipe import Context
 from tokconform.expected.source import Source
 from tokconform.model import Answer, Case
-from tokconform.operations import Op
+from tokconform.operations import Op, Route
 from tokconform.storage import cache_dir, code_digest, digest, write_atomically, zstd
 
 AnsweredCases = tuple[list[Case], list[Answer]]
@@ -20,7 +20,7 @@ AnsweredCases = tuple[list[Case], list[Answer]]
 # Their versions can change the cases or the answers.
 LIBRARIES = (
     "tokconform", "tiktoken", "tokenizers", "transformers", "sentencepiece", "regex", "hypothesis",
-    "gflanguages",
+    "gflanguages", "jinja2",
 )  # fmt: skip
 KEPT_FOLDERS = 150  # of each kind; one folder holds one vocabulary under one set of options
 _FAST_AND_CHECKED: dict[int, int] = {
@@ -53,7 +53,8 @@ class ExpectedCache:
         self._last: tuple[BuiltinUnit, list[Case]] | None = None
 
     def get(self, unit: BuiltinUnit, op: Op) -> AnsweredCases:
-        path = self.folder / f"{digest(unit.key, op)}.zst"
+        templates = [self.source.chat.cache_key] if op.route is Route.CHAT else []
+        path = self.folder / f"{digest(unit.key, op, *templates)}.zst"
         # A cache that is missing, damaged or cannot be written costs only time.
         with suppress(OSError, zstd.ZstdError, msgspec.DecodeError):
             return _decode(zstd.decompress(path.read_bytes()))

@@ -38,7 +38,7 @@ class LibrarySource(Source):
             answers = [self._exact(d, a) for d, a in zip(inputs, answers, strict=True)]
         return [a if a.ok else undefined(f"{self.name} itself fails on it") for a in answers]
 
-    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+    def reconsider(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         return Confirmed(self.undefined.also_right(op, data, expected, got) or expected)
 
     def _answer(self, op: Op, data: bytes) -> Answer:

@@ -27,7 +27,7 @@ class ReferenceSource(Source):
         own = ((data, self.reference.answer(op, data)) for data in inputs)
         return [a if a.ok else self.authority.answers(op, [data])[0] for data, a in own]
 
-    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+    def reconsider(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         if not expected.ok:
             return Confirmed(expected)
         (official,) = self.authority.answers(op, [data])
@@ -45,7 +45,7 @@ class UnicodeVersionSource(ReferenceSource):
             replace(vocabulary.reference, normalizers=vocabulary.native.normalizers)
         )
 
-    def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+    def reconsider(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         # Another version of the classes need not come with another normalizer.
         also_right = expected.ok and self.classes_only.answer(op, data) == got
         return Confirmed(got if also_right else expected)

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from tokconform.expected.chat import ChatAnswers
 from tokconform.expected.undefined import UndefinedInputs
 from tokconform.model import Answer
-from tokconform.operations import Op
+from tokconform.operations import Op, Route
 from tokconform.vocabularies import Vocabulary
 
 
@@ -23,11 +25,20 @@ class Source(ABC):
         self.vocabulary = vocabulary
         self.undefined = UndefinedInputs(vocabulary)
 
+    def offers(self, op: Op) -> bool:
+        return op.route is not Route.CHAT or self.vocabulary.chat is not None
+
+    @cached_property
+    def chat(self) -> ChatAnswers:
+        return ChatAnswers(self.vocabulary, self.expect)
+
     @abstractmethod
     def answers(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
         """The answers to inputs that are not known to be undefined."""
 
     def expect(self, op: Op, inputs: Sequence[bytes]) -> list[Answer]:
+        if op.route is Route.CHAT:
+            return [self.chat.answer(op, data) for data in inputs]
         known = [self.undefined.answer(op, data) for data in inputs]
         defined = [data for data, answer in zip(inputs, known, strict=True) if answer is None]
         found = iter(self.answers(op, defined) if defined else ())
@@ -36,6 +47,12 @@ class Source(ABC):
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
         """Take a second look at a case on which a target has diverged."""
+        if op.route is Route.CHAT:
+            return Confirmed(self.chat.confirm(op, data, expected, got))
+        return self.reconsider(op, data, expected, got)
+
+    def reconsider(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
+        """`confirm`, for an operation of the tokenizer."""
         return Confirmed(expected)
 
     def encode(self, text: str) -> list[int]:

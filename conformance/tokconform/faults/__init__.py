@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from tokconform.faults.bpe import compound, load, merge
+from tokconform.faults.chat import CHAT_FAULTS
 from tokconform.faults.common import added, classes, decode, ids, limits, split, text
 from tokconform.faults.derived import DERIVED_FAULTS
 from tokconform.faults.edits import override
@@ -32,7 +33,7 @@ CATALOGUE: Mapping[str, Fault] = MappingProxyType(
     {f.name: f for module in _MODULES for f in vars(module).values() if isinstance(f, Fault)}
 )
 FAULTS = MappingProxyType(
-    {**CATALOGUE, **{space.name: space for space in SPACES}, **DERIVED_FAULTS}
+    {**CATALOGUE, **{space.name: space for space in SPACES}, **DERIVED_FAULTS, **CHAT_FAULTS}
 )
 _ORDER = {fault: place for place, fault in enumerate(FAULTS.values())}
 DECODING = (Stage.DECODE, Stage.STREAM)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from tokconform.cases.builtin import CORPORA, FUZZ, SMOKE
 from tokconform.report.model import Run
 from tokconform.report.overview import Row
+from tokconform.vocabularies import chat_probes
 from tokconform.vocabularies.probes import PROBES
 
 Entry = tuple[str, str]  # a name, and what it means
@@ -44,7 +45,7 @@ OPERATIONS = {
     "chat": "a conversation to IDs, through the chat template",
     "chat_text": "a conversation to text, through the chat template",
 }
-_PROBES = {name: probe.shows for name, probe in PROBES.items()}
+_PROBES = {name: probe.shows for name, probe in PROBES.items()} | chat_probes.PROBES
 _CORPORA = {name: corpus.about for name, corpus in CORPORA.items()} | {
     SMOKE.corpus: "a few plain sentences, to see that the target is wired up",
     FUZZ: "random inputs, drawn until time ran out",

@@ -12,6 +12,7 @@ from tokconform.operations import (
     SPANS,
     TYPED_IDS,
     Op,
+    Route,
     parse_ids,
     spell_ids,
 )
@@ -28,13 +29,18 @@ class Data(Struct, frozen=True, omit_defaults=True):
     limit: int | None = None  # that the texts are cut to; 0 for a pair that is not cut
     spans: list[tuple[int, int]] | None = None  # of each ID, in bytes of the input
     types: list[int] | None = None  # the type ID of each ID
+    chat: bool = False  # the bytes are a conversation, as JSON
 
     @classmethod
     def of_input(cls, op: Op, data: bytes) -> "Data":
         if op.takes_limit:
             first, *second = map(bytes.hex, op.takes.texts(data))
             return cls(first, second=next(iter(second), None), limit=op.takes.limit(data))
-        return cls(ids=parse_ids(data)) if op.takes_ids else cls(data.hex())
+        return (
+            cls(ids=parse_ids(data))
+            if op.takes_ids
+            else cls(data.hex(), chat=op.route is Route.CHAT)
+        )
 
     @property
     def texts(self) -> list[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from tokconform.report.conversation import show_conversation
 from tokconform.report.model import Data, Output
 
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
@@ -119,6 +120,8 @@ def show_ids(ids: Sequence[object], limit: int = 80) -> str:
 
 def show_data(data: Data, limit: int = 80) -> str:
     """An ID with its span reads ID@START-END, and with its type ID:TYPE."""
+    if data.chat:
+        return one_line(show_conversation(data.raw, lambda t: show_text(t.encode(), limit)), limit)
     if data.ids is None:
         cut = f", limit {data.limit:,}" if data.limit else ""
         room = (limit - len(cut)) // 2 - 2 if data.second is not None else limit - len(cut)

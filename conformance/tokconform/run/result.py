@@ -33,6 +33,7 @@ class RunResult:
     records: Spool[UnitRecord]
     operations: tuple[Op, ...] = ()
     raw: bool = False
+    unmatched: tuple[Op, ...] = ()  # that the target offers, and there are no expected answers for
     fates: Counter[Fate] = field(default_factory=Counter)
     stopped: Gap | None = None  # why the plan was not run to its end
     uncounted: bool = False  # there was no time to count all the cases that were not run

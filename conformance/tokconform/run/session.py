@@ -88,7 +88,11 @@ class Session:
 
     @property
     def offered(self) -> tuple[tuple[Op, ...], bool]:
-        return self.job.offered or (self.target.ops, self.target.raw)
+        """The target's operations that there are expected answers for, and whether `raw`."""
+        if self.job.offered:
+            return self.job.offered
+        target, source = self.target, self.source
+        return tuple(filter(source.offers, target.ops)), target.raw
 
     @cached_property
     def deadline(self) -> float:

@@ -9,6 +9,7 @@ from tokconform.operations import Op
 from tokconform.report.align import spelled
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure, UnitResult, run_unit
+from tokconform.vocabularies.chat import lacking
 
 SIMILAR = 0.6  # texts that share this much are one text, spelled with a bug
 
@@ -21,6 +22,10 @@ def smoke_check(session: Session) -> tuple[str, UnitResult]:
             "The port offers no operation, so nothing can be checked. Its ready line must name "
             f"some of: {', '.join(Op)}."
         )
+    operations, _ = session.offered
+    if not operations:
+        offered = ", ".join(target.ops)
+        raise CheckError(f"The port offers only {offered}, and {lacking(session.vocabulary.name)}")
     result = run_unit(session, SMOKE)
     failures = result.failures
     passed = any(fate.verdict is Verdict.PASS for fate in result.fates)

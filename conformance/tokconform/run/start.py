@@ -28,7 +28,8 @@ def start(
     """
     wiring, smoke = smoke_check(session)
     job, (operations, raw) = session.job, session.offered
-    result = RunResult(records=records, operations=operations, raw=raw)
+    unmatched = tuple(op for op in session.target.ops if op not in operations)
+    result = RunResult(records=records, operations=operations, raw=raw, unmatched=unmatched)
     job = replace(job, offered=session.offered)
     if wiring:
         result = result.including(0, SMOKE, SMOKE.key, smoke) if first_shard else result

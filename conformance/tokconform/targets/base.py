@@ -7,7 +7,7 @@ from typing import Any
 
 from tokconform.model import Answer, Status
 from tokconform.offset_units import OffsetUnit, in_bytes, narrowed
-from tokconform.operations import SPANS, Op
+from tokconform.operations import SPANS, Op, Route
 from tokref import Tokenizer
 from tokref.errors import TooSlow
 
@@ -108,5 +108,5 @@ class Functions(Target):
 
 def as_target(reference: Tokenizer, *errors: type[Exception]) -> Functions:
     """With `errors`, only those count as the tokenizer's own, and all others are raised."""
-    functions = {op: getattr(reference, op) for op in Op}
+    functions = {op: getattr(reference, op) for op in Op if op.route is not Route.CHAT}
     return Functions(functions, trusted=True, errors=errors or (Exception,))

@@ -14,9 +14,9 @@ from tokconform.targets.base import Target
 from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
 from tokconform.targets.python import BorrowedTokenizer, host_command
-from tokconform.vocabularies import PLACEHOLDERS, Vocabulary
+from tokconform.vocabularies import PLACEHOLDERS, Vocabulary, chat
 
-_MARKS = ("{name}", "{folder}", *PLACEHOLDERS)
+_MARKS = ("{name}", "{folder}", chat.PLACEHOLDER, *PLACEHOLDERS)
 _PLACEHOLDER = re.compile("|".join(map(re.escape, _MARKS)))
 _LIKE_A_PLACEHOLDER = re.compile(
     r"(?<!\$)(?<!\\[pP])\{[A-Za-z][\w.-]*\}"
@@ -99,8 +99,9 @@ def _open_object(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Ta
 
 LIBRARY = Kind("against", _open_library, is_library=True)
 OBJECT = Kind("", _open_object, in_workers=False)
+PORT = Kind("port", _open_port, takes_files=True)
 # The kinds of port that an option names. A check takes one of these options at most.
-PORT_KINDS = (Kind("port", _open_port, takes_files=True), Kind("python", _open_python))
+PORT_KINDS = (PORT, Kind("python", _open_python))
 
 
 def _words(command: str, vocabulary: Vocabulary) -> list[str]:
@@ -109,6 +110,8 @@ def _words(command: str, vocabulary: Vocabulary) -> list[str]:
             return vocabulary.probe_of or vocabulary.name
         if mark[0] == "{folder}":
             return str(vocabulary.whole_folder())
+        if mark[0] == chat.PLACEHOLDER:
+            return str(chat.template_file(vocabulary.chat, vocabulary.name))
         format_name, index = PLACEHOLDERS[mark[0]]
         return str(vocabulary.files(format_name)[index])
 

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from tokconform.model import CheckError
 from tokconform.storage import digest
-from tokconform.vocabularies import download, hub, probes
+from tokconform.vocabularies import chat, chat_probes, download, hub, probes
 from tokconform.vocabularies.authority import (
     Reading,
     check_authority,
@@ -39,23 +39,36 @@ class Spec:
     probe: str | None = None
     formats: tuple[str, ...] = ()  # those in which a probe is handed to the port
     authority: str | None = None  # chosen by the user, among those that the model has files for
+    chat_template: str | None = None  # a file, in place of the model's own
 
     @property
     def flags(self) -> list[str]:
         """The options of a command line that open the vocabulary in the same way."""
         options = {"pattern": self.pattern, "unicode": self.unicode, "authority": self.authority}
+        options["chat-template"] = self.chat_template
         return [word for key, value in options.items() if value for word in (f"--{key}", value)]
 
 
 def open_vocabulary(spec: Spec) -> Vocabulary:
     if spec.probe:
         return _open_probe(open_vocabulary(replace(spec, probe=None, formats=())), spec)
+    if spec.chat_template:
+        model = open_vocabulary(replace(spec, chat_template=None))
+        return _with_template(model, chat.read_template(spec.chat_template))
     return _open(spec, _stamp(spec.name))
 
 
 @lru_cache(maxsize=2)
 def _open_probe(parent: Vocabulary, spec: Spec) -> Vocabulary:
-    return probes.build(parent, spec.probe or "", spec.formats)
+    if spec.probe in chat_probes.PROBES:
+        return chat_probes.build(parent, spec.probe)
+    probe = probes.build(parent, spec.probe or "", spec.formats)
+    return replace(probe, find_chat=parent.find_chat)  # the port's command may need the file
+
+
+@lru_cache(maxsize=2)
+def _with_template(model: Vocabulary, template: str) -> Vocabulary:
+    return replace(model, find_chat=partial(chat.find_format, model.source, model.folder, template))
 
 
 def _stamp(name: str) -> object:
@@ -118,6 +131,7 @@ def _read(
         notes=reading.notes,
         cautions=reading.cautions,
         folder=folder,
+        find_chat=lambda: None if encoding else chat.find_format(published, folder),
         unicode=version,
         native=reference if version else None,
         nfc_first=_makers_normalize(reference),

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from tokconform.chat.messages import ChatFormat
 from tokconform.model import CheckError
 from tokconform.storage import cache_dir, code_digest, write_atomically
 from tokconform.vocabularies.authority import in_folder
@@ -45,12 +46,18 @@ class Vocabulary:
     notes: tuple[str, ...] = ()  # for a summary: how it was read
     cautions: tuple[str, ...] = ()  # for a summary: why its answers may not be the model's
     folder: Callable[[], Path | None] = lambda: None  # the model's own folder, fetched on demand
+    find_chat: Callable[[], ChatFormat | None] = lambda: None  # see `chat`
     unicode: str | None = None  # chosen by the user: then the reference alone judges
     native: Tokenizer | None = None  # with `unicode`: the reference at the authority's versions
     nfc_first: bool = False  # its makers normalize before they call the authority
     probe_of: str | None = None
     corpora: tuple[str, ...] = ()  # for a probe: the corpora that show what it is there to show
     respell: Mapping[str, Callable[[bytes], bytes]] = field(default_factory=dict)  # by file name
+
+    @cached_property
+    def chat(self) -> ChatFormat | None:
+        """Its chat templates, which are looked for only if a port offers to render them."""
+        return self.find_chat()
 
     @cached_property
     def tokens(self) -> dict[int, bytes]:

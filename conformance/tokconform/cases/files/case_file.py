@@ -112,6 +112,8 @@ def _case(value: Any, place: str) -> tuple[Route, Case]:
     op = fields.op
     if op is None and fields.expected is not None:
         op = Op.ENCODE if encodes else Op.DECODE
+    if op is not None and op.route is Route.CHAT:
+        raise CheckError(f"{place}: a case file holds no conversations, so {op} cannot be its op.")
     if op is not None and op.takes_ids == encodes:
         needed = '"ids"' if op.takes_ids else '"text" or "hex"'
         raise CheckError(f"{place}: the operation {op} takes {needed}.")

@@ -45,6 +45,8 @@ def _vector(words: list[str], place: str) -> tuple[Route, Case]:
     if name not in list(Op):
         raise CheckError(f"{place}: {shown(name)} is not an operation. Use one of {', '.join(Op)}.")
     op = Op(name)
+    if op.route is Route.CHAT:
+        raise CheckError(f"{place}: line vectors hold no conversations, so none is for {name}.")
     try:
         limit = int(fields.pop(0)) if op.takes_limit else 0
         texts = [_take_text(fields) for _ in range(op.takes.fields.count("text") or 1)]

@@ -48,8 +48,9 @@ def arguments(fields: list[str], words: Iterator[str]) -> Iterator[Any]:
     limits = []
     for field in fields:
         number = int(next(words))
-        if field == "text":
-            yield bytes.fromhex(next(words)).decode() if number else ""
+        if field in ("text", "json"):
+            text = bytes.fromhex(next(words)).decode() if number else ""
+            yield text if field == "text" else json.loads(text)
         elif field == "ids":
             yield [int(next(words)) for _ in range(number)]
         else:

@@ -1,0 +1,82 @@
+"""The ways in which an engine can differ from transformers. The defaults are transformers'."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+# What Python's `strip` removes, and characters that some other language's removes too, or that
+# look as if they might be removed.
+PYTHON_SPACES = (
+    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+NEAR_SPACES = "\x00\x01\x08\x1b\x7f\u180e\u200b\u2060\ufeff"
+
+
+class Floats(StrEnum):
+    """How a language spells 1.0, 0.123456789 and 1e-07."""
+
+    PYTHON = "python"
+    JAVASCRIPT = "javascript"  # 1, 0.123456789, 1e-7
+    RUST = "rust"  # 1.0, 0.123456789, 1e-7
+    NO_EXPONENT = "no-exponent"  # 1.0, 0.123456789, 0.0000001
+    SIX_DIGITS = "six-digits"  # 1, 0.123457, 1e-07: a C++ stream, or printf's %g
+
+
+class Nulls(StrEnum):
+    """What becomes of a message's null content."""
+
+    DROPPED = "dropped"
+    KEPT = "kept"
+    EMPTY = "empty"
+
+
+class Parts(StrEnum):
+    """The parts of a prompt that are encoded one by one."""
+
+    WHOLE = "whole"
+    TURNS = "turns"
+    CONTENT = "content"  # what each message says, and what the template puts between
+    LINES = "lines"
+
+
+class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    # What the template is given.
+    nulls: Nulls = Nulls.DROPPED
+    strips_content: bool = False
+    sorts_mappings: bool = False
+    integer_keys_first: bool = False
+    whole_floats_as_integers: bool = False
+    arguments_as_string: bool = False
+    passes_tools: bool = True
+    defines_absent_tools: bool = True
+    generation_prompt: bool | None = None  # None: as the request says
+    unset_tokens: tuple[str, ...] = ()
+    thinking: bool | None = None  # the variable enable_thinking
+    dates_prompt: bool = False  # the variable date_string
+    # How it is rendered.
+    trim_blocks: bool = True
+    lstrip_blocks: bool = True
+    keeps_final_newline: bool = False
+    escapes_html: bool = False
+    spaces: str = PYTHON_SPACES
+    lower_case_booleans: bool = False
+    none: str = "None"
+    floats: Floats = Floats.PYTHON
+    prints_json: bool = False  # for a list or a mapping
+    # What `tojson` writes.
+    json_sorted: bool = False
+    json_compact: bool = False
+    json_indents: bool = True
+    json_ascii: bool = False
+    json_escapes_html: bool = False
+    json_escapes_slash: bool = False
+    json_floats: Floats = Floats.PYTHON
+    # What is done with the text.
+    adds_bos: bool = False
+    adds_eos: bool = False
+    drops_bos: bool = False
+    strips_prompt: bool = False
+    parts: Parts = Parts.WHOLE
+    specials_as_text: bool = False
+    content_specials_as_text: bool = False
