@@ -32,8 +32,9 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
     try:
         with outdating(None if options.get("case") else options.get("out")):
             chosen = make_options(given, file and Path(file))
-            if chosen.port and python is not None:
-                raise CheckError("Give `port` or `python`, not both.")
+            if (chosen.port or chosen.url) and python is not None:
+                other = "port" if chosen.port else "url"
+                raise CheckError(f"Give `{other}` or `python`, not both.")
             report = Check(
                 replace(chosen, jobs=chosen.jobs or 1),
                 tokenizer=None if by_name else python,
@@ -49,7 +50,7 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
 def assert_conforms(python: Any = None, *vocabularies: Name, **options: Any) -> Report:
     """As `check`, for a test: raises AssertionError with the findings unless all is well."""
     __tracebackhide__ = True
-    if python is None and not any(map(options.get, ("port", "against", "config"))):
+    if python is None and not any(map(options.get, ("port", "url", "against", "config"))):
         raise CheckError("Give a tokenizer, or a port's command as port=...")
     report = check(*vocabularies, python=python, **options)
     if report.status:

@@ -73,7 +73,8 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
             if fate.gap is gap:
                 corpora[fate.corpus] += count
         fails = gap.blame is Blame.DEATH or lost or (strict and gap.blame is Blame.PORT)
-        detail = result.refusal if gap is result.stopped else ""
+        gone = gap is Gap.SERVER_GONE
+        detail = result.log if gone else result.refusal if gap is result.stopped else ""
         yield Unjudged(
             reason=gap.value,
             words=gap.words,
@@ -83,7 +84,7 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
             detail=f"The shortest that is new: {_shown(example)}." if example else detail,
             accepted=accepted,
             lost=lost,
-            status=0 if accepted else 1 if fails else 2 if strict else 0,
+            status=0 if accepted else 1 if fails else 2 if strict or gone else 0,
         )
 
 

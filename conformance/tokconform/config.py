@@ -11,6 +11,7 @@ from tokconform.model import CheckError, Level
 from tokconform.run.plan import Selection
 from tokconform.storage import digest
 from tokconform.targets import TargetSpec, libraries
+from tokconform.targets.http.apis import checked_api, checked_url
 from tokconform.targets.kinds import LIBRARY, PORT_KINDS
 from tokconform.toml_files import convert, read_toml
 from tokconform.vocabularies.authority import check_authority
@@ -19,6 +20,7 @@ CONFIG = Path("tokconform.toml")
 FORMAT = 1
 DEFAULT_EXAMPLES = {Level.QUICK: 100, Level.STANDARD: 500, Level.FULL: 5000}
 TARGET_KEYS = tuple(kind.option for kind in (*PORT_KINDS, LIBRARY))
+BELONGS_TO = {"interpreter": "python", "api": "url"}  # options that say more of such a target
 # The options that choose the cases. All shards of a check must agree on them.
 PLAN_OPTIONS = (
     "vocabularies", "level", "corpus", "seed", "max_bytes", "unicode", "pattern", "probes",
@@ -40,6 +42,8 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     port: tuple[str, ...] = ()
     python: tuple[str, ...] = ()
     interpreter: str | None = None
+    url: tuple[str, ...] = ()
+    api: str | None = None
     against: tuple[str, ...] = ()
     label: str = ""
     level: Level = Level.STANDARD
@@ -106,7 +110,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     @property
     def ports(self) -> list[TargetSpec]:
         named = ((kind, name) for kind in PORT_KINDS for name in getattr(self, kind.option))
-        return [TargetSpec(kind, name, interpreter=self.interpreter) for kind, name in named]
+        return [TargetSpec(*pair, interpreter=self.interpreter, api=self.api) for pair in named]
 
     @property
     def command(self) -> list[str]:
@@ -136,7 +140,7 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
         stored = _tidied(read_toml(config, FORMAT))
         convert(stored, Options, str(config))
         if any(key in values for key in TARGET_KEYS):
-            replaced = (*TARGET_KEYS, *["interpreter"] * ("python" not in values))
+            replaced = [*TARGET_KEYS, *(k for k, of in BELONGS_TO.items() if of not in values)]
             stored = {key: value for key, value in stored.items() if key not in replaced}
         values = stored | values
     options = convert(values, Options, "The options")
@@ -169,6 +173,11 @@ def _check(options: Options) -> None:
         raise CheckError(
             "--interpreter says which Python runs --python. Give --python MODULE:ATTR."
         )
+    for url in options.url:
+        checked_url(url)
+        checked_api(options.api)
+    if options.api is not None and not options.url:
+        raise CheckError("--api needs the server's address: add --url http://127.0.0.1:8080.")
     if len(options.ports) > 1 and (options.update_baseline or options.label):
         raise CheckError("--update-baseline and --label are about one port. Check each by itself.")
     libraries.check_names(options.against)

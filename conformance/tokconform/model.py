@@ -91,6 +91,7 @@ class Gap(StrEnum):
     PATTERN_GUESSED = "pattern-guessed", Blame.PORT, "the port guesses a probe's split pattern"
     PROBE_CRASHED = "crashed", Blame.DEATH, "the port died or hung on loading a probe vocabulary"
     OVER_THE_CAP = "max-bytes", Blame.OPTION, "longer than --max-bytes"
+    SERVER_GONE = "server-gone", Blame.CUT_SHORT, "the server stopped answering"
     OUT_OF_RESTARTS = "restarts", Blame.CUT_SHORT, "the port had used up its restarts"
     OUT_OF_TIME = "time-budget", Blame.CUT_SHORT, "the time budget ran out"
     FAIL_FAST = "fail-fast", Blame.CUT_SHORT, "--fail-fast stopped at the first failure"
@@ -127,8 +128,7 @@ class Status(StrEnum):
     TIMEOUT = "timeout"
     DISORDER = "disorder"  # the reply that came was to another request
     SKIPPED = "skipped"  # never asked, for the reason in `Answer.gap`
-    # Only an expected answer has these two.
-    UNDEFINED = "undefined"  # there is no right answer
+    UNDEFINED = "undefined"  # there is no right answer, or a server's API cannot ask for it
     ILL_FORMED = "ill-formed"  # nor is there for text that is not UTF-8, but a port may not die
 
 
@@ -176,6 +176,8 @@ def verdict_of(expected: Answer, got: Answer, long: bool = False) -> Verdict:
         return Verdict.SLOW if long else Verdict.TIMEOUT
     if got.status in (Status.UNSUPPORTED, Status.SKIPPED):
         return Verdict.UNSUPPORTED
+    if got.status is Status.UNDEFINED:
+        return Verdict.UNDEFINED
     died = got.status is Status.CRASH
     if not expected.ok:
         return Verdict.CRASH if died and expected.status is Status.ILL_FORMED else Verdict.UNDEFINED

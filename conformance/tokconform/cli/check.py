@@ -21,6 +21,8 @@ def command(
     port: flags.Port = None,
     python: flags.Python = None,
     interpreter: flags.Interpreter = None,
+    url: flags.Url = None,
+    api: flags.Api = None,
     against: flags.Against = None,
     config: Annotated[
         Path | None,
@@ -109,7 +111,7 @@ def command(
     from tokconform.report.terminal import print_summary
 
     # Naming both what to check and what with says that the file is not meant.
-    spelled_out = vocabularies and (port or python or against)
+    spelled_out = vocabularies and (port or python or url or against)
     config = config or (CONFIG if CONFIG.is_file() and not spelled_out else None)
     with outdating(None if case else out or DEFAULT_OUT):
         options = make_options(given, config)

@@ -66,6 +66,8 @@ def command(
     port: flags.Port = None,
     python: flags.Python = None,
     interpreter: flags.Interpreter = None,
+    url: flags.Url = None,
+    api: flags.Api = None,
     against: flags.Against = None,
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
@@ -92,6 +94,8 @@ def command(
             "port": port,
             "python": python,
             "interpreter": interpreter,
+            "url": url,
+            "api": api,
             "against": against,
             "timeout": timeout,
         }

@@ -23,6 +23,15 @@ Interpreter = Annotated[
     str | None,
     typer.Option(metavar="PATH", help="The Python that runs --python. It needs no tokconform."),
 ]
+Url = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--url", metavar="URL", help="A running server. Its key goes in TOKCONFORM_API_KEY."
+    ),
+]
+Api = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For --url: llama.cpp, vllm, sglang or tei.")
+]
 Against = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME[,NAME]", help="tiktoken, tokenizers, transformers, sentencepiece."),

@@ -17,6 +17,8 @@ def command(
     port: flags.Port = None,
     python: flags.Python = None,
     interpreter: flags.Interpreter = None,
+    url: flags.Url = None,
+    api: flags.Api = None,
     against: flags.Against = None,
     seconds: Annotated[
         float, typer.Option("--time-budget", "--seconds", metavar="SECONDS", help="How long.")
@@ -46,7 +48,7 @@ def command(
     options = make_options(
         {
             "vocabularies": vocabulary, "port": port, "python": python, "against": against,
-            "interpreter": interpreter,
+            "interpreter": interpreter, "url": url, "api": api,
             "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
             "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
             "pattern": pattern, "authority": authority, "probes": False,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
-from tokconform.diagnose import chat, derived
+from tokconform.diagnose import chat, derived, sharing
 from tokconform.diagnose.apart import joined
 from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
@@ -30,7 +30,12 @@ __all__ = ["Attribution", "Diagnosis", "Known", "diagnose", "known_causes_of"]
 def diagnose(
     result: RunResult, workers: Workers, known: Known, time_budget: float | None = None
 ) -> Diagnosis:
-    return _by_input(result, workers, known, time_budget)
+    """Failures that come of how inputs were sent are set apart first, since they would mislead."""
+    rest = partial(_by_input, workers=workers, known=known, time_budget=time_budget)
+    experiments = _experiments(result, workers, time_budget)
+    if not workers.session.target.sharing:
+        return rest(result)
+    return joined(result, sharing.set_apart(result, experiments), rest)
 
 
 def _experiments(result: RunResult, workers: Workers, time_budget: float | None) -> Experiments:

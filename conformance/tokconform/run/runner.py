@@ -72,7 +72,9 @@ def run_units(
             progress(done, total, verdicts.total())
             if done == total:
                 break
-            if result.restarts >= MOST_RESTARTS or verdicts[Verdict.TIMEOUT] >= MOST_TIMEOUTS:
+            if Gap.SERVER_GONE in result.gaps:
+                stop = Gap.SERVER_GONE
+            elif result.restarts >= MOST_RESTARTS or verdicts[Verdict.TIMEOUT] >= MOST_TIMEOUTS:
                 stop = Gap.OUT_OF_RESTARTS
             elif not (so_far and (job.all_indivisible or key in job.indivisible)):
                 late = job.deadline and time.time() > job.deadline

@@ -121,7 +121,7 @@ def run_unit(session: Session, unit: Unit, span: slice = WHOLE) -> UnitResult:
             if verdict is Verdict.PASS:
                 passed[case.script] += 1
                 continue
-            why = other.expected.message if verdict is Verdict.UNDEFINED else ""
+            why = (other.expected.message or got.message) if verdict is Verdict.UNDEFINED else ""
             fates[Fate(unit.corpus, op, case.script, verdict, UNANSWERED.get(verdict), why)] += 1
             others.append(other)
             stopped = job.stop_at_failure and verdict.fails

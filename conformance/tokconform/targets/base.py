@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Any
 
 from tokconform.model import Answer, Status
@@ -26,6 +27,14 @@ class Patience:
         return self.crashes <= 0 or self.timeouts <= 0
 
 
+class Sharing(Flag):
+    """The ways in which one input may meet others inside a target."""
+
+    NONE = 0
+    BATCH = auto()  # in one request
+    OVERLAP = auto()  # in requests that are in flight together
+
+
 class Target(ABC):
     ops: tuple[Op, ...]
     raw: bool = False
@@ -37,6 +46,7 @@ class Target(ABC):
     deadline = float("inf")  # on the wall clock; from then on, whatever is asked is skipped
     passing_stalls = 0  # that did not come again when the request was repeated
     memory_fault = False  # whether it has died as a segmentation fault kills
+    sharing = Sharing.NONE  # diagnosis narrows this, to see whether a failure needs it
 
     def start(self) -> None:  # noqa: B027 - only a process has anything to start
         """Be ready, so that the next answer's time is that of the answer alone."""

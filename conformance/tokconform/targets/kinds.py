@@ -11,6 +11,7 @@ from typing import Any
 from tokconform.model import CheckError
 from tokconform.offset_units import OffsetUnit
 from tokconform.targets.base import Target
+from tokconform.targets.http.apis import checked_api
 from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
 from tokconform.targets.python import BorrowedTokenizer, host_command
@@ -38,6 +39,7 @@ class TargetSpec:
     name: str  # as the user gave it: a library, a command, or MODULE:ATTR
     tokenizer: Any = None  # for OBJECT
     interpreter: str | None = None  # for --python
+    api: str | None = None  # for --url
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -49,6 +51,7 @@ class TargetSpec:
     def flags(self) -> list[str]:
         """The words of a command line that name this target."""
         own = [f"--{self.kind.option}", self.name] if self.kind.option else []
+        own += ["--api", self.api] if self.api else []
         return own + (["--interpreter", self.interpreter] if self.interpreter else [])
 
     @property
@@ -97,11 +100,19 @@ def _open_object(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Ta
     return BorrowedTokenizer(spec.tokenizer, vocabulary.probe_of or vocabulary.name)
 
 
+def _open_server(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
+    from tokconform.targets.http.server import Server
+
+    return Server(spec.name, checked_api(spec.api), vocabulary, timeout)
+
+
 LIBRARY = Kind("against", _open_library, is_library=True)
 OBJECT = Kind("", _open_object, in_workers=False)
 PORT = Kind("port", _open_port, takes_files=True)
+# One process asks it, so that the requests in flight stay few and its key stays on this machine.
+SERVER = Kind("url", _open_server, in_workers=False)
 # The kinds of port that an option names. A check takes one of these options at most.
-PORT_KINDS = (PORT, Kind("python", _open_python))
+PORT_KINDS = (PORT, Kind("python", _open_python), SERVER)
 
 
 def _words(command: str, vocabulary: Vocabulary) -> list[str]:

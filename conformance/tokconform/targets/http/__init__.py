@@ -1,0 +1,1 @@
+"""A running inference server as a target: `apis` says what to send, `client` sends it."""
