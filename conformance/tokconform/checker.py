@@ -51,6 +51,8 @@ class Check:
         if tokenizer is not None:
             name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
             self.ports = [TargetSpec(OBJECT, str(name), tokenizer)]
+        if options.other_port and not self.ports:
+            raise CheckError("--against-port needs a port to compare it with: add --port.")
         self.planner = Planner(options.selection)
         self.setting = Setting(
             options=options,
@@ -148,7 +150,7 @@ class Check:
         """Return those that the port took up, or None if it was not shown them all."""
         session, taken = real.as_real_run.session, list[tuple[str, bool]]()
         target, skipped_for = session.job.target, None
-        formats = target.formats
+        formats = _formats(session)
         for name in _probes(session):
             if self._must_stop or real.run.problems or real.result.stopped is Gap.SLOW_PORT:
                 real.run.never_ran += [PROBES] * (not taken)
@@ -257,13 +259,21 @@ class Check:
             yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)
 
 
+def _ports(session: Session) -> list[TargetSpec]:
+    return [port for port in (session.job.target, session.job.against) if port]
+
+
+def _formats(session: Session) -> tuple[str, ...]:
+    return tuple(sorted({name for port in _ports(session) for name in port.formats}))
+
+
 def _probes(session: Session) -> Iterator[str]:
-    """The probe vocabularies and templates that can be handed to the port."""
-    port, routes = session.job.target, {op.route for op in session.offered[0]}
-    if routes - {Route.CHAT} and port.formats:
-        yield from probes.applicable(session.vocabulary, port.formats)
-    if Route.CHAT in routes and port.kind.takes_files:
-        yield from chat_probes.applicable([port.name])
+    """The probe vocabularies and templates that can be handed to the port, or to both of two."""
+    ports, routes = _ports(session), {op.route for op in session.offered[0]}
+    if routes - {Route.CHAT} and all(port.formats for port in ports):
+        yield from probes.applicable(session.vocabulary, _formats(session))
+    if Route.CHAT in routes and all(port.kind.takes_files for port in ports):
+        yield from chat_probes.applicable([port.name for port in ports])
 
 
 @contextmanager

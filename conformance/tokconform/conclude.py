@@ -210,7 +210,10 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         elif all(finding.verdict.fails for finding in run.findings):
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
     if unmatched := ", ".join(result.unmatched):
-        yield f"Not checked: {unmatched}. {lacking(vocabulary.name)}"
+        if run.against_port:
+            yield f"Not compared, for want of the other port's answers: {unmatched}."
+        else:
+            yield f"Not checked: {unmatched}. {lacking(vocabulary.name)}"
     if result.passing_stalls:
         yield "An answer that did not come in time came when it was asked for again."
     yield from vocabulary.notes

@@ -12,7 +12,7 @@ from tokconform.run.plan import Selection
 from tokconform.storage import digest
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.http.apis import checked_api, checked_url
-from tokconform.targets.kinds import LIBRARY, PORT_KINDS
+from tokconform.targets.kinds import LIBRARY, PORT, PORT_KINDS
 from tokconform.toml_files import convert, read_toml
 from tokconform.vocabularies.authority import check_authority
 
@@ -28,7 +28,7 @@ PLAN_OPTIONS = (
 )  # fmt: skip
 # And on these, which stay out of the digest where they are not given, as in the first release.
 FURTHER_PLAN_OPTIONS = (
-    "column", "whole", "corpus_format", "case", "authority", "chat_template",
+    "column", "whole", "corpus_format", "case", "authority", "chat_template", "against_port",
 )  # fmt: skip
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
@@ -45,6 +45,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     url: tuple[str, ...] = ()
     api: str | None = None
     against: tuple[str, ...] = ()
+    against_port: str | None = None
     label: str = ""
     level: Level = Level.STANDARD
     corpus: tuple[str, ...] = ()
@@ -113,9 +114,14 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
         return [TargetSpec(*pair, interpreter=self.interpreter, api=self.api) for pair in named]
 
     @property
+    def other_port(self) -> TargetSpec | None:
+        return None if self.against_port is None else TargetSpec(PORT, self.against_port)
+
+    @property
     def command(self) -> list[str]:
         """A command line for the same check against its baseline."""
         target = self.ports[0].flags if self.ports else ["--python", "MODULE:ATTR"]
+        target += ["--against-port", self.against_port] if self.against_port else []
         target += ["--chat-template", self.chat_template] if self.chat_template else []
         corpora = [word for name in self.corpus for word in ("--corpus", name)]
         rest = ["--level", self.level.value, "--baseline", self.baseline or ""]
@@ -178,6 +184,8 @@ def _check(options: Options) -> None:
         checked_api(options.api)
     if options.api is not None and not options.url:
         raise CheckError("--api needs the server's address: add --url http://127.0.0.1:8080.")
+    if options.against_port is not None and options.against:
+        raise CheckError("Give --against or --against-port, not both.")
     if len(options.ports) > 1 and (options.update_baseline or options.label):
         raise CheckError("--update-baseline and --label are about one port. Check each by itself.")
     libraries.check_names(options.against)

@@ -91,6 +91,9 @@ class Gap(StrEnum):
     PATTERN_GUESSED = "pattern-guessed", Blame.PORT, "the port guesses a probe's split pattern"
     PROBE_CRASHED = "crashed", Blame.DEATH, "the port died or hung on loading a probe vocabulary"
     OVER_THE_CAP = "max-bytes", Blame.OPTION, "longer than --max-bytes"
+    OTHER_PORT_SILENT = (
+        "other-port", Blame.PORT, "the other port declined, or gave no answer in time"
+    )  # fmt: skip
     SERVER_GONE = "server-gone", Blame.CUT_SHORT, "the server stopped answering"
     OUT_OF_RESTARTS = "restarts", Blame.CUT_SHORT, "the port had used up its restarts"
     OUT_OF_TIME = "time-budget", Blame.CUT_SHORT, "the time budget ran out"
@@ -178,6 +181,8 @@ def verdict_of(expected: Answer, got: Answer, long: bool = False) -> Verdict:
         return Verdict.UNSUPPORTED
     if got.status is Status.UNDEFINED:
         return Verdict.UNDEFINED
+    if expected.status is Status.ERROR and got.ok:  # another port fails where this one answers
+        return Verdict.WRONG
     died = got.status is Status.CRASH
     if not expected.ok:
         return Verdict.CRASH if died and expected.status is Status.ILL_FORMED else Verdict.UNDEFINED

@@ -78,6 +78,7 @@ class OneRun:
         job = Job(
             spec=spec,
             target=target,
+            against=options.other_port,
             level=options.level,
             seed=options.seed,
             examples=options.live_examples,
@@ -209,6 +210,7 @@ class OneRun:
             library=not is_port,
             sha256=vocabulary.sha256,
             authority=session.source.name,
+            against_port=self.options.against_port,
             probe_of=vocabulary.probe_of,
             scope=Scope.SOME_CORPORA if setting.endless else setting.planner.scope,
             never_ran=[] if setting.endless else setting.planner.corpora(session),

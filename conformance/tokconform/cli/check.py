@@ -24,6 +24,7 @@ def command(
     url: flags.Url = None,
     api: flags.Api = None,
     against: flags.Against = None,
+    against_port: flags.AgainstPort = None,
     config: Annotated[
         Path | None,
         Option(metavar="FILE", help="Read this configuration. It is an error if there is none."),

@@ -69,6 +69,7 @@ def command(
     url: flags.Url = None,
     api: flags.Api = None,
     against: flags.Against = None,
+    against_port: flags.AgainstPort = None,
     timeout: flags.Timeout = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
@@ -78,6 +79,7 @@ def command(
     """Show what each stage makes of a text, beside a port's answer if one is given."""
     from tokconform.config import make_options
     from tokconform.expected import source_for
+    from tokconform.expected.port import PortSource
     from tokconform.targets import Patience, TargetSpec
     from tokconform.targets.kinds import LIBRARY
     from tokconform.vocabularies import Spec, open_vocabulary
@@ -97,6 +99,7 @@ def command(
             "url": url,
             "api": api,
             "against": against,
+            "against_port": against_port,
             "timeout": timeout,
         }
     )
@@ -127,13 +130,18 @@ def command(
                 raise CheckError(f"{spec.name} offers only {', '.join(target.ops) or 'nothing'}.")
             answers += target.ask(preferred[0], [data], Patience(options.timeout))
     op = preferred[0]
-    (expected,) = source_for(opened).expect(op, [data])
+    authority_source = source_for(opened)
+    (expected,) = authority_source.expect(op, [data])
     _print_stages(opened, op, data)
-    _print_answer(opened, "expected", op, data, expected)
+    _print_answer(opened, authority_source.name if against_port else "expected", op, data, expected)
+    if other := options.other_port:
+        with closing(PortSource(opened, other, options.timeout, None)) as source:
+            (expected,) = source.expect(op, [data])
+        _print_answer(opened, "other port", op, data, expected)
     verdicts = [verdict_of(expected, answer) for answer in answers]
     for spec, answer, verdict in zip(specs, answers, verdicts, strict=True):
         _print_answer(opened, spec.name if spec.kind.is_library else "port", op, data, answer)
-        _print_verdict(opened, op, expected, answer, verdict)
+        _print_verdict(opened, op, expected, answer, verdict, bool(other))
     raise typer.Exit(int(any(verdict.fails for verdict in verdicts)))
 
 
@@ -240,9 +248,15 @@ def _print_answer(
 
 
 def _print_verdict(
-    vocabulary: "Vocabulary", op: Op, expected: Answer, got: Answer, verdict: Verdict
+    vocabulary: "Vocabulary",
+    op: Op,
+    expected: Answer,
+    got: Answer,
+    verdict: Verdict,
+    two_ports: bool,
 ) -> None:
     from tokconform.report.align import first_offset
 
     offset = first_offset(op, expected, got, vocabulary.tokens)
-    _row("verdict", verdict.value + ("" if offset is None else f", from byte {offset}"))
+    word = "differs" if two_ports and verdict.fails else verdict.value
+    _row("verdict", word + ("" if offset is None else f", from byte {offset}"))

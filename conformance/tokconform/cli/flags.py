@@ -32,6 +32,10 @@ Url = Annotated[
 Api = Annotated[
     str | None, typer.Option(metavar="NAME", help="For --url: llama.cpp, vllm, sglang or tei.")
 ]
+AgainstPort = Annotated[
+    str | None,
+    typer.Option(metavar="COMMAND", help="Another port, whose answers are the expected ones."),
+]
 Against = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME[,NAME]", help="tiktoken, tokenizers, transformers, sentencepiece."),

@@ -20,6 +20,7 @@ def command(
     url: flags.Url = None,
     api: flags.Api = None,
     against: flags.Against = None,
+    against_port: flags.AgainstPort = None,
     seconds: Annotated[
         float, typer.Option("--time-budget", "--seconds", metavar="SECONDS", help="How long.")
     ] = 60,
@@ -48,7 +49,7 @@ def command(
     options = make_options(
         {
             "vocabularies": vocabulary, "port": port, "python": python, "against": against,
-            "interpreter": interpreter, "url": url, "api": api,
+            "interpreter": interpreter, "url": url, "api": api, "against_port": against_port,
             "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
             "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
             "pattern": pattern, "authority": authority, "probes": False,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
-from tokconform.diagnose import chat, derived, sharing
+from tokconform.diagnose import builds, chat, derived, sharing
 from tokconform.diagnose.apart import joined
 from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Known, Recheck
@@ -19,6 +19,7 @@ from tokconform.model import Gap, Status, Verdict
 from tokconform.operations import Route
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult
+from tokconform.run.session import Session
 from tokconform.run.unit import Failure
 from tokconform.run.workers import Workers
 from tokconform.spool import Spool
@@ -31,7 +32,8 @@ def diagnose(
     result: RunResult, workers: Workers, known: Known, time_budget: float | None = None
 ) -> Diagnosis:
     """Failures that come of how inputs were sent are set apart first, since they would mislead."""
-    rest = partial(_by_input, workers=workers, known=known, time_budget=time_budget)
+    by_input = _by_port if workers.session.job.against else _by_input
+    rest = partial(by_input, workers=workers, known=known, time_budget=time_budget)
     experiments = _experiments(result, workers, time_budget)
     if not workers.session.target.sharing:
         return rest(result)
@@ -42,6 +44,21 @@ def _experiments(result: RunResult, workers: Workers, time_budget: float | None)
     experiments = Experiments(workers.session, time_budget)
     experiments.closed = result.stopped is Gap.INTERRUPTED
     return experiments
+
+
+def _by_port(
+    result: RunResult, workers: Workers, known: Known, time_budget: float | None
+) -> Diagnosis:
+    """Two ports are compared, and each is diagnosed by itself."""
+
+    def alone(own: RunResult, session: Session) -> Diagnosis:
+        session.target.sharing &= workers.session.target.sharing
+        return _by_input(own, Workers(session), Known(causes=known.causes), time_budget)
+
+    workers.stop()
+    apart = builds.set_apart(result, _experiments(result, workers, time_budget), alone)
+    rest = partial(_by_input, workers=workers, known=Known(), time_budget=time_budget)
+    return joined(result, apart, rest, hides_passes=lambda record: True)
 
 
 def _by_input(

@@ -25,6 +25,11 @@ class Source(ABC):
         self.vocabulary = vocabulary
         self.undefined = UndefinedInputs(vocabulary)
 
+    @property
+    def raw(self) -> bool:
+        """Whether ill-formed text may be asked."""
+        return True
+
     def offers(self, op: Op) -> bool:
         return op.route is not Route.CHAT or self.vocabulary.chat is not None
 

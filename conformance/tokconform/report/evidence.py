@@ -7,7 +7,7 @@ from itertools import takewhile
 from tokconform.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
-from tokconform.report.overview import Bug
+from tokconform.report.overview import BY_AUTHORITY, Bug, Terms
 from tokconform.report.spans import marked
 from tokconform.report.text import (
     counted,
@@ -144,7 +144,7 @@ def show_ranges(ranges: list[tuple[int, int]], most: int) -> str:
     return f"{counted(total, 'code point')}: {', '.join(spelled + more)}"
 
 
-def observed(finding: Finding, limit: int) -> list[Fact]:
+def observed(finding: Finding, limit: int, terms: Terms = BY_AUTHORITY) -> list[Fact]:
     """What was asked and what came back."""
     facts = [
         ("after", f"{request.op} {show_data(request.input, limit - 15)}")
@@ -153,9 +153,11 @@ def observed(finding: Finding, limit: int) -> list[Fact]:
     if len(finding.history) > 3:
         facts.append(("after", f"{counted(len(finding.history) - 3, 'more request')}"))
     expected, got = answers(finding, limit)
-    facts += [("input", show_data(finding.input, limit)), ("expected", expected), ("got", got)]
+    facts += [("input", show_data(finding.input, limit))]
+    facts += [(terms.expected, expected), (terms.got, got)]
     facts.append(("differs", locate_difference(finding)))
-    facts += [("span", str(span)) for span in marked(finding)]
+    spans = (span._replace(side=getattr(terms, span.side)) for span in marked(finding))
+    facts += [("span", str(span)) for span in spans]
     facts.append(("message", one_line(finding.message)))
     return [fact for fact in facts if fact[1]]
 
@@ -172,7 +174,7 @@ def on_real_text(bug: Bug) -> list[Fact]:
 
 def explained(bug: Bug, limit: int) -> list[Fact]:
     """How far it reaches, why it happens and what to do."""
-    finding, facts = bug.finding, []
+    finding, terms, facts = bug.finding, bug.terms, []
     if finding.threshold is not None:
         unit = finding.op.takes.unit
         facts.append(("from", f"{counted(finding.threshold, unit)} of input"))
@@ -184,7 +186,7 @@ def explained(bug: Bug, limit: int) -> list[Fact]:
     facts.append(("by choice", one_line(finding.deliberate)))
     facts.append(("detail", one_line(finding.detail)))
     for cause in finding.explanations:
-        facts += [("mistake", one_line(cause.mistake)), ("fix", one_line(cause.fix))]
+        facts += [(terms.mistake, one_line(cause.mistake)), (terms.fix, one_line(cause.fix))]
         if cause.or_else:
             others = one_line(", ".join(cause.or_else))
             facts.append(("or else", f"{others}, which no case tells from {one_line(cause.name)}"))
@@ -207,7 +209,7 @@ def place(bug: Bug) -> str:
 def in_full(bug: Bug, limit: int = 160) -> str:
     finding = bug.finding
     facts = [("target", bug.target), ("where", place(bug))]
-    facts += observed(finding, limit) + on_real_text(bug) + explained(bug, limit)
+    facts += observed(finding, limit, bug.terms) + on_real_text(bug) + explained(bug, limit)
     facts += [("also", show_data(other, limit)) for other in finding.other_inputs[:5]]
     facts += [("origin", one_line(finding.origin)), ("reproduce", command(finding))]
     return "\n".join(f"{label:<9} {text}" for label, text in facts if text)

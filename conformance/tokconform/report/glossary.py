@@ -28,6 +28,7 @@ VERDICTS = {
 }
 STANDINGS = {
     "error": "fails the check",
+    "differs": "is a difference between the two ports, and fails the check",
     "warning": "is a long input that ran out of time",
     "accepted": "is excused by the baseline",
 }

@@ -48,7 +48,9 @@ def of_target(runs: list[Run]) -> Iterator[str]:
             tally = tally_of(run)
             varies = tally.wrong and any(t.texts and t != tally for t in map(tally_of, runs))
             where = f" on {one_line(run.vocabulary)}" if varies else ""
-            yield f"It gets {share(tally.wrong, tally.texts)} {noun} wrong{where}."
+            some = f"{share(tally.wrong, tally.texts)} {noun}"
+            told = f"They differ on {some}" if run.against_port else f"It gets {some} wrong"
+            yield f"{told}{where}."
 
 
 def of_finding(run: Run, finding: Finding) -> str:

@@ -8,7 +8,7 @@ from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Standing
 from tokconform.report.text import one_line, printable
-from tokconform.report.verdict import CONFORMS, headline
+from tokconform.report.verdict import AGREE, CONFORMS, headline
 
 
 def _case(suite: Element, name: str, kind: str = "", message: str = "", text: str = "") -> None:
@@ -25,7 +25,7 @@ def _add_target(root: Element, report: Report) -> None:
     name = overview.target_name(report.runs[0])
     suite = SubElement(root, "testsuite", name=name, time=f"{seconds:.3f}")
     for row in overview.rows(report):
-        counts = overview.describe_counts(row.verdicts)
+        counts = row.counts
         if row.outcome in ("ok", "part"):
             _case(suite, row.vocabulary, "system-out", text=counts)
         elif row.outcome == "none":
@@ -57,7 +57,7 @@ def render(report: Report) -> str:
     remarks = "\n".join(f"{remark.kind}: {remark.text}" for remark in overview.remarks(report))
     if report.status == 2 or report.interrupted:
         _case(suite, "the check is whole", "error", said, remarks)
-    elif report.status == 0 and verdict.word != CONFORMS:
+    elif report.status == 0 and verdict.word not in (CONFORMS, AGREE):
         _case(suite, "the check is whole", "skipped", said, remarks)
     else:
         _case(suite, "the check is whole", "system-out", text=f"{said}\n{remarks}")

@@ -80,7 +80,7 @@ def _runs(rows: list[overview.Row]) -> str:
             r.outcome,
             _code(r.target),
             _code(r.vocabulary),
-            overview.describe_counts(r.verdicts),
+            r.counts,
             r.everyday,
         ]
         for r in rows
@@ -89,7 +89,7 @@ def _runs(rows: list[overview.Row]) -> str:
 
 
 def _finding(bug: Bug) -> str:
-    heading = f"### {bug.standing.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
+    heading = f"### {bug.mark.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
     return f"{heading}\n\n{_fence(evidence.in_full(bug))}"
 
 
@@ -98,6 +98,7 @@ def bug_report(bug: Bug, report: Report) -> str:
     run = bug.run
     facts = [
         ("authority", run.authority),
+        ("other", run.against_port or ""),
         ("sha256", f"{run.sha256} ({run.vocabulary})" if run.sha256 else ""),
         ("versions", ", ".join(f"{name} {number}" for name, number in report.versions.items())),
     ]

@@ -145,6 +145,14 @@ class Package(Struct, frozen=True):
     families: list[str] = []  # of models, that it was checked on
 
 
+class Side(StrEnum):
+    """One of two ports that are compared, or neither."""
+
+    PORT = "port"
+    OTHER = "other-port"
+    NEITHER = "neither"
+
+
 class Finding(Struct, kw_only=True):
     """One bug, shown on its shortest input."""
 
@@ -165,6 +173,7 @@ class Finding(Struct, kw_only=True):
     explanations: list[Cause] = []
     reference_is_wrong: bool = False  # the authority sides with the target
     same_as: str = ""  # another of the model's libraries, which answers as the target does
+    authority_sides_with: Side | None = None  # of two ports; null if it has no answer
     alignment: list[Span] = []  # around the first difference; empty for decoding
     trace: list[TraceStep] = []
     ranges: list[tuple[int, int]] = []  # code points, ends included, that are treated wrongly
@@ -228,6 +237,7 @@ class Run(Struct, kw_only=True):
     package: Package | None = None
     sha256: str = ""
     authority: str = ""  # the library whose answers are right
+    against_port: str | None = None  # the command of another port that gave the expected answers
     probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
     operations: list[Op] = []
     unchecked: list[str] = []  # operations not offered, and "raw"

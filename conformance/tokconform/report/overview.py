@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from tokconform.model import Verdict
 from tokconform.report import impact
@@ -32,6 +33,26 @@ class Standing(StrEnum):
         return list(Standing).index(self)
 
 
+class Terms(NamedTuple):
+    """What a view calls things. Between two ports, neither is said to be right."""
+
+    passing: str  # a case
+    wrong: str
+    failing: str  # a finding
+    expected: str  # the labels of its facts
+    got: str
+    mistake: str
+    fix: str
+
+
+BY_AUTHORITY = Terms("pass", "wrong", "error", "expected", "got", "mistake", "fix")
+BY_OTHER_PORT = Terms("agree", "differ", "differs", "other", "port", "why", "to agree")
+
+
+def terms_of(run: Run) -> Terms:
+    return BY_OTHER_PORT if run.against_port else BY_AUTHORITY
+
+
 def target_name(run: Run) -> str:
     return one_line(run.label or run.target)
 
@@ -41,8 +62,10 @@ def _target(run: Run) -> tuple[str, str]:
     return run.package.name if run.package else run.target, run.label
 
 
-def describe_counts(verdicts: dict[Verdict, int]) -> str:
-    return ", ".join(f"{verdicts[v]:,} {v}" for v in Verdict if verdicts.get(v)) or "no cases"
+def describe_counts(verdicts: dict[Verdict, int], terms: Terms = BY_AUTHORITY) -> str:
+    words = {Verdict.PASS: terms.passing, Verdict.WRONG: terms.wrong}
+    counts = (f"{verdicts[v]:,} {words.get(v, v)}" for v in Verdict if verdicts.get(v))
+    return ", ".join(counts) or "no cases"
 
 
 def name_vocabularies(runs: list[Run]) -> str:
@@ -71,6 +94,10 @@ class Row:
     @property
     def verdicts(self) -> dict[Verdict, int]:
         return {v: sum(run.verdicts.get(v, 0) for run in self.runs) for v in Verdict}
+
+    @property
+    def counts(self) -> str:
+        return describe_counts(self.verdicts, terms_of(self.runs[0]))
 
     @property
     def everyday(self) -> str:
@@ -133,6 +160,15 @@ class Bug:
     @property
     def standing(self) -> Standing:
         return Standing.of(self.finding)
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.run)
+
+    @property
+    def mark(self) -> str:
+        """Its standing, as a view says it."""
+        return self.terms.failing if self.standing is Standing.ERROR else self.standing.value
 
     @property
     def count(self) -> int:
@@ -311,6 +347,7 @@ def setup(report: Report) -> list[tuple[str, str]]:
     for run in report.runs:
         if run.probe_of is None:
             facts.append((f"{run.vocabulary} authority", run.authority))
+            facts.append(("other port", run.against_port or ""))
             facts.append((f"{run.vocabulary} SHA-256", run.sha256))
     facts += [(run.label, run.target) for run in report.runs if run.label not in ("", run.target)]
     return list(dict.fromkeys((one_line(name), one_line(value)) for name, value in facts if value))

@@ -11,7 +11,7 @@ from tokconform.report.model import Report
 from tokconform.report.overview import Bug, Remark, Row, Standing
 from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
 from tokconform.report.text import counted, inert, printable, short_name, show_data
-from tokconform.report.verdict import CONFORMS, headline
+from tokconform.report.verdict import AGREE, CONFORMS, headline
 
 HEIGHT = 40
 WIDTH = 100
@@ -66,7 +66,7 @@ def _run_lines(rows: list[Row], width: int) -> list[Text]:
         hidden = ranked[_MOST_ROWS - 1 :]
         kept = {id(row) for row in ranked[: _MOST_ROWS - 1]}
         shown = [row for row in rows if id(row) in kept]
-    counts = [overview.describe_counts(row.verdicts) for row in shown]
+    counts = [row.counts for row in shown]
     room = max(width - 9 - max(map(len, counts), default=0), width * 2 // 5)
     targets = max((cell_len(row.target) for row in shown), default=0)
     vocabularies = max((cell_len(row.vocabulary) for row in shown), default=0)
@@ -85,7 +85,7 @@ def _run_lines(rows: list[Row], width: int) -> list[Text]:
 
 
 def _heading(bug: Bug) -> Text:
-    return Text(f"{bug.standing}[{bug.name}]", _STYLES[bug.standing])
+    return Text(f"{bug.mark}[{bug.name}]", _STYLES[bug.standing])
 
 
 def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
@@ -93,7 +93,7 @@ def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
     target = f"{short_name(bug.target, 30)}, " if name_target else ""
     lines += _hang(Text("  --> ", "blue"), target + evidence.place(bug), width, most=2)
     room = width - _LABEL
-    facts = evidence.observed(bug.finding, room) + evidence.on_real_text(bug)
+    facts = evidence.observed(bug.finding, room, bug.terms) + evidence.on_real_text(bug)
     for label, text in facts + evidence.explained(bug, room):
         lines += _hang(Text.assemble((f"  {label}".ljust(_LABEL), "blue")), text, width, most=3)
     return [*lines, Text()]
@@ -158,7 +158,7 @@ def _summary(report: Report, width: int) -> list[Text]:
     verdict = headline(report)
     style = "bold red" if report.status == 1 else "bold yellow"
     label = Text.assemble(
-        (f"{verdict.word}: ", "bold green" if verdict.word == CONFORMS else style)
+        (f"{verdict.word}: ", "bold green" if verdict.word in (CONFORMS, AGREE) else style)
     )
     said = overview.remarks(report)
     leading = [remark for remark in said if remark.kind in overview.LEADING_KINDS]

@@ -10,6 +10,7 @@ from tokconform.report.overview import Standing, bugs, by_target, target_name
 from tokconform.report.text import counted, one_line
 
 CONFORMS = "Conforms"  # kept for a port that was judged on every case of a level
+AGREE = "The ports agree"  # in its place, under --against-port
 PARTLY = "Partly checked"
 # A report of the first release does not say which of its targets are libraries.
 _LIBRARIES = ("tiktoken", "tokenizers", "transformers", "sentencepiece")
@@ -40,8 +41,9 @@ def word_on_target(report: Report) -> str:
 
 def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
     sentences = " ".join(sentence for _, sentence in limits)
+    two_ports = any(run.against_port for run in report.runs)
     if any(run.diverges for run in report.runs):
-        return Headline("Diverges", sentences, _tally(report))
+        return Headline("The ports differ" if two_ports else "Diverges", sentences, _tally(report))
     real = [run for run in report.runs if run.probe_of is None]
     idle = [run for run in real if not run.judged]
     if report.error:
@@ -50,7 +52,8 @@ def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
         where = [f"{target_name(run)} on {one_line(run.vocabulary)}" for run in idle]
         sentences += f" No case was judged for {where[0]}." if where else ""
         return Headline("Could not be checked", sentences.strip(), _tally(report))
-    return Headline(limits[0][0] if limits else CONFORMS, sentences, _tally(report))
+    whole = AGREE if two_ports else CONFORMS
+    return Headline(limits[0][0] if limits else whole, sentences, _tally(report))
 
 
 def _limits(report: Report) -> Iterator[tuple[str, str]]:

@@ -12,6 +12,7 @@ from tokconform.cases.files import FilePart
 from tokconform.cases.recipe import PACK_BYTES, Context
 from tokconform.expected import source_for
 from tokconform.expected.cache import AnsweredCases, ExpectedCache
+from tokconform.expected.port import PortSource
 from tokconform.model import Answer, Case, Level
 from tokconform.operations import Op
 from tokconform.run.keys import plain_key
@@ -32,6 +33,7 @@ class Job:
 
     spec: Spec
     target: TargetSpec
+    against: TargetSpec | None = None  # another port, whose answers are the expected ones
     level: Level
     seed: int = 0
     examples: int = 0  # live Hypothesis cases
@@ -65,7 +67,11 @@ class Job:
 class Session:
     def __init__(self, job: Job) -> None:
         self.vocabulary = open_vocabulary(job.spec)
-        self.source = source_for(self.vocabulary, job.target.kind.is_library)
+        self.source = (
+            PortSource(self.vocabulary, job.against, job.timeout, job.max_bytes)
+            if job.against
+            else source_for(self.vocabulary, job.target.kind.is_library)
+        )
         self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
         self._target: Target | None = None
         self.take_up(job)
@@ -92,7 +98,7 @@ class Session:
         if self.job.offered:
             return self.job.offered
         target, source = self.target, self.source
-        return tuple(filter(source.offers, target.ops)), target.raw
+        return tuple(filter(source.offers, target.ops)), target.raw and source.raw
 
     @cached_property
     def deadline(self) -> float:

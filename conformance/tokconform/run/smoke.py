@@ -23,6 +23,10 @@ def smoke_check(session: Session) -> tuple[str, UnitResult]:
             f"some of: {', '.join(Op)}."
         )
     operations, _ = session.offered
+    if session.job.against and not operations:
+        raise CheckError(
+            f"The two ports have no operation in common. This one offers {', '.join(target.ops)}."
+        )
     if not operations:
         offered = ", ".join(target.ops)
         raise CheckError(f"The port offers only {offered}, and {lacking(session.vocabulary.name)}")
@@ -41,7 +45,7 @@ def smoke_check(session: Session) -> tuple[str, UnitResult]:
         )
     if not any(failure.got.ok for failure in failures):
         return "The port fails on plain text, so nothing else was run.", result
-    if all(failure.got.ok for failure in failures):
+    if all(failure.got.ok for failure in failures) and not session.job.against:
         return _added_tokens(failures) or _other_vocabulary(session, failures), result
     return "", result
 

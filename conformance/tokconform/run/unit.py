@@ -106,8 +106,8 @@ def run_unit(session: Session, unit: Unit, span: slice = WHOLE) -> UnitResult:
         rows = zip(cases, rights, answers, strict=True)
         for place, (case, expected, got) in enumerate(rows, span.start):
             verdict = Verdict.PASS
-            if got.gap or stopped:
-                fates[Fate(unit.corpus, op, gap=got.gap or Gap.FAIL_FAST)] += 1
+            if (gap := got.gap or expected.gap) or stopped:
+                fates[Fate(unit.corpus, op, gap=gap or Gap.FAIL_FAST)] += 1
                 not_passed[op].add(place)
                 continue
             if case.recorded is not None and expected.ok and case.recorded != expected.payload:
