@@ -15,6 +15,7 @@ from support import tokconform as command
 from support.chat_model import engine, write_model
 from support.servers.llama import free_port
 from support.servers.mocks import MOCKS, Drop, Http, listening
+from tokconform.diagnose import sharing
 from tokconform.model import CheckError, Gap, Status, Verdict
 from tokconform.operations import Op, spell_ids
 from tokconform.targets import Patience
@@ -92,16 +93,40 @@ def raising(error):
 @pytest.mark.parametrize("api", MOCKS)
 def test_a_right_server_has_no_finding_and_no_gap(api, mock_of, check):
     mock = mock_of(api)
-    report = check(mock, api, ["added-tokens", "decoding", "chat"])
+    report = check(mock, api, ["added-tokens", "decoding", "chat", "skip-special"])
     (run,) = report.runs
     assert (report.status, run.findings, run.left_out) == (0, [], {})
     assert not run.verdicts[Verdict.UNSUPPORTED]
     assert {Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED, Op.DECODE_TEXT} <= set(run.operations)
     assert (Op.ENCODE in run.operations) == (api == "llama.cpp")
+    assert (Op.DECODE_PLAIN in run.operations) == (api in ("sglang", "tei"))
     assert ("chat" in run.corpora) == (api != "tei")
     assert len(mock.sockets) <= client.AT_ONCE
     if api in ("sglang", "tei"):
         assert len(mock.requests) < run.cases / 4
+
+
+def test_teis_offsets_are_checked(mock_of, check):
+    (run,) = check(mock_of("tei"), "tei", "offsets").runs
+    assert not run.findings and run.corpora["offsets"][Verdict.PASS] > 50
+
+    def in_characters(text, wrap):
+        found = mock.tokenizer.encode(text, add_special_tokens=wrap)
+        rows = zip(found.ids, found.offsets, strict=True)
+        return [{"id": n, "start": start, "stop": stop} for n, (start, stop) in rows]
+
+    mock = mock_of("tei")
+    mock.tokens = in_characters
+    (finding,) = check(mock, "tei", "offsets").runs[0].findings
+    assert (finding.op, finding.causes) == (Op.ENCODE_OFFSETS, ["offsets-unit=chars"])
+
+
+def test_a_span_that_tei_withholds_is_undefined(mock_of, model):
+    mock = mock_of("tei")
+    mock.tokens = lambda text, wrap, tokens=mock.tokens: tokens(text, wrap=text == "b")
+    with connected(mock, "tei", model) as server:
+        answers = server.ask(Op.ENCODE_OFFSETS, [b"a", b"b"], Patience(10))
+    assert [answer.status for answer in answers] == [Status.OK, Status.UNDEFINED]
 
 
 def test_llama_cpp_is_not_blamed_for_the_dummy_prefix_that_it_keeps(tmp_path):
@@ -337,6 +362,16 @@ def test_a_race_does_not_hide_an_ordinary_bug(mock_of, check):
         (True, False),
         (False, True),
     }
+
+
+def test_a_wrong_answer_that_does_not_come_again_is_not_called_a_race(mock_of, check, monkeypatch):
+    monkeypatch.setattr(sharing, "MOST_INPUTS", 200)
+    mock, numbers = mock_of("vllm"), count()
+    mock.encode = lambda text, wrap, encode=mock.encode: (
+        [5] if next(numbers) == 50 else encode(text, wrap)
+    )
+    report = check(mock, "vllm")
+    assert (report.status, [f.key for f in report.runs[0].findings]) == (1, ["intermittent"])
 
 
 def test_answers_that_are_wrong_only_in_a_batch_are_named_so(mock_of, check):

@@ -69,7 +69,8 @@ class TargetSpec:
     def open(self, vocabulary: Vocabulary, timeout: float) -> Target:
         target = self.kind.open(self, vocabulary, timeout)
         # In tokenizer.json, as in any unit but bytes, a span holds whole characters.
-        whole = target.unit is not OffsetUnit.BYTES or "tokenizer.json" in self.formats
+        from_json = "tokenizer.json" in self.formats or self.kind is SERVER
+        whole = target.unit is not OffsetUnit.BYTES or from_json
         if whole and vocabulary.authority == "tiktoken":
             target.narrows_to = vocabulary.tokens
         return target

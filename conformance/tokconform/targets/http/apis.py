@@ -23,6 +23,13 @@ OPENAI_ROLES = ("system", "user", "assistant", "tool")
 
 
 @dataclass(frozen=True)
+class Withheld:
+    """In place of a result that the API, by its own convention, does not give."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Endpoint:
     """A route, used in one way. With `batched`, it takes a list and gives a list."""
 
@@ -136,12 +143,15 @@ def _sglang(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
         Op.ENCODE_SPECIAL: tokenize(wrap=False),
         Op.ENCODE_WRAPPED: tokenize(wrap=True),
         Op.DECODE_TEXT: detokenize(skip=False),
+        Op.DECODE_PLAIN: detokenize(skip=True),
         Op.CHAT: Endpoint("/tokenize", chat, tokens, convention=_ends_with_assistant),
     }
 
 
 class _TeiToken(msgspec.Struct, gc=False):
     id: int
+    start: int | None = None  # in bytes of UTF-8
+    stop: int | None = None
 
 
 def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
@@ -157,10 +167,18 @@ def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def ids(body: bytes) -> list[list[int]]:
         return [[token.id for token in text] for text in tokens(body)]
 
+    def spans(text: list[_TeiToken]) -> Any:
+        if any(token.start is None or token.stop is None for token in text):
+            return Withheld("the server gives a special token no span")
+        return [(token.id, token.start, token.stop) for token in text]
+
+    unwrapped = _sending("inputs", add_special_tokens=False)
     return {
-        Op.ENCODE_SPECIAL: endpoint("/tokenize", _sending("inputs", add_special_tokens=False), ids),
+        Op.ENCODE_SPECIAL: endpoint("/tokenize", unwrapped, ids),
+        Op.ENCODE_OFFSETS: endpoint("/tokenize", unwrapped, lambda b: list(map(spans, tokens(b)))),
         Op.ENCODE_WRAPPED: endpoint("/tokenize", _sending("inputs", add_special_tokens=True), ids),
         Op.DECODE_TEXT: endpoint("/decode", _sending("ids", skip_special_tokens=False), texts),
+        Op.DECODE_PLAIN: endpoint("/decode", _sending("ids", skip_special_tokens=True), texts),
     }
 
 

@@ -13,7 +13,7 @@ from tokconform.model import Answer, Gap, Status
 from tokconform.operations import Op
 from tokconform.targets.base import Patience, Sharing, Target
 from tokconform.targets.http import greeting
-from tokconform.targets.http.apis import BATCH, Endpoint
+from tokconform.targets.http.apis import BATCH, Endpoint, Withheld
 from tokconform.targets.http.client import AT_ONCE, Client, NoReply, Reply, TooLate
 from tokconform.vocabularies import Vocabulary
 
@@ -70,7 +70,7 @@ class Server(Target):
             answers[place] = Answer.skipped(gap) if gap else self._ask_alone(op, data, patience)
         if len(places) > 1 and left and all(answers[place].ok for place in left):
             self.passing_stalls += 1  # a request got no reply, and no input was to blame
-        return [answers[place] for place in range(len(inputs))]
+        return [self.converted(op, data, answers[place]) for place, data in enumerate(inputs)]
 
     def _why_not_ask(self, patience: Patience) -> Gap | None:
         if self._gone:
@@ -158,14 +158,14 @@ class Server(Target):
         seconds = patience.seconds + self.seconds_per_byte * sum(map(len, inputs))
         try:
             results = self._results(self.endpoints[op], arguments, seconds)
-            return [Answer(Status.OK, op.gives.from_python(result, True)) for result in results]
+            return [_answer(op, result) for result in results]
         except _Refused as refusal:
             refused = refusal.answer
         if len(inputs) == 1:
             return [refused]
         half = len(inputs) // 2
         answers = self._send(op, inputs[:half], patience) + self._send(op, inputs[half:], patience)
-        if not all(answer.ok for answer in answers):
+        if any(answer.status not in (Status.OK, Status.UNDEFINED) for answer in answers):
             return answers
         if refused.status is Status.UNSUPPORTED:  # the limit is on the batch
             self._batch_size = min(self._batch_size, half)
@@ -194,6 +194,12 @@ class Server(Target):
     def close(self) -> None:
         self.client.close()
         self._threads.shutdown(cancel_futures=True)
+
+
+def _answer(op: Op, result: Any) -> Answer:
+    if isinstance(result, Withheld):
+        return Answer.failure(Status.UNDEFINED, result.reason)
+    return Answer(Status.OK, op.gives.from_python(result, True))
 
 
 def _take(waiting: deque[Batch]) -> Batch:
