@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tokconform.cases import everyday
 from tokconform.diagnose import Attribution, Diagnosis
 from tokconform.operations import Op
-from tokconform.report.align import alignment, common_start
+from tokconform.report.align import common_start, token_alignment
 from tokconform.report.impact import in_order
 from tokconform.report.model import Data, Example, Finding, Run, Tally, output_of
 from tokconform.run.result import RunResult
@@ -98,11 +98,10 @@ def _example(finding: Finding, changed: Sequence[Blamed], tokens: Mapping[int, b
     failure, _ = min(changed, key=rank)
     op, name = failure.op, failure.case.name
     right, wrong = output_of(op, failure.expected), output_of(op, failure.got)
-    if isinstance(right, Data):
+    if op.takes_ids and isinstance(right, Data):
         decoded = wrong if isinstance(wrong, Data) else None
         offset = common_start(right.raw, decoded.raw) if decoded else 0
         return Example(name, op, right, offset, decoded=decoded)
-    comparable = op.gives_ids and failure.got.ok
-    spans = alignment(failure.expected.ids, failure.got.ids, tokens) if comparable else []
+    spans = token_alignment(op, failure.expected, failure.got, tokens)
     span = next((span for span in spans if span.differs), None)
     return Example(name, op, Data(hex=failure.case.data.hex()), span.offset if span else 0, span)

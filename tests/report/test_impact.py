@@ -1,13 +1,15 @@
 """How much everyday text a run and its findings change, against counts made here."""
 
 import hashlib
+import re
+from functools import reduce
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 import tokconform
-from support import byte_vocabulary
+from support import byte_vocabulary, derived_models
 from support.report_samples import BOM, SLOW, finding, run
 from tokconform.cases import everyday
 from tokconform.model import Stage
@@ -15,15 +17,12 @@ from tokconform.report import impact, markdown, merge
 from tokconform.report.model import Report, Tally
 from tokconform.report.terminal import summary_text
 
+SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 TEXTS = [case.data.decode() for case in everyday.sample()]
 
 
 def count(changes):
     return sum(map(bool, map(changes, TEXTS)))
-
-
-def is_thai(char):
-    return "\u0e00" <= char <= "\u0e7f"
 
 
 class Port:
@@ -36,14 +35,22 @@ class Port:
         return list(self.spoil(text).encode())
 
 
-class LosesThai(Port):
-    """It loses Thai in both directions, and emoji only in decoding."""
+def without_cr(text):
+    return text.replace("\r\n", "\n")
+
+
+def tidied(text):
+    return reduce(lambda text, spaced: text.replace(spaced, spaced.strip()), SPACED, text)
+
+
+class WrongBothWays(Port):
+    """It translates line ends in encoding, and drops spaces before punctuation in decoding."""
 
     def __init__(self):
-        super().__init__(lambda text: "".join(char for char in text if not is_thai(char)))
+        super().__init__(without_cr)
 
     def decode_text(self, ids):
-        return self.spoil(bytes(ids).decode(errors="replace")).replace("😂", "")
+        return tidied(bytes(ids).decode(errors="replace"))
 
 
 @pytest.fixture
@@ -76,36 +83,30 @@ def test_the_sample_runs_from_standard_up(check):
     assert "everyday texts" not in summary_text(quick)
 
 
-def test_a_text_counts_once_however_many_operations_fail(check):
-    report = check(LosesThai())
-    thai = count(lambda text: any(map(is_thai, text)))
-    either = count(lambda text: "😂" in text or any(map(is_thai, text)))
-    assert 0 < thai < either
-    assert report.runs[0].ordinary_text == Tally(2000, either)
-    (encoding,) = (f for f in report.runs[0].findings if f.op.takes_text)
-    assert encoding.ordinary_text == thai
-    assert any(map(is_thai, encoding.ordinary_example.text.raw.decode()))
+def test_a_text_counts_once_however_many_operations_fail_and_in_however_many_shards(check):
+    report = check(WrongBothWays())
+    encoded, decoded = count(lambda t: "\r\n" in t), count(lambda t: tidied(t) != t)
+    either = count(lambda text: tidied(without_cr(text)) != text)
+    assert either < encoded + decoded
+    found = report.runs[0]
+    assert found.ordinary_text == Tally(2000, either)
+    assert {f.op.takes_text: f.ordinary_text for f in found.findings} == {True: encoded, False: decoded}
+    (encoding,) = (f for f in found.findings if f.op.takes_text)
+    assert b"\r\n" in encoding.ordinary_example.text.raw
     page = markdown.render(report)
-    assert f"changes {thai} of 2,000 everyday texts" in page
+    assert f"changes {encoded} of 2,000 everyday texts" in page
     assert " is decoded as " in page
+
+    merged = merge.join({Path(str(n)): check(WrongBothWays(), shard=f"{n}/3") for n in (1, 2, 3)})
+    assert merged.runs[0].ordinary_text == found.ordinary_text
+    assert merged.runs[0].findings == found.findings
 
 
 def test_a_text_that_two_bugs_change_counts_for_both(check):
-    port = Port(lambda text: text.replace("\r\n", "\n").strip().partition("\0")[0])
-    found = check(port, ["everyday", "adversarial"]).runs[0]
+    found = check(Port(lambda text: without_cr(text).strip())).runs[0]
     crlf, edges = count(lambda t: "\r\n" in t.strip()), count(lambda t: t != t.strip())
-    assert found.ordinary_text.wrong == count(lambda t: port.spoil(t) != t) < crlf + edges
-    assert [f.ordinary_text for f in found.findings] == [edges, crlf, 0]
-    assert impact.of_finding(found, found.findings[-1]) == "needs unusual text"
-
-
-def test_shards_merge_into_the_figures_of_one_run(check):
-    def figures(report):
-        found = report.runs[0]
-        return found.ordinary_text, [(f.ordinary_text, f.ordinary_example) for f in found.findings]
-
-    shards = {Path(str(n)): check(LosesThai(), shard=f"{n}/2") for n in (1, 2)}
-    assert figures(merge.join(shards)) == figures(check(LosesThai()))
+    assert found.ordinary_text.wrong == count(lambda t: without_cr(t).strip() != t) < crlf + edges
+    assert [f.ordinary_text for f in found.findings] == [edges, crlf]
 
 
 def test_your_own_text_gets_the_same_figure(check):
@@ -146,3 +147,18 @@ def test_findings_are_told_by_their_impact_and_not_their_count():
     told = summary_text(Report(runs=[replace(run(rare, common), ordinary_text=Tally(2000, 40))]))
     assert told.index("[common]") < told.index("[rare]")
     assert "It gets 40 of 2,000 everyday texts wrong." in told
+
+
+def test_wrong_offsets_are_measured_too(tmp_path):
+    library = derived_models.library("roberta")
+
+    class CountsCharacters:
+        def encode_offsets(self, text):
+            found = library.encode(text, add_special_tokens=False)
+            return [(id, *span) for id, span in zip(found.ids, found.offsets, strict=True)]
+
+    vocabulary = derived_models.small("roberta").name
+    report = tokconform.check(vocabulary, python=CountsCharacters(), corpus=["everyday"])
+    [found] = report.runs[0].findings
+    assert found.ordinary_text == count(lambda text: not text.isascii())
+    assert re.search(r"example +.* gives .* at \d+-\d+ for .* at \d+-\d+", summary_text(report))

@@ -1,7 +1,7 @@
 """A fixed sample of everyday text. It hunts no mistake: it measures how much each one matters.
 
-Each text is encoded, and its right IDs are decoded. Both cases have the text's name, which begins
-with its kind, such as "Thai prose" or "code with CRLF", and then a slash.
+Each text is encoded, and its right IDs are decoded. All its cases have the text's name, which
+begins with its kind, such as "Thai prose" or "code with CRLF", and then a slash.
 """
 
 import re
@@ -22,7 +22,11 @@ from tokconform.operations import Route, spell_ids
 NAME = "everyday"
 SIZE = 2000  # texts
 HUNTS = "any mistake that everyday text shows"
-PARTS = 2  # units of work, for encoding and again for decoding
+PARTS = 2  # units of work for each route
+# Truncation and pairs are left out: their figures would only tell which limit was chosen here.
+TEXT_ROUTES = {"texts": Route.SPECIAL, "offsets": Route.OFFSETS}
+ID_ROUTES = {"ids": Route.IDS, "plain": Route.PLAIN}
+ROUTES = (*TEXT_ROUTES.values(), *ID_ROUTES.values())
 # Of a language's sample texts, those that run from a phrase to a paragraph.
 PASSAGES = ("styles", "tester", "specimen_48", "specimen_36", "specimen_32", "specimen_21")
 LAST_USUAL = "\uffff"  # a script above this is historic or newly encoded, however many could use it
@@ -30,8 +34,10 @@ LAST_USUAL = "\uffff"  # a script above this is historic or newly encoded, howev
 
 def everyday(context: Context) -> Iterator[Recipe]:
     for part in range(PARTS):
-        yield Recipe(f"texts-{part}", Level.STANDARD, partial(_texts, part), Route.SPECIAL)
-        yield Recipe(f"ids-{part}", Level.STANDARD, partial(_ids, context, part), Route.IDS)
+        for name, route in TEXT_ROUTES.items():
+            yield Recipe(f"{name}-{part}", Level.STANDARD, partial(_texts, part), route)
+        for name, route in ID_ROUTES.items():
+            yield Recipe(f"{name}-{part}", Level.STANDARD, partial(_ids, context, part), route)
 
 
 def kind_of(name: str) -> str:

@@ -74,6 +74,17 @@ def common_start(one: bytes, other: bytes) -> int:
     return size - (differing.bit_length() + 7) // 8
 
 
+def token_alignment(
+    op: Op, expected: Answer, got: Answer, tokens: Mapping[int, bytes]
+) -> list[Span]:
+    """The tokens around the first difference, if both answers are made of tokens."""
+    if not (op.gives.columns and expected.ok and got.ok):
+        return []
+    if op.gives_ids:
+        return alignment(expected.ids, got.ids, tokens)
+    return row_alignment(op, expected, got, tokens)
+
+
 def row_alignment(op: Op, expected: Answer, got: Answer, tokens: Mapping[int, bytes]) -> list[Span]:
     """As `alignment`, where each ID has a span or a type. Those pair up by their place."""
 

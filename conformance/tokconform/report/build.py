@@ -2,8 +2,8 @@
 
 from tokconform.model import Answer, Stage, case_id, verdict_of, well_formed
 from tokconform.operations import Op
-from tokconform.report.align import alignment, row_alignment
-from tokconform.report.model import Data, Finding, Span, TraceStep, output_of
+from tokconform.report.align import token_alignment
+from tokconform.report.model import Data, Finding, TraceStep, output_of
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError
 
@@ -33,17 +33,9 @@ def finding_for(
         case=case_id(op, data),
         title=title,
         message=got.message,
-        alignment=_alignment(vocabulary, op, expected, got),
+        alignment=token_alignment(op, expected, got, vocabulary.tokens),
         trace=_trace(vocabulary.reference, op, data) if traced else [],
     )
-
-
-def _alignment(vocabulary: Vocabulary, op: Op, expected: Answer, got: Answer) -> list[Span]:
-    if not (op.gives.columns and expected.ok and got.ok):
-        return []
-    if op.gives_ids:
-        return alignment(expected.ids, got.ids, vocabulary.tokens)
-    return row_alignment(op, expected, got, vocabulary.tokens)
 
 
 def _trace(reference: Tokenizer | None, op: Op, data: bytes) -> list[TraceStep]:
