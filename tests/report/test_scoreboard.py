@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
+from tokconform.operations import Op
 from tokconform.report import markdown
 from tokconform.report.model import Package, Report, Tally, Unjudged
 from tokconform.report.scoreboard import scoreboard
@@ -31,14 +32,14 @@ def test_one_target_has_no_scoreboard():
 def test_the_most_faithful_of_each_language_comes_first():
     rows = table(
         package("rust", language="Rust"),
-        package("damaging", WHITESPACE, wrong=305),
+        package("damaging", replace(WHITESPACE, ordinary_text=305), wrong=305),
         package("fussy", UNICODE, BOM),
         package("right"),
     )
     assert [(r["Package"], r["Verdict"], r["Bugs"], r["Everyday texts wrong"]) for r in rows] == [
         ("right", "conforms", "0", "none of 2,000"),
-        ("fussy", "diverges", "2", "none of 2,000"),
-        ("damaging", "diverges", "1", "305 of 2,000"),
+        ("fussy", "diverges on rare input", "2", "none of 2,000"),
+        ("damaging", "diverges on everyday text", "1", "305 of 2,000"),
         ("rust", "conforms", "0", "none of 2,000"),
     ]
 
@@ -53,6 +54,21 @@ def test_a_bug_counts_once_and_the_worst_vocabulary_is_named():
     assert (row["Bugs"], row["Everyday texts wrong"]) == ("1", "14 of 2,000 (on model)")
 
 
+def test_a_bug_is_called_rare_only_if_the_sample_could_have_shown_it():
+    cut_short = replace(package("cut short", BOM), ordinary_text=Tally(700, 0))
+    rows = table(package("pairs", finding(op=Op.ENCODE_PAIR)), cut_short)
+    assert [row["Verdict"] for row in rows] == ["diverges", "diverges"]
+
+
+def test_wrong_texts_whose_ids_are_right_are_told_apart():
+    decoding, encoding = replace(BOM, ordinary_text=90), replace(WHITESPACE, ordinary_text=2)
+    rows = table(package("a", decoding, wrong=90), package("b", decoding, encoding, wrong=91))
+    assert [row["Everyday texts wrong"] for row in rows] == [
+        "90 of 2,000 (in decoding)",
+        "91 of 2,000 (mostly in decoding)",
+    ]
+
+
 def test_choices_slowness_and_faults_of_the_reference_are_not_bugs():
     declined = Unjudged(reason="declined", words="the port declined", count=3)
     rows = table(
@@ -65,7 +81,7 @@ def test_choices_slowness_and_faults_of_the_reference_are_not_bugs():
         "choosy": ("differs by choice", "0", "1"),
         "slow": ("partly checked", "0", "–"),
         "blameless": ("conforms", "0", "–"),
-        "known": ("diverges", "1", "–"),
+        "known": ("diverges on rare input", "1", "–"),
     }
 
 

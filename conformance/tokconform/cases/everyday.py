@@ -21,6 +21,7 @@ from tokconform.operations import Route, spell_ids
 
 NAME = "everyday"
 SIZE = 2000  # texts
+MOST = SIZE * 9 // 10  # of them must be judged before a bug that changes none is called rare
 HUNTS = "any mistake that everyday text shows"
 PARTS = 2  # units of work for each route
 # Truncation and pairs are left out: their figures would only tell which limit was chosen here.

@@ -1,15 +1,26 @@
 """The scoreboard: a row for each target, from which to choose one."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from tokconform.cases import everyday
+from tokconform.operations import Op
 from tokconform.report import impact, overview
 from tokconform.report.model import Package, Report, Run
 from tokconform.report.overview import Bug
 from tokconform.report.text import one_line
 from tokconform.report.verdict import CONFORMS, PARTLY, word_on_target
+
+ON_EVERYDAY_TEXT = "diverges on everyday text"
+ON_RARE_INPUT = "diverges on rare input"
+
+
+def _aspect(op: Op) -> str:
+    """What a user relies on it for, unless that is the IDs of a text."""
+    return "decoding" if op.takes_ids else "offsets" if op is Op.ENCODE_OFFSETS else ""
 
 
 @dataclass(frozen=True)
@@ -46,22 +57,30 @@ class Score:
         return sum(bool(bug.finding.deliberate) for bug in self._differences)
 
     @property
-    def bugs(self) -> int:
+    def bugs(self) -> list[Bug]:
         """A baseline makes a bug known, and no less a bug, so accepted ones count."""
-        return len(self._differences) - self.choices
+        return [bug for bug in self._differences if not bug.finding.deliberate]
 
     @property
     def verdict(self) -> str:
+        if any(bug.worst_sighting[1].ordinary_text for bug in self.bugs):
+            return ON_EVERYDAY_TEXT
         if self.bugs:
-            return "diverges"
+            return ON_RARE_INPUT if all(map(self._is_measured, self.bugs)) else "diverges"
         if self.choices and not any(run.problems for run in self.report.runs):
             return "differs by choice"
         return word_on_target(self.report).lower()
 
+    def _is_measured(self, bug: Bug) -> bool:
+        """Whether the whole everyday sample had the chance to show it."""
+        real = [run for run in self.report.runs if run.probe_of is None]
+        sampled = all(run.ordinary_text.texts >= everyday.MOST for run in real)
+        return sampled and bug.finding.op.route in everyday.ROUTES
+
     @property
     def tone(self) -> str:
         """How the verdict is coloured: "good", "bad", or "mixed" for all between."""
-        if self._worst_run and self._worst_run.ordinary_text.wrong:
+        if self.verdict == ON_EVERYDAY_TEXT:
             return "bad"
         return "good" if self.verdict == CONFORMS.lower() else "mixed"
 
@@ -86,12 +105,24 @@ class Score:
         return one_line(worst.vocabulary).rpartition("/")[2]
 
     @property
+    def worst_aspect(self) -> str:
+        """Such as "in decoding", if the wrong texts of `everyday` mostly have the right IDs."""
+        texts: Counter[str] = Counter()
+        for finding in self._worst_run.findings if self._worst_run else ():
+            texts[_aspect(finding.op)] += finding.ordinary_text
+        aspect, count = max(texts.items(), key=lambda item: item[1], default=("", 0))
+        if not (aspect and count):
+            return ""
+        return f"{'mostly in' if count < texts.total() else 'in'} {aspect}"
+
+    @property
     def rank(self) -> tuple[bool, str, float, int, int, bool]:
         """Targets of one language stand together, with the most faithful first."""
         worst = self._worst_run
         wrong_share = worst.ordinary_text.wrong_share if worst else 1  # unknown is not good
         language = self.package.language.casefold()
-        return not language, language, wrong_share, self.bugs, self.choices, self.tone != "good"
+        bugs = len(self.bugs)
+        return not language, language, wrong_share, bugs, self.choices, self.tone != "good"
 
 
 @dataclass(frozen=True)
@@ -102,8 +133,9 @@ class Column:
 
 
 def _everyday(score: Score) -> str:
-    where = score.worst_vocabulary
-    return f"{score.everyday} (on {where})" if where else score.everyday
+    vocabulary = score.worst_vocabulary and f"on {score.worst_vocabulary}"
+    where = " ".join(filter(None, [score.worst_aspect, vocabulary]))
+    return f"{score.everyday} ({where})" if where else score.everyday
 
 
 PACKAGE = Column("Package", lambda score: score.package.name)
@@ -111,12 +143,12 @@ VERDICT = Column("Verdict", lambda score: score.verdict)
 _COLUMNS = (
     PACKAGE,
     Column("Language", lambda score: score.package.language),
-    Column("Version", lambda score: score.package.version),
-    Column("Families", lambda score: ", ".join(score.package.families)),
     VERDICT,
-    Column("Bugs", lambda score: str(score.bugs), is_figure=True),
-    Column("Choices", lambda score: str(score.choices or ""), is_figure=True),
     Column("Everyday texts wrong", _everyday),
+    Column("Bugs", lambda score: str(len(score.bugs)), is_figure=True),
+    Column("Choices", lambda score: str(score.choices or ""), is_figure=True),
+    Column("Families", lambda score: ", ".join(score.package.families)),
+    Column("Version", lambda score: score.package.version),
 )
 
 
@@ -142,9 +174,11 @@ class Scoreboard:
         if any(score.everyday for score in self.scores):
             sentences.append(
                 "Everyday texts are a fixed sample of prose, code, data and chat. One is wrong "
-                "if it is encoded or decoded wrongly, on the vocabulary where the package does "
+                "if its IDs, offsets or decoding are, on the vocabulary where the package does "
                 "worst."
             )
+        if any(score.verdict == ON_RARE_INPUT for score in self.scores):
+            sentences.append("Rare input is any other, such as an invisible character.")
         return " ".join(sentences)
 
 
