@@ -6,6 +6,7 @@ import sys
 import pytest
 import tokenizers
 
+import tokref
 from support import HUB
 from support.folders import (
     TEMPLATE,
@@ -20,6 +21,7 @@ from support.folders import (
 )
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.lint import cautions, lint
+from tokref.formats import gguf
 
 JSON, CONFIG, MAP = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"
 
@@ -70,6 +72,19 @@ def lone_list_cut_by_a_little(folder):
     with (folder / "vocab.txt").open("a") as file:
         file.writelines(f"w{n}\n" for n in range(1000))
     edit(folder, "config.json", vocab_size=1042)
+
+
+def gguf_stating(eos=2, template=TEMPLATE, keep=()):
+    def change(folder):
+        roles = {"bos_token": gguf.Role(1, None), "eos_token": gguf.Role(eos, None)}
+        stated = gguf.Metadata(roles, {"default": template})
+        (data,) = gguf.write(tokref.load(folder), stated=stated).values()
+        for path in folder.iterdir():
+            if path.name not in keep:
+                path.unlink()
+        (folder / "m.gguf").write_bytes(data)
+
+    return change
 
 
 def misnumbered(folder):
@@ -137,6 +152,9 @@ BROKEN = [
     (cased_bert, lone_list_cut_by_a_little, "cut-short", "vocab.txt", ""),
     (chat_model, setting(CONFIG, chat_template="<im_start>{{ eos_token }}"),
      "template-token-missing", CONFIG, "chat_template"),
+    (chat_model, gguf_stating(eos=900), "role-missing", "m.gguf", "ggml.eos_token_id"),
+    (chat_model, gguf_stating(eos=0, keep=[MAP]), "role-differs", "m.gguf", "ggml.eos_token_id"),
+    (chat_model, gguf_stating(template="<|eot_id|>"), "template-token-missing", "m.gguf", "chat"),
     (cased_bert, lowering, "unreachable", JSON, "normalizer"),
     (chat_model, setting(CONFIG, tokenizer_class="Qwen2Tokenizer"), "pipeline-differs", CONFIG,
      "tokenizer_class"),
@@ -204,6 +222,22 @@ def test_files_as_windows_saves_them_agree(tmp_path):
         for path in folder.glob("*.txt"):
             path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
         assert linted(folder).problems == []
+
+
+def test_a_sound_gguf_has_no_problem(tmp_path):
+    gguf_stating(keep=[MAP])(chat_model(tmp_path))
+    assert linted(tmp_path).problems == []
+
+
+def test_a_configuration_may_hold_infinity_as_mamba_s_does(tmp_path):
+    edit(chat_model(tmp_path), "config.json", time_step_limit=[0.0, float("inf")], vocab_size=290)
+    assert [problem.kind for problem in linted(tmp_path).problems] == ["beyond-vocab-size"]
+
+
+def test_blank_lines_after_a_lone_list_need_no_embedding(tmp_path):
+    (cased_bert(tmp_path) / JSON).unlink()
+    lines("vocab.txt", lambda x: [*x, "\n"])(tmp_path)
+    assert linted(tmp_path).problems == []
 
 
 def test_without_tokenizer_json_a_missing_role_is_still_found(tmp_path):

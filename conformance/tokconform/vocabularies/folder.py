@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tokconform.vocabularies.classes import CLASSES, TokenizerClass
 from tokref import VocabularyError
-from tokref.formats.files import as_text, read_bytes, read_json, shaped
+from tokref.formats.files import as_text, read_bytes, read_python_json, shaped
 from tokref.formats.table import FORMATS
 from tokref.formats.vocab_merges import PAIRS
 
@@ -156,7 +156,7 @@ def read_configuration(folder: Path | None) -> Configuration:
         name = path.relative_to(folder).as_posix()
         with naming(path):
             if name in JSON_FILES:
-                files[name] = read_json(path)
+                files[name] = read_python_json(path)
                 mentions += _mentions(name, files[name])
                 in_json += _templates(name, files[name].get("chat_template"))
             else:

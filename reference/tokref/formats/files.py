@@ -1,6 +1,7 @@
 """Read vocabulary files as editors and checkouts really save them."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,6 +74,14 @@ def as_text(data: bytes, errors: str = "strict") -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     return _decode(read_bytes(path), dict[str, Any])
+
+
+def read_python_json(path: Path) -> dict[str, Any]:
+    """A file that Python's json wrote, which may hold Infinity or NaN. Those are read as null."""
+    data = read_bytes(path)
+    with suppress(ValueError, RecursionError):  # the strict decoder says what is wrong
+        data = json.dumps(json.loads(data, parse_constant=lambda _: None)).encode()
+    return _decode(data, dict[str, Any])
 
 
 def _decode(data: bytes, shape: type[T]) -> T:

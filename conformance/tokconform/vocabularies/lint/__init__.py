@@ -23,6 +23,7 @@ OTHER_CHECKS = (
     tokens.ids_that_are_ignored,
     roles.tokens_that_differ,
     roles.ids_in_model_files,
+    roles.ids_in_gguf,
     roles.vocab_size,
     side_files.side_files,
     pipeline.saved_batching,
@@ -63,7 +64,7 @@ def cautions(vocabulary: Vocabulary) -> list[str]:
         return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
     return [
         f"{problem.place} would change answers{f': {problem.example}' * bool(problem.example)}. "
-        f"Choose --authority tokenizers or --authority transformers. {problem.message}"
+        f"{problem.message} Choose --authority tokenizers or --authority transformers."
         for problem in problems
         if problem.severity is Severity.ERROR
     ]

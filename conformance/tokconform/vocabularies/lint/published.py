@@ -10,6 +10,7 @@ from tokconform.vocabularies import derived
 from tokconform.vocabularies.folder import read_configuration
 from tokconform.vocabularies.lint.problem import Example
 from tokconform.vocabularies.vocabulary import Vocabulary
+from tokref.formats import gguf
 from tokref.formats.files import as_text, read_bytes, read_json
 
 FILE = "tokenizer.json"
@@ -24,6 +25,12 @@ class Published:
         self.has_pipeline = self.source.format == FILE  # so the configuration can contradict it
         self.added = {token.content: token for token in vocabulary.added}
         self.unchecked: list[str] = []
+
+    @cached_property
+    def metadata(self) -> gguf.Metadata:
+        """What a GGUF file states itself, where other models have a configuration."""
+        is_gguf = self.source.format == "gguf"
+        return gguf.metadata(self.source.paths[0]) if is_gguf else gguf.Metadata({}, {})
 
     @cached_property
     def ids(self) -> dict[str, int]:

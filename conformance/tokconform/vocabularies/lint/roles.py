@@ -14,6 +14,7 @@ from tokconform.vocabularies.folder import (
 from tokconform.vocabularies.lint.problem import Example, Problem, Severity, quoted, some
 from tokconform.vocabularies.lint.published import Published, steps
 from tokconform.vocabularies.lint.side_files import tokens_of
+from tokref.formats.gguf.tokens import KEY, ROLE_KEYS
 
 NUMBERED_ROLES = ("bos_token", "eos_token", "pad_token")  # the model's own files give their IDs
 # Only training uses a mask, and a processor replaces the others, so they may have no embedding.
@@ -113,6 +114,20 @@ def ids_in_model_files(model: Published) -> Iterator[Problem]:
                 )
 
 
+def ids_in_gguf(model: Published) -> Iterator[Problem]:
+    named = model.configuration.special_tokens
+    for name, role in model.metadata.roles.items():
+        place = Place(model.main_file, KEY + ROLE_KEYS[name])
+        if role.text is None:
+            yield _problem(place, "role-missing", True, f"No token has the ID {role.id}.")
+        elif (right := model.ids.get(named.get(name, ""), role.id)) != role.id:
+            message = (
+                f"It is {role.id} ({quoted(role.text)}), but the configuration's {name} is "
+                f"{right} ({quoted(named[name])})."
+            )
+            yield _problem(place, "role-differs", name != "pad_token", message)
+
+
 def _model_type(model: Published, place: Place) -> Any:
     section = model.configuration.files[place.file].get(place.key.partition(".")[0])
     return section.get("model_type") if isinstance(section, dict) else None
@@ -186,7 +201,7 @@ def vocab_size(model: Published) -> Iterator[Problem]:
     place, size = model.configuration.of_model(MODEL_CONFIG, "vocab_size") or (None, None)
     if not place or not isinstance(size, int):
         return
-    if beyond := [token for n, token in sorted(model.spellings.items()) if n >= size]:
+    if beyond := [token for n, token in sorted(model.spellings.items()) if token and n >= size]:
         placeholders = map(model.configuration.special_tokens.get, PLACEHOLDER_ROLES)
         yield Problem(
             severity=Severity.error_if(set(beyond).difference(placeholders)),

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from tokconform.vocabularies.folder import PROCESSOR_TEMPLATE, Template
+from tokconform.vocabularies.folder import PROCESSOR_TEMPLATE, Place, Template
 from tokconform.vocabularies.lint.problem import Example, Problem, Severity, some
 from tokconform.vocabularies.lint.published import Published
+from tokref.formats import gguf
 
 # How makers spell control tokens. Other tags, such as <tools>, are usually meant as text.
 TOKEN = re.compile(
@@ -20,7 +21,9 @@ ROLES = ("bos_token", "eos_token")
 
 def templates(model: Published) -> Iterator[Problem]:
     first: dict[str, Template] = {}
-    for template in model.configuration.templates:
+    place = Place(model.main_file, gguf.TEMPLATE)
+    embedded = [Template(place, name, text) for name, text in model.metadata.templates.items()]
+    for template in (*model.configuration.templates, *embedded):
         preferred = first.setdefault(template.name, template)
         if preferred.text.strip() != template.text.strip():
             yield _problem(
@@ -63,15 +66,15 @@ def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
             "Use this model's own template, unless it was trained on these as ordinary text.",
             model.shown(lacking[0]),
         )
-    configuration = model.configuration
+    named = {*model.configuration.special_tokens, *model.metadata.roles}
     for role in ROLES:
-        if role in names - guarded and role not in configuration.special_tokens:
+        if role in names - guarded and role not in named:
             yield _problem(
                 template,
                 "template-token-missing",
                 False,  # a class that is not in our table may supply it
                 f"It writes {role}, which the configuration does not name.",
-                f"Set {role} in tokenizer_config.json.",
+                f"Set {role} in the model's tokenizer_config.json.",
             )
 
 
