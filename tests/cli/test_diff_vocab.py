@@ -9,6 +9,7 @@ from support import vocab
 from support.format_samples import real, run, saved, tiny, written
 from support.gguf_samples import UNIGRAM, WORDS, gguf_file
 from tokconform.model import CheckError
+from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
 from tokconform.vocabularies.evidence import search
 from tokref import VocabularyError, bytelevel
@@ -171,6 +172,15 @@ def test_other_scores_and_other_families_differ(tmp_path):
     assert search(a, b, "scores", found["scores"])[2:] == ([5], [3, 4])
     words = tokref.load(saved(tmp_path, gguf_file(WORDS)))
     assert differing(a, words)["model"][0].examples == ["Unigram in A", "WordPiece in B"]
+
+
+def test_a_unigram_gguf_is_shown_to_differ_in_its_sums_by_a_tie():
+    a = real("t5")
+    b = tokref.load(open_vocabulary(Spec(vocab("t5"))).files("gguf")[0])
+    found = compare(a, b)
+    *_, in_a, in_b = search(a, b, "model", found["model"])
+    assert in_a != in_b and sorted(in_a) == sorted(in_b)
+    assert search(a, b, "pattern", found["pattern"]) is None
 
 
 @pytest.fixture

@@ -158,7 +158,9 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
     versions = " and ".join(dict.fromkeys(found.unicode for found in tables.classes))
     names = ", ".join(found.name for found in tables.classes)
     yield f"Wrote {out}: {names} in Unicode {versions}, as {len(tables.starts):,} runs."
-    if tokenizer.normalizers or vocabulary.nfc_first:
+    if tables.mappings:
+        yield f"It also holds these mappings: {', '.join(table.name for table in tables.mappings)}."
+    elif tokenizer.normalizers or vocabulary.nfc_first:
         yield "The tables hold the normalizer's classes, but not what it maps characters to."
 
 

@@ -24,7 +24,7 @@ TELLING = (
     "(a) f(x):\n/b!\n/", "e\u0301 \xe9 \xc9 \xaa\u0301 e\u0323\u0302",
     "\ufb01\xbd \uff21 \u0130\u03a3", "a" * 101,
     "中文 あア 가 \u1100\u1161", "привет नमस्ते กัน ٣٤", "\0\x7f\x85\xa0\u200b\u200d\ufeff\ufffd",
-    f"{SPACE_MARK}a 🙂 \U00020000\U000e0100",
+    f"{SPACE_MARK}a 🙂 \U00020000\U000e0100", "ggggg zzzzzzz ....... 0000000 -------- aaaaaaa",
 )  # fmt: skip
 
 Answer = Callable[[Tokenizer, str], object]
@@ -50,21 +50,25 @@ def search(
         in_a, in_b = (side.normalize(text).replace(SPACE_MARK, " ").split() for side in (a, b))
         return tokenizer.split(a.normalize(text), True) if in_a == in_b else []
 
+    def under_one_model(tokenizer: Tokenizer, text: str) -> list[int]:
+        """One side may mark spaces as it splits, and the other as it normalizes."""
+        return a.merge(tokenizer.split(tokenizer.normalize(text), True))
+
     operations: dict[str, dict[str, Answer]] = {
         "wrapper": {"encode_wrapped": Tokenizer.encode_wrapped},
         "decoder": {"decode_text": decoded},
     }
     encodings = {"encode": Tokenizer.encode, "encode_special": Tokenizer.encode_special}
     # So that an input is not owed to another aspect, this one's own stage must differ on it.
-    stages: dict[str, Answer] = {
-        "normalizer": Tokenizer.normalize,
-        "pattern": pieces,
-        "model": lambda tokenizer, text: tokenizer.merge(pieces(a, text)),
+    stages: dict[str, tuple[Answer, ...]] = {
+        "normalizer": (Tokenizer.normalize,),
+        "pattern": (pieces, under_one_model),
+        "model": (lambda tokenizer, text: tokenizer.merge(pieces(a, text)),),
     }
     suspects = [token for found in differences for token in found.tokens[:SUSPECTS_TRIED]]
     for text in _inputs(a, b, suspects):
         for operation, answer in operations.get(aspect, encodings).items():
-            answers = (stages.get(aspect, answer), answer)
+            answers = (*stages.get(aspect, ()), answer)
             if _differ(a, b, answers, text):
                 text = _shortened(a, b, answers, text)
                 given = a.encode_special(text) if answer is decoded else text
