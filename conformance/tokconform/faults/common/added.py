@@ -195,6 +195,20 @@ def specials_strip_spaces(t: Tokenizer) -> Tokenizer | None:
     return seeking(t, lambda a: replace(a, lstrip=True, rstrip=True) if a.special else a)
 
 
+@fault(ADDED, "white space before an added token is lost",
+    "The end of the text before each added token is trimmed, and belongs to no token.",
+    "Strip only for tokens marked lstrip.")  # fmt: skip
+def text_before_added_trimmed(t: Tokenizer) -> Tokenizer | None:
+    spaces = "".join(unicode.white_space())
+
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        found = inherited(text, special)
+        trimmed = (s if s.token else s._replace(text=s.text.rstrip(spaces)) for s in found[:-1])
+        return [segment for segment in trimmed if segment.text] + found[-1:]
+
+    return in_scanner(t, cut=cut)
+
+
 @fault(ADDED, "lstrip and rstrip take U+0020 only",
     "A stripping token swallows spaces, but no tabs, line ends or wide spaces.",
     "Swallow all of White_Space.", home="roberta")  # fmt: skip

@@ -59,6 +59,21 @@ def java_whitespace(t: Tokenizer) -> Tokenizer | None:
     return lacking and python_whitespace(lacking)
 
 
+@fault(SPLIT, "white space is that of two of Java's tests",
+    "Character.isWhitespace, or else isSpaceChar, lacks U+0085 and adds U+001C to U+001F.",
+    "Use the 25 characters of the White_Space property.")  # fmt: skip
+def java_space_chars(t: Tokenizer) -> Tokenizer | None:
+    lacking = reclassing(t, CharSet.of("\x85"), SYMBOL)
+    return lacking and python_whitespace(lacking)
+
+
+@fault(SPLIT, "white space is category Zs, tab, LF and CR",
+    "U+000B, U+000C, U+0085 and the separators of lines and paragraphs are left out.",
+    "Use the 25 characters of the White_Space property.")  # fmt: skip
+def space_separators_only(t: Tokenizer) -> Tokenizer | None:
+    return reclassing(t, CharSet.of("\v\f\x85\u2028\u2029"), SYMBOL)
+
+
 @fault(SPLIT, "\\s is ASCII only",
     r"\s or isspace knows the six ASCII spaces alone.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
