@@ -4,18 +4,22 @@ use protocol::{serve, Call::*};
 use rust_tokenizers::tokenizer::{TruncationStrategy::LongestFirst, *};
 use rust_tokenizers::{vocab::Vocab, TokenizedInput};
 
+#[rustfmt::skip]
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args[0].as_str() {
-        "bert-uncased" => offer(BertTokenizer::from_file(&args[1], true, true).unwrap()),
-        "gpt2" => offer(Gpt2Tokenizer::from_file(&args[1], &args[2], false).unwrap()),
-        "xlm-roberta" => offer(XLMRobertaTokenizer::from_file(&args[1], false).unwrap()),
+        "bert-uncased" => offer::<true, _>(BertTokenizer::from_file(&args[1], true, true).unwrap()),
+        "gpt2" => offer::<false, _>(Gpt2Tokenizer::from_file(&args[1], &args[2], false).unwrap()),
+        "t5" => offer::<false, _>(T5Tokenizer::from_file(&args[1], false).unwrap()),
+        "sentencepiece-bpe" => offer::<false, _>(SentencePieceBpeTokenizer::from_file(&args[1], false).unwrap()),
+        "xlm-roberta" => offer::<false, _>(XLMRobertaTokenizer::from_file(&args[1], false).unwrap()),
         class => panic!("the adapter has no class {class}"),
     }
 }
 
+/// `TIDY` says whether the vocabulary's decoder removes spaces before punctuation.
 #[rustfmt::skip]
-fn offer<V: Vocab>(tokenizer: impl Tokenizer<V>) {
+fn offer<const TIDY: bool, V: Vocab>(tokenizer: impl Tokenizer<V>) {
     serve(tokenizer, "offsets=chars", &[
         ("encode_special", Encoder(|t, text| narrow(t.convert_tokens_to_ids(&t.tokenize(text))))),
         ("encode_wrapped", Encoder(|t, text| narrow(wrapped(t, 0, text, None).token_ids))),
@@ -30,8 +34,8 @@ fn offer<V: Vocab>(tokenizer: impl Tokenizer<V>) {
             let pair = wrapped(t, limit, &texts[0], Some(&texts[1]));
             narrow(pair.token_ids).into_iter().zip(pair.segment_ids).flat_map(|(id, kind)| [id, kind as u32]).collect()
         })),
-        ("decode_text", Decoder(|t, ids| t.decode(&widen(ids), false, false).into_bytes())),
-        ("decode_plain", Decoder(|t, ids| t.decode(&widen(ids), true, false).into_bytes())),
+        ("decode_text", Decoder(|t, ids| t.decode(&widen(ids), false, TIDY).into_bytes())),
+        ("decode_plain", Decoder(|t, ids| t.decode(&widen(ids), true, TIDY).into_bytes())),
     ]);
 }
 
