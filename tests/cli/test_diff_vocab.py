@@ -9,7 +9,6 @@ from support import vocab
 from support.format_samples import real, run, saved, tiny, written
 from support.gguf_samples import UNIGRAM, WORDS, gguf_file
 from tokconform.model import CheckError
-from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
 from tokconform.vocabularies.evidence import search
 from tokref import VocabularyError, bytelevel
@@ -175,8 +174,7 @@ def test_other_scores_and_other_families_differ(tmp_path):
 
 
 def test_a_unigram_gguf_is_shown_to_differ_in_its_sums_by_a_tie():
-    a = real("t5")
-    b = tokref.load(open_vocabulary(Spec(vocab("t5"))).files("gguf")[0])
+    a, b = real("t5").reference, tokref.load(real("t5").files("gguf")[0])
     found = compare(a, b)
     *_, in_a, in_b = search(a, b, "model", found["model"])
     assert in_a != in_b and sorted(in_a) == sorted(in_b)
