@@ -1,6 +1,7 @@
 """How much everyday text a run and its findings change, against counts made here."""
 
 import hashlib
+import re
 from functools import reduce
 from pathlib import Path
 
@@ -151,6 +152,7 @@ def test_findings_are_told_by_their_impact_and_not_their_count():
     assert "It gets 40 of 2,000 everyday texts wrong." in told
 
 
+@pytest.mark.slow
 def test_wrong_offsets_are_measured_too(tmp_path):
     library = derived_models.library("roberta")
 
@@ -163,3 +165,4 @@ def test_wrong_offsets_are_measured_too(tmp_path):
     report = tokconform.check(vocabulary, python=CountsCharacters(), corpus=["everyday"])
     [found] = report.runs[0].findings
     assert found.ordinary_text == count(lambda text: not text.isascii())
+    assert re.search(r'gives ".*" at \d+-\d+, not ".*" at \d+-\d+', markdown.render(report))

@@ -7,7 +7,7 @@ from itertools import takewhile
 from tokconform.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
-from tokconform.report.overview import BY_AUTHORITY, Bug, Terms
+from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives
 from tokconform.report.spans import marked
 from tokconform.report.text import (
     counted,
@@ -185,11 +185,12 @@ def explained(bug: Bug, limit: int) -> list[Fact]:
         facts.append(("blame", blame))
     facts.append(("by choice", one_line(finding.deliberate)))
     facts.append(("detail", one_line(finding.detail)))
-    for cause in finding.explanations:
+    said, others = {cause.name: cause for cause in finding.explanations}, alternatives(finding)
+    for cause in (cause for cause in finding.explanations if cause.name not in others):
         facts += [(terms.mistake, one_line(cause.mistake)), (terms.fix, one_line(cause.fix))]
-        if cause.or_else:
-            others = one_line(", ".join(cause.or_else))
-            facts.append(("or else", f"{others}, which no case tells from {one_line(cause.name)}"))
+        for name in cause.or_else:
+            words = f" {said[name].mistake} {said[name].fix}" if name in said else ""
+            facts.append(("or else", one_line(f"{name}, which no case tells from this.{words}")))
     return [fact for fact in facts if fact[1]]
 
 

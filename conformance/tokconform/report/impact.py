@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
 from tokconform.cases import everyday
-from tokconform.operations import Route
 from tokconform.report.model import Data, Example, Finding, Run, Tally, Token
 from tokconform.report.text import one_line, show_text
 
@@ -14,7 +13,6 @@ OWN: Callable[[Run], Tally] = attrgetter("own_text")
 
 _MOST_KINDS = 2  # of text, that are named in a sentence
 _EXCERPT_BEFORE, _EXCERPT_AFTER = 12, 20  # characters of an example, around its difference
-_SAMPLED_ROUTES = (Route.SPECIAL, Route.IDS)
 _MOST_TOKENS = 6  # of an example's difference
 
 
@@ -68,9 +66,9 @@ def _on_everyday_text(run: Run, finding: Finding) -> str:
     changes = f"changes {share(finding.ordinary_text, texts)} everyday texts"
     if finding.ordinary_text:
         return changes + _kinds(finding.ordinary_kinds)
-    if finding.op.route not in _SAMPLED_ROUTES:
+    if finding.op.route not in everyday.ROUTES:
         return f"not measured, since everyday texts do not go through {finding.op}"
-    if texts < everyday.SIZE:  # a part of the sample, as in a run that was cut short, proves less
+    if texts < everyday.MOST:  # a part of the sample, as in a run that was cut short, proves less
         return changes
     if finding.threshold is not None:
         return "needs a long input"
@@ -96,11 +94,13 @@ def excerpt(whole: Data, offset: int) -> str:
     return "…" * (start > 0) + shown + "…" * (stop < len(text))
 
 
+def _token(token: Token) -> str:
+    spelled = f"ID {token.id}" if token.hex is None else show_text(bytes.fromhex(token.hex), 24)
+    return f"{spelled} at {token.span[0]}-{token.span[1]}" if token.span else spelled
+
+
 def _tokens(tokens: list[Token]) -> str:
-    words = [
-        f"ID {token.id}" if token.hex is None else show_text(bytes.fromhex(token.hex), 24)
-        for token in tokens[:_MOST_TOKENS]
-    ]
+    words = list(map(_token, tokens[:_MOST_TOKENS]))
     return " ".join(words + ["…"] * (len(tokens) > _MOST_TOKENS)) or "nothing"
 
 
@@ -114,4 +114,4 @@ def describe_example(example: Example) -> str:
     right, wrong = _tokens(expected), _tokens(got)
     if right == wrong:  # they are spelled alike, so only the IDs tell them apart
         right, wrong = (f"IDs {[t.id for t in side[:_MOST_TOKENS]]}" for side in (expected, got))
-    return f"{text} gives {wrong} for {right}"
+    return f"{text} gives {wrong}, not {right}"

@@ -11,7 +11,7 @@ from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug
 from tokconform.report.scoreboard import PACKAGE, Scoreboard, scoreboard
-from tokconform.report.text import counted, one_line
+from tokconform.report.text import counted, one_line, prose_and_code
 from tokconform.report.verdict import headline
 
 _PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/+–-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
@@ -29,7 +29,12 @@ def _code(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Plain words stay prose. Never put this at the start of a line."""
-    return text if _PROSE.fullmatch(text) else _code(text)
+    parts = prose_and_code(text)
+    words, codes = parts[::2], parts[1::2]
+    if not all(map(_PROSE.fullmatch, words)) or any(code != code.strip() for code in codes):
+        return _code(text)
+    parts[1::2] = map(_code, codes)
+    return "".join(parts)
 
 
 def _fence(text: str) -> str:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tokconform.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Finding, Report, Run, Scope, Unjudged
 from tokconform.report.text import counted, one_line, short_name
 
 UNEXPLAINED = "unexplained"
-_LONGEST_ROW_NAME = 40
+_LONGEST_BRIEF_NAME = 40  # a longer cause is called by its name alone, without its value
 
 
 class Standing(StrEnum):
@@ -132,20 +134,30 @@ def union_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     return joined
 
 
+def alternatives(finding: Finding) -> list[str]:
+    """Causes that the port may have in place of another, and so are no further bugs."""
+    return [other for cause in finding.explanations for other in cause.or_else]
+
+
 def _cause_names(finding: Finding) -> list[str]:
+    """Less the alternatives that no case could tell from the first."""
     unnamed = UNEXPLAINED if finding.verdict.fails else finding.verdict.value
-    return [one_line(cause) for cause in finding.causes] or [unnamed]
+    return [one_line(c) for c in finding.causes if c not in alternatives(finding)] or [unnamed]
+
+
+def _brief(name: str) -> str:
+    return name if len(name) <= _LONGEST_BRIEF_NAME else name.partition("=")[0]
 
 
 def matrix_rows(finding: Finding) -> list[str]:
     """The rows of the matrix that count a finding: its causes, less any long value."""
     names = [] if finding.reference_is_wrong else _cause_names(finding)
-    return [name if len(name) <= _LONGEST_ROW_NAME else name.partition("=")[0] for name in names]
+    return list(dict.fromkeys(map(_brief, names)))
 
 
 @dataclass(eq=False)
 class Bug:
-    """The findings of one target that share their causes. The first one speaks for all."""
+    """The findings of one target that share their first cause. The first one speaks for all."""
 
     sightings: list[tuple[Run, Finding]] = field(default_factory=list)
 
@@ -205,6 +217,10 @@ class Bug:
         return " + ".join(_cause_names(self.finding))
 
     @property
+    def brief_name(self) -> str:
+        return " + ".join(dict.fromkeys(map(_brief, _cause_names(self.finding))))
+
+    @property
     def title(self) -> str:
         blame = "tokconform's reference is wrong: " if self.finding.reference_is_wrong else ""
         return blame + one_line(self.finding.title)
@@ -227,7 +243,7 @@ def bugs(report: Report) -> list[Bug]:
             # Without a cause, two are one if the same input shows both, or if a probe only gives
             # the same evidence as its parent.
             family = _target(run), run.probe_of or run.vocabulary, f.key, f.verdict
-            same = frozenset(f.causes) or (f.key, cases.setdefault(family, f.case), f.verdict)
+            same = tuple(f.causes[:1]) or (f.key, cases.setdefault(family, f.case), f.verdict)
             key = (_target(run), same, f.reference_is_wrong)
             found.setdefault(key, Bug()).sightings.append((run, f))
     for bug in found.values():
@@ -266,6 +282,18 @@ def describe_gap(gap: Unjudged, with_count: bool = True) -> str:
     return one_line(f"{count}{gap.words}{standing}. {gap.detail}", 600)
 
 
+def _gaps(runs: list[Run]) -> Iterator[tuple[Unjudged, list[Run]]]:
+    """Each with its runs. A gap that several probes have in the same words is told once."""
+    alike: dict[object, list[tuple[Unjudged, Run]]] = {}
+    for index, run in enumerate(runs):
+        for gap in run.gaps:
+            place = index if run.probe_of is None else None
+            alike.setdefault((place, describe_gap(gap, with_count=False)), []).append((gap, run))
+    for same in alike.values():
+        count, at_least = sum(g.count for g, _ in same), any(g.at_least for g, _ in same)
+        yield replace(same[0][0], count=count, at_least=at_least), [run for _, run in same]
+
+
 def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[Run]]]:
     """Kind, text and the runs that it holds for. All of `runs` have one target."""
     left_out: Counter[str] = Counter()
@@ -273,7 +301,6 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
     for run in runs:
         yield from (("problem", problem, [run]) for problem in run.problems)
         yield from (("caution", caution, [run]) for caution in run.cautions)
-        yield from (("not judged", describe_gap(gap), [run]) for gap in run.gaps)
         if run.never_ran and not shard:
             yield "never ran", ", ".join(run.never_ran), [run]
         yield from (("note", note, [run]) for note in run.notes)
@@ -283,6 +310,7 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
         told = {gap.words for gap in run.gaps}
         left_out.update({why: n for why, n in run.left_out.items() if why not in told})
         undefined.update(run.undefined)
+    yield from (("not judged", describe_gap(gap), some) for gap, some in _gaps(runs))
     if left_out:
         yield "left out", _tally(left_out), runs
     if undefined:

@@ -10,7 +10,7 @@ from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Bug, Remark, Row, Standing
 from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
-from tokconform.report.text import counted, inert, printable, short_name, show_data
+from tokconform.report.text import counted, inert, printable, prose_and_code, short_name, show_data
 from tokconform.report.verdict import AGREE, CONFORMS, headline
 
 HEIGHT = 40
@@ -19,6 +19,7 @@ _MOST_ROWS = 12
 _MOST_REMARK_LINES = 8
 _MOST_IN_FULL = 3
 _LABEL = 12  # the column at which a fact's text begins
+_KEPT_SPACE = "\ufdd0"  # a noncharacter, which text that is fit to show never holds
 _GUTTER = "  "  # between the columns of the scoreboard
 
 _TONES = {"good": "green", "mixed": "yellow", "bad": "bold red"}
@@ -49,7 +50,11 @@ def _column(name: str, width: int) -> Text:
 def _hang(label: Text, text: str, width: int, most: int) -> list[Text]:
     """Wrap `text` beside `label`, on at most `most` lines."""
     room = width - label.cell_len
-    lines = [line.plain.rstrip() for line in Text(text).wrap(Console(width=room), room)]
+    # A space in a pattern matters, and would be lost at the end of a line.
+    parts = prose_and_code(text)
+    parts[1::2] = [f"`{code.replace(' ', _KEPT_SPACE)}`" for code in parts[1::2]]
+    wrapped = Text("".join(parts)).wrap(Console(width=room), room)
+    lines = [line.plain.rstrip().replace(_KEPT_SPACE, " ") for line in wrapped]
     if len(lines) > most:
         lines[most - 1 :] = [" ".join(lines[most - 1 :]) + "…"]
     margins = [label] + [Text(" " * label.cell_len)] * most
@@ -85,7 +90,7 @@ def _run_lines(rows: list[Row], width: int) -> list[Text]:
 
 
 def _heading(bug: Bug) -> Text:
-    return Text(f"{bug.mark}[{bug.name}]", _STYLES[bug.standing])
+    return Text(f"{bug.mark}[{bug.brief_name}]", _STYLES[bug.standing])
 
 
 def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:

@@ -19,6 +19,13 @@ _CI_COMMAND = regex.compile(r"(?m)(?<=^\s*):(?=:)|#(?=#(?:vso|teamcity)?\[)")
 _TIME_UNITS = (("µs", 1e-6, 999.5), ("ms", 1e-3, 999.5), ("s", 1, 120), ("min", 60, 120))
 _LONGEST_UNIT = 16  # of a run, in characters
 _LEAST_REPEATS = 12
+# A backtick counts only at the edge of a word, since a pattern may hold one itself.
+_CODE = regex.compile(r"(?<![^ (])`(.+?)`(?![^ .,:;)])")
+
+
+def prose_and_code(sentence: str) -> list[str]:
+    """Its prose and its code in turn, beginning with prose. Code stands between backticks."""
+    return _CODE.split(sentence)
 
 
 def counted(number: int, noun: str) -> str:
