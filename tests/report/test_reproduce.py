@@ -1,6 +1,7 @@
 """A finding's command, copied from the page into a shell, shows it again.
 
-The commands for a long input, for slowness and for state are run in tests/cli.
+The commands for a long input, for slowness and for state are run in tests/cli, and those for a
+server, a conversation and another authority beside the tests of each.
 """
 
 import json
@@ -13,7 +14,7 @@ from html import unescape
 import pytest
 from tiktoken_ext.openai_public import r50k_pat_str
 
-from support import byte_vocabulary
+from support import byte_vocabulary, derived_models, patchy, serving
 from support import tokconform as command
 
 pytestmark = pytest.mark.slow
@@ -60,14 +61,29 @@ def port(mistake):
         (port("has 16-bit IDs"), "probes", "explain bytes.tiktoken/probe:"),
         (port("dies on a probe"), "probes", "--corpus probes"),
         (["--python", "mine:encode"], "adversarial", "--python mine:encode"),
+        (
+            ["--port", patchy(), "--against-port", patchy(drops="'")],
+            "adversarial",
+            "--against-port",
+        ),
     ],
-    ids=["text", "IDs", "probe", "loading", "Python"],
+    ids=["text", "IDs", "probe", "loading", "Python", "two ports"],
 )
 def test_the_command_on_the_page_shows_the_finding(tmp_path, target, corpus, kind):
     (tmp_path / "my port.py").write_text(PORT)
     (tmp_path / "mine.py").write_text(OBJECT)
-    options = ["--pattern=gpt2", "--level=quick", f"--corpus={corpus}", "--jobs=1", "--out=a b"]
-    command("check", byte_vocabulary(tmp_path).name, *options, *target, cwd=tmp_path)
+    vocabulary = [byte_vocabulary(tmp_path).name, "--pattern=gpt2"]
+    assert_reproduces(tmp_path, [*vocabulary, f"--corpus={corpus}", *target], kind)
+
+
+def test_so_does_the_command_for_a_pair(tmp_path):
+    bert = derived_models.small("bert").name
+    target = ["--port", serving(bert, "--fault=type-ids-all-zero")]
+    assert_reproduces(tmp_path, [bert, "--corpus=text-pairs", *target], "--second-hex")
+
+
+def assert_reproduces(tmp_path, arguments, kind):
+    command("check", *arguments, "--level=quick", "--jobs=1", "--out=a b", cwd=tmp_path)
     before = (tmp_path / "a b/report.json").read_text()
     page = (tmp_path / "a b/report.html").read_text()
     copied = unescape(re.search(r"<dt>reproduce</dt>.*?<pre>(.*?)</pre>", page)[1])

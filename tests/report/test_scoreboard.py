@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
 from tokconform.operations import Op
 from tokconform.report import markdown
-from tokconform.report.model import Package, Report, Tally, Unjudged
+from tokconform.report.model import Package, Report, Side, Tally, Unjudged
 from tokconform.report.scoreboard import scoreboard
 
 
@@ -83,6 +83,12 @@ def test_choices_slowness_and_faults_of_the_reference_are_not_bugs():
         "blameless": ("conforms", "0", "–"),
         "known": ("diverges on rare input", "1", "–"),
     }
+
+
+def test_a_port_is_not_charged_with_the_other_ports_bug():
+    others = replace(BOM, authority_sides_with=Side.PORT)
+    rows = table(package("new", others, against_port="./old"), package("plain", BOM))
+    assert (rows[0]["Verdict"], rows[0]["Bugs"]) == ("no bug of its own found", "0")
 
 
 def test_a_report_of_the_first_release_gets_only_the_columns_that_it_can_fill():

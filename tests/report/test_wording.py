@@ -5,7 +5,8 @@ from html import unescape
 
 from markdown_it import MarkdownIt
 
-from support.report_samples import finding, run
+from support.report_samples import finding, run, text
+from tokconform.operations import Op
 from tokconform.report import html, markdown, overview
 from tokconform.report.model import Cause, Report, Unjudged
 from tokconform.report.terminal import summary_text
@@ -37,6 +38,12 @@ def test_probes_with_the_same_gap_share_one_remark():
     probes = [on_probe(name, gaps=refused(n)) for name, n in (("ties", 10), ("id-gaps", 32))]
     [remark] = overview.remarks(Report(runs=[run(), *probes]))
     assert remark.text == "2 probes: 42 cases: the port refused it."
+
+
+def test_answers_that_fit_are_shown_whole():
+    right = "<s>user: hello</s>assistant:"
+    late = finding(op=Op.DECODE, expected=text(right), got=text(right + " "))
+    assert f'expected  "{right}"' in summary_text(Report(runs=[run(late)]))
 
 
 def test_a_pattern_is_shown_as_code_with_each_of_its_characters():

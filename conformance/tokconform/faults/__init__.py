@@ -105,8 +105,8 @@ class Choice(NamedTuple):
 
 def _patterns(t: Tokenizer) -> str:
     sources = (stage.pattern.source for stage in t.splitters if isinstance(stage, Split))
-    portable = " and then ".join(PORTABLE.get(source, source) for source in sources)
-    return portable and f": {portable}"
+    portable = " and then ".join(f"`{PORTABLE.get(source, source)}`" for source in sources)
+    return portable and f": {portable}."
 
 
 def by_stage(derived: bool = False) -> list[Choice]:

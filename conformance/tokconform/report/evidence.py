@@ -124,7 +124,8 @@ def answers(finding: Finding, limit: int) -> tuple[str, str]:
         )
     context = limit // 10 if isinstance(expected, Data) else limit // 30
     index = first_difference(finding) or 0
-    start = index - context if index > 2 * context else 0
+    fits = all(len(show_output(answer, 2 * limit)) <= limit for answer in (expected, got))
+    start = index - context if index > 2 * context and not fits else 0
     if isinstance(expected, Data):
         raw = expected.raw
         while start and raw[start] & 0xC0 == 0x80:  # a cut character would read as ill-formed

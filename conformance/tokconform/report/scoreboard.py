@@ -9,13 +9,18 @@ from msgspec.structs import replace
 from tokconform.cases import everyday
 from tokconform.operations import Op
 from tokconform.report import impact, overview
-from tokconform.report.model import Package, Report, Run
+from tokconform.report.model import Finding, Package, Report, Run, Side
 from tokconform.report.overview import Bug
 from tokconform.report.text import one_line
-from tokconform.report.verdict import CONFORMS, PARTLY, word_on_target
+from tokconform.report.verdict import AGREE, CONFORMS, PARTLY, word_on_target
 
 ON_EVERYDAY_TEXT = "diverges on everyday text"
 ON_RARE_INPUT = "diverges on rare input"
+
+
+def _is_anothers(finding: Finding) -> bool:
+    """Whether the fault lies with tokconform's reference, or with the other of two ports."""
+    return finding.reference_is_wrong or finding.authority_sides_with is Side.PORT
 
 
 def _aspect(op: Op) -> str:
@@ -32,10 +37,9 @@ class Score:
 
     @classmethod
     def of(cls, runs: list[Run], whole: Report) -> "Score":
-        """A fault of tokconform's reference, or another target's early end, does not count."""
+        """Another's fault, or another target's early end, does not count."""
         fair = [
-            replace(run, findings=[f for f in run.findings if not f.reference_is_wrong])
-            for run in runs
+            replace(run, findings=[f for f in run.findings if not _is_anothers(f)]) for run in runs
         ]
         report = replace(whole, runs=fair, complete=True, error="")
         return cls(report, overview.bugs(report))
@@ -69,7 +73,8 @@ class Score:
             return ON_RARE_INPUT if all(map(self._is_measured, self.bugs)) else "diverges"
         if self.choices and not any(run.problems for run in self.report.runs):
             return "differs by choice"
-        return word_on_target(self.report).lower()
+        word = word_on_target(self.report)
+        return "no bug of its own found" if word == AGREE else word.lower()
 
     def _is_measured(self, bug: Bug) -> bool:
         """Whether the whole everyday sample had the chance to show it."""

@@ -41,7 +41,7 @@ def word_on_target(report: Report) -> str:
 
 def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
     sentences = " ".join(sentence for _, sentence in limits)
-    two_ports = any(run.against_port for run in report.runs)
+    two_ports = all(run.against_port for run in report.runs)
     if any(run.diverges for run in report.runs):
         return Headline("The ports differ" if two_ports else "Diverges", sentences, _tally(report))
     real = [run for run in report.runs if run.probe_of is None]

@@ -155,7 +155,7 @@ def _describe(t: Tokenizer, edit: Edit) -> Words:
     short = len(summary) <= LONGEST_IN_TITLE * 2
     title = f"the split pattern {summary}" if short else "the split pattern differs"
     whole = f" The port splits as if by `{source_of(found[1])}`." if found else ""
-    fix = f"Use the vocabulary's pattern: {source_of(old)}" if old else "Use the vocabulary's own."
+    fix = "Use the vocabulary's " + (f"pattern: `{source_of(old)}`." if old else "own.")
     if short:
         return Words.of(Stage.SPLIT, title, fix, whole.strip())
     return Words(Stage.SPLIT, title, f"The pattern {summary}.{whole}", fix)
