@@ -65,6 +65,12 @@ def test_the_time_chart_states_its_conclusion_and_draws_few_lines(seconds, concl
     assert page.count("<polyline") == 4
 
 
+def test_a_delayed_answer_is_not_drawn():
+    steady = [Timing("prose", n, n * 1e-6) for n in (1000, 4000)]
+    [series] = charts.plot([*steady, Timing("prose", 1001, 0.5)]).series
+    assert series.points == steady
+
+
 def test_a_report_of_the_first_release_shows_nothing_that_it_lacks(tmp_path):
     report = store.load(RELEASED)
     for run in report.runs:  # as in the published one

@@ -76,6 +76,12 @@ class Series:
     timings: list[Timing]  # by size
 
     @property
+    def points(self) -> list[Timing]:
+        """Those that are drawn. All of them would zigzag with the load on the machine."""
+        unfinished = [timing for timing in self.timings if not timing.finished]
+        return growth.fastest_by_size(self.timings) + unfinished[:1]
+
+    @property
     def exponent(self) -> float | None:
         return growth.exponent(self.timings)
 
@@ -167,5 +173,5 @@ def plot(timings: list[Timing]) -> Plot | None:
         families.setdefault(timing.family, []).append(timing)
     series = [Series(family, points) for family, points in families.items()]
     series.sort(key=lambda s: (not s.worrying, -s.timings[-1].seconds, s.family))
-    drawn = [timing for one in series[:_DRAWN_SERIES] for timing in one.timings]
+    drawn = [timing for one in series[:_DRAWN_SERIES] for timing in one.points]
     return Plot(series, _decades([t.size for t in drawn]), _decades([t.seconds for t in drawn]))

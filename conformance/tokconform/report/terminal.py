@@ -18,6 +18,7 @@ WIDTH = 100
 _MOST_ROWS = 12
 _MOST_REMARK_LINES = 8
 _MOST_IN_FULL = 3
+_MOST_LINES = 5  # of one fact: enough for a fix that gives a whole split pattern
 _LABEL = 12  # the column at which a fact's text begins
 _KEPT_SPACE = "\ufdd0"  # a noncharacter, which text that is fit to show never holds
 _GUTTER = "  "  # between the columns of the scoreboard
@@ -100,7 +101,9 @@ def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
     room = width - _LABEL
     facts = evidence.observed(bug.finding, room, bug.terms) + evidence.on_real_text(bug)
     for label, text in facts + evidence.explained(bug, room):
-        lines += _hang(Text.assemble((f"  {label}".ljust(_LABEL), "blue")), text, width, most=3)
+        lines += _hang(
+            Text.assemble((f"  {label}".ljust(_LABEL), "blue")), text, width, _MOST_LINES
+        )
     return [*lines, Text()]
 
 
