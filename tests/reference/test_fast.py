@@ -108,6 +108,7 @@ def test_tables_are_shared_and_last_no_longer_than_their_tokenizers():
     assert [reference() for reference in held] == [None, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cl100k_base", "smollm2", "mistral-v3"])
 def test_real_vocabularies(name):
     quick = open_vocabulary(Spec(vocab(name))).reference

@@ -70,6 +70,7 @@ def tiktoken_reading(path, name):
     return tiktoken.Encoding(name, pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["p50k_edit", "cl100k_base", "o200k_base", "llama3", "tekken"])
 def test_rank_files(name):
     vocabulary = open_vocabulary(Spec(vocab(name)))
@@ -83,6 +84,7 @@ def test_rank_files(name):
         assert reference.decode_text(ids) == library.decode(ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["roberta", "smollm2", "pythia", "modernbert", "whisper", "bert", "t5", "xlm-r"]
 )
@@ -93,6 +95,7 @@ def test_hub_models(name):
     assert_decodes_alike(vocabulary.reference, library, sequences(range(library.get_vocab_size())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bert", "roberta", "xlm-r", "t5", "hub-gpt2", "smollm2"])
 def test_offsets_limits_and_pairs(name):
     vocabulary = open_vocabulary(Spec(vocab(name)))
@@ -131,6 +134,7 @@ def test_a_unigram_model_file():
         assert reference.decode_text(ids) == library.decode(ids), ids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cl100k_base", "mistral-v1", "bert", "t5"])
 def test_an_exported_tokenizer_json_gives_the_same_ids(name):
     reference = open_vocabulary(Spec(vocab(name))).reference

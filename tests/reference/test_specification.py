@@ -100,6 +100,7 @@ def from_the_hub(row):
     return vocabulary.reference, tokenizers.Tokenizer.from_file(str(vocabulary.source.paths[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", rows("Spans"), ids=lambda row: row["Spans"])
 def test_offsets(row):
     reference, library = from_the_hub(row)

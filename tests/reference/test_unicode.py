@@ -60,6 +60,7 @@ def test_tiktoken_is_at_regex_engines(source):
     assert_same(members, bytes(library.encode_ordinary(EVERYTHING)).decode())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "normalizer",
     [*({"type": kind} for kind in ("Lowercase", "StripAccents", "Nmt", "NFKC", "NFD")), BERT],
@@ -71,6 +72,7 @@ def test_normalizers_on_every_scalar(normalizer):
     assert_same(reference_of(described).normalize(EVERYTHING), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pre_tokenizer",
     [

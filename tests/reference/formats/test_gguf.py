@@ -70,6 +70,7 @@ def fastgpt_file(path, tokens, merges):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pythia", "smollm2", "gpt-j"])
 def test_a_round_trip_tokenizes_as_the_original_does_in_tokenizers(tmp_path, name):
     document = gptj_document() if name == "gpt-j" else hub_document(name)
@@ -84,6 +85,7 @@ def test_a_round_trip_tokenizes_as_the_original_does_in_tokenizers(tmp_path, nam
         assert not any(compare(source, read).values())
 
 
+@pytest.mark.slow
 def test_cl100k_keeps_its_ids_across_their_gaps(tmp_path):
     encoding = tiktoken.get_encoding("cl100k_base")
     read = tokref.load(saved(tmp_path, written(real("cl100k_base").reference, "gguf")))

@@ -36,6 +36,7 @@ def tokens_of(encoding):
     return [encoding.decode_single_token_bytes(n) for n in range(encoding.n_vocab)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gpt2", "hub-gpt2"])
 def test_gpt2_is_written_as_llmc_writes_it(gpt2, name):
     assert written(real(name).reference, "llmc") == llmc_file(tokens_of(gpt2), 2, 50257, 50256)
