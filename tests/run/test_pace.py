@@ -4,11 +4,13 @@ import random
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 import tokconform
 from support import byte_vocabulary, patchy
+from tokconform.cases.builtin import BuiltinUnit
 from tokconform.checker import Check
 from tokconform.config import make_options
 from tokconform.progress import Progress
@@ -54,6 +56,21 @@ def test_a_slow_port_is_told_its_time_and_stopped_once_it_has_failed(tmp_path, m
     (run,) = report.runs
     assert (report.status, [gap.reason for gap in run.gaps]) == (1, ["slow-port"])
     assert all(f.verdict == "wrong" and b"\t" in f.input.raw for f in run.findings)
+
+
+def test_making_the_first_cases_does_not_use_up_a_time_budget(tmp_path, monkeypatch):
+    clock, cases = [time.time()], BuiltinUnit.cases
+
+    def slowly(unit, context):
+        clock[0] += 60
+        return cases(unit, context)
+
+    monkeypatch.setattr("time.time", lambda: clock[0])
+    monkeypatch.setattr(BuiltinUnit, "cases", slowly)
+    monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path))
+    options = {"pattern": "gpt2", "corpus": "adversarial", "time_budget": 1}
+    report = tokconform.check(byte_vocabulary(tmp_path), python=lambda t: [*t.encode()], **options)
+    assert report.runs[0].verdicts["pass"] > 0
 
 
 def test_a_log_gets_progress_lines_and_an_interrupt_keeps_part_of_a_unit(tmp_path):

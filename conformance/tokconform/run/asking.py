@@ -36,15 +36,16 @@ class Asker:
         self._timed = unit != SMOKE and job.deadline is not None
         if job.all_indivisible or job.key_of(unit) in job.indivisible:
             self._timed = self.is_ladder or (not continued and self._late())
-        # A request that is under way when the time runs out still gets its timeout.
-        session.target.deadline = session.deadline + job.timeout if self._timed else float("inf")
 
     @property
     def restarts(self) -> int:
         return self._crashes - self.patience.crashes
 
     def ask(self, op: Op, cases: list[Case], likely: list[Answer]) -> list[Answer]:
-        if op not in self.session.target.ops:  # a test vector's own, or lost in a restart
+        session, target = self.session, self.session.target
+        # A request that is under way when the time runs out still gets its timeout.
+        target.deadline = session.deadline + session.job.timeout if self._timed else float("inf")
+        if op not in target.ops:  # a test vector's own, or lost in a restart
             return [Answer(Status.UNSUPPORTED)] * len(cases)
         if self.is_ladder:
             return list(self._climb(op, cases))
