@@ -1,6 +1,7 @@
 """The speed and memory of whole checks, each as a ratio measured in this one run.
 
-scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [startup] [busy] [slow]
+scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [derived]
+                        [startup] [busy] [slow]
 
 Run it on an idle machine. It needs gcc and GNU time.
 """
@@ -65,6 +66,16 @@ for line in open(sys.argv[3], encoding="utf-8", newline="\\n"):
     assert encoding.encode_ordinary(text) == other.encode(text).ids
 """
 )
+BERT = "google-bert/bert-base-uncased"
+LIBRARY_PORT = f"""
+import types
+from tokconform.targets.libraries import open_library
+from tokconform.vocabularies import Spec, open_vocabulary
+calls = open_library("tokenizers", open_vocabulary(Spec({BERT!r}))).functions
+four_more = types.SimpleNamespace(**calls, offsets="chars")
+names = "encode", "encode_special", "encode_wrapped", "decode_text"
+ids_only = types.SimpleNamespace(**{{name: calls[name] for name in names}})
+"""
 BYTE_PORT = r"""
 #include <stdio.h>
 int main(void) {
@@ -180,6 +191,23 @@ def diagnosis() -> None:
             f"{wrong / right:.2f} times a conforming run ({right:.1f} s)")  # fmt: skip
 
 
+def derived() -> None:
+    """CPU time, the port's included, with and without offsets, truncation, pairs and plain text."""
+    Path("library.py").write_text(LIBRARY_PORT)
+
+    def seconds(port: str, level: str) -> float:
+        before = os.times()
+        flags = ["--python", f"library.py:{port}", "--level", level, "--no-probes", "--jobs", 1]
+        measure([*TOKCONFORM, "check", BERT, *flags, "--examples", 0])
+        after = os.times()
+        return sum(after[2:4]) - sum(before[2:4])
+
+    for level in ("quick", "standard"):
+        seconds("four_more", level)  # fills the cache
+        plain, more = (seconds(port, level) for port in ("ids_only", "four_more"))
+        say(f"{level}: the four operations add {more / plain - 1:.0%} to {plain:.1f} s")
+
+
 def startup() -> None:
     def best(*command: str) -> float:
         return min(measure([sys.executable, *command]).seconds for _ in range(7))
@@ -217,7 +245,7 @@ def slow() -> None:
 
 
 def main() -> None:
-    benchmarks = protocol, repeated, bulk, scaling, diagnosis, startup, busy, slow
+    benchmarks = protocol, repeated, bulk, scaling, diagnosis, derived, startup, busy, slow
     every = {benchmark.__name__: benchmark for benchmark in benchmarks}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
