@@ -15,7 +15,7 @@ from tokconform.diagnose.apart import Place, Placed, SetApart, counting, joined,
 from tokconform.diagnose.derived import findings
 from tokconform.diagnose.derived.inheritance import Inheritance, Inherited
 from tokconform.diagnose.derived.search import DerivedSearch
-from tokconform.diagnose.derived.symptoms import Symptom
+from tokconform.diagnose.derived.symptoms import CUT, Symptom, wrong_tokens
 from tokconform.diagnose.diagnoser import STATE, UNEXAMINED, plain_to_see
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis
 from tokconform.diagnose.evidence import Evidence
@@ -133,10 +133,18 @@ class _Sorter:
             self.groups[STATE] += members
             return
         search.study(spread(own, STUDIED, STUDIED_BYTES) or own[:1])
+        unexplained: dict[Symptom, list[Placed]] = defaultdict(list)
         for placed, seen in zip(members, own, strict=True):
             if causes := search.causes_of(seen):
                 self.causes[placed.place] = causes
-            self.groups[causes[-1] if causes else search.symptom(seen)].append(placed)
+                self.groups[causes[-1]].append(placed)
+            else:
+                unexplained[search.symptom(seen)].append(placed)
+        # Tokens that are wrong without a cut are wrong with one too.
+        if (uncut := wrong_tokens(op)) in unexplained:
+            unexplained[uncut] += unexplained.pop(CUT, [])
+        for symptom, alike in unexplained.items():
+            self.groups[symptom] += alike
 
     def _search(self, op: Op) -> DerivedSearch:
         if op not in self.searches:

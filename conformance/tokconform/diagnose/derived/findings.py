@@ -50,7 +50,8 @@ def unexplained(
     op, inheritance = search.op, search.inheritance
     leads = {lead.data: lead for lead in search.leads if search.symptom(lead) == symptom}
     found = sorted(leads.values(), key=search.size)
-    seen, *others = found or [search.shrunk(min(failures, key=search.size))]
+    alike = (seen for seen in failures if search.symptom(seen) == symptom)
+    seen, *others = found or [search.shrunk(min(alike, key=search.size))]
     finding = finding_for(search.experiments.vocabulary, op, *seen, symptom.stage, symptom.title)
     finding.other_inputs = [Data.of_input(op, other.data) for other in others[:MOST_OTHERS]]
     finding.detail = detail_of(op, seen)

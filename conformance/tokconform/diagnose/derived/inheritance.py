@@ -4,6 +4,7 @@ A port cuts, pairs and locates the IDs that it has, right or wrong. So it is ask
 and the derived operation is blamed only for what does not follow from them.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -18,6 +19,8 @@ from tokref.postprocess import Slot
 
 PLAIN_TEXT = b"a"  # shows a port's wrapper
 AROUND = b"a%bb"  # a frame for one character, to see whether the port encodes that rightly
+# These are in most texts, so a bug in their IDs must not excuse all spans beside them.
+PLAIN_CHARACTER = re.compile(rb"[ -~]")
 LONGEST_LOOKED_INTO = 2000  # bytes of a text whose characters are tried one by one
 
 Wrapper = tuple[tuple[int, ...], tuple[int, ...]]
@@ -78,7 +81,7 @@ class Inheritance:
         if op is Op.ENCODE_OFFSETS and same_ids(seen):
             looked_into = seen.verdict.fails and len(seen.data) <= LONGEST_LOOKED_INTO
             chars = dict.fromkeys(op.takes.atoms(seen.data) if looked_into else ())
-            texts = [AROUND % char for char in (b"", *chars) if not char.isalnum()]
+            texts = [AROUND % char for char in (b"", *chars) if not PLAIN_CHARACTER.fullmatch(char)]
         requests = [(self.encoder, text) for text in texts] if self.encoder else []
         if op is Op.ENCODE_TRUNCATED and Op.ENCODE_WRAPPED in self._offered:
             requests.append((Op.ENCODE_WRAPPED, texts[0]))

@@ -12,7 +12,7 @@ from itertools import combinations, islice
 
 from tokconform.cases.builtin import builtin_units
 from tokconform.diagnose.derived.inheritance import Inheritance, same_ids
-from tokconform.diagnose.derived.symptoms import Symptom, symptom_of
+from tokconform.diagnose.derived.symptoms import SPAN, TYPES, Symptom, symptom_of
 from tokconform.diagnose.observations import mixed, spread
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, Theory, imitation_of, same, varied, without
@@ -29,6 +29,7 @@ LEADS_PER_SYMPTOM = 3  # that end unexplained
 CONTROLS_PER_UNIT = 100  # of a `standard` unit; all `quick` cases are controls
 LONGEST_CONTROL = 5000  # bytes
 RANKED_ON, RANKED_BYTES = 80, 8000  # failures on which rival faults are compared
+PLAIN_PAIR = ("a", "b", 0)  # two texts and no limit, from whose answer a template can be read
 MOST_PAIRED = 30  # faults that change the answer, of which every two are tried together
 # Of the answers that a fault changes, the share that the theory must get right. Less than all,
 # since another bug may bear on the same inputs.
@@ -181,7 +182,7 @@ class DerivedSearch:
         own = [*dict.fromkeys([*self.suspects, *self._candidates(lead)])]
         return (
             self._adopt(lead, self._singles(own))
-            or self._adopt(lead, self._singles(self._on_own_path()))
+            or self._adopt(lead, self._singles(self._on_own_path(lead)))
             or self._adopt(lead, self._pairs(lead, own))
         )
 
@@ -191,6 +192,8 @@ class DerivedSearch:
         now = varied(basis, frozenset(self.theory)) or basis
         # An empty text, or a lone token, hides what a longer one shows of the same mistake.
         clues = [lead, *spread(self._misfits(), 4, RANKED_BYTES)]
+        if self.op is Op.ENCODE_PAIR:
+            clues += filter(None, [self.observe(self.op.takes.spell(*PLAIN_PAIR))])
         for fault in BY_OPERATION[self.op]:
             for seen in clues if fault.guess else [lead]:
                 right = self.predict(self.theory, seen)
@@ -198,7 +201,9 @@ class DerivedSearch:
                 values = fault.guess(clue) if fault.guess else fault.tries
                 yield from (Choice(fault, str(value)) for value in values)
 
-    def _on_own_path(self) -> list[Choice]:
+    def _on_own_path(self, lead: Observation) -> list[Choice]:
+        if self.symptom(lead) in (SPAN, TYPES):  # with right IDs, nothing shows a path of its own
+            return []
         stages, scope = OWN_PATH_STAGES[self.op.takes_ids], Scope((self.op,))
         plain = (f for f in CATALOGUE.values() if f.stage in stages and not f.guess)
         return [Choice(fault, value, scope) for fault in plain for value in fault.tries]
@@ -232,7 +237,9 @@ class DerivedSearch:
         best, twins, fewest = self.theory, list[Choice](), len(sample) + 1
         # Of equals the first wins: the shortest, the known before the guessed, then by catalogue.
         for theory in sorted(found, key=lambda t: (len(t), bool(t[-1].fault.guess))):
-            may_tie = theory[:-1] == best[:-1] and not theory[-1].fault.guess
+            new = theory[-1].fault  # a value that is worked out is no twin of a known mistake
+            akin = not new.words or any(choice.fault is new for choice in best[-1:])
+            may_tie = theory[:-1] == best[:-1] and akin and not new.guess
             missed = (seen for seen in sample if not self.fits(theory, seen))
             misses = len(list(islice(missed, fewest + may_tie)))
             if misses < fewest and all(self.fits(theory, seen) for seen in held):
@@ -257,7 +264,8 @@ class DerivedSearch:
     def _drop_doubtful(self) -> None:
         """A fault that mostly predicts other answers than the port's is only near the truth."""
         for choice in reversed(self.theory):
-            fitting = [self.fits(self.theory, seen) for seen in self._changed_by(choice)]
+            changed = ((seen, self.fits(self.theory, seen)) for seen in self._changed_by(choice))
+            fitting = [fits for seen, fits in changed if fits or seen.got.ok]
             if sum(fitting) < LEAST_SHARE * len(fitting):
                 self.theory = without(self.theory, choice)
         for choice in self.theory:

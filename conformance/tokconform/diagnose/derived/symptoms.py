@@ -41,6 +41,10 @@ def symptom_of(op: Op, seen: Observation) -> Symptom:
     # An answer that ends at the limit, or one short of it, may have been cut.
     if op.takes_limit and 0 < op.takes.limit(seen.data) <= len(right) + 1:
         return CUT
+    return wrong_tokens(op)
+
+
+def wrong_tokens(op: Op) -> Symptom:
     if op.gives is TYPED_IDS:
         return JOINED
     return Symptom(f"{op}/ids", STAGES[op], f"{op} gives other IDs than the text has")

@@ -161,6 +161,56 @@ def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | No
     return on_spans(replace(t, tracker=tracker), lambda _, text, rows: in_bytes(rows, text, unit))
 
 
+# What a port may do to a text before it counts in it: the words for the result, and the deed.
+REWRITES: dict[str, tuple[str, Callable[[str], str]]] = {
+    "trimmed": ("without its leading white space", str.lstrip),
+    "squeezed": ("with its white space squeezed", lambda s: regex.sub(r"\s+", " ", s).lstrip()),
+    "lf": ("with CR LF turned into LF", lambda s: s.replace("\r\n", "\n")),
+    "lowered": ("in lower case", str.lower),
+    **{
+        form.lower(): (f"in {form}", partial(unicodedata.normalize, form))
+        for form in ("NFC", "NFD", "NFKC", "NFKD")
+    },
+}
+
+
+def _read_rewrite(text: str) -> tuple[str, OffsetUnit]:
+    name, unit = values.fields(text, 2)
+    return values.one_of(REWRITES)(name), OffsetUnit(unit)
+
+
+def _rewrite_words(_: Tokenizer, value: tuple[str, OffsetUnit]) -> Words:
+    return Words.of(
+        Stage.OFFSETS,
+        f"offsets are places in a copy of the text {REWRITES[value[0]][0]}",
+        "Count in the input as it was given. Where a copy is made, map its places back.",
+    )
+
+
+@offsets_fault(
+    "offsets are places in a rewritten copy of the text",
+    f"REWRITE:UNIT. The copy is one of {', '.join(REWRITES)}.",
+    "Count in the input as it was given.",
+    example="trimmed:bytes",
+    read=_read_rewrite,
+    tries=[f"{name}:{unit}" for name, unit in product(REWRITES, UNITS)],
+    words=_rewrite_words,
+    home="bert",
+)
+def offsets_of_rewritten_text(t: Tokenizer, value: tuple[str, OffsetUnit]) -> Tokenizer:
+    (_, copy_of), unit = REWRITES[value[0]], value[1]
+
+    def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
+        def place(byte: int) -> int:
+            return length(copy_of(text.encode()[:byte].decode(errors="ignore")), unit)
+
+        if copy_of(text) == text:
+            return rows
+        return in_bytes([(n, place(start), place(end)) for n, start, end in rows], text, unit)
+
+    return on_spans(t, rewrite)
+
+
 @offsets_fault(
     "offsets count a prefix that the input does not have",
     "The space that is put before the text is counted, so each offset after it is too large by "

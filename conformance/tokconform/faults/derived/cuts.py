@@ -60,6 +60,31 @@ def cut_after_wrapping(t: Tokenizer) -> Tokenizer:
 
 
 @cut_fault(
+    "the closing token is added again",
+    "The wrapped text is cut and then closed, so one that needed no cutting is closed twice.",
+    "Cut the text's own tokens, and wrap them once.",
+)
+def closing_token_doubled(t: Tokenizer) -> Tokenizer | None:
+    def vary(answer: Callable[[int], list[Row]], limit: int) -> list[Row]:
+        whole = answer(ENDLESS)
+        return whole[: limit - 1] + whole[-1:]
+
+    return _on_answers(t, vary) if t.wrapper[1] else None
+
+
+@cut_fault(
+    "a text that is cut to a limit is not wrapped",
+    "encode_truncated gives the first tokens of encode_special.",
+    "Turn the wrapper on in the adapter: encode_truncated is encode_wrapped under a limit.",
+)
+def truncated_not_wrapped(t: Tokenizer) -> Tokenizer | None:
+    def truncated(inherited: Callable[..., list[int]], text: str, limit: int) -> Any:
+        return owner(inherited).encode_special(text)[:limit]
+
+    return override(t, encode_truncated=truncated) if any(t.wrapper) else None
+
+
+@cut_fault(
     "the start of the text is cut off",
     "The last tokens are kept, and not the first.",
     "Cut on the right.",

@@ -16,6 +16,7 @@ from tokref.postprocess import Slot, Template, Text
 
 pair_fault = partial(fault, Stage.PAIR, home="bert")
 
+LIKE_BERT = "This model's template has other type IDs. That of RoBERTa gives 0 to every token."
 LONGEST_TEMPLATE = 12  # slots, of those that are guessed
 Share = Callable[[int, int, int], tuple[int, int]]  # from two lengths and the room, what each keeps
 
@@ -50,7 +51,7 @@ def _typed(template: Template, first_of_second: int) -> Template:
 
 @_template_fault(
     "the second text has type ID 1, as in BERT",
-    "In this model every token of a pair has type ID 0, and it has no embedding for another.",
+    LIKE_BERT,
     "roberta",
 )
 def type_ids_like_bert(_: Tokenizer, template: Template, second: int) -> Template:
@@ -59,7 +60,7 @@ def type_ids_like_bert(_: Tokenizer, template: Template, second: int) -> Templat
 
 @_template_fault(
     "all after the first text's separator has type ID 1, as in BERT",
-    "In this model every token of a pair has type ID 0, and it has no embedding for another.",
+    LIKE_BERT,
     "roberta",
 )
 def type_ids_split_at_separator(_: Tokenizer, template: Template, second: int) -> Template:
@@ -194,6 +195,8 @@ def empty_second_text_ignored(t: Tokenizer) -> Tokenizer | None:
     ALWAYS_A_PAIR,
 )
 def tokenless_second_text_ignored(t: Tokenizer) -> Tokenizer | None:
+    if t.encode(" "):  # then only an empty text has no tokens, which is the fault above
+        return None
     return _as_one_text(t, lambda first, second: None if t.encode_special(second) else first)
 
 
@@ -217,12 +220,36 @@ def second_text_spaced(t: Tokenizer) -> Tokenizer:
 
 
 @pair_fault(
+    "the two texts change places",
+    "The second text is taken for the first.",
+    "Keep the texts in the order of the request.",
+)
+def pair_texts_swapped(t: Tokenizer) -> Tokenizer:
+    return override(t, encode_pair=lambda pair, first, second, n=0: pair(second, first, n))
+
+
+@pair_fault(
     "a limit of 0 leaves nothing of a pair",
     "The limit 0 is taken at its word.",
     "In encode_pair, a limit of 0 is none.",
 )
 def no_limit_taken_for_zero(t: Tokenizer) -> Tokenizer:
     return override(t, encode_pair=lambda f, a, b, n=0: f(a, b, n) if n else f("", "", 0))
+
+
+@pair_fault(
+    "a pair is cut as if it were one text",
+    "The joined pair loses its end, all but the closing token, so a long first text leaves neither "
+    "a separator nor a second text.",
+    "Cut the two texts, longest first, and join them afterwards.",
+)
+def pair_cut_after_joining(t: Tokenizer) -> Tokenizer:
+    def pair(inherited: Callable[..., list[Row]], first: str, second: str, limit: int = 0) -> Any:
+        rows, closing = inherited(first, second, 0), len(t.wrapper[1])
+        fits = not limit or len(rows) <= limit
+        return rows if fits else rows[: limit - closing] + rows[len(rows) - closing :]
+
+    return override(t, encode_pair=pair)
 
 
 def _longest_first(odd: Callable[[int, int], tuple[int, int]]) -> Share:
