@@ -56,6 +56,14 @@ def test_the_webassembly_build_of_tiktoken_conforms():
 
 
 @pytest.mark.slow
+def test_huggingface_tokenizers_has_two_bugs_in_pairs():
+    name = "FacebookAI/roberta-base"
+    run = published("huggingface-tokenizers.js", name, "{tokenizer.json}", ["text-pairs"]).runs[0]
+    keys = {finding.key for finding in run.findings}
+    assert keys == {"empty-second-text-ignored", "type-ids-split-at-separator"}
+
+
+@pytest.mark.slow
 def test_gpt_tokenizer_has_a_wrong_special_id():
     findings = published("gpt-tokenizer.js", "o200k_base").runs[0].findings
     assert all(finding.causes for finding in findings)

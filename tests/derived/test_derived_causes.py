@@ -72,10 +72,10 @@ def test_causes_are_scoped_shrunk_and_accepted_until_they_are_mended(tmp_path):
 
 
 class KeepsNul(Port):
-    """A NUL should be deleted. Here it spoils its word, and so changes IDs, cuts and spans."""
+    """A NUL should be deleted. Here it becomes a letter, and so changes IDs, cuts and spans."""
 
     def encoded(self, *texts, **options):
-        return super().encoded(*(text.replace("\0", "\u05e2") for text in texts), **options)
+        return super().encoded(*(text.replace("\0", "x") for text in texts), **options)
 
 
 class KeepsNulAndCutsLate(KeepsNul):

@@ -50,7 +50,7 @@ def _roberta():
     )
     tokenizer.decoder = decoders.ByteLevel()
     tokenizer.add_special_tokens([*special, AddedToken("<mask>", lstrip=True)])
-    tokenizer.add_tokens(["<note>"])
+    tokenizer.add_tokens(["<note>", "<code>"])
     return tokenizer
 
 
