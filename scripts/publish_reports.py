@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 import tokconform
 from tokconform.model import Gap
-from tokconform.report import markdown, merge, overview, store
+from tokconform.report import markdown, overview, store
 from tokconform.report.model import Finding, Package, Report, Run
 from tokconform.report.scoreboard import scoreboard
 from tokconform.storage import cache_dir, write_atomically
@@ -70,11 +70,11 @@ def gather_vocabularies() -> None:
             write_atomically(download.tiktoken_cache_file(name), gzip.decompress(packed))
 
 
-def check(entry: Entry, jobs: int | None) -> Report:
-    print(entry.label, "on", ", ".join(entry.checked_on), flush=True)
+def check(entry: Entry, vocabulary: str, jobs: int | None) -> Report:
+    print(entry.label, "on", vocabulary, flush=True)
     port = {"port": entry.command, "label": f"{entry.label} {entry.version}"}
     target = port if entry.command else {"against": entry.label}
-    report = tokconform.check(*entry.checked_on, **target, **entry.options, jobs=jobs, examples=0)
+    report = tokconform.check(vocabulary, **target, **entry.options, jobs=jobs, examples=0)
     for run in report.runs:
         run.package = Package(entry.label, entry.version or report.versions[entry.label])
     trim(report)
@@ -93,14 +93,16 @@ def runs_of(label: str, report: Report) -> list[Run]:
     return [run for run in report.runs if run.package and run.package.name == label]
 
 
-def with_fresh_runs(report: Report, label: str, fresh: list[Report]) -> Report:
-    kept = [run for run in report.runs if run.package and run.package.name != label]
-    joined = merge.join({Path(str(number)): part for number, part in enumerate(fresh)})
-    joined.runs += kept
-    joined.versions = report.versions | joined.versions
-    # What cut a run short stays in its gaps, so that checking it again clears the mark.
-    joined.complete = not any(Gap(g.reason).cuts_short for run in joined.runs for g in run.gaps)
-    return joined
+def runs_on(entry: Entry, vocabulary: str, report: Report) -> list[Run]:
+    """One row's run on a vocabulary, and those on its probes."""
+    key = entry.command or entry.label, vocabulary
+    runs = runs_of(entry.label, report)
+    return [run for run in runs if (run.target, run.probe_of or run.vocabulary) == key]
+
+
+def with_fresh_runs(report: Report, stale: list[Run], fresh: Report) -> Report:
+    runs = [run for run in report.runs if run not in stale] + fresh.runs
+    return replace(fresh, runs=runs, versions=report.versions | fresh.versions)
 
 
 def trim(report: Report) -> None:
@@ -147,7 +149,10 @@ def names_of(finding: Finding) -> list[str]:
 def publish(report: Report, packages: dict[str, list[Entry]]) -> None:
     for label, entries in packages.items():
         describe(entries, runs_of(label, report))
-    report.runs = [run for label in packages for run in runs_of(label, report)]
+    listed = [(e, name) for rows in packages.values() for e in rows for name in e.checked_on]
+    report.runs = [run for pair in listed for run in runs_on(*pair, report)]
+    # What cut a run short stays in its gaps, so that checking it again clears the mark.
+    report.complete = not any(Gap(g.reason).cuts_short for run in report.runs for g in run.gaps)
     store.save(report, REPORTS)
     if board := scoreboard(report):
         table = f"<!-- scoreboard -->\n{markdown.scores(board)}\n<!-- /scoreboard -->"
@@ -160,18 +165,21 @@ def publish(report: Report, packages: dict[str, list[Entry]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="*", help="check only these, and keep the other results")
+    parser.add_argument("--resume", action="store_true", help="check only what has no result yet")
     parser.add_argument("--no-run", action="store_true", help=f"only apply {PORTS} again")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="as for a check")
     given, packages = parser.parse_args(), read_packages()
     if unknown := set(given.labels) - set(packages):
         parser.error(f"{PORTS} has no {', '.join(sorted(unknown))}")
-    report = store.load(REPORTS) if given.labels or given.no_run else Report()
+    report = store.load(REPORTS) if given.labels or given.resume or given.no_run else Report()
     if not given.no_run:
         gather_vocabularies()
-        for label in given.labels or packages:
-            fresh = [check(entry, given.jobs) for entry in packages[label]]
-            report = with_fresh_runs(report, label, fresh)
-            store.save(report, REPORTS)  # at once, so that a later mistake costs no run
+        for entry in (entry for label in given.labels or packages for entry in packages[label]):
+            for vocabulary in entry.checked_on:
+                saved = runs_on(entry, vocabulary, report)
+                if not (saved and given.resume):
+                    report = with_fresh_runs(report, saved, check(entry, vocabulary, given.jobs))
+                    store.save(report, REPORTS)  # at once, so that a later mistake costs no run
     publish(report, packages)
 
 

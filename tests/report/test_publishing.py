@@ -81,13 +81,23 @@ def test_a_package_is_one_row_and_its_report_names_no_local_path(publish, tmp_pa
 
 def test_one_package_is_checked_again_and_a_choice_is_marked_without_a_run(publish):
     publish([row("a", "crlf"), row("b", "crlf")])
-    board = publish([row("a", "none"), row("b", "none")], "a")
+    Path("port.py").write_text(PORT.replace('"crlf" in sys.argv', "False"))  # mended in both
+    board = publish([row("a", "crlf"), row("b", "crlf")], "a")
     assert (board["a"]["Bugs"], board["b"]["Bugs"]) == ("0", "1")
     [cause] = json.loads(Path("reports/report.json").read_text())["runs"][1]["findings"][0][
         "causes"
     ]
     choice = f"deliberate = {{ {json.dumps(cause)} = 'Its manual says so.' }}"
-    board = publish([row("a", "none"), row("b", "none", more=choice)], "--no-run")
+    board = publish([row("a", "crlf"), row("b", "crlf", more=choice)], "--no-run")
     assert (board["b"]["Verdict"], board["b"]["Bugs"]) == ("differs by choice", "0")
     with pytest.raises(SystemExit, match="no such finding"):
-        publish([row("a", "none", more=choice), row("b", "none")], "--no-run")
+        publish([row("a", "crlf", more=choice), row("b", "crlf")], "--no-run")
+
+
+def test_resuming_checks_only_what_has_no_result(publish, capsys):
+    publish([row("a", "crlf"), row("b", "crlf")])
+    capsys.readouterr()
+    board = publish([row("a", "crlf"), row("b", "none"), row("c", "crlf")], "--resume")
+    assert [board[label]["Bugs"] for label in "abc"] == ["1", "0", "1"]
+    checked = [line[0] for line in capsys.readouterr().out.splitlines() if " on " in line]
+    assert checked == ["b", "c"]
