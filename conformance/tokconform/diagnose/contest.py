@@ -17,6 +17,7 @@ from tokconform.faults import SPACES, Choice
 ASKED_BLINDLY = 160  # inputs around the failure, whatever any theory predicts of them
 ASKED_TO_REFUTE = 40  # more where the best theory predicts a failure, and as many where rivals part
 FINALISTS = 8  # rivals that are told apart by further requests
+MOST_REFUTING = 8  # inputs that speak against a rival, and are kept to test the others
 ROUNDS = 3  # of that, since other rivals move up when finalists are refuted
 SAMPLED_MISFITS, SAMPLED_BYTES = 120, 16_000  # of the run's other failures, to score rivals on
 # A second fault that is still unknown may cancel this one on a few inputs, so one input that a
@@ -24,9 +25,9 @@ SAMPLED_MISFITS, SAMPLED_BYTES = 120, 16_000  # of the run's other failures, to 
 GAINS_PER_LOSS = 8
 LOSS_WEIGHT = 4  # but each counts this much against it
 LEAST_CARRIED = 8  # of so many failures that hold the shrunk one, an inferred cause explains one
-# Observations of each kind, and how many rivals go on from them.
-HEATS = ((4, 160), (12, 40), (50, 12))
-TIES = 3  # times as many go on, at most, where the last of them are tied
+# Wrong and right answers that rivals are scored on, and how many of the rivals go on from that.
+HEATS = ((4, 0, 200), (6, 6, 60), (16, 16, 24), (50, 50, 10))
+TIES = 2  # times as many go on, at most, where the last of them are tied
 
 T = TypeVar("T")
 
@@ -63,11 +64,13 @@ def narrowed(
 
     `wrong` are those that the present theory gets wrong. Rivals keep their order.
     """
-    for count, kept in HEATS:
-        if len(rivals) > kept:
-            scores = [score(rival, wrong[:count], right[:count]) for rival in rivals]
+    for count, controls, kept in HEATS:
+        if len(rivals) > FINALISTS:
+            scores = [score(rival, wrong[:count], right[:controls]) for rival in rivals]
             places = sorted(range(len(rivals)), key=lambda place: -scores[place])
-            tied = [place for place in places if scores[place] >= scores[places[kept - 1]]]
+            # One that is behind by half of what could be gained does not go on in any case.
+            least = max(scores[places[:kept][-1]], scores[places[0]] - count // 2)
+            tied = [place for place in places if scores[place] >= least]
             rivals = [rivals[place] for place in sorted(tied[: TIES * kept])]
     return list(rivals)
 
@@ -112,7 +115,10 @@ class Contest:
         evidence = self.evidence if proposals else []
         wrong = [seen for seen in evidence if not self._fits(seen)]
         right = [seen for seen in evidence if self._fits(seen)]
-        proposals = narrowed(proposals, self._score, *map(mixed, (wrong, right)))
+        # Failures that hold the shrunk one are the likeliest to have its cause.
+        around = mixed([seen for seen in wrong if self.failure.data in seen.data])[: HEATS[1][0]]
+        in_order = [*dict.fromkeys([*around, *mixed(wrong)])]
+        proposals = narrowed(proposals, self._score, in_order, mixed(right))
         hopes = [(p, self._gains(p, wrong)) for p in proposals]
         standings: list[Standing] = []
         for proposal, gains in sorted(hopes, key=lambda hope: (-len(hope[1]), hope[0].brevity)):
@@ -133,9 +139,22 @@ class Contest:
                 break
         return standings
 
+    def is_settled(self, proposals: Sequence[Proposal]) -> bool:
+        """Whether the best of them leaves nothing in the sample unexplained."""
+        best = self.finalists(proposals)[:1]
+        return bool(best) and all(map(self.known.fitting(best[0].proposal.theory), self.evidence))
+
     def winners(self, proposals: Sequence[Proposal]) -> list[Standing]:
         """The best that all that is known bears out, and then those that answer just as it does."""
-        standings = [*filter(self._carries_over, self.finalists(proposals))]
+        for _ in range(ROUNDS):
+            count = len(self.asked)
+            best = self._held_to_all([*filter(self._carries_over, self.finalists(proposals))])
+            if best or len(self.asked) == count:
+                break
+        return best
+
+    def _held_to_all(self, standings: list[Standing]) -> list[Standing]:
+        """What refutes one of them joins the evidence, on which the next round is ranked."""
         if not standings:
             return []
         wrong = self.known.misfits(self.theory)
@@ -176,8 +195,9 @@ class Contest:
     def _losses(self, proposal: Proposal, gains: int, right: Sequence[Observation]) -> int | None:
         """None if there are too many."""
         fits, allowed = self.known.fitting(proposal.theory), gains // GAINS_PER_LOSS
-        losses = sum(1 for _ in islice((seen for seen in right if not fits(seen)), allowed + 1))
-        return losses if losses <= allowed else None
+        lost = [*islice((seen for seen in right if not fits(seen)), allowed + 1)]
+        self.asked |= {seen.data: seen for seen in lost[:MOST_REFUTING]}
+        return len(lost) if len(lost) <= allowed else None
 
     def _telling(self, standings: Sequence[Standing]) -> list[bytes]:
         """Inputs on which the best theory predicts a failure, and on which each rival differs."""

@@ -153,7 +153,7 @@ class Diagnoser:
             tags.close()
         causes = [*dict.fromkeys(choice for search in searches for choice in search.theory)]
         self.names = {c: joining.scoped(self.experiments, self.searches, c) for c in causes}
-        self.told_with = joining.one_finding_each(causes)
+        self.told_with = joining.one_finding_each(searches)
         self.evidence = self._weigh()
         self._keys = {evidence.key for _, evidence in self.evidence}
         self.tags = tags

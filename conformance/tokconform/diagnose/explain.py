@@ -6,7 +6,7 @@ an inferred cause displaces a catalogued one only if it is one edit that explain
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, combinations
+from itertools import combinations
 
 from tokconform.diagnose import fresh, membership, paths, pattern_search
 from tokconform.diagnose.contest import Contest, Proposal, Standing
@@ -61,9 +61,9 @@ class Explainer:
         with work.on_a_lead(ON_THE_CATALOGUE, size):
             best = contest.winners(self._tested(contest, catalogued))
         if infer and work.is_left(ON_INFERENCE) and not self._explains_all(best):
-            with work.on_a_lead(ON_INFERENCE, size):
-                best = self._infer(contest, clue, catalogued, beside=best[:1]) or best
-                if not best and size <= SHORT:
+            best = self._infer(contest, clue, catalogued, beside=best[:1]) or best
+            if not best and size <= SHORT:
+                with work.on_a_lead(ON_THE_CATALOGUE, size):
                     best = contest.winners(self._pairs(contest, catalogued))[:1]
         return [standing.proposal for standing in best]
 
@@ -89,41 +89,46 @@ class Explainer:
     def _infer(
         self, contest: Contest, clue: Clue, catalogued: list[Proposal], beside: list[Standing]
     ) -> list[Standing]:
+        """`beside` has the catalogue's best, if that explains a part of the failures."""
+        work, size = self.known.experiments.work, len(clue.data)
+        proposals: list[Proposal] = []
+        with work.on_a_lead(ON_INFERENCE, size):
+            for wave in self._waves(contest, clue, catalogued, simple=bool(beside)):
+                proposals += wave
+                # Holding a theory to all that is known is costly, so it must first pass a sample.
+                if wave and contest.is_settled(proposals) and contest.winners(proposals):
+                    break
+        with work.on_a_lead(ON_THE_CATALOGUE, size):
+            found = contest.winners(proposals)
+            if not beside or self._displaces(contest, found, beside[0]):
+                return found
+        return []
+
+    def _waves(
+        self, contest: Contest, clue: Clue, catalogued: list[Proposal], simple: bool
+    ) -> Iterator[list[Proposal]]:
+        """Proposals that reproduce the failure, the cheapest first. `simple` ones are one edit."""
         guessed = self._tested(contest, self._proposals(contest, clue, SPACES))
-        proposals = [p for p in guessed if not _has_set(p.choice)]
-        best = contest.winners(proposals)
-        if self._explains_all(best) and not beside:
-            return best
-        seeds = contest.finalists([p for p in guessed if _has_set(p.choice)])
+        yield [p for p in guessed if not _has_set(p.choice)]
         patterns = pattern_search.proposals(contest)
-        proposals += self._tested(contest, next(patterns, []))
-        best = contest.winners(proposals)
-        templates = {
-            (s.proposal.choice.fault, _template(s.proposal.choice)): s for s in seeds[::-1]
-        }
+        yield self._tested(contest, next(patterns, []))
+        seeds = contest.finalists([p for p in guessed if _has_set(p.choice)])
+        templates = {(c.fault, _template(c)): c for c in (s.proposal.choice for s in seeds[::-1])}
         for seed in [*reversed(templates.values())][:MOST_WIDENED]:
-            if self._explains_all(best):
-                break
-            widened = self._tested(contest, self._widened(contest, clue, seed.proposal.choice))
-            proposals += widened
-            best = contest.winners(
-                [*(s.proposal for s in best), *(p for p in widened if p.size == 1)]
-            )
-        if beside:
-            rival = beside[0].proposal
-            better = best and contest.winners([rival, best[0].proposal])[0].proposal is not rival
-            fits = self.known.fitting(best[0].proposal.theory) if better else None
-            covered = self.known.borne_out(rival.theory, contest.theory)
-            return best if fits and all(map(fits, covered)) else []
-        if not self._explains_all(best):
-            proposals += self._tested(contest, chain.from_iterable(patterns))
-            best = contest.winners(proposals)
-        if not self._explains_all(best):
-            scoped = paths.proposals(
-                contest, self._on_other_paths(contest, clue, catalogued + guessed)
-            )
-            best = contest.winners([*(s.proposal for s in best), *self._tested(contest, scoped)])
-        return best
+            widened = self._tested(contest, self._widened(contest, clue, seed))
+            yield [p for p in widened if p.size == 1 or not simple]
+        if not simple:
+            yield from (self._tested(contest, edited) for edited in patterns)
+            elsewhere = self._on_other_paths(contest, clue, catalogued + guessed)
+            yield self._tested(contest, paths.proposals(contest, elsewhere))
+
+    def _displaces(self, contest: Contest, best: list[Standing], listed: Standing) -> bool:
+        """Whether an inferred cause explains all that a catalogued one does, and more."""
+        rival = listed.proposal
+        if not best or best[0].score <= listed.score:
+            return False
+        covered = self.known.borne_out(rival.theory, contest.theory)
+        return all(map(self.known.fitting(best[0].proposal.theory), covered))
 
     def _explains_all(self, best: list[Standing]) -> bool:
         return bool(best) and not self.known.misfits(best[0].proposal.theory)

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from tokconform.cases.tokens import showing
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.observations import spread
 from tokconform.diagnose.search import TheorySearch
 from tokconform.diagnose.theory import Observation, imitation_of, same, without
 from tokconform.faults import Choice
 from tokconform.faults.fault import Over
-from tokconform.faults.spaces.sets import WRITTEN_SET
+from tokconform.faults.spaces.sets import WRITTEN_SET, tokens_of
 from tokconform.model import well_formed
-from tokconform.operations import DERIVED_OPS, ID_LIST, Op
+from tokconform.operations import DERIVED_OPS, ID_LIST, Op, parse_ids
 
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
+OVERLAP = 0.75  # of the tokens that each of two causes spoils, which the other must spoil too
 
 
 def withdraw_corners(searches: Iterable[TheorySearch]) -> bool:
@@ -112,12 +114,51 @@ def _as_input(of: Op, seen: Observation, op: Op) -> Iterator[bytes]:
         yield seen.expected.data
 
 
-def one_finding_each(causes: Iterable[Choice]) -> dict[Choice, Choice]:
-    """The cause whose finding tells of each. The same tokens, wrong both ways, are one bug."""
-    first: dict[object, Choice] = {}
+def one_finding_each(searches: Sequence[TheorySearch]) -> dict[Choice, Choice]:
+    """For each cause, the one whose finding tells of it: the first of those that are one bug."""
+    told: dict[Choice, Choice] = {}
+    for search in searches:
+        for choice in (choice for choice in search.theory if choice not in told):
+            same_bug = (
+                other
+                for other in told
+                if _only_beside(search, choice, other)
+                or any(_same_tokens(s, other, search, choice) for s in searches)
+            )
+            told[choice] = next((told[other] for other in same_bug), choice)
+    return told
 
-    def subject(choice: Choice) -> object:
-        of_tokens = choice.fault.over in (Over.TOKENS, Over.MERGES)
-        return tuple(WRITTEN_SET.findall(choice.value)) if of_tokens else choice
 
-    return {choice: first.setdefault(subject(choice), choice) for choice in causes}
+def _only_beside(search: TheorySearch, choice: Choice, other: Choice) -> bool:
+    """Whether it is an edit of the same kind, and is needed only where the other is needed too."""
+    if choice.fault is not other.fault or other not in search.theory:
+        return False
+    fits_alone = search.known.fitting(without(search.theory, other))
+    return not any(map(fits_alone, _witnesses(search, choice)))
+
+
+def _same_tokens(
+    encoder: TheorySearch, first: Choice, decoder: TheorySearch, second: Choice
+) -> bool:
+    """Whether a cause in encoding and one in decoding spoil the same tokens: one bad table."""
+    if not (encoder.op.gives_ids and decoder.op.takes is ID_LIST and first in encoder.theory):
+        return False
+    reference = decoder.known.reference
+    if not reference or not {first.fault.over, second.fault.over} & {Over.TOKENS, Over.MERGES}:
+        return False
+    if (sets := WRITTEN_SET.findall(first.value)) and sets == WRITTEN_SET.findall(second.value):
+        return True
+    if not (encoder.known.applies((first,)) and decoder.known.applies((second,))):
+        return False
+    encoded, misencoded = encoder.known.answering(()), encoder.known.answering((first,))
+    decoded, misdecoded = decoder.known.answering(()), decoder.known.answering((second,))
+    texts = [s.data for s in _witnesses(encoder, first)]
+    lists = [encoded(text).payload for text in texts if misencoded(text) != encoded(text)]
+    ids = {n for s in _witnesses(decoder, second) for n in parse_ids(s.data)[:WITNESSES]}
+    spoiled = [n for n in sorted(ids) if misdecoded(b"%d" % n) != decoded(b"%d" % n)]
+    shown = (showing(reference, n, tokens_of(reference).bytes_of(n)).encode() for n in spoiled)
+    both_ways = [
+        [misdecoded(data) != decoded(data) for data in lists],
+        [misencoded(text) != encoded(text) for text in shown if text],
+    ]
+    return all(way and sum(way) >= OVERLAP * len(way) for way in both_ways)

@@ -11,6 +11,7 @@ from tokconform.faults import Choice
 from tokconform.model import Answer, Level, Status
 from tokconform.operations import Op, Route
 from tokconform.run.result import UnitRecord
+from tokconform.targets.base import Functions
 
 # Their quick cases are the passing cases that every theory must keep passing.
 CONTROL_CORPORA = (
@@ -28,6 +29,7 @@ class Observations:
         self.reference = experiments.vocabulary.reference
         self._seen: dict[bytes, Observation] = {}
         self._answers: dict[frozenset[Choice], dict[bytes, Answer]] = {}
+        self._applying: dict[frozenset[Choice], bool] = {}
         self._symptoms: dict[tuple[Answer, bytes], list[Symptom]] = {}
 
     def __iter__(self) -> Iterator[Observation]:
@@ -82,19 +84,23 @@ class Observations:
     def answering(self, theory: Theory) -> Callable[[bytes], Answer]:
         """How the reference answers any input with these faults, which must apply to it."""
         answers = self._answers.setdefault(frozenset(theory), {})
-        imitation = imitation_of(self.reference, theory)
-        assert imitation
+        target: Functions | None = None  # built only if an answer is not known yet
 
         def answer(data: bytes) -> Answer:
+            nonlocal target
             if data not in answers:
                 self.experiments.work.spend(len(data))
-                answers[data] = imitation.answer(self.op, data)
+                target = target or imitation_of(self.reference, theory)
+                assert target
+                answers[data] = target.answer(self.op, data)
             return answers[data]
 
         return answer
 
     def applies(self, theory: Theory) -> bool:
-        return imitation_of(self.reference, theory) is not None
+        if (key := frozenset(theory)) not in self._applying:
+            self._applying[key] = imitation_of(self.reference, theory) is not None
+        return self._applying[key]
 
     def predicting(self, theory: Theory) -> Predictor:
         if not (theory and self.applies(theory)):

@@ -17,8 +17,9 @@ class Budget(NamedTuple):
     in_all: int
 
 
-ON_THE_CATALOGUE = Budget(10_000_000, 40_000_000)
-ON_INFERENCE = Budget(16_000_000, 36_000_000)
+# The first is also for holding the best inferred causes to all that is known.
+ON_THE_CATALOGUE = Budget(12_000_000, 60_000_000)
+ON_INFERENCE = Budget(16_000_000, 40_000_000)
 
 
 class _OutOfWork(Exception):
