@@ -16,6 +16,7 @@ from tokconform.faults import SPACES, Choice
 
 ASKED_BLINDLY = 160  # inputs around the failure, whatever any theory predicts of them
 ASKED_TO_REFUTE = 40  # more where the best theory predicts a failure, and as many where rivals part
+SEARCHED = 900  # inputs among which those are sought
 FINALISTS = 8  # rivals that are told apart by further requests
 MOST_REFUTING = 8  # inputs that speak against a rival, and are kept to test the others
 ROUNDS = 3  # of that, since other rivals move up when finalists are refuted
@@ -81,6 +82,7 @@ class Contest:
     def __init__(self, known: Observations, theory: Theory, failure: Observation) -> None:
         self.known, self.theory, self.failure = known, theory, failure
         self.asked: dict[bytes, Observation] = {failure.data: failure}
+        self._told_apart: set[frozenset[Theory]] = set()
         self._fits = known.fitting(theory)
 
     @cached_property
@@ -201,11 +203,14 @@ class Contest:
 
     def _telling(self, standings: Sequence[Standing]) -> list[bytes]:
         """Inputs on which the best theory predicts a failure, and on which each rival differs."""
-        unasked = [data for data in self.pool if data not in self.asked]
+        unasked = [data for data in self.pool[:SEARCHED] if data not in self.asked]
         best = self.known.answering(standings[0].proposal.theory)
         close = [s.proposal.theory for s in standings[1:] if 2 * s.score > standings[0].score]
         telling: list[bytes] = []
         for theory in (self.theory, *close):
+            if (pair := frozenset([standings[0].proposal.theory, theory])) in self._told_apart:
+                continue
+            self._told_apart.add(pair)
             other = self.known.answering(theory)
             count = ASKED_TO_REFUTE // (1 if theory is self.theory else len(close))
             telling += islice((data for data in unasked if best(data) != other(data)), count)

@@ -4,6 +4,7 @@ The catalogue is tried first. The spaces of edits are searched unless that expla
 an inferred cause displaces a catalogued one only if it is one edit that explains all that and more.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -31,6 +32,7 @@ QUICK_LOOPS = (
 )  # fmt: skip
 MOST_PAIRED = 24  # faults that change the answer, of which every two are tried together
 MOST_VALUES = 8  # of a fault that takes several
+LEAST_KEPT = 0.98  # of a catalogued cause's failures; a second bug may hide in the rest
 MOST_WIDENED = 4  # rival mistakes whose sets are sought
 
 
@@ -112,10 +114,12 @@ class Explainer:
         yield [p for p in guessed if not _has_set(p.choice)]
         patterns = pattern_search.proposals(contest)
         yield self._tested(contest, next(patterns, []))
-        seeds = contest.finalists([p for p in guessed if _has_set(p.choice)])
-        templates = {(c.fault, _template(c)): c for c in (s.proposal.choice for s in seeds[::-1])}
-        for seed in [*reversed(templates.values())][:MOST_WIDENED]:
-            widened = self._tested(contest, self._widened(contest, clue, seed))
+        seeds = contest.ranked([p for p in guessed if _has_set(p.choice)])
+        alike: dict[object, list[Choice]] = defaultdict(list)  # these are taken to share a set
+        for seed in seeds:
+            alike[seed.proposal.choice.fault, seed.gains].append(seed.proposal.choice)
+        for choices in [*alike.values()][:MOST_WIDENED]:
+            widened = self._tested(contest, self._widened(contest, clue, choices))
             yield [p for p in widened if p.size == 1 or not simple]
         if not simple:
             yield from (self._tested(contest, edited) for edited in patterns)
@@ -124,11 +128,11 @@ class Explainer:
 
     def _displaces(self, contest: Contest, best: list[Standing], listed: Standing) -> bool:
         """Whether an inferred cause explains all that a catalogued one does, and more."""
-        rival = listed.proposal
         if not best or best[0].score <= listed.score:
             return False
-        covered = self.known.borne_out(rival.theory, contest.theory)
-        return all(map(self.known.fitting(best[0].proposal.theory), covered))
+        covered = [*self.known.borne_out(listed.proposal.theory, contest.theory)]
+        kept = sum(map(self.known.fitting(best[0].proposal.theory), covered))
+        return kept >= LEAST_KEPT * len(covered)
 
     def _explains_all(self, best: list[Standing]) -> bool:
         return bool(best) and not self.known.misfits(best[0].proposal.theory)
@@ -156,14 +160,15 @@ class Explainer:
             if one.choice.fault is not other.choice.fault
         )
 
-    def _widened(self, contest: Contest, clue: Clue, seed: Choice) -> Iterator[Proposal]:
-        """The mistake for its whole set, and for the part of that which is akin to the failure."""
+    def _widened(self, contest: Contest, clue: Clue, alike: list[Choice]) -> Iterator[Proposal]:
+        """Each mistake for the first one's whole set, and for the part akin to the failure."""
+        seed = alike[0]
         fault, template = seed.fault, _template(seed)
         universe = CHARACTERS if fault.over is Over.CHARACTERS else tokens_of(clue.reference)
         last = universe.read(_last_set(seed.value))
         members = [t.span[0] for t in last if t.span and t.span[0] == t.span[1] and not t.features]
 
-        def proposal(written: str) -> Proposal:
+        def proposal(written: str, template: str = template) -> Proposal:
             return _adding(contest.theory, Choice(fault, template.replace("[]", written)), False)
 
         def theory_for(some: Sequence[int]) -> Theory:
@@ -179,7 +184,7 @@ class Explainer:
         asking, survey = self._membership(contest, clue, seed, theory_for, seeds)
         if terms := widen(universe, asking, labels, seeds, survey):
             akin = _akin(universe, terms, labels) if fault is class_table else terms
-            yield proposal(universe.write(akin))
+            yield from (proposal(universe.write(akin), _template(choice)) for choice in alike)
             if akin != terms:
                 yield proposal(universe.write(terms))._replace(size=2)
 

@@ -32,6 +32,7 @@ MOST_INFERRED = 10  # searches of the spaces in all
 # Enough edits of a set or a pattern fit any corner of a wider mistake. Such a cause is taken for a
 # corner unless it explains one in so many of the failures of its kind, and only a few are tried.
 LEAST_SHARE, MOST_CORNERS = 3, 2
+HOPELESS_SHARE = 0.75
 LEADS_PER_SYMPTOM = 2
 MOST_FAULTS = 14  # in a theory
 BISECTION_STEPS = 20  # that find a limit in a long input
@@ -84,6 +85,7 @@ class TheorySearch:
         self.corners: set[Choice] = set()
         self._explainer = Explainer(self.known, self._allowed, self.suspects)
         self._records: Iterable[UnitRecord] | None = records  # until the controls are taken
+        self._shrunk: dict[object, tuple[Lead, list[Observation]]] = {}
         self._steps = self._inferences = 0
         # What defeated inference in a sibling will mostly do so here, so it gets one more try.
         failed = [lead for s in siblings if s.op.takes is op.takes for lead in s.leads]
@@ -101,10 +103,12 @@ class TheorySearch:
             for suspect in dict.fromkeys(self.suspects):
                 if known.applies((*self.theory, suspect)):
                     self.theory += (suspect,)
+        if may_add and not self._steps:
+            self._try_the_catalogue()
         while True:
             self._prune()
             while may_add and (lead := self._next_lead()):
-                self._follow(*lead)
+                self._follow(*lead, infer=True)
             if not self._drop_refuted():
                 break
         for choice, twins in self.twins.items():
@@ -122,12 +126,25 @@ class TheorySearch:
         self.theory = without(self.theory, choice)
         self.leads += filter(None, [self.origins.pop(choice, None)])
 
+    def _try_the_catalogue(self) -> None:
+        """Inference is costly, so first see if known faults of unlike stages explain it all."""
+        self._prune()
+        start, refuted = self.theory, set(self.refuted)
+        while not self.leads and (lead := self._next_lead()):
+            self._follow(*lead, infer=False)
+        stages = [choice.fault.stage for choice in self.theory if choice not in start]
+        if self.leads or len(set(stages)) < len(stages):
+            self.theory, self.refuted, self.leads, self._steps = start, refuted, [], 0
+            self.twins, self.origins = {}, {}
+
     def _allowed(self, choice: Choice) -> bool:
         return choice not in self.refuted
 
     def _next_lead(self) -> tuple[Observation, Symptom] | None:
         """The shortest failure with the most frequent symptom that has not been followed."""
         if len(self.leads) >= MOST_LEADS or self._steps >= MOST_STEPS:
+            return None
+        if self._is_hopeless():
             return None
         followed = Counter(lead.symptom for lead in self.leads)
         examined = {data for lead in self.leads for data in (lead.seen.data, lead.start)}
@@ -147,6 +164,11 @@ class TheorySearch:
                 if followed[symptom] < LEADS_PER_SYMPTOM and len(seen.data) > SHORT:
                     again = again or (seen, symptom)  # a long input may fail for its length alone
         return again
+
+    def _is_hopeless(self) -> bool:
+        """An unexplained bug that spoils most answers leaves too few to bear out another."""
+        spoiled = len(self.known.misfits(self.theory)) > HOPELESS_SHARE * len(self.known)
+        return spoiled and self._fruitless.total() >= MOST_FRUITLESS
 
     def shrunk(
         self, start: Observation, symptom: Symptom
@@ -168,13 +190,26 @@ class TheorySearch:
     def _has_room_for_long_leads(self) -> bool:
         return sum(len(lead.seen.data) > LENGTH_BOUND for lead in self.leads) < MOST_LONG_LEADS
 
-    def _follow(self, start: Observation, symptom: Symptom) -> None:
+    def _follow(self, start: Observation, symptom: Symptom, infer: bool) -> None:
         self._steps += 1
         akin = [
             seen
             for seen in spread(self.known.misfits(self.theory), COUNTED, COUNTED_BYTES)
             if _kind_of(symptom) in map(_kind_of, self.symptoms(seen))
         ]
+        key = start.data, symptom, self.theory
+        if key not in self._shrunk:
+            self._shrunk[key] = self._lead_from(start, symptom)
+        lead, near = self._shrunk[key]
+        before = self.theory
+        is_new = all(other.seen.data != lead.seen.data for other in self.leads)
+        if is_new and self._explain(lead, near, akin, infer):
+            self._prune()
+            self._reopen(before)
+        else:
+            self.leads.append(lead)
+
+    def _lead_from(self, start: Observation, symptom: Symptom) -> tuple[Lead, list[Observation]]:
         small, found = self.shrunk(start, symptom)
         long = len(small.data) > LONG_RESULT
         lead = Lead(self.op, symptom, small, long or not self.experiments.spent, start.data)
@@ -182,13 +217,7 @@ class TheorySearch:
         near = sorted(found.values(), key=lambda seen: abs(len(seen.data) - len(small.data)))
         near = near[: KEPT_FROM_SHRINKING // (8 if long else 1)]
         self.known.note([small, *near])
-        before = self.theory
-        is_new = all(other.seen.data != small.data for other in self.leads)
-        if is_new and self._explain(lead, near, akin):
-            self._prune()
-            self._reopen(before)
-        else:
-            self.leads.append(lead)
+        return lead, near
 
     def _reopen(self, before: Theory) -> None:
         """Forget the leads on which the change of theory bears."""
@@ -196,7 +225,9 @@ class TheorySearch:
             lead for lead in self.leads if self.known.agree(before, self.theory, [lead.seen])
         ]
 
-    def _explain(self, lead: Lead, near: list[Observation], akin: list[Observation]) -> bool:
+    def _explain(
+        self, lead: Lead, near: list[Observation], akin: list[Observation], infer: bool
+    ) -> bool:
         """`akin` are failures of the lead's kind that were known before it."""
         small = lead.seen
         usable = small.expected.ok and small.verdict is not Verdict.TIMEOUT
@@ -204,7 +235,7 @@ class TheorySearch:
         if not (self.known.reference and usable and room) or len(self.theory) >= MOST_FAULTS:
             return False
         hopeful = self._fruitless[lead.kind] < MOST_FRUITLESS and small not in self._tried
-        infer = hopeful and self._inferences < MOST_INFERRED
+        infer = infer and hopeful and self._inferences < MOST_INFERRED
         while found := self._explainer.explain(self.theory, small, near, infer):
             best, real = found[0], self.real_run
             if self._is_corner(best, akin):

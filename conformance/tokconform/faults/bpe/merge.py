@@ -2,7 +2,8 @@
 
 import heapq
 import re
-from collections.abc import Callable, Mapping
+from bisect import bisect
+from collections.abc import Callable
 from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
@@ -22,16 +23,6 @@ INHERITED = frozenset({
     "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString",
     "toString", "valueOf",
 })  # fmt: skip
-
-
-_last_openings: list[tuple[Mapping[str, int], set[str]]] = []
-
-
-def _openings(vocab: Mapping[str, int]) -> set[str]:
-    """Every start of a token. Kept for one vocabulary, which all the variants of it share."""
-    if not _last_openings or _last_openings[0][0] is not vocab:
-        _last_openings[:] = [(vocab, {t[:n] for t in vocab for n in range(1, len(t))})]
-    return _last_openings[0][1]
 
 
 def merging(t: Tokenizer, loop: Callable[[BPE, list[str]], list[str]]) -> Tokenizer:
@@ -94,12 +85,18 @@ def cesu_8(t: Tokenizer) -> Tokenizer | None:
     "At each place the longest token in the vocabulary is taken.",
     "Start from single symbols, and merge the best-ranked pair until none is left.")  # fmt: skip
 def greedy_longest_match(t: Tokenizer) -> Tokenizer:
+    in_order = cache(lambda: sorted(t.model.vocab))
+
+    def opens_a_token(text: str) -> bool:
+        at = bisect(in_order(), text)
+        return at < len(in_order()) and in_order()[at].startswith(text)
+
     def loop(model: BPE, symbols: list[str]) -> list[str]:
-        tokens, start, known = [], 0, _openings(model.vocab)
+        tokens, start = [], 0
         while start < len(symbols):
             best = text = symbols[start]
             stop = start = start + 1
-            while stop < len(symbols) and text in known:
+            while stop < len(symbols) and opens_a_token(text):
                 text, stop = text + symbols[stop], stop + 1
                 if text in model.vocab:
                     best, start = text, stop

@@ -48,6 +48,17 @@ def _segment(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
     return override(t, scanner=scanner)
 
 
+def _normalizer(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
+    def cut(inherited: Callable[[str, bool], list[Segment]], text: str, special: bool) -> Any:
+        return [segment for part in rewrite(text) for segment in inherited(part, special)]
+
+    def scanner(inherited: Callable[[bool], Any], normalized: bool) -> Any:
+        found = inherited(normalized)
+        return override(found, cut=cut) if normalized else found
+
+    return override(t, scanner=scanner)
+
+
 def _normalized(t: Tokenizer, rewrite: Rewrite) -> Tokenizer:
     def split(inherited: Callable[[str, bool], list[str]], text: str, first: bool) -> list[str]:
         parts = enumerate(filter(None, rewrite(text)))
@@ -116,6 +127,12 @@ SITES = {
     "input": Site("the input", Stage.NORMALIZE, _input),
     "segment": Site(
         "the text between added tokens", Stage.NORMALIZE, _segment, is_in=lambda t: t.added
+    ),
+    "normalizer": Site(
+        "the normalizer's output",
+        Stage.NORMALIZE,
+        _normalizer,
+        is_in=lambda t: t.normalizers and t.scanners[1].tokens,
     ),
     "normalized": Site(
         "the normalized text", Stage.NORMALIZE, _normalized, is_in=lambda t: t.normalizers

@@ -286,7 +286,10 @@ def _guess_rules(clue: Clue) -> Iterator[str]:
     if len(clue.text) <= LONGEST_GUESSED:
         rules = {":".join(parts): Rule("", *parts) for parts in _rules(clue)}
         cutting = {k for k, r in rules.items() if r.result in ACTIONS and ACTIONS[r.result].cuts}
-        yield from _reproducing(clue, {k: _rewrite([r]) for k, r in rules.items()}, cutting)
+        found = _reproducing(clue, {k: _rewrite([r]) for k, r in rules.items()}, cutting)
+        # Of rules that fare alike the first few go on, and those should cover all the sites.
+        places = {key: place for place, key in enumerate(rules)}
+        yield from sorted(found, key=lambda value: places[value.partition(":")[2]])
 
 
 def _same_table(held: str, new: str) -> bool:
