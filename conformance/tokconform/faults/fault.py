@@ -108,6 +108,7 @@ class Fault:
     sized: bool = False  # its value is a length, and shorter inputs are answered rightly
     shows_when_long: bool = False  # its shortest input may be long, though it has no such value
     original: bool = False  # Google's code for BERT does this too
+    same_as: str = ""  # the inferred cause that it is a name for, which may hold {value}
     # The rest is for spaces of edits, whose sentences above describe the space as a whole.
     words: Callable[[Tokenizer, Any], Words] | None = None  # tells the mistake of one value
     over: Over | None = None  # its value holds a set, which diagnosis widens from one member
@@ -116,6 +117,24 @@ class Fault:
     def __call__(self, tokenizer: Tokenizer, value: str = "") -> Tokenizer | None:
         """The tokenizer with this mistake, or None if the mistake has nothing to change in it."""
         return self.vary(tokenizer, *self.arguments(value))
+
+    def known_as(
+        self,
+        name: str,
+        value: str,
+        stage: Stage,
+        title: str,
+        mistake: str,
+        fix: str,
+        **options: Any,
+    ) -> "Fault":
+        """An entry of the catalogue that is one value of this space, in words of its own."""
+
+        def vary(tokenizer: Tokenizer, given: object = "") -> Tokenizer | None:
+            return self(tokenizer, value.replace("{value}", str(given)))
+
+        same_as = f"{self.name}={value}"
+        return Fault(name, stage, title, mistake, fix, vary, same_as=same_as, **options)
 
     def arguments(self, value: str) -> list[object]:
         try:

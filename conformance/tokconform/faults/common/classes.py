@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tokconform.faults.edits import in_splits, reclassing
 from tokconform.faults.fault import fault
+from tokconform.faults.spaces import classes
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.models.wordpiece import WordPiece
@@ -11,7 +12,7 @@ from tokref.split import Split
 from tokref.unicode import ASCII, CharSet
 
 SPLIT = Stage.SPLIT
-SYMBOL, SPACE, LETTER = "\xa9", "\u2003", "\u4e2d"  # a member of each class, with no other role
+SYMBOL, LETTER = "\xa9", "\u4e2d"  # a member of each class, with no other role
 
 
 def category(name: str) -> CharSet:
@@ -36,70 +37,51 @@ def unicode_table_version(t: Tokenizer, version: str) -> Tokenizer | None:
     return in_splits(t, vary)
 
 
-@fault(SPLIT, "\\s is JavaScript's",
+js_whitespace = classes.class_table.known_as(
+    "js-whitespace", "[0085]:symbol;[FEFF]:space",
+    SPLIT, "\\s is JavaScript's",
     r"Your \s is JavaScript's: it lacks U+0085 and has U+FEFF.",
     r"Use \p{White_Space}.")  # fmt: skip
-def js_whitespace(t: Tokenizer) -> Tokenizer | None:
-    lacking = reclassing(t, CharSet.of("\x85"), SYMBOL)
-    return lacking and reclassing(lacking, CharSet.of("\ufeff"), SPACE)
-
-
-@fault(SPLIT, "\\s is Python's",
+python_whitespace = classes.class_table.known_as(
+    "python-whitespace", "[001C-001F]:space",
+    SPLIT, "\\s is Python's",
     "White space is that of `re` or str.isspace, which add U+001C to U+001F.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
-def python_whitespace(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.between(0x1C, 0x1F), SPACE)
-
-
-@fault(SPLIT, "white space is Java's",
+java_whitespace = classes.class_table.known_as(
+    "java-whitespace", "[0085+00A0+2007+202F]:symbol;[001C-001F]:space",
+    SPLIT, "white space is Java's",
     "Character.isWhitespace lacks U+0085 and the no-break spaces, and adds U+001C to U+001F.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
-def java_whitespace(t: Tokenizer) -> Tokenizer | None:
-    lacking = reclassing(t, CharSet.of("\x85\xa0\u2007\u202f"), SYMBOL)
-    return lacking and python_whitespace(lacking)
-
-
-@fault(SPLIT, "white space is that of two of Java's tests",
+java_space_chars = classes.class_table.known_as(
+    "java-space-chars", "[0085]:symbol;[001C-001F]:space",
+    SPLIT, "white space is that of two of Java's tests",
     "Character.isWhitespace, or else isSpaceChar, lacks U+0085 and adds U+001C to U+001F.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
-def java_space_chars(t: Tokenizer) -> Tokenizer | None:
-    lacking = reclassing(t, CharSet.of("\x85"), SYMBOL)
-    return lacking and python_whitespace(lacking)
-
-
-@fault(SPLIT, "white space is category Zs, tab, LF and CR",
+space_separators_only = classes.class_table.known_as(
+    "space-separators-only", "[000B-000C+0085+2028-2029]:symbol",
+    SPLIT, "white space is category Zs, tab, LF and CR",
     "U+000B, U+000C, U+0085 and the separators of lines and paragraphs are left out.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
-def space_separators_only(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.of("\v\f\x85\u2028\u2029"), SYMBOL)
-
-
-@fault(SPLIT, "\\s is ASCII only",
+ascii_only_whitespace = classes.class_table.known_as(
+    "ascii-only-whitespace", "[White_Space&not-ascii]:symbol",
+    SPLIT, "\\s is ASCII only",
     r"\s or isspace knows the six ASCII spaces alone.",
     "Use the 25 characters of the White_Space property.")  # fmt: skip
-def ascii_only_whitespace(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, unicode.white_space() - ASCII, SYMBOL)
-
-
-@fault(SPLIT, "\\s is RE2's",
+re2_whitespace = classes.class_table.known_as(
+    "re2-whitespace", "[White_Space&not-ascii+000B]:symbol",
+    SPLIT, "\\s is RE2's",
     r"In RE2 and Go, \s is ASCII only and lacks the vertical tab.",
     "Spell out the 25 characters of the White_Space property.")  # fmt: skip
-def re2_whitespace(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, unicode.white_space() - CharSet.of(" \t\n\f\r"), SYMBOL)
-
-
-@fault(SPLIT, "the vertical tab is not white space",
+vertical_tab_not_space = classes.class_table.known_as(
+    "vertical-tab-not-space", "[000B]:symbol",
+    SPLIT, "the vertical tab is not white space",
     "A fast path for ASCII uses Rust's is_ascii_whitespace, or the like, which lacks U+000B.",
     "In ASCII, white space is U+0009 to U+000D, and U+0020.")  # fmt: skip
-def vertical_tab_not_space(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.of("\v"), SYMBOL)
-
-
-@fault(SPLIT, "the vertical tab and the form feed are not white space",
+four_ascii_spaces = classes.class_table.known_as(
+    "four-ascii-spaces", "[000B-000C]:symbol",
+    SPLIT, "the vertical tab and the form feed are not white space",
     "A fast path for ASCII knows only space, tab, CR and LF.",
     "In ASCII, white space is U+0009 to U+000D, and U+0020.")  # fmt: skip
-def four_ascii_spaces(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.of("\v\f"), SYMBOL)
 
 
 @fault(SPLIT, "letters and numbers are ASCII only",
@@ -160,15 +142,13 @@ def underscore_as_letter(t: Tokenizer) -> Tokenizer | None:
     return reclassing(t, CharSet.of("_"), "x")
 
 
-@fault(SPLIT, "characters above U+FFFF have no class",
+astral_as_symbols = classes.class_table.known_as(
+    "astral-as-symbols", "[astral]:symbol",
+    SPLIT, "characters above U+FFFF have no class",
     "UTF-16 units are classed one by one, or the tables end at U+FFFF.",
     "Class whole code points; in JavaScript, use the u flag.")  # fmt: skip
-def astral_as_symbols(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.between(0x10000, 0x10FFFF), SYMBOL)
-
-
-@fault(SPLIT, "contractions are folded as ASCII",
+ascii_case_folding = classes.class_table.known_as(
+    "ascii-case-folding", "[017F]:small",
+    SPLIT, "contractions are folded as ASCII",
     "(?i:'s) is spelled out as 's|'S, which misses U+017F, the long s.",
     "Add U+017F wherever s may stand.", home="o200k_base")  # fmt: skip
-def ascii_case_folding(t: Tokenizer) -> Tokenizer | None:
-    return reclassing(t, CharSet.of("\u017f"), "\xe9")

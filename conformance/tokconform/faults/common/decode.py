@@ -1,7 +1,6 @@
 """Mistakes in decoding, whole or as a stream."""
 
 import codecs
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import reduce
@@ -16,6 +15,8 @@ from tokconform.faults.edits import (
     owner,
 )
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.spaces import text as rewriting
+from tokconform.faults.spaces import utf8
 from tokconform.faults.spaces.sites import respelling
 from tokconform.model import Stage, well_formed
 from tokref import Tokenizer, bytelevel
@@ -46,11 +47,11 @@ def cleanup_spaces_partly(t: Tokenizer) -> Tokenizer:
     return _tidying(t, (old for old in TIDIED if old != " n't"))
 
 
-@fault(DECODE, "a leading BOM is lost in decoding",
+bom_stripped_on_decode = rewriting.text_rewritten.known_as(
+    "bom-stripped-on-decode", "output:start:[FEFF]:nothing",
+    DECODE, "a leading BOM is lost in decoding",
     "The UTF-8 decoder drops U+FEFF at the start, as TextDecoder does.",
     'Use new TextDecoder("utf-8", { ignoreBOM: true }).')  # fmt: skip
-def bom_stripped_on_decode(t: Tokenizer) -> Tokenizer:
-    return on_decoded(t, lambda text: text.removeprefix("\ufeff"))
 
 
 @fault(DECODE, "a BOM is lost in the middle of decoded text",
@@ -68,11 +69,11 @@ def bom_stripped_in_token_runs(t: Tokenizer) -> Tokenizer | None:
     return override(t, chunks=chunks) if t.model.byte_level else None
 
 
-@fault(DECODE, "decoded text ends at the first NUL",
+nul_ends_decoded_text = rewriting.text_rewritten.known_as(
+    "nul-ends-decoded-text", "output:every:[0000]:stops",
+    DECODE, "decoded text ends at the first NUL",
     "The decoded text is returned as a C string.",
     "Return its length too.")  # fmt: skip
-def nul_ends_decoded_text(t: Tokenizer) -> Tokenizer:
-    return on_decoded(t, lambda text: text.partition("\0")[0])
 
 
 @fault(DECODE, "the NUL token decodes to nothing",
@@ -92,11 +93,11 @@ def unprintable_bytes_dropped(t: Tokenizer) -> Tokenizer | None:
     return on_tokens(t, printed)
 
 
-@fault(DECODE, "trailing blanks of decoded text are lost",
+decoded_blanks_trimmed = rewriting.text_rewritten.known_as(
+    "decoded-blanks-trimmed", "output:trailing:[0020]:nothing",
+    DECODE, "trailing blanks of decoded text are lost",
     "The text is built in a blank-padded string and then trimmed.",
     "Carry the length beside the string.")  # fmt: skip
-def decoded_blanks_trimmed(t: Tokenizer) -> Tokenizer:
-    return on_decoded(t, lambda text: text.rstrip(" "))
 
 
 @fault(DECODE, "the byte table is not undone",
@@ -152,30 +153,22 @@ def strict_utf8_decode(t: Tokenizer) -> Tokenizer:
     return as_text(t, lambda data: data.decode() if well_formed(data) else fail())
 
 
-@fault(DECODE, "ill-formed bytes are dropped",
+ill_formed_dropped = utf8.ill_formed.known_as(
+    "ill-formed-dropped", "standard:lost",
+    DECODE, "ill-formed bytes are dropped",
     "Bytes that are not UTF-8 vanish from the text.",
     "Replace them with U+FFFD.")  # fmt: skip
-def ill_formed_dropped(t: Tokenizer) -> Tokenizer:
-    return as_text(t, lambda data: data.decode(errors="ignore"))
-
-
-@fault(DECODE, "each ill-formed byte gets its own U+FFFD",
+replacement_per_byte = utf8.ill_formed.known_as(
+    "replacement-per-byte", "byte:FFFD",
+    DECODE, "each ill-formed byte gets its own U+FFFD",
     "A truncated character gives one U+FFFD a byte, as ranging over a Go string does.",
     "Give one U+FFFD for the longest start of a well-formed character.")  # fmt: skip
-def replacement_per_byte(t: Tokenizer) -> Tokenizer:
-    return as_text(
-        t, lambda d: re.sub("[\udc80-\udcff]", "\ufffd", d.decode(errors="surrogateescape"))
-    )
-
-
-@fault(DECODE, "a run of ill-formed bytes gets one U+FFFD",
+replacement_per_run = utf8.ill_formed.known_as(
+    "replacement-per-run", "run:FFFD",
+    DECODE, "a run of ill-formed bytes gets one U+FFFD",
     "Neighbouring errors share one U+FFFD, as in Go's ToValidUTF8.",
     "Give one U+FFFD for each longest start of a well-formed character, or each stray byte.",
 )  # fmt: skip
-def replacement_per_run(t: Tokenizer) -> Tokenizer:
-    return as_text(
-        t, lambda d: re.sub("[\udc80-\udcff]+", "\ufffd", d.decode(errors="surrogateescape"))
-    )
 
 
 def _without(t: Tokenizer, *kinds: type) -> Tokenizer | None:
@@ -253,11 +246,11 @@ def per_token_space_strip(t: Tokenizer) -> Tokenizer | None:
     return override(t, decode_stream=stream)
 
 
-@fault(STREAM, "a leading space is lost",
+stream_trims_real_space = rewriting.text_rewritten.known_as(
+    "stream-trims-real-space", "output:start:[0020]:nothing",
+    STREAM, "a leading space is lost",
     "A space is taken off the start of the text, though this vocabulary adds none.",
     "Strip a space only where the decoder says so.")  # fmt: skip
-def stream_trims_real_space(t: Tokenizer) -> Tokenizer:
-    return on_decoded(t, lambda text: text.removeprefix(" "))
 
 
 @fault(STREAM, "an unfinished character at the end is lost",

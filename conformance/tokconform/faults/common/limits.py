@@ -1,106 +1,70 @@
 """Fixed buffers, caps and chunking. Each takes its size as a parameter."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from tokconform.faults import guesses, values
-from tokconform.faults.edits import on_decoded, on_ids, on_input, on_pieces, override
+from tokconform.faults.edits import on_decoded, on_ids, override
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.spaces import limits
 from tokconform.model import Stage
 from tokref import Tokenizer
 
-
-def _head(text: str, size: int) -> str:
-    """The whole characters that fit in `size` bytes."""
-    return text if len(text) * 4 <= size else text[:size].encode()[:size].decode(errors="ignore")
-
-
-def _in_chunks(t: Tokenizer, cut: Callable[[str], list[str]]) -> Tokenizer:
-    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
-        return [n for chunk in cut(text) or [""] for n in inherited(chunk, special)]
-
-    return override(t, ids=ids)
-
-
-def _chunks(text: str, size: int) -> Iterator[str]:
-    at = 0
-    while chunk := _head(text[at : at + size], size):
-        yield chunk
-        at += len(chunk)
-
-
-@fault(Stage.NORMALIZE, "text is cut at {value} bytes",
+input_truncated = limits.limit.known_as(
+    "input-truncated", "input-bytes:{value}:first",
+    Stage.NORMALIZE, "text is cut at {value} bytes",
     "The input is copied into a buffer of {value} bytes.",
     "Size buffers from the input, or declare the cap with --max-bytes.",
-    example=4096, guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
-def input_truncated(t: Tokenizer, size: int) -> Tokenizer:
-    return on_input(t, lambda text: _head(text, size))
-
-
-@fault(Stage.NORMALIZE, "text is cut at {value} characters",
+    example="4096", guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
+input_truncated_in_characters = limits.limit.known_as(
+    "input-truncated-in-characters", "input-characters:{value}:first",
+    Stage.NORMALIZE, "text is cut at {value} characters",
     "Only the first {value} characters of the input are encoded.",
     "Encode all of it; the context length is the caller's concern.",
-    example=1000, guess=guesses.char_count, read=values.size, sized=True)  # fmt: skip
-def input_truncated_in_characters(t: Tokenizer, size: int) -> Tokenizer:
-    return on_input(t, lambda text: text[:size])
-
-
-@fault(Stage.NORMALIZE, "fails above {value} bytes",
+    example="1000", guess=guesses.char_count, read=values.size, sized=True)  # fmt: skip
+long_input_fails = limits.limit.known_as(
+    "long-input-fails", "input-bytes:{value}:fails",
+    Stage.NORMALIZE, "fails above {value} bytes",
     "Input of more than {value} bytes is refused, or overruns a buffer.",
     "Size buffers from the input, or declare the cap with --max-bytes.",
-    example=2048, guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip
-def long_input_fails(t: Tokenizer, size: int) -> Tokenizer:
-    return on_input(t, lambda text: fail() if len(text.encode()) > size else text)
-
-
-@fault(Stage.SPLIT, "text is encoded in chunks of {value} bytes",
+    example="2048", guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip
+input_chunked = limits.limit.known_as(
+    "input-chunked", "input-bytes:{value}:chunks",
+    Stage.SPLIT, "text is encoded in chunks of {value} bytes",
     "Long text is cut every {value} bytes, wherever that falls, and each chunk is encoded alone.",
     "Cut only where the pattern ends a piece whatever follows.",
-    example=1024, guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
-def input_chunked(t: Tokenizer, size: int) -> Tokenizer:
-    return _in_chunks(t, lambda text: [*_chunks(text, size)])
-
-
-@fault(Stage.SPLIT, "text is encoded in chunks of {value} characters",
+    example="1024", guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
+input_chunked_in_characters = limits.limit.known_as(
+    "input-chunked-in-characters", "input-characters:{value}:chunks",
+    Stage.SPLIT, "text is encoded in chunks of {value} characters",
     "Long text is cut every {value} characters, and each chunk is encoded alone.",
     "Cut only where the pattern ends a piece whatever follows.",
-    example=1000, guess=guesses.cut_place_in_characters, read=values.size, sized=True)  # fmt: skip
-def input_chunked_in_characters(t: Tokenizer, size: int) -> Tokenizer:
-    return _in_chunks(t, lambda text: [text[at : at + size] for at in range(0, len(text), size)])
-
-
-@fault(Stage.MERGE, "a piece is cut at {value} bytes",
+    example="1000", guess=guesses.cut_place_in_characters, read=values.size,
+    sized=True)  # fmt: skip
+piece_truncated = limits.limit.known_as(
+    "piece-truncated", "piece-bytes:{value}:first",
+    Stage.MERGE, "a piece is cut at {value} bytes",
     "Each piece is copied into a buffer of {value} bytes, and the rest of it is lost.",
     "A piece can be as long as the input.",
-    example=64, guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
-def piece_truncated(t: Tokenizer, size: int) -> Tokenizer:
-    return on_pieces(t, lambda piece: [_head(piece, size)])
-
-
-@fault(Stage.MERGE, "a piece is merged in chunks of {value} bytes",
+    example="64", guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
+piece_chunked = limits.limit.known_as(
+    "piece-chunked", "piece-bytes:{value}:chunks",
+    Stage.MERGE, "a piece is merged in chunks of {value} bytes",
     "A long piece is cut every {value} bytes, to bound the time of a quadratic merge loop.",
     "Merge the whole piece, with a heap.",
-    example=256, guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
-def piece_chunked(t: Tokenizer, size: int) -> Tokenizer:
-    return on_pieces(
-        t, lambda piece: [piece] if len(piece) * 4 <= size else [*_chunks(piece, size)]
-    )
-
-
-@fault(Stage.SPLIT, "fails on a piece above {value} bytes",
+    example="256", guess=guesses.cut_place, read=values.size, sized=True)  # fmt: skip
+regex_stack_overflow = limits.limit.known_as(
+    "regex-stack-overflow", "piece-bytes:{value}:fails",
+    Stage.SPLIT, "fails on a piece above {value} bytes",
     "A run of more than {value} bytes of one class overflows the regex engine or a buffer.",
     "Use possessive repeats or a hand-coded splitter, and size buffers from the piece.",
-    example=1000, guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip
-def regex_stack_overflow(t: Tokenizer, size: int) -> Tokenizer:
-    return on_pieces(t, lambda piece: fail() if len(piece.encode()) > size else [piece])
-
-
-@fault(Stage.WRAP, "answers are cut at {value} tokens",
+    example="1000", guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip
+output_truncated = limits.limit.known_as(
+    "output-truncated", "ids:{value}:first",
+    Stage.WRAP, "answers are cut at {value} tokens",
     "At most {value} IDs are returned, from a fixed array or a saved truncation setting.",
     "Return all IDs; the context length is the caller's concern.",
-    example=1024, guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
-def output_truncated(t: Tokenizer, size: int) -> Tokenizer:
-    return on_ids(t, lambda ids: ids[:size])
+    example="1024", guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
 
 
 @fault(Stage.WRAP, "answers are cut to fit {value} tokens, with the wrapper's kept",
@@ -114,12 +78,12 @@ def output_truncated_to_fit(t: Tokenizer, size: int) -> Tokenizer | None:
     return override(on_ids(t, lambda ids: ids[:size]), wrap=lambda wrap, ids: wrap(ids[:room]))
 
 
-@fault(Stage.WRAP, "fails above {value} tokens",
+too_many_tokens_fails = limits.limit.known_as(
+    "too-many-tokens-fails", "ids:{value}:fails",
+    Stage.WRAP, "fails above {value} tokens",
     "IDs go into an array of {value}, and more than that stops the port.",
     "There can be as many tokens as bytes.",
-    example=2048, guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
-def too_many_tokens_fails(t: Tokenizer, size: int) -> Tokenizer:
-    return on_ids(t, lambda ids: fail() if len(ids) > size else ids)
+    example="2048", guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
 
 
 def _read_estimate(value: str) -> tuple[int, int]:
@@ -189,11 +153,9 @@ def decoded_truncated(t: Tokenizer, size: int) -> Tokenizer:
     )
 
 
-@fault(Stage.DECODE, "fails above {value} IDs",
+too_many_ids_fails = limits.limit.known_as(
+    "too-many-ids-fails", "decoded-ids:{value}:fails",
+    Stage.DECODE, "fails above {value} IDs",
     "Decoding more than {value} IDs overruns an array, or the stack through spread arguments.",
     "Size the array from the request, and append in a loop.",
-    example=2048, guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip
-def too_many_ids_fails(t: Tokenizer, size: int) -> Tokenizer:
-    return override(
-        t, chunks=lambda inner, ids, exact: fail() if len(ids) > size else inner(ids, exact)
-    )
+    example="2048", guess=guesses.input_size, read=values.size, sized=True)  # fmt: skip

@@ -9,6 +9,7 @@ from typing import Any
 from tokconform.faults import values
 from tokconform.faults.edits import on_ids, on_input, override
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.spaces import text as rewriting
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.added import Segment
@@ -55,18 +56,16 @@ def unasked_normalization(t: Tokenizer, form: forms.Form) -> Tokenizer:
     return on_input(t, lambda text: forms.normalize(form, text, unicode.REGEX_ENGINES))
 
 
-@fault(NORMALIZE, "text ends at the first NUL",
+nul_truncates = rewriting.text_rewritten.known_as(
+    "nul-truncates", "input:every:[0000]:stops",
+    NORMALIZE, "text ends at the first NUL",
     "Text is passed as a C string, which loses everything from U+0000 on.",
     "Pass a pointer and a length.")  # fmt: skip
-def nul_truncates(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.partition("\0")[0])
-
-
-@fault(NORMALIZE, "NUL is dropped",
+nul_dropped = rewriting.text_rewritten.known_as(
+    "nul-dropped", "input:every:[0000]:nothing",
+    NORMALIZE, "NUL is dropped",
     "U+0000 is removed, or its token is taken for the empty string.",
     "It is a byte like any other.")  # fmt: skip
-def nul_dropped(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.replace("\0", ""))
 
 
 @fault(NORMALIZE, "the text is trimmed",
@@ -76,11 +75,11 @@ def input_trimmed(t: Tokenizer) -> Tokenizer:
     return on_input(t, str.strip)
 
 
-@fault(NORMALIZE, "trailing blanks are lost",
+trailing_blanks_trimmed = rewriting.text_rewritten.known_as(
+    "trailing-blanks-trimmed", "input:trailing:[0020]:nothing",
+    NORMALIZE, "trailing blanks are lost",
     "The input is held in a blank-padded string, and Fortran's trim takes its own blanks too.",
     "Carry the length beside the string.")  # fmt: skip
-def trailing_blanks_trimmed(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.rstrip(" "))
 
 
 @fault(NORMALIZE, "encoding stops at a lone space",
@@ -92,32 +91,26 @@ def blank_ends_encoding(t: Tokenizer) -> Tokenizer:
     )
 
 
-@fault(NORMALIZE, "CRLF becomes LF",
+crlf_translated = rewriting.text_rewritten.known_as(
+    "crlf-translated", "input:every:000D.000A:000A",
+    NORMALIZE, "CRLF becomes LF",
     "Line ends are translated, as by a stream in text mode.",
     "Read and pass bytes.")  # fmt: skip
-def crlf_translated(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.replace("\r\n", "\n"))
-
-
-@fault(NORMALIZE, "a leading BOM is lost",
+bom_stripped = rewriting.text_rewritten.known_as(
+    "bom-stripped", "input:start:[FEFF]:nothing",
+    NORMALIZE, "a leading BOM is lost",
     "The UTF-8 decoder drops U+FEFF at the start of the input, as TextDecoder does.",
     "Pass ignoreBOM: true, or use Buffer's toString; look in the adapter too.")  # fmt: skip
-def bom_stripped(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.removeprefix("\ufeff"))
-
-
-@fault(NORMALIZE, "characters above U+FFFF become U+FFFD",
+surrogates_replaced = rewriting.text_rewritten.known_as(
+    "surrogates-replaced", "input:every:[astral]:FFFD.FFFD",
+    NORMALIZE, "characters above U+FFFF become U+FFFD",
     "Each half of a UTF-16 surrogate pair is encoded alone, and so replaced.",
     "Iterate over code points.")  # fmt: skip
-def surrogates_replaced(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: re.sub("[\U00010000-\U0010ffff]", "\ufffd\ufffd", text))
-
-
-@fault(NORMALIZE, "UTF-8 is read as Latin-1",
+input_read_as_latin1 = rewriting.text_converted.known_as(
+    "input-read-as-latin1", "input:latin-1",
+    NORMALIZE, "UTF-8 is read as Latin-1",
     "The input's bytes are taken for characters, and encoded again.",
     "Decode the input as UTF-8; look in the adapter too.")  # fmt: skip
-def input_read_as_latin1(t: Tokenizer) -> Tokenizer:
-    return on_input(t, lambda text: text.encode().decode("latin-1"))
 
 
 @fault(NORMALIZE, "a space is put before the text",
@@ -134,12 +127,11 @@ def empty_input_fails(t: Tokenizer) -> Tokenizer:
     return on_input(t, lambda text: text or fail())
 
 
-@fault(NORMALIZE, "text of white space alone has no IDs",
+blank_input_dropped = rewriting.text_rewritten.known_as(
+    "blank-input-dropped", "input:alone:[White_Space]:nothing",
+    NORMALIZE, "text of white space alone has no IDs",
     "Encoding returns early if the trimmed text is empty.",
     "Return early only for empty text: white space has tokens too.")  # fmt: skip
-def blank_input_dropped(t: Tokenizer) -> Tokenizer:
-    spaces = "".join(unicode.white_space())
-    return on_input(t, lambda text: text if text.strip(spaces) else "")
 
 
 @fault(NORMALIZE, "the token with ID 0 is lost",

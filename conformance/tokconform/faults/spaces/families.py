@@ -23,7 +23,7 @@ def family(
         name,
         stage,
         title,
-        f"The value says how. There are {len(rows)}, such as {', '.join([*rows][:3])}.",
+        f"{title[0].upper()}{title[1:]}. In the example, {next(iter(rows.values())).said}.",
         fix,
         lambda t, row: rows[row].vary(t),
         home=home,
