@@ -1,6 +1,6 @@
 """For each catalogued fault: which levels and corpora catch it, and whether it is named rightly.
 
-scripts/benchmark catalogue [--pairs N] [--no-corpora] [FAULT...]
+scripts/benchmark catalogue [--pairs N] [--no-corpora] [--sample N] [--jobs N] [FAULT...]
 
 Beside the suite stand two plain baselines: multilingual prose, and 10,000 strings from Hypothesis's
 text(), each encoded and decoded again. Naming is judged at the lowest level that catches the fault.
@@ -104,14 +104,17 @@ def main() -> None:
     parser.add_argument("faults", nargs="*")
     parser.add_argument("--pairs", type=int, default=60)
     parser.add_argument("--no-corpora", action="store_true")
+    parser.add_argument("--sample", type=int, metavar="N", help="a seeded sample of the faults")
+    parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     choices = [Choice.parse(name) for name in arguments.faults] or by_stage()
+    choices = random.Random(0).sample(choices, arguments.sample or len(choices))
     choices.sort(key=lambda choice: choice.fault.home)
     on_gpt2 = [choice for choice in by_stage() if choice.fault.home == "gpt2"]
     rng = random.Random(0)
     pairs = [rng.sample(on_gpt2, 2) for _ in range(arguments.pairs)]
     pairs = [choices for choices in pairs if faulty(home("gpt2"), *choices)]
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(arguments.jobs) as pool:
         rows = []
         for choice, row in zip(
             choices,

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from tokconform.faults import by_stage
+from tokconform.faults import SPACES, by_stage
 
 OPENING = """\
 # The fault catalogue
@@ -18,6 +18,16 @@ value, the one shown is an example. "Shows on" names a vocabulary on which it ch
 encoding, a [probe](corpora.md#probe-vocabularies) of GPT-2 or of the model before the slash, or
 one that `tests/support/harness.py` finds or builds.
 """
+
+
+INFERRED = """\
+## Inferred causes
+
+Each of these is a space of edits. [Diagnosis](diagnosis.md#inferred-causes) infers the value, and
+`serve --fault` and a baseline take the result as they take any name above.
+
+| Space, with an example | Mistake | Entries above that are values of it |
+|---|---|---|"""
 
 
 def escaped(text: str) -> str:
@@ -38,7 +48,12 @@ def page() -> str:
             name = str(choice).replace("|", "\\|")
             lines.append(f"| `{name}` | {mistake} | {fix} | {choice.fault.home} |")
         lines.append("")
-    return "\n".join(lines)
+    lines.append(INFERRED)
+    for space in SPACES:
+        named = (c.name for c in by_stage() if c.fault.same_as.startswith(f"{space.name}="))
+        entries = ", ".join(f"`{name}`" for name in named)
+        lines.append(f"| `{space.name}={space.example}` | {escaped(space.mistake)} | {entries} |")
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The catalogue is held to its catch rate, and diagnosis to naming rightly or not at all."""
 
 import json
-import re
 import shlex
 
 import pytest
@@ -13,15 +12,11 @@ from tokconform.diagnose.audit import Claim, Task, audit
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.symptoms import symptoms
 from tokconform.faults import Choice, by_stage
-from tokconform.faults.bpe.load import losing
-from tokconform.faults.bpe.merge import merge_order_not_by_rank
-from tokconform.faults.edits import editing, in_model, on_ids, on_input, override, reclassing
-from tokconform.faults.fault import fail
+from tokconform.faults.edits import on_input
 from tokconform.model import Answer, Case, Level, Verdict
 from tokconform.operations import Op
 from tokconform.run.unit import Failure
 from tokconform.vocabularies import Spec, open_vocabulary, probes
-from tokref.unicode import CharSet
 
 GPT2 = Spec("gpt2")
 
@@ -71,77 +66,11 @@ def test_faults_that_no_case_tells_apart_are_named_together():
     assert finding.title.startswith("uses Unicode 12.0 or 12.1,")
 
 
-def unexplained(mutate, level=Level.QUICK):
-    run = check(GPT2, mutate(faulty(GPT2)), level)
-    assert not named(run)
-    return run.findings
-
-
-def test_half_of_a_known_fault_is_not_given_its_name():
-    (finding,) = unexplained(lambda t: reclassing(t, CharSet.of("\x85"), "§"))
-    assert (finding.stage, finding.ranges) == ("split", [(0x85, 0x85)])
-
-
-def test_a_wrong_class_comes_with_its_range():
-    (finding,) = unexplained(lambda t: reclassing(t, CharSet.between(0x4E00, 0x5123), "§"))
-    assert finding.ranges == [(0x4E00, 0x5123)]
-
-
-def test_a_second_code_path_comes_with_its_threshold():
-    def mutate(t):
-        other = merge_order_not_by_rank(t).model
-        return in_model(t, encode=lambda encode, p: (other.encode if len(p) > 120 else encode)(p))
-
-    (finding,) = unexplained(mutate)
-    assert (finding.stage, finding.threshold) == ("merge", 121)
-
-
-@pytest.mark.parametrize(
-    ("stage", "mutate"),
-    [
-        ("merge", lambda t: losing(t, lambda a, b: a + b == "Ġthe")),
-        ("split", lambda t: editing(t, (r" ?\p{N}+", r" ?\p{N}"))),
-        ("normalize", lambda t: on_input(t, lambda text: text.replace("\t", " "))),
-        ("load", lambda t: on_ids(t, lambda ids: [99_999 if n == 628 else n for n in ids])),
-        ("decode", lambda t: override(t, chunks=lambda *_, **__: fail())),
-    ],
-)
-def test_one_unknown_bug_is_one_finding_in_its_stage(stage, mutate):
-    assert [finding.stage for finding in unexplained(mutate)] == [stage]
-
-
-def test_an_unknown_bug_beside_a_known_one():
-    port = on_input(
-        faulty(GPT2, Choice.parse("lookahead-dropped")), lambda text: text.replace("☂", "")
-    )
-    known, unknown = check(GPT2, port, Level.QUICK).findings
-    assert known.causes == ["lookahead-dropped"]
-    assert (unknown.causes, unknown.input.raw.decode()) == ([], "☂")
-
-
-def test_a_limit_that_fits_only_some_inputs_is_not_named():
-    def utf16_cap(text):
-        return text.encode("utf-16-le")[:4000].decode("utf-16-le", "ignore")[
-            :: 1 if len(text) < 2001 else -1
-        ]
-
-    assert {f.threshold for f in unexplained(lambda t: on_input(t, utf16_cap))} == {2001}
-
-
 def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
     monkeypatch.setattr("tokconform.diagnose.experiments.EFFORT", 40_000)
     monkeypatch.setattr("tokconform.diagnose.search.BISECTION_STEPS", 0)
     run = check(GPT2, faulty(GPT2, Choice.parse("too-many-tokens-fails=5000")), Level.QUICK)
     assert run.findings and named(run) <= {"too-many-tokens-fails=5000"}
-
-
-def test_one_unknown_bug_beside_added_tokens_is_one_finding():
-    def cut_after(t):
-        parts = re.compile(r"(?<=<\|endoftext\|>)")
-        return lambda text: [n for part in parts.split(text) for n in t.encode(part)]
-
-    (finding,) = unexplained(cut_after)
-    assert (finding.stage, len(finding.input.raw)) == ("added-tokens", 14)
 
 
 def test_a_slip_of_the_reference_is_no_lead_and_hides_none():
@@ -171,17 +100,6 @@ def test_a_bug_at_the_edge_of_a_block_is_shrunk_to_the_first_block():
 
     start = ("é" * 143 + "'ll see").encode()
     assert shrink(Op.ENCODE, start, fails)[30:] == b"'ll"
-
-
-def test_a_cut_that_needs_other_pieces_before_it_is_placed_in_splitting():
-    def cut_third(t):
-        def split(inherited, text, first):
-            a, b, c, *rest = [*inherited(text, first), "", "", ""]
-            return [piece for piece in (a, b, c[:1], c[1:], *rest) if piece]
-
-        return override(t, split=split)
-
-    assert {finding.stage for finding in unexplained(cut_third)} == {"split"}
 
 
 @pytest.mark.slow

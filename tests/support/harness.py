@@ -3,7 +3,8 @@
 import json
 import random
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from importlib import metadata
@@ -40,6 +41,15 @@ HUB = {
 def mistral() -> str:
     files = metadata.distribution("mistral-common")
     return str(files.locate_file("mistral_common/data/tokenizer.model.v1"))
+
+
+@cache
+def small_gpt2() -> Spec:
+    """GPT-2's first 1,000 tokens, on which a whole diagnosis is quick."""
+    tokens = open_vocabulary(Spec("gpt2")).tokens
+    path = cache_dir() / "homes" / "small.tiktoken"
+    write_atomically(path, b"".join(b"%b %d\n" % (b64encode(tokens[n]), n) for n in range(1000)))
+    return Spec(str(path), pattern="gpt2")
 
 
 @cache
@@ -85,6 +95,19 @@ def offering(tokenizer: Tokenizer, ops: Iterable[Op]) -> Functions:
     target, wanted = faulty_target(tokenizer), set(ops)
     target.ops = tuple(op for op in target.ops if op in wanted)
     return target
+
+
+class Restartable(Functions):
+    """A tokenizer with state that, like a process, can be started afresh."""
+
+    def __init__(self, build: Callable[[], Tokenizer]) -> None:
+        self.build = build
+        self.forget()
+
+    def forget(self) -> bool:
+        fresh = offering(self.build(), set(Op) - set(DERIVED_OPS))
+        vars(self).update(vars(fresh))
+        return True
 
 
 def _target(tokenizer: object) -> TargetSpec:
@@ -142,9 +165,7 @@ SCRAPS = (
 )  # fmt: skip
 
 
-def fresh_requests(
-    spec: Spec, texts: Iterable[str], count: int = 1500
-) -> Iterator[tuple[Op, bytes]]:
+def fresh_requests(spec: Spec, texts: Iterable[str], count: int) -> Iterator[tuple[Op, bytes]]:
     """Requests that neither a corpus nor diagnosis makes: these texts, and random ones."""
     vocabulary, rng = open_vocabulary(spec), random.Random("fresh")
     texts, ids = list(texts), list(vocabulary.tokens)
@@ -168,12 +189,15 @@ def fresh_requests(
         )
 
 
-def replay_differs(spec: Spec, port: object, run: Run, texts: Iterable[str] = ()) -> str:
+def replay_differs(
+    spec: Spec, port: object, run: Run, texts: Iterable[str] = (), count: int = 1500
+) -> str:
     """A fresh request on which the run's causes, replayed, differ from the port, if any."""
     replay = faulty_target(faulty(spec, *map(Choice.parse, named(run))))
     target = bench_for(spec, port, Level.QUICK).target
+    target.forget()
     shown = [f.input.raw.decode(errors="ignore") for f in run.findings if f.op.takes_text]
-    for op, data in fresh_requests(spec, [*texts, *shown]):
+    for op, data in fresh_requests(spec, [*texts, *shown], count):
         got = target.answer(op, data)
         if op in target.ops and not same(replay.answer(op, data), got):
             return f"{op} {data[:60]!r}"

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from support.harness import bench_for, check, first_catch, home, named, replay_differs
+from support.harness import Restartable, bench_for, check, first_catch, home, named, replay_differs
 from tokconform.cases.builtin import CORPORA
 from tokconform.cases.lengths import PIECES, document
 from tokconform.cases.sweep import CANDIDATES
@@ -234,15 +234,17 @@ def naming(seed: int, number: int) -> tuple[str, str, int, str]:
     """
     name, kind, made = mutant(seed, number)
     spec = home(name)
-    run = check(spec, made.tokenizer, Level.QUICK)
+    stateless = kind != stateful.__name__
+    port = made.tokenizer if stateless else Restartable(lambda: mutant(seed, number)[2].tokenizer)
+    run = check(spec, port, Level.QUICK)
     if not run.findings:
-        run = check(spec, made.tokenizer, Level.STANDARD, made.first)
+        run = check(spec, port, Level.STANDARD, made.first)
     found = ["; ".join(finding.causes) or finding.title for finding in run.findings]
     if not named(run):
         result = "unnamed" if run.findings else "uncaught"
     elif not all(finding.causes for finding in run.findings):
         result = "partly"
     else:
-        differs = replay_differs(spec, made.tokenizer, run, made.telling)
+        differs = replay_differs(spec, port, run, made.telling)
         result, found = "REFUTED" if differs else "exact", [*found, *filter(None, [differs])]
     return kind, result, len(run.findings), f"#{number} {name}: {made.about} => {found}"

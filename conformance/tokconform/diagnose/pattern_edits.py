@@ -9,6 +9,8 @@ from tokref.patterns import families
 
 Pattern = tuple[Alternative, ...]
 
+MOST_LITERALS = 4
+
 QUANTIFIERS = (
     "", "+", "*", "?", "{1,2}", "{1,3}", "{1,4}", "{2,3}", "{3}", "{2}", "{2,}", "{0,2}", "*?",
     "+?", "{3,}", "{1,5}", "{1,6}",
@@ -72,13 +74,9 @@ def members(bracket: str) -> tuple[str, list[str]] | None:
 
 
 def _literal(char: str) -> str:
-    return (
-        char
-        if char.isalnum() or char in "' /_"
-        else f"\\x{{{ord(char):X}}}"
-        if not "!" <= char <= "~" or char in "<>"
-        else "\\" + char
-    )
+    if char.isalnum() or char in "' /_":
+        return char
+    return f"\\{char}" if char.isprintable() and char not in "<>" else f"\\x{{{ord(char):X}}}"
 
 
 def _other_atoms(atom: str, literals: Sequence[str]) -> Iterator[str]:
@@ -162,8 +160,8 @@ def _everywhere(lexemes: Alternative, swap: Swap, in_brackets: bool) -> Alternat
 
 
 def neighbours(pattern: Pattern, text: str) -> Iterator[Pattern]:
-    """`text` is a failing input, whose characters an edit may name."""
-    literals = [_literal(char) for char in dict.fromkeys(text)][:4]
+    """An edit may name the ASCII characters of `text`, a failing input. Others are a table's."""
+    literals = [_literal(char) for char in dict.fromkeys(text) if char.isascii()][:MOST_LITERALS]
     count = len(pattern)
 
     def replacing(at: int, stop: int, *new: Alternative) -> Pattern:
@@ -206,7 +204,7 @@ def neighbours(pattern: Pattern, text: str) -> Iterator[Pattern]:
         yield (*rest[:new_place], pattern[old_place], *rest[new_place:])
     stock = alternatives("|".join([*(families.PORTABLE.get(p, p) for p in _KNOWN), _EXTRA]))
     for extra in dict.fromkeys([*stock, *((literal,) for literal in literals), tuple(literals)]):
-        for at in range(count + 1) if extra not in pattern else ():
+        for at in range(count + 1) if extra and extra not in pattern else ():
             yield replacing(at, at, extra)
             yield replacing(at, at + 1, extra)
     yield from (tuple(alternatives(source)) for source in (*_KNOWN, *HOME_MADE))

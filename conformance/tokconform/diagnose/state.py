@@ -44,7 +44,9 @@ def replay(session: Session, requests: Sequence[Request]) -> list[Answer]:
     answers: list[Answer] = []
     for op, group in groupby(requests, key=lambda request: request[0]):
         answers += session.target.ask(op, [data for _, data in group], patience)
-    return [answer for answer in answers if answer.status is not Status.SKIPPED]
+    # A target may go on in a new process, whose answers say nothing of this one's state.
+    deaths = (n for n, answer in enumerate(answers, 1) if answer.status is Status.CRASH)
+    return [a for a in answers[: next(deaths, None)] if a.status is not Status.SKIPPED]
 
 
 def requests_before(session: Session, record: UnitRecord, failure: Failure) -> list[Request]:

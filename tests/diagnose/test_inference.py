@@ -1,0 +1,120 @@
+"""Mistakes that no catalogue lists are named exactly, or else told without a guess."""
+
+import re
+import tomllib
+import zlib
+
+import pytest
+
+import tokconform
+from support import serving
+from support.harness import Restartable, check, faulty, named, replay_differs, small_gpt2
+from tokconform.diagnose import work
+from tokconform.faults import Choice
+from tokconform.faults.edits import editing, on_decoded, on_ids, on_input, override, reclassing
+from tokconform.model import Level
+from tokref.unicode import CharSet
+
+CORPORA = ["adversarial", "decoding"]
+
+
+@pytest.fixture(scope="module")
+def right():
+    return faulty(small_gpt2())
+
+
+def diagnosed(port):
+    return check(small_gpt2(), port, Level.QUICK, CORPORA)
+
+
+def gate(port, **options):
+    options = {"python": port, "corpus": "adversarial", "pattern": "gpt2", **options}
+    return tokconform.check(small_gpt2().name, level="quick", jobs=1, **options)
+
+
+def untabbed(t):
+    return on_input(t, lambda text: text.replace("\t", " "))
+
+
+def noisy(t):
+    """No edit reproduces this: the mistake depends on a checksum of the whole text."""
+    return on_input(t, lambda text: text.replace("~", str(zlib.crc32(text.encode()))))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda t: editing(t, (r" ?\p{N}+", r" ?\p{N}")), r"pattern-edit=\x20?\p{N}+=>"),
+        (lambda t: reclassing(t, CharSet.of("\x85"), "§"), "class-table=[0085]:symbol"),
+        (lambda t: on_ids(t, lambda ids: [n + (n > 900) for n in ids]), "tokens-encoded=[901-999]"),
+        (lambda t: on_decoded(t, lambda s: s.replace("\r", "")), "text-rewritten=output:every:[000D]"),
+    ],
+    ids=["pattern", "half of a known fault", "tokens", "decoding"],
+)  # fmt: skip
+def test_one_new_bug_is_one_finding_whose_cause_answers_as_the_port(right, mistake, cause):
+    run = diagnosed(port := mistake(right))
+    (finding,) = run.findings
+    assert finding.causes[0].startswith(cause)
+    assert not replay_differs(small_gpt2(), port, run, count=200)
+
+
+def test_an_inferred_cause_composes_with_a_known_one(right):
+    run = diagnosed(untabbed(faulty(small_gpt2(), Choice.parse("bom-stripped"))))
+    assert sorted(finding.causes for finding in run.findings) == [
+        ["bom-stripped"],
+        ["text-rewritten=input:every:[0009]:0020"],
+    ]
+
+
+def test_what_nothing_explains_gets_no_name_and_hides_no_other_bug():
+    run = diagnosed(noisy(faulty(small_gpt2(), Choice.parse("nul-truncates"))))
+    unknown, known = sorted(run.findings, key=lambda finding: finding.causes)
+    assert known.causes == ["nul-truncates"]
+    assert (unknown.causes, unknown.stage, unknown.input.raw) == ([], "unknown", b"~")
+    assert "The nearest input that passes is 'a'." in unknown.detail
+
+
+def test_an_unexplained_failure_is_generalised_by_experiment(right):
+    def port(text):
+        return right.encode(re.sub("[A-Z]", str(zlib.crc32(text.encode())), text))
+
+    (finding,) = gate(port).runs[0].findings
+    assert re.search(r"(\d+) of \1 fresh inputs of the shape <any capital ASCII", finding.detail)
+
+
+def test_a_cache_with_a_weak_key_is_named(right):
+    def build():
+        held = {}
+        return override(
+            right, ids=lambda ids, s, special: held.setdefault(s.lower(), ids(s, special))
+        )
+
+    (finding,) = check(small_gpt2(), Restartable(build), Level.QUICK, ["adversarial"]).findings
+    assert (finding.stage, finding.causes) == ("state", ["memory=inputs:lower"])
+
+
+def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):
+    port, path = untabbed(right).encode, tmp_path / "baseline.toml"
+    with monkeypatch.context() as older:  # as a release that could not infer
+        older.setattr("tokconform.diagnose.explain.ON_INFERENCE", work.Budget(0, 0))
+        gate(port, baseline=path, update_baseline=True)
+    assert "cause" not in tomllib.loads(path.read_text())["accepted"][0]
+
+    report = gate(port, baseline=path, corpus=["adversarial", "mosaics"])
+    (cause,) = named(report.runs[0])
+    assert report.status == 0
+    assert cause in report.runs[0].notes[0] and "--update-baseline" in report.runs[0].notes[0]
+
+    gate(port, baseline=path, update_baseline=True)
+    assert [entry["cause"] for entry in tomllib.loads(path.read_text())["accepted"]] == [cause]
+    assert gate(port, baseline=path).status == 0
+    assert gate(noisy(untabbed(right)).encode, baseline=path).status == 1
+
+
+@pytest.mark.slow
+def test_serve_replays_an_inferred_cause_and_every_run_reports_it_alike(right):
+    (first,) = gate(editing(right, (r" ?\p{N}+", r"\p{N}{1,2}")).encode).runs[0].findings
+    port = serving(small_gpt2().name, "--pattern=gpt2", f"--fault={first.causes[0]}")
+    (again,) = gate(None, port=port).runs[0].findings
+    assert (again.causes, again.title, again.input) == (first.causes, first.title, first.input)
+    assert again.explanations == first.explanations
