@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from test_catalogue import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS, exercise
 
+from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS, exercise
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, candidates, switch_on
 from tokconform.model import Answer, CheckError, Status
 from tokconform.operations import Op, spell_ids

@@ -128,7 +128,8 @@ class Explainer:
 
     def _displaces(self, contest: Contest, best: list[Standing], listed: Standing) -> bool:
         """Whether an inferred cause explains all that a catalogued one does, and more."""
-        if not best or best[0].score <= listed.score:
+        left = (len(self.known.misfits(s.proposal.theory)) for s in (*best[:1], listed))
+        if not best or next(left) >= next(left):
             return False
         covered = [*self.known.borne_out(listed.proposal.theory, contest.theory)]
         kept = sum(map(self.known.fitting(best[0].proposal.theory), covered))

@@ -13,7 +13,7 @@ from tokconform.run.session import Session
 from tokconform.targets.faulty import faulty_target
 
 FRESH = 150  # inputs around each of the requests that show the state
-MOST_EARLIER = 4  # of those requests, beside the last
+MOST_SHOWN = 5  # no cache or buffer needs more requests to show
 LARGEST_NUMBER = 64  # that is tried in any case, as the size of a key or a buffer
 # Other bugs may spoil answers too. A theory must be borne out this many times for each such one.
 SUPPORT, LEAST_SUPPORT = 4, 5
@@ -32,7 +32,7 @@ def _answers(
 def _fresh_requests(session: Session, shown: Sequence[state.Request]) -> Iterator[state.Request]:
     """Inputs like those shown, each followed by some that a weak key would take for it."""
     rng = Random(0)
-    for op, data in shown[-MOST_EARLIER - 1 :]:
+    for op, data in shown:
         siblings = [other for other in session.target.ops if other.takes is op.takes]
         for made in fresh.near(session.context, op, data)[:FRESH]:
             atoms, join = op.takes.atoms(made), op.takes.join
@@ -43,7 +43,7 @@ def _fresh_requests(session: Session, shown: Sequence[state.Request]) -> Iterato
 
 def remembered(session: Session, shown: Sequence[state.Request], got: Answer) -> Choice | None:
     """The cause for which a fresh process answers the last of these requests with `got`."""
-    if not session.vocabulary.reference:
+    if not (session.vocabulary.reference and got.ok) or len(shown) > MOST_SHOWN:
         return None
     one, other = (data.decode(errors="replace") for _, data in shown[-2:])
     shared = shared_start(one, other), shared_start(one[::-1], other[::-1])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from tokconform.faults.spaces.pattern import MEMBER, QUANTIFIER, Alternative, alternatives
 from tokref.patterns import families
@@ -123,8 +123,6 @@ def _swaps(lexemes: Alternative, literals: Sequence[str]) -> Iterator[tuple[int,
                 yield at, (item, (*lexemes[at:stop], *filter(None, [quantifier])))
             others = _other_atoms(lexeme, literals) if is_atom(lexeme) else GROUPS.get(lexeme, ())
             yield from ((at, ((lexeme,), (other,))) for other in others)
-            if item == (lexeme, "+"):
-                yield from ((at, (item, new)) for new in _two_tests(lexeme, literals))
 
 
 def _two_tests(atom: str, literals: Sequence[str]) -> Iterator[Alternative]:
@@ -208,6 +206,10 @@ def neighbours(pattern: Pattern, text: str) -> Iterator[Pattern]:
             yield replacing(at, at, extra)
             yield replacing(at, at + 1, extra)
     yield from (tuple(alternatives(source)) for source in (*_KNOWN, *HOME_MADE))
+    for at, lexemes in enumerate(pattern):
+        for place, (atom, mark) in enumerate(pairwise(lexemes)):
+            for run in _two_tests(atom, literals) if is_atom(atom) and mark == "+" else ():
+                yield replacing(at, at + 1, (*lexemes[:place], *run, *lexemes[place + 2 :]))
 
 
 def _lexemes(source: str) -> Alternative:

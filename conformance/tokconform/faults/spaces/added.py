@@ -127,6 +127,11 @@ def _beside(side: int, change: Callable[[str], str]) -> Vary:
     return _cutting(changed)
 
 
+def _one_too_far(t: Tokenizer) -> Tokenizer | None:
+    apart = _finding(_not_adjacent)(t)
+    return apart and _beside(-1, lambda text: text[1:])(apart)
+
+
 def _through_first(segments: list[Segment]) -> list[Segment]:
     return segments[: next(at for at, s in enumerate(segments) if s.token) + 1]
 
@@ -238,6 +243,9 @@ RULES = {
     ),
     "collapsed": Row("a repeated added token is given once", _cutting(_collapsed)),
     "next-lost": Row("the character after an added token is lost", _beside(-1, lambda s: s[1:])),
+    "next-skipped": Row(
+        "the search goes on one character too far after an added token", _one_too_far
+    ),
     "previous-lost": Row(
         "the character before an added token is lost", _beside(1, lambda s: s[:-1])
     ),

@@ -14,7 +14,6 @@ from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.faults.spaces.vocabulary import LOAD_FIX
 from tokconform.model import Stage
-from tokconform.operations import parse_ids
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN
 from tokref.models.bpe import MergeListBPE
@@ -85,22 +84,18 @@ def _decoding(t: Tokenizer, name: str) -> Tokenizer:
 def _guess(clue: Clue) -> Iterator[str]:
     """Building a vocabulary is slow, so a change must first fit the failure's own tokens."""
     t = clue.varied
-    if not (clue.expected.ok and (clue.op.gives_ids or not clue.op.takes_text)):
-        return
-    ids = clue.expected.ids if clue.op.gives_ids else parse_ids(clue.data)
-    got = clue.got.ids if clue.op.gives_ids and clue.got.ok else []
+    if not (clue.expected.ok and clue.op.gives_ids):
+        return  # it is found in encoding, and then tried on decoding
+    ids, got = clue.expected.ids, clue.got.ids if clue.got.ok else []
     tokens = {t.spellings.get(n, "") for n in (*ids, *got)}
 
     def text(tokenizer: Tokenizer, ids: list[int]) -> bytes:
         return b"".join(tokenizer.token_bytes(n) for n in ids if n in t.spellings)
 
     for name in CHANGES:
-        if any(_respelled(t, name, token) != token for token in tokens):
-            decoding = _decoding(t, name)
-            if not clue.op.gives_ids:
-                yield from [f"{name}:{WINNERS[0]}"] * clue.is_reproduced_by(decoding)
-            elif not clue.got.ok or text(decoding, got) == text(t, ids):
-                yield from (f"{name}:{winner}" for winner in WINNERS)
+        changes = any(_respelled(t, name, token) != token for token in tokens)
+        if changes and (not clue.got.ok or text(_decoding(t, name), got) == text(t, ids)):
+            yield from (f"{name}:{winner}" for winner in WINNERS)
 
 
 def _describe(t: Tokenizer, stored: Stored) -> Words:
