@@ -91,6 +91,16 @@ def test_a_port_is_not_charged_with_the_other_ports_bug():
     assert (rows[0]["Verdict"], rows[0]["Bugs"]) == ("no bug of its own found", "0")
 
 
+def test_markdown_has_findings_by_package_and_no_table_too_wide_to_read():
+    runs = [package(name, BOM, UNICODE) for name in "abcdefg"]
+    text = markdown.render(Report(runs=runs))
+    sections = text.split("\n## Findings in ")[1:]
+    assert [(part[:3], part.count("### Error")) for part in sections] == [
+        (f"`{name}`", 2) for name in "abcdefg"
+    ]
+    assert "| `bom-stripped` | `a` (9), `b` (9), " in text
+
+
 def test_a_report_of_the_first_release_gets_only_the_columns_that_it_can_fill():
     old = Report(runs=[run(BOM), run(target="./c-port")])
     assert list(table(*old.runs)[0]) == ["Package", "Verdict", "Bugs"]

@@ -14,6 +14,7 @@ from tokconform.report.scoreboard import PACKAGE, Scoreboard, scoreboard
 from tokconform.report.text import counted, one_line, prose_and_code
 from tokconform.report.verdict import headline
 
+_MOST_COLUMNS = 6  # of targets; a wider table is mostly empty, and runs off the screen
 _PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/+–-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
 
 
@@ -53,6 +54,13 @@ def _table(head: list[str], rule: list[str], body: Iterable[list[str]]) -> str:
 def matrix(report: Report) -> str:
     """A table of causes against targets: how many cases each cause had a part in."""
     found = overview.cause_matrix(report)
+    if len(found.targets) > _MOST_COLUMNS:
+        names = list(map(_code, found.targets))
+        lists = (
+            [_code(cause), ", ".join(f"{t} ({n:,})" for t, n in zip(names, ns, strict=True) if n)]
+            for cause, ns in found.causes.items()
+        )
+        return _table(["Cause", "Targets, with their cases"], ["---", "---"], lists)
     return _table(
         ["Cause", *map(_code, found.targets)],
         ["---", *["---:"] * len(found.targets)],
@@ -112,23 +120,35 @@ def bug_report(bug: Bug, report: Report) -> str:
     return f"Found by tokconform ({_code(bug.name)}): {_prose(bug.title)}\n\n{body}"
 
 
+def _one_target(report: Report) -> Iterator[str]:
+    if rows := overview.rows(report):
+        yield _runs(rows)
+    if bugs := overview.bugs(report):
+        yield "## Findings"
+        yield from map(_finding, bugs)
+
+
+def _several_targets(report: Report, board: Scoreboard) -> Iterator[str]:
+    """Markdown has no filters, so each target's findings stand together."""
+    yield f"## Scoreboard\n\n{scores(board)}"
+    bugs = overview.bugs(report)
+    for target in dict.fromkeys(score.target for score in board.scores):
+        if own := [bug for bug in bugs if bug.target == target]:
+            yield f"## Findings in {_code(target)}"
+            yield from map(_finding, own)
+    if bugs:
+        yield f"## Cases by cause\n\n{matrix(report)}"
+    yield f"## Runs\n\n{_runs(overview.rows(report))}"
+
+
 def _blocks(report: Report) -> Iterator[str]:
     verdict, remarks = headline(report), overview.remarks(report)
     yield f"# tokconform: {verdict.word.lower()}"
     yield f"**{verdict.word}:** {_prose(verdict.reason)}"
     leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
     yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
-    if board := scoreboard(report):
-        yield f"## Scoreboard\n\n{scores(board)}"
-        yield "## Runs"
-    if rows := overview.rows(report):
-        yield _runs(rows)
-    bugs = overview.bugs(report)
-    if bugs and len(overview.by_target(report)) > 1:
-        yield f"## Cases by cause\n\n{matrix(report)}"
-    if bugs:
-        yield "## Findings"
-        yield from map(_finding, bugs)
+    board = scoreboard(report)
+    yield from _several_targets(report, board) if board else _one_target(report)
     if remarks := remarks[len(leading) :]:
         yield "## Remarks"
         yield "\n".join(f"- **{r.kind.capitalize()}:** {_prose(r.text)}" for r in remarks)
