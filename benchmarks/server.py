@@ -2,16 +2,19 @@
 
 `quick` runs against a server on loopback. Then a plain keep-alive client sends the very same
 requests, one after another. The server is a right mock of each API, in a process of its own.
+CPU is that of client and server together, which overlapping requests spread over two cores.
 """
 
 import http.client
 import json
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,31 +29,32 @@ MOST_TIMES, AND_SECONDS = 1.5, 3  # the target
 
 
 def serve(api, pipe):
-    """Send the address, and then at each message the requests that came since the last."""
+    """Send the address, and then at each message the requests and processor time since the last."""
     vocabulary = open_vocabulary(Spec(MODEL))
     render = engine(vocabulary.chat.templates["default"], vocabulary.chat.special_tokens)
     mock = MOCKS[api](vocabulary.files("tokenizer.json")[0], render)
     with listening(mock) as url:
         pipe.send(url)
+        before = time.process_time()
         while pipe.recv():
-            pipe.send(mock.requests)
-            mock.requests = []
+            pipe.send((mock.requests, time.process_time() - before))
+            mock.requests, before = [], time.process_time()
 
 
-def timed(work, who):
-    """Seconds on the wall, and seconds of this side's processor time."""
+def timed(work, who, server):
+    """Seconds on the wall, processor seconds of both sides, and the requests that were sent."""
     before, started = resource.getrusage(who), time.perf_counter()
     work()
-    after = resource.getrusage(who)
-    return time.perf_counter() - started, sum(after[:2]) - sum(before[:2])
+    wall, after = time.perf_counter() - started, resource.getrusage(who)
+    server.send(True)
+    requests, server_cpu = server.recv()
+    return wall, sum(after[:2]) - sum(before[:2]) + server_cpu, requests
 
 
-def check(url, api):
-    with tempfile.TemporaryDirectory() as out:
-        words = ["check", MODEL, "--url", url, "--api", api, "--level", "quick", "--out", out]
-        subprocess.run(
-            [sys.executable, "-m", "tokconform", *words], check=True, capture_output=True
-        )
+def tokconform(folder, *words):
+    command = [sys.executable, "-m", "tokconform", *words]
+    settings = os.environ | {"TOKCONFORM_CACHE": folder}
+    subprocess.run(command, check=True, capture_output=True, cwd=folder, env=settings)
 
 
 def replay(url, requests):
@@ -60,18 +64,17 @@ def replay(url, requests):
         json.loads(connection.getresponse().read())
 
 
-def measure(api):
+def measure(api, folder):
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.Process(target=serve, args=(api, theirs), daemon=True)
     server.start()
     url = ours.recv()
+    tokconform(folder, "explain", MODEL, "a")  # the download is not timed
+    words = ["check", MODEL, "--url", url, "--api", api, "--level", "quick"]
     for cache in ("first run", "cached"):
-        wall, cpu = timed(lambda: check(url, api), resource.RUSAGE_CHILDREN)
-        ours.send(True)
-        requests = ours.recv()
-        plain, plain_cpu = timed(lambda: replay(url, requests), resource.RUSAGE_SELF)  # noqa: B023
-        ours.send(True)
-        ours.recv()
+        check = partial(tokconform, folder, *words)
+        wall, cpu, requests = timed(check, resource.RUSAGE_CHILDREN, ours)
+        plain, plain_cpu, _ = timed(partial(replay, url, requests), resource.RUSAGE_SELF, ours)
         allowed = MOST_TIMES * plain + AND_SECONDS
         print(
             f"{api:<10} {cache:<10} {len(requests):>6,} requests  quick {wall:5.1f} s "
@@ -85,4 +88,5 @@ def measure(api):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or MOCKS:
-        measure(name)
+        with tempfile.TemporaryDirectory() as empty_cache:
+            measure(name, empty_cache)
