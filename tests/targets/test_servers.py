@@ -2,8 +2,11 @@
 
 import json
 import socket
+import ssl
+import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from email.utils import formatdate
 from itertools import count
@@ -11,6 +14,7 @@ from itertools import count
 import pytest
 
 import tokconform
+from support import require
 from support import tokconform as command
 from support.chat_model import engine, write_model
 from support.servers.llama import free_port
@@ -316,6 +320,33 @@ def test_only_the_input_that_hangs_is_blamed(mock_of, ask):
     answers = ask(mock, "vllm", TEXTS[:8], seconds=1)
     over.set()
     assert {n: a.status for n, a in enumerate(answers) if not a.ok} == {3: Status.TIMEOUT}
+
+
+def test_closing_does_not_wait_for_a_request_that_hangs(mock_of, model):
+    mock, arrived, over = mock_of("vllm"), threading.Event(), threading.Event()
+    mock.before = on("text 3", lambda: (arrived.set(), over.wait(600)))
+    with connected(mock, "vllm", model) as server, ThreadPoolExecutor() as thread:
+        waiting = thread.submit(server.client.post, "/tokenize", {"prompt": "text 3"}, 600)
+        arrived.wait(60)
+        server.close()
+        try:
+            assert waiting.exception(60)
+        finally:
+            over.set()
+
+
+def test_a_certificate_is_verified(mock_of, model, corpus, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext"
+    files = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([require("openssl"), *words.split(), *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with listening(mock_of("tei"), tls) as url:
+        with pytest.raises(CheckError, match=r"not trusted.*SSL_CERT_FILE"):
+            tokconform.check(model, url=url, api="tei", corpus=corpus)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert tokconform.check(model, url=url, api="tei", corpus=corpus).status == 0
 
 
 def test_a_server_that_goes_away_is_status_2_and_blames_no_input(mock_of, check):

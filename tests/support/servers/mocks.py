@@ -213,12 +213,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening(mock):
-    """Serve the mock on loopback, and yield its address."""
+def listening(mock, tls=None):
+    """Serve the mock on loopback, and yield its address. `tls` is a server's SSLContext."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.mock = mock
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -3,6 +3,7 @@
 import re
 import select
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Iterator
@@ -105,6 +106,11 @@ class Client:
                         raise NoReply(f"the reply broke off after {len(content):,} bytes")
         except TimeoutError:
             raise TooLate(f"no reply came within {seconds:.3g} s") from None
+        except ssl.SSLCertVerificationError as error:
+            raise CheckError(
+                f"The certificate of {self.url} is not trusted: {error.verify_message}. To trust "
+                "one of your own, name its file in SSL_CERT_FILE."
+            ) from None
         except (OSError, HTTPException, UnicodeError) as error:
             raise NoReply(self._without_key(str(error))) from None
         return response, bytes(content)
@@ -154,8 +160,12 @@ class Client:
         return " ".join(text[:QUOTED_CHARACTERS].split())
 
     def close(self) -> None:
+        """A thread that waits for a reply is woken, which closing alone would not do."""
         self._closed.set()
         for connection in self._connections:
+            if connected := connection.sock:
+                with suppress(OSError):
+                    connected.shutdown(socket.SHUT_RDWR)
             connection.close()
 
 
