@@ -1,6 +1,7 @@
 """Mistakes about which characters BERT deletes, and which it makes words of their own."""
 
 from functools import partial
+from itertools import product
 
 from tokconform.faults import values
 from tokconform.faults.fault import fault
@@ -9,10 +10,12 @@ from tokconform.faults.stage_edits import classing, replacing, without
 from tokconform.faults.wordpiece import ORIGINAL
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
+from tokref.models.wordpiece import WordPiece
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Behavior, Split
 from tokref.unicode import ASCII, CharSet
+from tokref.versions import at_version
 
 NORMALIZE, SPLIT = Stage.NORMALIZE, Stage.SPLIT
 CONTROL, IDEOGRAPH, PUNCTUATION, LETTER = "\x01", "\u4e2d", "!", "a"  # a member of each class
@@ -131,3 +134,23 @@ def symbols_as_punctuation(t: Tokenizer) -> Tokenizer | None:
 def symbols_dropped(t: Tokenizer) -> Tokenizer | None:
     symbols = Split(Pattern(r"\p{S}", Dialect.RUST), Behavior.REMOVED)
     return replacing(t, "Punctuation", lambda stage: [symbols, stage])
+
+
+TABLES = ("control", "accent", "Punctuation")  # the stages that class characters
+
+
+def _read_table(value: str) -> tuple[str, str]:
+    table, version = values.fields(value, 2)
+    return values.one_of(TABLES)(table), values.one_of(unicode.VERSIONS)(version)
+
+
+@fault(NORMALIZE, "one table is of another Unicode version ({value})",
+    "One of BERT's lists of characters was made from another version of Unicode: {value}.",
+    "Make all of them from one source; `tokconform export --as unicode-c` writes them.",
+    home="bert", example="accent:12.1", read=_read_table,
+    tries=tuple(map(":".join, product(TABLES, unicode.VERSIONS))))  # fmt: skip
+def one_table_unicode_version(t: Tokenizer, value: tuple[str, str]) -> Tokenizer | None:
+    table, version = value
+    if not isinstance(t.model, WordPiece):
+        return None
+    return replacing(t, table, lambda stage: [at_version(stage, version)])

@@ -1,6 +1,7 @@
 """Mistakes in loading WordPiece's tokens, in matching them, and in joining them again."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -198,3 +199,16 @@ def first_prefix_dropped(t: Tokenizer) -> Tokenizer | None:
         return inherited([*first, *listed[1:]], exact)
 
     return in_stage(t, DECODER, run=run)
+
+
+@fault(DECODE, "spaces are tidied in the whole text, not token by token",
+    "The clean-up sees across tokens, so it takes both spaces from a lone apostrophe and turns "
+    '"do not" into "don\'t". In tokenizers it sees one token at a time.',
+    "Tidy each token, with the space before it, by itself.", home="bert")  # fmt: skip
+def cleanup_across_tokens(t: Tokenizer) -> Tokenizer | None:
+    def run(inherited: Any, tokens: Iterable[str], exact: bool) -> list[str]:
+        untidy = replace(owner(inherited), cleanup=False)
+        return [clean_up("".join(WordPrefix.run(untidy, tokens, exact)))]
+
+    tidies = any(isinstance(stage, WordPrefix) and stage.cleanup for stage in t.decoders)
+    return in_stage(t, DECODER, run=run) if tidies else None
