@@ -60,6 +60,7 @@ def ids_of(cell):
     return [int(n) for n in cell.split()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", rows("Vocabulary", "Input", "IDs"), ids=lambda row: row["IDs"])
 def test_real_vocabularies(row):
     name = re.match(r"[\w-]+", row["Vocabulary"])[0].lower()

@@ -149,6 +149,7 @@ def test_weights_are_not_loaded(tmp_path):
     (tmp_path / "model").unlink()
 
 
+@pytest.mark.slow
 def test_fastgpts_tensors(tmp_path):
     document = hub_document("hub-gpt2")
     model = document["model"]

@@ -15,6 +15,7 @@ from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["spiece.model", "tokenizer.json"])
 def test_t5_from_either_file_tokenizes_as_sentencepiece_does(tmp_path, source):
     folder = real("t5").folder()
