@@ -21,6 +21,7 @@ from tokconform.config import make_options
 from tokconform.expected import source_for
 from tokconform.model import Answer, Status
 from tokconform.operations import Op
+from tokconform.report.overview import bugs
 from tokconform.vocabularies import Spec, open_vocabulary
 
 CONFIG = "tokenizer_config.json"
@@ -54,8 +55,10 @@ class Transformers:
 
 def test_a_port_that_equals_sentencepiece_is_told_so(tmp_path):
     folder, port, texts = fairseq_model(tmp_path / "m"), Shifted(unigram_model()), ["\x85", "a\x85"]
-    (finding,) = checked(folder, port, texts).runs[0].findings
+    report = checked(folder, port, texts)
+    (finding,) = report.runs[0].findings
     assert finding.same_as == "sentencepiece"
+    assert [bug.name for bug in bugs(report)] == ["same-as-sentencepiece"]
     assert "--authority sentencepiece" in finding.detail
     assert all(str(ids) in finding.detail for ids in (finding.expected, finding.got))
     report = checked(folder, port, texts, authority="sentencepiece")
