@@ -10,7 +10,7 @@ from tokconform.faults.bpe import compound, load, merge
 from tokconform.faults.chat import CHAT_FAULTS
 from tokconform.faults.common import added, classes, decode, ids, limits, split, text
 from tokconform.faults.derived import DERIVED_FAULTS
-from tokconform.faults.edits import override
+from tokconform.faults.edits import keeping_spans, override
 from tokconform.faults.fault import Clue, Fault, Words
 from tokconform.faults.scope import Scope, on_some_pieces
 from tokconform.faults.spaces.table import SPACES
@@ -125,15 +125,10 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
 
     @cache
     def having(some: tuple[Choice, ...]) -> Tokenizer | None:
-        varied: Tokenizer | None = tokenizer
-        try:
-            for fault, value, (_, path) in some:
-                before, varied = varied, varied and fault(varied, value)
-                if before and varied and path and path.of_pieces:
-                    varied = on_some_pieces(before, varied, path)
-        except VocabularyError:
-            return None
-        return varied
+        of_ids = [choice for choice in some if choice.name not in DERIVED_FAULTS]
+        varied = _in_turn(tokenizer, of_ids)
+        varied = keeping_spans(varied, tokenizer) if varied and of_ids else varied
+        return varied and _in_turn(varied, (c for c in some if c.name in DERIVED_FAULTS))
 
     def answer(op: Op, inherited: Callable[..., Any], given: Any, *more: Any) -> Any:
         varied = having(tuple(c for c in ordered if c.scope.holds_for(op, given)))
@@ -143,6 +138,18 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
     if not (whole and any(choice.scope.chooses_requests for choice in ordered)):
         return whole
     return override(whole, **{op: partial(answer, op) for op in Op if hasattr(whole, op)})
+
+
+def _in_turn(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | None:
+    varied: Tokenizer | None = tokenizer
+    try:
+        for fault, value, (_, path) in choices:
+            before, varied = varied, varied and fault(varied, value)
+            if before and varied and path and path.of_pieces:
+                varied = on_some_pieces(before, varied, path)
+    except VocabularyError:
+        return None
+    return varied
 
 
 def candidates(clue: Clue, faults: Iterable[Fault]) -> Iterator[Choice]:
