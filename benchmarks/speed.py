@@ -196,9 +196,9 @@ def derived() -> None:
     Path("library.py").write_text(LIBRARY_PORT)
 
     def seconds(port: str, level: str) -> float:
-        before = os.times()
+        before = os.times()  # as a shard, the check has the same cases whatever the load
         flags = ["--python", f"library.py:{port}", "--level", level, "--no-probes", "--jobs", 1]
-        measure([*TOKCONFORM, "check", BERT, *flags, "--examples", 0])
+        measure([*TOKCONFORM, "check", BERT, *flags, "--examples", 0, "--shard", "1/1"])
         after = os.times()
         return sum(after[2:4]) - sum(before[2:4])
 
