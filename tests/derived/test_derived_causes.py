@@ -1,14 +1,17 @@
 """Each mistake in a derived operation is named, and a bug that it inherits is reported once."""
 
+from contextlib import suppress
+
 import pytest
 
 from support.derived_models import CORPUS_OF, Port, checked, small
 from support.harness import check, faulty, home, judge_names, offering
-from tokconform.faults import Choice
+from tokconform.faults import Choice, by_stage
 from tokconform.faults.derived import BY_OPERATION, DERIVED_FAULTS
+from tokconform.faults.fault import INTENDED_ERRORS
 from tokconform.model import CheckError, Level, Stage
 from tokconform.operations import Op
-from tokconform.report import html
+from tokconform.report import html, store
 from tokconform.report.terminal import summary_text
 
 # The small models stand in for the real ones. GPT-2's rank file has no stand-in.
@@ -90,6 +93,21 @@ def test_a_bug_in_ids_is_reported_once_and_hides_no_other():
     assert cut.causes == ["cut-after-wrapping@encode_truncated"]
 
 
+def test_no_fault_in_ids_moves_the_spans_of_right_ids():
+    """Or `serve` with one fault would be reported for two."""
+    right, texts = faulty(small("bert")), ["éé 가 ½", "a\0b  [MASK]\u200b中\U00020000!"]
+    compared = 0
+    for varied in filter(None, (faulty(small("bert"), choice) for choice in by_stage())):
+        for text in texts:
+            with suppress(*INTENDED_ERRORS):
+                rows = varied.encode_offsets(text)
+                assert [row[0] for row in rows] == varied.encode_special(text)
+                if varied.encode_special(text) == right.encode_special(text):
+                    assert rows == right.encode_offsets(text)
+                    compared += 1
+    assert compared > 100
+
+
 class Unopened(Port):
     def __init__(self):
         from tokenizers.processors import TemplateProcessing
@@ -115,6 +133,21 @@ def test_a_mistake_that_no_fault_reproduces_gets_no_name():
     (finding,) = checked("bert", ThirdTypeIsTwo("bert"), "text-pairs").runs[0].findings
     assert (finding.causes, finding.stage) == ([], Stage.PAIR)
     assert finding.got.types[4] == 2 == sum(map(len, finding.input.texts))
+
+
+class IsInterrupted(ThirdTypeIsTwo):
+    def encode_special(self, text):
+        if text == "a":  # no corpus here asks this, but diagnosis does
+            raise KeyboardInterrupt
+        return super().encode_special(text)
+
+
+def test_ctrl_c_during_diagnosis_keeps_the_failures(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        checked("bert", IsInterrupted("bert"), "text-pairs", out=str(tmp_path))
+    report = store.load(tmp_path)
+    (finding,) = report.runs[0].findings
+    assert (report.interrupted, finding.count) == (True, report.runs[0].verdicts["wrong"])
 
 
 class LeavesTheLimitOn(Port):

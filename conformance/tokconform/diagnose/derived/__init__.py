@@ -7,10 +7,10 @@ left to the main diagnosis, so that its bug is reported once. The rest have caus
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import msgspec
 
+from tokconform.cases.recipe import chunked
 from tokconform.diagnose.apart import Place, Placed, SetApart, counting, joined, placed_failures
 from tokconform.diagnose.derived import findings
 from tokconform.diagnose.derived.inheritance import Inheritance, Inherited
@@ -33,6 +33,7 @@ from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
 
 ASKED_AGAIN, ASKED_AGAIN_BYTES = 60, 20_000  # failures of an operation, to see that they are steady
+LOOKED_INTO_AT_ONCE = 1000  # failures whose underlying answers are asked for on one allowance
 STUDIED, STUDIED_BYTES = 400, 300_000  # failures of an operation from which its search starts
 
 About = Choice | Symptom | Evidence
@@ -118,13 +119,13 @@ class _Sorter:
                 self.groups[evident].append(placed)
         members = [placed for placed in members if not plain_to_see(placed.failure)]
         search = self._search(op)
-        for _, unit in groupby(members, key=lambda placed: placed.place[0]):
+        for some in chunked(members, LOOKED_INTO_AT_ONCE):
+            self.inheritance.look_into(op, [observation(placed.failure) for placed in some])
             self.experiments.renew()
-            self.inheritance.look_into(op, [observation(placed.failure) for placed in unit])
+        if not (members := [p for p in members if not self._restate(search, p)]):
+            return
         if self.experiments.spent:
             self.groups[UNEXAMINED] += members
-            return
-        if not (members := [p for p in members if not self._restate(search, p)]):
             return
         own = [observation(placed.failure) for placed in members]
         session = self.experiments.session
@@ -134,10 +135,12 @@ class _Sorter:
             return
         search.study(spread(own, STUDIED, STUDIED_BYTES) or own[:1])
         unexplained: dict[Symptom, list[Placed]] = defaultdict(list)
-        for placed, seen in zip(members, own, strict=True):
-            if causes := search.causes_of(seen):
+        found = [search.causes_of(seen) or () for seen in own]
+        frequency = Counter(choice for causes in found for choice in causes)
+        for placed, seen, causes in zip(members, own, found, strict=True):
+            if causes:  # the rarest counts it, so that one that never comes alone has a finding
                 self.causes[placed.place] = causes
-                self.groups[causes[-1]].append(placed)
+                self.groups[min(causes, key=frequency.__getitem__)].append(placed)
             else:
                 unexplained[search.symptom(seen)].append(placed)
         # Tokens that are wrong without a cut are wrong with one too.

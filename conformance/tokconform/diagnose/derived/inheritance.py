@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import Observation
 from tokconform.faults.edits import override
+from tokconform.model import Verdict
 from tokconform.operations import SPANS, Op, parse_ids, spell_ids
 from tokref import Tokenizer
 from tokref.postprocess import Slot
@@ -44,6 +45,7 @@ class Inheritance:
         self.encoder = next((op for op in encoders if op in offered), None)
         self.decoder = next((op for op in (Op.DECODE_TEXT, Op.DECODE) if op in offered), None)
         self._seen: dict[tuple[Op, bytes], Observation] = {}
+        self._deaths: dict[tuple[Op, Verdict], Observation] = {}
         self._wrapper: Wrapper = ((), ())
         self._wraps_pairs_wrongly = False
         reference = self.vocabulary.reference
@@ -61,7 +63,11 @@ class Inheritance:
             self._ask(base, [data for of, data in requests if of is base])
 
     def inherited(self, op: Op, seen: Observation) -> Inherited | None:
-        asked = ((base, self._seen.get((base, data))) for base, data in self._requests(op, seen))
+        # A port that keeps dying is asked no more. Then an earlier death stands for this one.
+        asked = (
+            (base, self._seen.get((base, data)) or self._deaths.get((base, seen.verdict)))
+            for base, data in self._requests(op, seen)
+        )
         failures = [(base, found) for base, found in asked if found and found.verdict.fails]
         if op is Op.ENCODE_OFFSETS and same_ids(seen):
             # The port may mishandle a character, and an unknown token hide that from the IDs.
@@ -91,6 +97,9 @@ class Inheritance:
         if new := [data for data in dict.fromkeys(inputs) if (op, data) not in self._seen]:
             found = self.experiments.observe_all(op, new)
             self._seen.update({(op, seen.data): seen for seen in found if not seen.got.gap})
+            for seen in found:
+                if seen.verdict in (Verdict.CRASH, Verdict.TIMEOUT):
+                    self._deaths.setdefault((op, seen.verdict), seen)
 
     def _allowed_for(self, op: Op, seen: Observation) -> bool:
         if not (seen.got.ok and self.vocabulary.reference):
