@@ -333,7 +333,7 @@ def test_an_unnamed_entry_accepts_the_cause_that_now_explains_it(gate):
     report = gate("js-whitespace", corpus=corpora)
     assert report.status == 0
     assert report.runs[0].findings[0].count > len(pins)
-    assert "explained by js-whitespace" in report.runs[0].notes[0]
+    assert any("explained by js-whitespace" in note for note in report.runs[0].notes)
     gate("js-whitespace", corpus=corpora, update=True)
     entries = read_baseline(gate.path).entries
     assert [(entry.cause, entry.reason) for entry in entries] == [("js-whitespace", "Known.")]

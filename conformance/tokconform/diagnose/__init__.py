@@ -35,7 +35,8 @@ def diagnose(
     by_input = _by_port if workers.session.job.against else _by_input
     rest = partial(by_input, workers=workers, known=known, time_budget=time_budget)
     experiments = _experiments(result, workers, time_budget)
-    if not workers.session.target.sharing:
+    # Without a failure the target is not touched, since it may be one that refused to start.
+    if not any(verdict.fails for verdict in result.verdicts) or not workers.session.target.sharing:
         return rest(result)
     return joined(result, sharing.set_apart(result, experiments), rest)
 
