@@ -1,6 +1,9 @@
 """The faults of WordPiece and Unigram answer as the ports that have them do, and are named."""
 
+import json
+
 import pytest
+import tokenizers
 
 from support.harness import check, faulty, home, judge_names, named
 from tokconform.faults import Choice
@@ -38,6 +41,22 @@ def test_the_faults_that_follow_sentencepiece_add_up_to_it():
     texts = ["\xaa\u0301", "\u1100\u1161", "a\x85b", *(f"the {c * 7} {c * 5}" for c in "0-.=aoz")]
     right = [library.answer(Op.ENCODE, text.encode()).ids for text in texts]
     assert [*map(port.encode, texts)] == right != [*map(faulty(home("t5")).encode, texts)]
+
+
+@pytest.mark.parametrize("name", ["bert", "t5"])
+def test_tokens_that_are_never_formed_are_as_good_as_absent(name):
+    right = faulty(home(name))
+    document = json.loads(open_vocabulary(home(name)).files("tokenizer.json")[0].read_bytes())
+    lost, vocab = ("##s", "the", "z", "▁the", "ing"), document["model"]["vocab"]
+    if name == "bert":
+        document["model"]["vocab"] = {"?" + t if t in lost else t: n for t, n in vocab.items()}
+    else:
+        document["model"]["vocab"] = [["?" * 9 + t if t in lost else t, s] for t, s in vocab]
+    ids = "+".join(str(right.model.vocab[t]) for t in lost if t in right.model.vocab)
+    port = faulty(home(name), Choice.parse(f"tokens-lost=[{ids}]:unformed"))
+    text = "the zebras are zigzagging ☂z☂ z"
+    library = tokenizers.Tokenizer.from_str(json.dumps(document))
+    assert port.encode_wrapped(text) == library.encode(text).ids != right.encode_wrapped(text)
 
 
 @pytest.mark.slow

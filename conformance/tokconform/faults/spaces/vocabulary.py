@@ -4,15 +4,14 @@ A value is SET:EFFECT, as in `[ill-formed]:dropped`. An effect may carry a numbe
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields, replace
 from functools import cache
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
-from tokconform.faults import values
+from tokconform.faults import unigram, values, wordpiece
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.load import losing
-from tokconform.faults.edits import keeping_spellings, on_ids, override, seeking
+from tokconform.faults.edits import on_ids, override, seeking
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.sets import Terms, Tokens, tokens_of
 from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
@@ -21,6 +20,7 @@ from tokconform.operations import parse_ids
 from tokref import Tokenizer, bytelevel
 from tokref.models import look_up
 from tokref.models.bpe import BPE, NEVER
+from tokref.models.wordpiece import WordPiece
 
 MOST_SUSPECTS = 6  # tokens of a failure that are each tried
 LOAD_FIX = "Look at how the vocabulary is converted and loaded: keep each token's bytes and ID."
@@ -70,14 +70,9 @@ def _never_formed(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokeniz
     if isinstance(t.model, BPE):
         join = t.model.join
         return losing(t, lambda left, right: holds(vocab.get(join(left, right), -1)))
-    model: Any = t.model
-    tables = ((f.name, getattr(model, f.name)) for f in fields(model))
-    kept = {
-        name: {token: v for token, v in table.items() if not holds(vocab.get(token, -1))}
-        for name, table in tables
-        if isinstance(table, Mapping)
-    }
-    return keeping_spellings(replace(t, model=replace(model, **kept)), t)
+    family = wordpiece if isinstance(t.model, WordPiece) else unigram
+    varied: Tokenizer | None = family.losing(t, lambda text: text in vocab and holds(vocab[text]))
+    return varied
 
 
 def _merge_lost(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:

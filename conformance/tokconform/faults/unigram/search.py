@@ -1,14 +1,13 @@
 """Mistakes in Unigram's search for the best tokens, and in its arithmetic."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 from tokconform.faults.edits import in_model, override, owner
 from tokconform.faults.fault import fault
-from tokconform.faults.unigram import SENTENCEPIECE
+from tokconform.faults.unigram import SENTENCEPIECE, Candidates, in_unigram
 from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.formats.sentencepiece import REBASE_BEYOND
@@ -17,26 +16,33 @@ from tokref.models.unigram import Unigram, single
 MERGE = Stage.MERGE
 ONE_UNKNOWN = "A run of unknown characters is one unknown token."
 UNREACHABLE = -1e9  # a score that no way can make up for
-Candidates = Callable[[str, int], Iterable[tuple[int, float]]]
 
 
-def _in_unigram(t: Tokenizer, **changes: Any) -> Tokenizer | None:
-    """As `in_model`, but idle on a model of another family."""
-    return in_model(t, **changes) if isinstance(t.model, Unigram) else None
-
-
-@lru_cache(maxsize=2)
-def _with_single_scores(model: Unigram) -> Unigram:
+class _SingleScores(dict[str, float]):
     """The scores as a .model file holds them. tokenizer.json spells out the same 32-bit numbers."""
-    scores = dict(zip(model.scores, array("f", model.scores.values()), strict=True))
-    return replace(model, scores=scores, lowest_score=single(model.lowest_score))
+
+    source: Mapping[str, float]  # held so that no other object can take its id()
+
+
+# The table is large, so the variants of a tokenizer share one.
+_single_scores: WeakValueDictionary[int, _SingleScores] = WeakValueDictionary()
+
+
+def _in_32_bits(scores: Mapping[str, float]) -> _SingleScores:
+    if isinstance(scores, _SingleScores):
+        return scores
+    if (table := _single_scores.get(id(scores))) is None:
+        table = _SingleScores(zip(scores, array("f", scores.values()), strict=True))
+        table.source, _single_scores[id(scores)] = scores, table
+    return table
 
 
 def _summing(t: Tokenizer, **changes: Any) -> Tokenizer | None:
-    """A tokenizer that sums as tokenizers does, with exact scores and these other settings."""
-    if not isinstance(t.model, Unigram) or t.model.single_precision:
+    """A port of tokenizers, with exact scores and these other settings."""
+    if not isinstance(model := t.model, Unigram) or t.authority != "tokenizers":
         return None
-    return in_model(replace(t, model=_with_single_scores(t.model)), **changes)
+    scores, lowest = _in_32_bits(model.scores), single(model.lowest_score)
+    return in_model(t, scores=scores, lowest_score=lowest, **changes)
 
 
 @fault(MERGE, "ties stay ties, where tokenizers breaks them by its rounding",
@@ -73,7 +79,7 @@ def sums_in_32_bits(t: Tokenizer) -> Tokenizer | None:
 def sums_in_64_bits(t: Tokenizer) -> Tokenizer | None:
     if not getattr(t.model, "single_precision", False):
         return None
-    return _in_unigram(t, single_precision=False, rebase_beyond=None)
+    return in_unigram(t, single_precision=False, rebase_beyond=None)
 
 
 @fault(MERGE, "ties go to the shortest last token",
@@ -81,7 +87,7 @@ def sums_in_64_bits(t: Tokenizer) -> Tokenizer | None:
     "Replace the best way only by a strictly better one: compare with >, not >=.",
     home="t5")  # fmt: skip
 def unigram_ties_to_last(t: Tokenizer) -> Tokenizer | None:
-    return _in_unigram(t, beats=lambda _, total, best_so_far: total >= best_so_far)
+    return in_unigram(t, beats=lambda _, total, best_so_far: total >= best_so_far)
 
 
 @fault(MERGE, "the longest token is taken, and scores are never used",
@@ -96,14 +102,14 @@ def unigram_greedy(t: Tokenizer) -> Tokenizer | None:
             yield piece[start:stop]
             start = stop
 
-    return _in_unigram(t, best_path=lambda inherited, piece: [*best_path(inherited, piece)])
+    return in_unigram(t, best_path=lambda inherited, piece: [*best_path(inherited, piece)])
 
 
 @fault(MERGE, "each unknown character gets an unknown token",
     "Neighbouring unknown characters are not fused.",
     ONE_UNKNOWN, home="t5")  # fmt: skip
 def unknown_not_fused(t: Tokenizer) -> Tokenizer | None:
-    return _in_unigram(t, fuse_unknown=False)
+    return in_unigram(t, fuse_unknown=False)
 
 
 @fault(MERGE, "an unknown character makes its whole word unknown",
@@ -114,7 +120,7 @@ def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:
         found = inherited(piece)
         return found if all(map(owner(inherited).scores.__contains__, found)) else [piece]
 
-    return _in_unigram(t, tokens=tokens) if t.splitters else None
+    return in_unigram(t, tokens=tokens) if t.splitters else None
 
 
 @fault(MERGE, "an unknown character scores as much as the worst token",
@@ -122,7 +128,7 @@ def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:
     "It scores 10 less than the lowest score in the vocabulary.",
     home="t5/probe:ties")  # fmt: skip
 def unknown_penalty_missing(t: Tokenizer) -> Tokenizer | None:
-    return _in_unigram(t, unknown_penalty=0.0)
+    return in_unigram(t, unknown_penalty=0.0)
 
 
 @fault(MERGE, "a character is never unknown where a longer token begins",
@@ -135,7 +141,7 @@ def unknown_as_last_resort(t: Tokenizer) -> Tokenizer | None:
             found[-1] = start + 1, UNREACHABLE
         return found
 
-    return _in_unigram(t, candidates=candidates)
+    return in_unigram(t, candidates=candidates)
 
 
 @fault(MERGE, "control pieces are matched in text",

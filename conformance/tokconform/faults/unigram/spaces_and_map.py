@@ -1,7 +1,7 @@
 """Mistakes in applying a precompiled character map, and in the spaces that it leaves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tokconform.faults import values
@@ -12,6 +12,7 @@ from tokconform.faults.unigram import SENTENCEPIECE, TOKENIZERS
 from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.character_map import MapClusters, MapLongest
+from tokref.decode import DropDummyPrefix, Metaspace
 from tokref.formats import components
 from tokref.models.unigram import Unigram
 from tokref.normalize import SPACE_MARK, NormalForm
@@ -111,3 +112,14 @@ def only_blanks_separate(t: Tokenizer) -> Tokenizer | None:
 def spaces_not_squeezed(t: Tokenizer) -> Tokenizer | None:
     marks = "Metaspace" in named_stages(t)
     return without(t, "WhitespaceSplit" if marks else "SqueezeSpaces")
+
+
+@fault(Stage.DECODE, "all leading spaces are lost in decoding, as in sentencepiece",
+    f"Every {SPACE_MARK} is dropped until there is text. sentencepiece does that too, but "
+    "tokenizers drops only those of the first token.",
+    SENTENCEPIECE + "turn the marks of every later token into spaces.", home="t5")  # fmt: skip
+def leading_marks_dropped(t: Tokenizer) -> Tokenizer | None:
+    def stages(stage: Metaspace) -> list[Any]:
+        return [DropDummyPrefix(stage.mark, repeat=True), replace(stage, prepended=False)]
+
+    return replacing(t, "decode-Metaspace", stages)
