@@ -62,7 +62,8 @@ def test_tokens_that_are_never_formed_are_as_good_as_absent(name):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
-    ["accents-kept,wordpiece-partial-unk,word-limit=150", "unknown-not-fused"],
+    # The last has many twins, each of which is held to all that is known.
+    ["accents-kept,wordpiece-partial-unk,word-limit=150", "only-blanks-separate"],
 )
 def test_each_bug_of_a_port_is_one_finding(names):
     choices = [*map(Choice.parse, names.split(","))]

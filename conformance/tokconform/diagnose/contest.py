@@ -5,6 +5,7 @@ asked about where they part from each other, and the winner is held to everythin
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -162,12 +163,17 @@ class Contest:
         wrong = self.known.misfits(self.theory)
         right = [seen for seen in self.known if self._fits(seen)]
         best: list[Standing] = []
+        work = self.known.experiments.work
         for standing in standings:
             # The evidence was a sample, so the whole may still part those that it did not.
             if best and (standing.score < standings[0].score or len(best[0].gains) == len(wrong)):
                 break
-            gains = self._gains(standing.proposal, wrong)
-            if (losses := self._losses(standing.proposal, len(gains), right)) is not None:
+            # A catalogued fault may have more twins than one lead's work would pay for.
+            named = best and not best[0].proposal.choice.inferred
+            with work.uncounted() if named else nullcontext():
+                gains = self._gains(standing.proposal, wrong)
+                losses = self._losses(standing.proposal, len(gains), right)
+            if losses is not None:
                 best = [
                     max([*best, Standing(standing.proposal, gains, losses)], key=lambda s: s.score)
                 ]
@@ -176,7 +182,8 @@ class Contest:
         theory = best[0].proposal.theory
         others = (s for s in standings if s.proposal.theory != theory)
         alike = (s for s in others if self.known.agree(theory, s.proposal.theory, self.evidence))
-        return [*best, *(s for s in alike if self.known.agree(theory, s.proposal.theory))]
+        with work.uncounted():
+            return [*best, *(s for s in alike if self.known.agree(theory, s.proposal.theory))]
 
     def _carries_over(self, standing: Standing) -> bool:
         """An edit that was fitted to one failure must also hold where that stands among others."""

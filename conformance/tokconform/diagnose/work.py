@@ -41,6 +41,15 @@ class Work:
         return self.spent[budget] < budget.in_all
 
     @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """For work that has a bound of its own, and must not cost a search what it has found."""
+        left, self._left = self._left, inf
+        try:
+            yield
+        finally:
+            self._left = left
+
+    @contextmanager
     def on_a_lead(self, budget: Budget, size: int) -> Iterator[None]:
         """The block is left as soon as it has used its share."""
         share = min(budget.per_lead, budget.in_all - self.spent[budget])
