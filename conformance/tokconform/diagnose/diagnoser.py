@@ -7,7 +7,7 @@ from itertools import count
 
 from tokconform.diagnose import joining, state
 from tokconform.diagnose.audit import Claim, Tag, Task, audit
-from tokconform.diagnose.evidence import ADDED_TOKENS, Evidence, about_added, weigh
+from tokconform.diagnose.evidence import ADDED_IDS, ADDED_TOKENS, Evidence, about_added, weigh
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
 from tokconform.diagnose.sample import sample_failures
@@ -183,7 +183,7 @@ class Diagnoser:
             for lead in sorted(search.leads, key=lambda lead: len(lead.seen.data)):
                 evidence = weigh(self.experiments, lead)
                 simpler = (e for other, e in weighed if _holds(lead, other))
-                proven = evidence.key == ADDED_TOKENS
+                proven = evidence.is_of_added
                 weighed.append((lead, evidence if proven else next(simpler, evidence)))
         return weighed
 
@@ -213,7 +213,7 @@ class Diagnoser:
         if not tag.symptoms:
             return UNEXAMINED
         symptom = self.rarest(tag.symptoms)
-        added = ADDED_TOKENS in self._keys and (
+        added = (ADDED_TOKENS if failure.op.takes_text else ADDED_IDS) in self._keys and (
             symptom.kind == ADDED or about_added(self.experiments, failure.op, failure.case.data)
         )
         size = failure.op.takes.size(failure.case.data)
@@ -236,7 +236,7 @@ class Diagnoser:
             lead, evidence = item
             return (
                 lead.symptom == symptom and size >= (evidence.threshold or 0),
-                added == (evidence.key == ADDED_TOKENS),
+                added == evidence.is_of_added,
                 (evidence.threshold is not None) == ladder,
                 lead.symptom.shape[-1:] == symptom.shape[-1:],
                 lead.op is failure.op,
@@ -246,7 +246,7 @@ class Diagnoser:
             (lead, evidence)
             for lead, evidence in self.evidence
             if (lead.op.takes_text, lead.seen.verdict) == (failure.op.takes_text, failure.verdict)
-            and (added if evidence.key == ADDED_TOKENS else lead.symptom.kind == symptom.kind)
+            and (added if evidence.is_of_added else lead.symptom.kind == symptom.kind)
         ]
         if alike:
             return max(alike, key=closeness)[1]

@@ -10,7 +10,7 @@ from tokconform.operations import Op, parse_ids
 from tokref import VocabularyError
 
 LENGTH_BUG = 24  # characters or IDs: no ordinary bug needs a longer input
-ADDED_TOKENS = symptoms.ADDED
+ADDED_TOKENS, ADDED_IDS = symptoms.ADDED, "decode/added"  # keys, for encoding and for decoding
 CUT = "cut"  # the key of all failures in which the same text is cut into other tokens
 
 
@@ -20,6 +20,10 @@ class Evidence(NamedTuple):
     title: str
     detail: str = ""
     threshold: int | None = None
+
+    @property
+    def is_of_added(self) -> bool:
+        return self.key in (ADDED_TOKENS, ADDED_IDS)
 
 
 def weigh(experiments: Experiments, lead: Lead) -> Evidence:
@@ -51,8 +55,8 @@ def weigh(experiments: Experiments, lead: Lead) -> Evidence:
         stage = Stage.UNKNOWN if op.takes_text else decoding
         return Evidence(f"{kind}/{side}{on}", stage, what[seen.verdict] + (on or " on this input"))
     if added and kind not in (symptoms.ADDED, symptoms.WRAPPER, symptoms.OUTSIDE):
-        where = "the text at" if op.takes_text else "the ID of"
-        return Evidence(ADDED_TOKENS, Stage.ADDED_TOKENS, f"{where} an added token goes wrong")
+        key, where = (ADDED_TOKENS, "the text at") if op.takes_text else (ADDED_IDS, "the ID of")
+        return Evidence(key, Stage.ADDED_TOKENS, f"{where} an added token goes wrong")
     if kind == symptoms.DECODED:
         if shape.endswith("ill-formed"):
             return Evidence("decode/ill-formed", decoding, "ill-formed bytes are decoded otherwise")

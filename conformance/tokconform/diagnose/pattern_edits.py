@@ -112,6 +112,7 @@ def _swaps(lexemes: Alternative, literals: Sequence[str]) -> Iterator[tuple[int,
         if lexeme == "|":  # a branch of a group is lost
             ends = [n for n, other in enumerate(lexemes) if other in ("|", ")") or other[0] == "("]
             before, after = max(n for n in ends if n < at), min(n for n in ends if n > at)
+            yield at, (("|",), ())  # or two branches run together
             yield at, (lexemes[at:after], ())
             yield before + 1, (lexemes[before + 1 : at + 1], ())
         elif is_atom(lexeme) or lexeme[0] == "(":
@@ -166,6 +167,7 @@ def neighbours(pattern: Pattern, text: str) -> Iterator[Pattern]:
         return (*pattern[:at], *filter(None, new), *pattern[stop:])
 
     yield from (replacing(at, at + 1) for at in range(count))
+    yield from (replacing(at, at + 2, a + b) for at, (a, b) in enumerate(pairwise(pattern)))
     swaps = [[*_swaps(lexemes, literals)] for lexemes in pattern]
     for at, lexemes in enumerate(pattern):
         for place, (old, new) in swaps[at]:
