@@ -25,7 +25,8 @@ HEAP_FROM = 40  # symbols, from which a heap is faster than a scan
 WINDOW = 256  # symbols of a very long piece that are merged at a time
 MEMO_PIECES = 150_000  # a memo that outgrows this starts again
 MEMO_PIECE_LENGTH = 100  # longer pieces seldom come twice
-PREFIXES_FROM = 128  # characters of a piece, from which Unigram's table of prefixes repays building
+PREFIXES_FROM = 128  # characters of a piece, from which Unigram's table of prefixes saves time
+PREFIXES_COST = 4  # of building that table, in look-ups for each token of the vocabulary
 _WORD = re.compile(f"(?s:(?=.)){SPACE_MARK}*[^{SPACE_MARK}]*")
 
 Encode = Callable[[str], list[int]]
@@ -70,6 +71,8 @@ class _Viterbi:
 
     def __init__(self, model: Unigram) -> None:
         self.model = model
+        # Diagnosis makes many variants of a model, and asks each too little to repay the table.
+        self.lookups_before_table = PREFIXES_COST * len(model.scores)
 
     def encode(self, piece: str) -> list[int]:
         model, path = self.model, self.best_path(piece)
@@ -80,7 +83,10 @@ class _Viterbi:
     def best_path(self, piece: str) -> list[str]:
         model, size = self.model, len(piece)
         longest, score_of, unknown_score = model.longest, model.scores.get, model.unknown_score()
-        prefixes = self._prefixes if size >= PREFIXES_FROM else None
+        prefixes = None
+        if size >= PREFIXES_FROM:
+            self.lookups_before_table -= size * longest
+            prefixes = self._prefixes if self.lookups_before_table < 0 else None
         limit = inf if model.rebase_beyond is None else model.rebase_beyond
         # The array rounds each sum that it stores.
         totals = array("f" if model.single_precision else "d", [0.0] + [-inf] * size)
