@@ -159,6 +159,7 @@ def test_an_untouched_folder_is_not_wired_to_another_vocabulary(name, tmp_path):
     report = tokconform.check(vocab(name), against="sentencepiece", corpus="adversarial", jobs=1)
     assert not report.runs[0].problems
     assert report.runs[0].verdicts["pass"] > 300
+    assert [finding.same_as for finding in report.runs[0].findings] == ["sentencepiece"]
 
 
 @pytest.mark.slow

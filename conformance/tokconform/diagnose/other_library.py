@@ -18,8 +18,10 @@ from tokconform.report.build import finding_for
 from tokconform.report.model import Finding
 from tokconform.report.text import show_output
 from tokconform.run.result import RunResult, UnitRecord
+from tokconform.run.session import Session
 from tokconform.run.unit import Failure
 from tokconform.vocabularies.other_readings import other_readings
+from tokref.models.unigram import Unigram
 
 
 def evidence_for(library: str) -> Evidence:
@@ -37,7 +39,7 @@ class OtherLibraries:
 
     def consult(self, records: Iterable[UnitRecord]) -> None:
         session = self.experiments.session
-        if session.job.target.kind.is_library or session.source.name != session.vocabulary.judge:
+        if session.source.name != session.vocabulary.judge or _is_diagnosed_library(session):
             return
         sample = [f for op in sample_failures(records).values() for _, f in op if f.got.ok]
         for name, vocabulary in other_readings(session.vocabulary) if sample else ():
@@ -106,10 +108,17 @@ class OtherLibraries:
         finding.same_as = library
         finding.detail = (
             f"This may be no bug. {self.experiments.vocabulary.judge} gives "
-            f"{show_output(finding.expected)}, but {library} gives the port's "
-            f"{show_output(finding.got)}, and equals it in every case of this finding. To be "
+            f"{show_output(finding.expected)}, but {library} gives {show_output(finding.got)}, "
+            "and the target's answer in every other case of this finding. To be "
             f"judged by that library, add --authority {library}. {finding.detail}"
         ).strip()
+
+
+def _is_diagnosed_library(session: Session) -> bool:
+    """A library equals itself, so its causes tell more. But Unigram's two differ by design."""
+    target, reference = session.job.target, session.vocabulary.reference
+    is_unigram = reference is not None and isinstance(reference.model, Unigram)
+    return target.kind.is_library and not (is_unigram and target.name == "sentencepiece")
 
 
 def _agreements(source: Source, failures: Sequence[Failure]) -> list[bool]:
@@ -118,5 +127,5 @@ def _agreements(source: Source, failures: Sequence[Failure]) -> list[bool]:
         places = [n for n, f in enumerate(failures) if f.op is op and f.got.ok]
         answers = source.expect(op, [failures[n].case.data for n in places])
         for n, answer in zip(places, answers, strict=True):
-            agreed[n] = answer == failures[n].got
+            agreed[n] = answer == failures[n].got and not failures[n].reference_is_wrong
     return agreed
