@@ -1,5 +1,6 @@
 """Mistakes about which characters BERT deletes, and which it makes words of their own."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -119,6 +120,13 @@ def bert_punctuation_class(t: Tokenizer) -> Tokenizer | None:
     CUTTING, home="bert")  # fmt: skip
 def punctuation_ascii_only(t: Tokenizer) -> Tokenizer | None:
     return classing(t, "Punctuation", lambda _: ~ASCII, LETTER)
+
+
+@fault(SPLIT, "a run of punctuation is one word",
+    r"The pattern is \p{Punct}+ or the like, so marks in a row are matched as parts of one word.",
+    "Each punctuation character is a word of its own.", home="bert")  # fmt: skip
+def punctuation_runs_kept_whole(t: Tokenizer) -> Tokenizer | None:
+    return replacing(t, "Punctuation", lambda s: [replace(s, behavior=Behavior.CONTIGUOUS)])
 
 
 @fault(SPLIT, "every symbol is punctuation",
