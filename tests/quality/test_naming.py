@@ -18,7 +18,7 @@ def test_quick_names(name):
         op, given, answer = mistake.shown
         got = getattr(port, op)(given)
         assert ("".join(got) if op == "decode_stream" else got) == answer
-    run = check(mistake.spec, port, Level.QUICK)
+    run = check(mistake.spec, port, Level.QUICK, mistake.corpora)
     causes = [" + ".join(finding.causes) for finding in run.findings]
     assert len(causes) == 1 and causes[0].startswith(mistake.cause), causes
     assert not replay_differs(mistake.spec, port, run, count=200)

@@ -36,6 +36,7 @@ class Mistake(NamedTuple):
     make: Callable[[Tokenizer], Tokenizer]
     cause: str  # how the one cause that is reported begins
     shown: tuple[str, object, object] | None = None  # an operation, an input, the port's answer
+    corpora: tuple[str, ...] = ()  # all by default
 
     @property
     def spec(self) -> Spec:
@@ -174,6 +175,7 @@ REPORTED = {
     "a count of sent text that goes down": Mistake(
         "gpt2", count_goes_down, "stream=by-count:valid-start",
         ("decode_stream", [160, 116, 42062, 42062, 224], "丈丈\ufffd\ufffd"),
+        ("decoding",),  # it takes quadratic time on long lists
     ),
 }  # fmt: skip
 
