@@ -14,7 +14,7 @@ from tokconform.diagnose.contest import Contest, Proposal, Standing
 from tokconform.diagnose.observations import Observations
 from tokconform.diagnose.theory import Observation, Theory, size_of, varied, without
 from tokconform.diagnose.widening import Membership, widen
-from tokconform.diagnose.work import ON_INFERENCE, ON_THE_CATALOGUE
+from tokconform.diagnose.work import ON_INFERENCE, ON_SETTLING, ON_THE_CATALOGUE
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, Fault, candidates
 from tokconform.faults.bpe import loops, merge
 from tokconform.faults.fault import Over
@@ -60,12 +60,15 @@ class Explainer:
         work, size = known.experiments.work, len(failure.data)
         catalogued = self._proposals(contest, clue, CATALOGUE.values(), self.suspects)
         best: list[Standing] = []
+        spent = work.spent[ON_THE_CATALOGUE]
         with work.on_a_lead(ON_THE_CATALOGUE, size):
             best = contest.winners(self._tested(contest, catalogued))
+        if best:
+            work.spent[ON_THE_CATALOGUE] = spent
         if infer and work.is_left(ON_INFERENCE) and not self._explains_all(best):
             best = self._infer(contest, clue, catalogued, beside=best[:1]) or best
             if not best and size <= SHORT:
-                with work.on_a_lead(ON_THE_CATALOGUE, size):
+                with work.on_a_lead(ON_SETTLING, size):
                     best = contest.winners(self._pairs(contest, catalogued))[:1]
         return [standing.proposal for standing in best]
 
@@ -100,7 +103,7 @@ class Explainer:
                 # Holding a theory to all that is known is costly, so it must first pass a sample.
                 if wave and contest.is_settled(proposals) and contest.winners(proposals):
                     break
-        with work.on_a_lead(ON_THE_CATALOGUE, size):
+        with work.on_a_lead(ON_SETTLING, size):
             found = contest.winners(proposals)
             if not beside or self._displaces(contest, found, beside[0]):
                 return found

@@ -17,8 +17,10 @@ class Budget(NamedTuple):
     in_all: int
 
 
-# The first is also for holding the best inferred causes to all that is known.
-ON_THE_CATALOGUE = Budget(12_000_000, 60_000_000)
+# Only a search of the catalogue that names nothing counts: a theory has few faults in any case.
+ON_THE_CATALOGUE = Budget(24_000_000, 48_000_000)
+# For pairs of faults, and for holding the best inferred causes to all that is known.
+ON_SETTLING = Budget(12_000_000, 60_000_000)
 ON_INFERENCE = Budget(16_000_000, 40_000_000)
 
 
