@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,9 +14,12 @@ from support import byte_vocabulary, patchy
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.checker import Check
 from tokconform.config import make_options
+from tokconform.operations import Op
 from tokconform.progress import Progress
 from tokconform.report import growth, store
 from tokconform.report.model import Timing
+from tokconform.run import pace
+from tokconform.targets.base import Functions
 
 
 @pytest.fixture
@@ -101,3 +105,16 @@ def test_delays_do_not_make_linear_growth_look_quadratic():
 def test_quadratic_growth_needs_several_sizes():
     assert growth.exponent(timings(2, [0, 0, 0, 0, 0, 9])) == pytest.approx(2)
     assert growth.exponent(timings(2, [0] * 6)[3:]) is None
+
+
+@pytest.mark.parametrize(("pauses", "slow"), [(len(pace.LONGER_TEXTS), False), (99, True)])
+def test_two_pauses_do_not_make_a_fast_port_slow(monkeypatch, pauses, slow):
+    clock = SimpleNamespace(now=0.0, pauses=pauses)
+
+    def encode(text):
+        if text not in pace.SHORT_TEXTS and clock.pauses:
+            clock.now, clock.pauses = clock.now + 0.02, clock.pauses - 1
+        return []
+
+    monkeypatch.setattr(pace, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    assert pace.measure(Functions({Op.ENCODE: encode}), encode, 1, None).slow is slow

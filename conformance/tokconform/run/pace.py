@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from tokconform.operations import Route, spell_ids
 from tokconform.targets import Patience, Target
@@ -13,6 +14,15 @@ LONGER_TEXTS = (
     "A lighthouse keeper wrote down every ship that passed, with its flag and cargo, in a ledger",
     "Nobody had asked for those records until one winter brought three wrecks near this harbour",
 )
+FURTHER_TEXTS = (
+    "Fishermen gathered on wet stones at dawn, arguing quietly over which channel was safest now",
+    "Her brother kept bees behind their orchard, selling dark honey each market day before noon",
+    "Several travellers waited beside an empty platform while snow covered both rails completely",
+    "Old maps show four bridges across town, though only two still carry carts or people today",
+    "My aunt repairs clocks using tiny brass tools inherited from some forgotten Swiss ancestor",
+    "Children raced paper boats along flooded gutters, cheering whenever any reached deep water",
+)
+LONGEST_PAUSE = 0.1  # seconds for which a busy machine may keep a fast port waiting
 MARGIN = 4  # times its measured pace that a port may take, on top of --timeout
 SLOW_PER_BYTE = 100e-6  # seconds: at this pace `quick` takes over a minute
 SLOW_PER_REQUEST = 20e-3
@@ -55,6 +65,10 @@ def measure(
 
     short_time, short_size = best(SHORT_TEXTS)
     long_time, long_size = best(LONGER_TEXTS) if short_size else (0.0, 0)
+    if SLOW_PER_BYTE * (long_size - short_size) < long_time < LONGEST_PAUSE:
+        # A port that is taken for slow loses cases, so two pauses must not be enough for that.
+        further = best(FURTHER_TEXTS)
+        long_time, long_size = min((long_time, long_size), further if further[1] else (inf, 0))
     if long_size <= short_size:
         return Pace(per_request=short_time)
     per_byte = max(long_time - short_time, 0) / (long_size - short_size)
