@@ -7,6 +7,7 @@ from tokconform.operations import Op
 from tokconform.report import markdown
 from tokconform.report.model import Package, Report, Side, Tally, Unjudged
 from tokconform.report.scoreboard import scoreboard
+from tokconform.report.terminal import print_scoreboard
 
 
 def package(name, *findings, language="Go", wrong=0, **fields):
@@ -99,6 +100,15 @@ def test_markdown_has_findings_by_package_and_no_table_too_wide_to_read():
         (f"`{name}`", 2) for name in "abcdefg"
     ]
     assert "| `bom-stripped` | `a` (9), `b` (9), " in text
+
+
+def test_the_verdicts_are_counted_and_a_terminal_shows_them_whole(capsys):
+    damaging = replace(WHITESPACE, ordinary_text=305)
+    runs = [package("a-package/with-a-long-name", damaging, wrong=305), package("b"), package("c")]
+    report = Report(runs=runs)
+    assert scoreboard(report).summary == "Conforms: 2 of 3. Diverges on everyday text: 1 of 3."
+    print_scoreboard(report)
+    assert "a-package/with-a-long-name  Go        diverges on everyday" in capsys.readouterr().out
 
 
 def test_a_report_of_the_first_release_gets_only_the_columns_that_it_can_fill():

@@ -130,7 +130,7 @@ def _one_target(report: Report) -> Iterator[str]:
 
 def _several_targets(report: Report, board: Scoreboard) -> Iterator[str]:
     """Markdown has no filters, so each target's findings stand together."""
-    yield f"## Scoreboard\n\n{scores(board)}"
+    yield f"## Scoreboard\n\n{board.summary}\n\n{scores(board)}"
     bugs = overview.bugs(report)
     for target in dict.fromkeys(score.target for score in board.scores):
         if own := [bug for bug in bugs if bug.target == target]:

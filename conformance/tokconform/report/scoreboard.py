@@ -16,6 +16,7 @@ from tokconform.report.verdict import AGREE, CONFORMS, PARTLY, word_on_target
 
 ON_EVERYDAY_TEXT = "diverges on everyday text"
 ON_RARE_INPUT = "diverges on rare input"
+_TONES = ("good", "mixed", "bad")
 
 
 def _is_anothers(finding: Finding) -> bool:
@@ -170,6 +171,13 @@ class Scoreboard:
         return [one_line(column.cell(score)) or "–" for column in self.columns]
 
     @property
+    def summary(self) -> str:
+        """Such as "Conforms: 2 of 8. Diverges on rare input: 6 of 8.", the best first."""
+        ranked = sorted(self.scores, key=lambda score: _TONES.index(score.tone))
+        verdicts = Counter(score.verdict for score in ranked)
+        return " ".join(f"{v.capitalize()}: {n} of {len(ranked)}." for v, n in verdicts.items())
+
+    @property
     def legend(self) -> str:
         sentences = ["A bug is one distinct way to differ from the vocabulary's own library."]
         if any(score.choices for score in self.scores):
@@ -183,7 +191,9 @@ class Scoreboard:
                 "worst."
             )
         if any(score.verdict == ON_RARE_INPUT for score in self.scores):
-            sentences.append("Rare input is any other, such as an invisible character.")
+            sentences.append(
+                "Rare input is what that sample lacks, such as an invisible character."
+            )
         return " ".join(sentences)
 
 

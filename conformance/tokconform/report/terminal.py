@@ -21,6 +21,7 @@ _MOST_IN_FULL = 3
 _MOST_LINES = 5  # of one fact: enough for a fix that gives a whole split pattern
 _LABEL = 12  # the column at which a fact's text begins
 _KEPT_SPACE = "\ufdd0"  # a noncharacter, which text that is fit to show never holds
+_LEAST_COLUMNS = 5  # of the scoreboard: as far as the number of bugs
 _GUTTER = "  "  # between the columns of the scoreboard
 
 _TONES = {"good": "green", "mixed": "yellow", "bad": "bold red"}
@@ -224,12 +225,16 @@ def print_scoreboard(report: Report) -> None:
     width, columns = _width(console), board.columns
     table = [[column.heading for column in columns], *map(board.cells, board.scores)]
     sizes = [max(map(cell_len, cells)) for cells in zip(*table, strict=True)]
+    # The columns are in the order of their use, so the last ones go before any is cut short.
+    while len(sizes) > _LEAST_COLUMNS and sum(sizes) + len(_GUTTER) * (len(sizes) - 1) > width:
+        sizes.pop()
+    columns = columns[: len(sizes)]
     while sum(sizes) + len(_GUTTER) * (len(sizes) - 1) > width:
         sizes[sizes.index(max(sizes))] -= 1
     lines = []
     for score, cells in zip([None, *board.scores], table, strict=True):
         parts = []
-        for column, cell, size in zip(columns, cells, sizes, strict=True):
+        for column, cell, size in zip(columns, cells, sizes, strict=False):
             part = Text(cell.rjust(size) if column.is_figure else cell)
             part = _column(cell, size) if column is PACKAGE else part
             part.truncate(size, overflow="ellipsis", pad=column is not columns[-1])
