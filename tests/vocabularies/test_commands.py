@@ -51,7 +51,7 @@ def test_the_worked_example_checks_converter_and_port_together(tmp_path):
         shutil.copytree(ROOT / "impl" / name, tmp_path / name)
     subprocess.run([require("make"), "-s", "-C", tmp_path / "c"], check=True)
     example = tmp_path / "converter"
-    arguments = ["check", "--corpus", "adversarial", "--jobs", "1"]
+    arguments = ["check", "--corpus", "added-tokens", "--jobs", "1"]
     assert tokconform(*arguments, cwd=example).returncode == 0
     source = (example / "convert.py").read_text()
     wrong = source.replace('["eos_token_id"]', '["eos_token_id"] - 1')
