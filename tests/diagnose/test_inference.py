@@ -27,8 +27,8 @@ def diagnosed(port):
     return check(small_gpt2(), port, Level.QUICK, CORPORA)
 
 
-def gate(port, **options):
-    options = {"python": port, "corpus": "adversarial", "pattern": "gpt2", **options}
+def gate(python, **options):
+    options = {"python": python, "corpus": "adversarial", "pattern": "gpt2", **options}
     return tokconform.check(small_gpt2().name, level="quick", jobs=1, **options)
 
 
@@ -93,6 +93,21 @@ def test_a_cache_with_a_weak_key_is_named(right):
 
     (finding,) = check(small_gpt2(), Restartable(build), Level.QUICK, ["adversarial"]).findings
     assert (finding.stage, finding.causes) == ("state", ["memory=inputs:lower"])
+
+
+@pytest.mark.slow
+def test_the_unit_of_a_cut_key_is_told(right):
+    def build():
+        held = {}
+
+        def ids(inherited, text, special):
+            key = text.encode("utf-16-le")[:12], special
+            return held.setdefault(key, inherited(text, special))
+
+        return override(right, ids=ids)
+
+    (finding,) = check(small_gpt2(), Restartable(build), Level.QUICK, ["adversarial"]).findings
+    assert finding.causes == ["memory=inputs:first-utf16:6"]
 
 
 def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):

@@ -266,7 +266,7 @@ INVENTED = {
     ),
     "a mistake in one operation": Mistake("gpt2", in_one_operation, "nul-dropped@encode_special+"),
     "a limit on words": Mistake(
-        "bert", lambda t: in_model(t, max_chars=50), "setting=model.max_chars:50"
+        "bert", lambda t: in_model(t, max_chars=50), "word-limit=50"
     ),
     "unknown tokens not fused": Mistake(
         "t5", lambda t: replace(t, model=replace(t.model, fuse_unknown=False)),

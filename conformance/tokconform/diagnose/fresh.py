@@ -13,6 +13,7 @@ from tokconform.operations import Op, spell_ids
 
 POOL = 1500  # inputs around one failure, of which only the telling ones are asked
 LONG = 100  # bytes: around a longer failure, only a few inputs are made
+LONG_WORDS = 8
 VERY_LONG = 20_000  # bytes: around a longer one, fewer still
 # A member of each class of character, and strings that common vocabularies have tokens for.
 CHARACTERS = "aAs1 \n\r\t'./,-_(\"éÉ中²\u0663\u0301\xa0\u3000’\U0001f600\x00\x0b\ufffd"
@@ -85,6 +86,15 @@ def _stretched(context: Context, op: Op, data: bytes) -> Iterator[bytes]:
     wide = [text.encode() for text in ("é", "\U0001f600", "a ")]
     for filler in wide if op.takes_text else fillers(context, op)[:3]:
         yield from (join([filler, *atoms[2:]]), join([*atoms[:-1], filler, filler]))
+
+
+def long_words(context: Context, size: int) -> list[bytes]:
+    """Words of the vocabulary that are run together into one piece, a little over this size."""
+    rng = Random(size)
+    words = [word for word in map(str.strip, context.words) if word.isascii() and word.islower()]
+    letters = [*filter(str.isalpha, words)] or ["a"]
+    count = LONG_WORDS if size < VERY_LONG else 1
+    return ["".join(rng.choices(letters, k=size + 1))[: size + 9].encode() for _ in range(count)]
 
 
 def across_limit(context: Context, op: Op, size: int) -> list[bytes]:

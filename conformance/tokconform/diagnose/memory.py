@@ -14,6 +14,7 @@ from tokconform.targets.faulty import faulty_target
 
 FRESH = 150  # inputs around each of the requests that show the state
 MOST_SHOWN = 5  # no cache or buffer needs more requests to show
+LONGEST_RUN = 100
 LARGEST_NUMBER = 64  # that is tried in any case, as the size of a key or a buffer
 # Other bugs may spoil answers too. A theory must be borne out this many times for each such one.
 SUPPORT, LEAST_SUPPORT = 4, 5
@@ -38,6 +39,10 @@ def _fresh_requests(session: Session, shown: Sequence[state.Request]) -> Iterato
             atoms, join = op.takes.atoms(made), op.takes.join
             alike = [made.swapcase(), join(atoms[::-1]), join(atoms[:-1]), join(atoms[1:]), made]
             yield from ((rng.choice(siblings), other) for other in (made, rng.choice(alike)))
+    # Runs of characters of each width tell in which unit a key is cut.
+    op, data = shown[-1]
+    for char in "q\xe9\U0001f600" if op.takes_text else "":
+        yield from ((op, char.encode() * count) for count in range(1, len(data[:LONGEST_RUN]) + 3))
     yield from shown
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from tokconform.diagnose import fresh
 from tokconform.diagnose.contest import Contest, Proposal
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import same
@@ -59,4 +60,6 @@ def _threshold(contest: Contest, proposal: Proposal) -> int | None:
         return None
     # These tell a limit on pieces from one on inputs, and bytes from characters.
     contest.ask([*showing(low), *showing(high), *showing(high + 1)])
+    # And these one loop from another, which may well agree on a padded input.
+    contest.ask(fresh.long_words(known.experiments.session.context, high))
     return low

@@ -17,6 +17,7 @@ from tokconform.diagnose.fresh import CHARACTERS
 from tokconform.diagnose.observations import mixed, spread
 from tokconform.diagnose.pattern_edits import Pattern, is_atom, members, neighbours
 from tokconform.diagnose.theory import Observation, Theory, varied
+from tokconform.diagnose.work import Work
 from tokconform.faults import Choice
 from tokconform.faults.fault import INTENDED_ERRORS
 from tokconform.faults.spaces.pattern import alternatives, pattern_edit, write_edit
@@ -32,6 +33,7 @@ LONGEST = 60  # bytes of an input that patterns are compared on
 MORE_ASKED = 400  # inputs around the failure, since patterns part only on rare ones
 CONTROLS = 500  # known inputs that a pattern is also held to
 PROPOSED = 6  # patterns that go on to be tested as tokenizers
+BYTES_PER_NEIGHBOUR = 30  # trying one takes as long as encoding this much
 LEAST_SHARE = 8  # a further edit is sought only if the last mended one failure in so many
 _HAN = unicode.script("Han", unicode.REGEX_ENGINES)
 Matcher = Callable[[str, int], re.Match[str] | None]
@@ -155,12 +157,13 @@ class Trials:
         return self.t.wrap(ids) if self.op is Op.ENCODE_WRAPPED else ids
 
 
-def _mending(trials: Trials, start: Candidate, failure: Observation) -> list[Candidate]:
+def _mending(trials: Trials, start: Candidate, failure: Observation, work: Work) -> list[Candidate]:
     """The neighbours that reproduce one failure."""
     alone = Trials(trials.t, trials.stage, trials.op, [failure], failure.data.decode())
     verdicts: dict[tuple[object, bool], bool] = {}
     found = []
     patterns = dict.fromkeys([start.pattern, *neighbours(start.pattern, failure.data.decode())])
+    work.spend(len(patterns) * BYTES_PER_NEIGHBOUR)
     for pattern in filter(None, patterns):
         source = alone.source(pattern)
         for keeps in (start.keeps_unmatched, not start.keeps_unmatched):
@@ -203,6 +206,8 @@ def proposals(contest: Contest) -> Iterator[list[Proposal]]:
     before, now = (varied(known.reference, frozenset(some)) for some in (rest, theory))
     if not (before and now and known.op.takes_text and _usable(failure)):
         return
+    if any(s.token for s in now.segments(failure.data.decode(), known.op is not Op.ENCODE)):
+        return  # the trials know no added tokens, and a bug of the pattern needs none to show
     splits = [
         (old, new)
         for old, new in zip(before.splitters, now.splitters, strict=True)
@@ -224,11 +229,11 @@ def proposals(contest: Contest) -> Iterator[list[Proposal]]:
 
 def _descend(contest: Contest, t: Tokenizer, stage: Split) -> Iterator[list[Candidate]]:
     """The best single edits, and then the best of them with one further edit after another."""
-    known, failure = contest.known, contest.failure
+    known, failure, work = contest.known, contest.failure, contest.known.experiments.work
     start = Candidate(
         tuple(alternatives(stage.pattern.source)), stage.behavior is Behavior.ISOLATED
     )
-    mending = _mending(Trials(t, stage, known.op, [], ""), start, failure)
+    mending = _mending(Trials(t, stage, known.op, [], ""), start, failure, work)
     if not mending:
         return
     contest.ask(contest.pool[:MORE_ASKED])
@@ -252,4 +257,4 @@ def _descend(contest: Contest, t: Tokenizer, stage: Split) -> Iterator[list[Cand
             return
         # What the last edit broke comes first: it shows that edit to be half of the truth.
         target = min(wrong, key=lambda seen: (seen in missed, len(seen.data)))
-        mending = _mending(trials, start, target)
+        mending = _mending(trials, start, target, work)

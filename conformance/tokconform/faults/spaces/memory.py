@@ -25,6 +25,9 @@ KEYS: dict[str, tuple[str, Callable[[str, int], Hashable]]] = {
     "length": ("is keyed by the length alone", lambda text, _: len(text)),
     "first": ("is keyed by the first {n} characters", lambda text, n: text[:n]),
     "first-bytes": ("is keyed by the first {n} bytes", lambda text, n: text.encode()[:n]),
+    "first-utf16": (
+        "is keyed by the first {n} UTF-16 units", lambda text, n: text.encode("utf-16-le")[: 2 * n]
+    ),
     "last": ("is keyed by the last {n} characters", lambda text, n: text[-n:]),
     "length-and-first": (
         "is keyed by the length and the first {n} characters", lambda s, n: (len(s), s[:n])
