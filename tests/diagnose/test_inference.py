@@ -3,6 +3,7 @@
 import re
 import tomllib
 import zlib
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,8 @@ from tokconform.diagnose import work
 from tokconform.faults import Choice
 from tokconform.faults.edits import editing, on_decoded, on_ids, on_input, override, reclassing
 from tokconform.model import Level
+from tokref.formats.convert import last_merge
+from tokref.models.bpe import MergeListBPE
 from tokref.unicode import CharSet
 
 CORPORA = ["adversarial", "decoding"]
@@ -108,6 +111,17 @@ def test_the_unit_of_a_cut_key_is_told(right):
 
     (finding,) = check(small_gpt2(), Restartable(build), Level.QUICK, ["adversarial"]).findings
     assert finding.causes == ["memory=inputs:first-utf16:6"]
+
+
+@pytest.mark.slow
+def test_a_lost_merge_is_exact_in_a_port_that_reads_the_merge_list(right):
+    pairs = {token: last_merge(right.model, token) for token in right.model.vocab}
+    merges = {pair: right.model.vocab[token] for token, pair in pairs.items() if pair}
+    del merges["Ġ", "t"]
+    model = MergeListBPE(vocab=right.model.vocab, merges=merges, byte_level=True)
+    run = diagnosed(port := replace(right, model=model))
+    assert [finding.causes for finding in run.findings] == [["merges-header-assumed@merge-list"]]
+    assert not replay_differs(small_gpt2(), port, run, count=200)
 
 
 def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):

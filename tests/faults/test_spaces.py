@@ -27,6 +27,7 @@ REPLAYS = [
     ("wrapper=1:2+3", "encode_wrapped", "b", [1, 98, 2, 3]),
     ("added-matching=next-lost", "encode_special", "<s>bc", [300, 99]),
     ("added-matching=next-repeated", "encode_special", "<s>b<s>", [300, 62, 98, 300, 62]),
+    ("added-matching=only-between", "encode_special", "<s>b<s><s>c<s>", [98, 300, 99]),
     ("added-missed=after:[P]", "encode_special", "<s>.<s>", [300, 46, 60, 115, 62]),
     ("ill-formed=byte:question-mark", "decode_text", [226, 130, 98], "??b"),
     ("sequence=ids:repeats-lost", "encode", "bbcb", [98, 99, 98]),

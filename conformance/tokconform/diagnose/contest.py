@@ -43,7 +43,7 @@ class Proposal(NamedTuple):
     def brevity(self) -> tuple[int, int]:
         """Of proposals that fare alike, the least wins: the catalogue's, then the shortest."""
         space = SPACES.index(self.choice.fault) + 1 if self.choice.fault.words else 0
-        return self.size + bool(self.choice.scope.path), space
+        return self.size + bool(self.choice.scope.path) + self.choice.scope.listed, space
 
 
 class Standing(NamedTuple):
@@ -180,7 +180,8 @@ class Contest:
         if not best or best[0].proposal.choice.inferred:
             return best
         theory = best[0].proposal.theory
-        others = (s for s in standings if s.proposal.theory != theory)
+        rest = (s for s in standings if s.proposal.theory != theory)
+        others = (s for s in rest if not s.proposal.choice.inferred)
         alike = (s for s in others if self.known.agree(theory, s.proposal.theory, self.evidence))
         with work.uncounted():
             return [*best, *(s for s in alike if self.known.agree(theory, s.proposal.theory))]

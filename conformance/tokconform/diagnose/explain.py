@@ -18,6 +18,7 @@ from tokconform.diagnose.work import ON_INFERENCE, ON_SETTLING, ON_THE_CATALOGUE
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, Fault, candidates
 from tokconform.faults.bpe import loops, merge
 from tokconform.faults.fault import Over
+from tokconform.faults.scope import Scope
 from tokconform.faults.spaces.classes import class_table
 from tokconform.faults.spaces.sets import CHARACTERS, WRITTEN_SET, Term, Terms, Universe, tokens_of
 from tokconform.model import Stage, well_formed
@@ -31,6 +32,7 @@ QUICK_LOOPS = (
     merge.stale_heap_entry,
 )  # fmt: skip
 MOST_PAIRED = 24  # faults that change the answer, of which every two are tried together
+MOST_LISTED = 40  # proposals of which those about merging are also tried with a merge list
 MOST_VALUES = 8  # of a fault that takes several
 LEAST_KEPT = 0.98  # of a catalogued cause's failures; a second bug may hide in the rest
 MOST_WIDENED = 4  # rival mistakes whose sets are sought
@@ -84,6 +86,9 @@ class Explainer:
     def _tested(self, contest: Contest, proposals: Iterable[Proposal]) -> list[Proposal]:
         """Those that reproduce the failure. Some limit fits any long one, so more are asked for."""
         found = contest.reproducing(p for p in proposals if self.allowed(p.choice))
+        merging = found[:MOST_LISTED] if contest.known.op.takes_text else []
+        listed = (_by_merge_list(p) for p in merging if _changes_merges(p.choice))
+        found += contest.reproducing(p for p in listed if self.allowed(p.choice))
         context, op = self.known.experiments.session.context, self.known.op
         for size in [*dict.fromkeys(size_of(p.choice) for p in found if p.choice.fault.sized)][:1]:
             if size not in self.tests_of_limits:
@@ -117,7 +122,9 @@ class Explainer:
         yield [p for p in guessed if not _has_set(p.choice)]
         patterns = pattern_search.proposals(contest)
         yield self._tested(contest, next(patterns, []))
-        seeds = contest.ranked([p for p in guessed if _has_set(p.choice)])
+        seeds = contest.ranked(
+            [p for p in guessed if _has_set(p.choice) and not any(p.choice.scope)]
+        )
         alike: dict[object, list[Choice]] = defaultdict(list)  # these are taken to share a set
         for seed in seeds:
             alike[seed.proposal.choice.fault, seed.gains].append(seed.proposal.choice)
@@ -224,6 +231,18 @@ class Explainer:
             "unmerged"
         )
         return membership.of_merges(known, clue, template, tokens, whole), survey
+
+
+def _changes_merges(choice: Choice) -> bool:
+    fault = choice.fault
+    of_merging = fault in (loops.merge_rank, loops.merge_loop) or fault.over is Over.MERGES
+    catalogued = not fault.words and fault.stage in (Stage.LOAD, Stage.MERGE)
+    return (of_merging or catalogued) and not (choice.sized or any(choice.scope))
+
+
+def _by_merge_list(proposal: Proposal) -> Proposal:
+    choice = proposal.choice._replace(scope=Scope(listed=True))
+    return proposal._replace(theory=(*proposal.theory[:-1], choice), choice=choice)
 
 
 def _is_text(clue: Clue, fault: Fault) -> bool:

@@ -12,7 +12,7 @@ from tokconform.faults.common import added, classes, decode, ids, limits, split,
 from tokconform.faults.derived import DERIVED_FAULTS
 from tokconform.faults.edits import keeping_spans, override
 from tokconform.faults.fault import Clue, Fault, Words
-from tokconform.faults.scope import Scope, on_some_pieces
+from tokconform.faults.scope import Scope, by_merge_list, on_some_pieces
 from tokconform.faults.spaces.table import SPACES
 from tokconform.faults.unigram import search, spaces_and_map
 from tokconform.faults.wordpiece import casing, cleaning, matching
@@ -80,7 +80,7 @@ class Choice(NamedTuple):
     @property
     def inferred(self) -> bool:
         """Whether it says more than an entry of the catalogue does."""
-        return bool(self.fault.words or self.scope.path)
+        return bool(self.fault.words or self.scope.path or self.scope.listed)
 
     @property
     def sized(self) -> bool:
@@ -100,6 +100,7 @@ class Choice(NamedTuple):
             words = Words(fault.stage, *(self.say(s, _patterns(t)) for s in sentences))
         only = self.scope.say("IDs" if words.stage in DECODING else "bytes")
         where = f" This holds{only.removeprefix(',')}." if only else ""
+        where += " Only the pairs of merges.txt merge." * self.scope.listed
         return words._replace(title=words.title + only, mistake=words.mistake + where)
 
 
@@ -126,7 +127,8 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
     @cache
     def having(some: tuple[Choice, ...]) -> Tokenizer | None:
         of_ids = [choice for choice in some if choice.name not in DERIVED_FAULTS]
-        varied = _in_turn(tokenizer, of_ids)
+        start = by_merge_list(tokenizer) if any(c.scope.listed for c in some) else tokenizer
+        varied = start and _in_turn(start, of_ids)
         varied = keeping_spans(varied, tokenizer) if varied and of_ids else varied
         return varied and _in_turn(varied, (c for c in some if c.name in DERIVED_FAULTS))
 
@@ -143,7 +145,7 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
 def _in_turn(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | None:
     varied: Tokenizer | None = tokenizer
     try:
-        for fault, value, (_, path) in choices:
+        for fault, value, (_, path, _) in choices:
             before, varied = varied, varied and fault(varied, value)
             if before and varied and path and path.of_pieces:
                 varied = on_some_pieces(before, varied, path)

@@ -2,20 +2,26 @@
 
 A scope follows a fault's name after @, and is conditions joined by +. So `nul-dropped@encode`
 leaves the other operations right, and `ties-rightmost@pieces-over-100` shorter pieces.
+`@merge-list` is for a port that reads merges.txt where the library has ranks. The two agree until
+a fault in merging lets other pairs meet.
 """
 
 import re
 from collections.abc import Callable
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from tokconform.faults.edits import in_model
 from tokconform.operations import Op
 from tokref import Tokenizer
+from tokref.formats import convert
+from tokref.models.bpe import NEVER, RankBPE
 
 OF_TEXT: dict[str, tuple[str, Callable[[bytes], bool]]] = {
     "ascii": ("in ASCII", bytes.isascii),
     "not-ascii": ("with a character outside ASCII", lambda data: not data.isascii()),
 }
+MERGE_LIST = "merge-list"
 _PATH = re.compile(f"(inputs|pieces)-(?:over-([0-9]{{1,9}})(-characters)?|({'|'.join(OF_TEXT)}))")
 
 
@@ -46,22 +52,23 @@ class Path(NamedTuple):
 class Scope(NamedTuple):
     ops: tuple[Op, ...] = ()  # none for all
     path: Path | None = None
+    listed: bool = False  # only the pairs of a merge list can merge
 
     @classmethod
     def read(cls, written: str) -> "Scope":
         """Raises ValueError for a condition that is none."""
-        ops, path = [], None
-        for condition in filter(None, written.split("+")):
+        ops, path, conditions = [], None, written.split("+")
+        for condition in (c for c in conditions if c not in ("", MERGE_LIST)):
             if found := _PATH.fullmatch(condition):
                 path = Path(
                     found[1] == "pieces", int(found[2] or 0), found[4] or "", bool(found[3])
                 )
             else:
                 ops.append(Op(condition))
-        return cls(tuple(ops), path)
+        return cls(tuple(ops), path, MERGE_LIST in conditions)
 
     def __str__(self) -> str:
-        return "+".join([*self.ops, *([str(self.path)] if self.path else [])])
+        return "+".join(map(str, filter(None, [*self.ops, self.path, MERGE_LIST * self.listed])))
 
     @property
     def chooses_requests(self) -> bool:
@@ -76,6 +83,20 @@ class Scope(NamedTuple):
         ops = [f"in {' and '.join(self.ops)}"] if self.ops else []
         limits = [*ops, *([self.path.say(unit)] if self.path else [])]
         return f", only {' '.join(limits)}" if limits else ""
+
+
+@lru_cache(maxsize=4)
+def by_merge_list(t: Tokenizer) -> Tokenizer | None:
+    """A tokenizer of ranks in which each token is formed by one pair alone, as in merges.txt."""
+    if not isinstance(t.model, RankBPE):
+        return None
+    halves = cache(partial(convert.last_merge, t.model))
+
+    def rank(inherited: Callable[[str, str], int], left: str, right: str) -> int:
+        found = inherited(left, right)
+        return found if found != NEVER and halves(left + right) == (left, right) else NEVER
+
+    return in_model(t, rank=rank, whole_piece=False)
 
 
 def on_some_pieces(t: Tokenizer, varied: Tokenizer, path: Path) -> Tokenizer | None:

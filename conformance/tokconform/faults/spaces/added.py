@@ -136,6 +136,12 @@ def _through_first(segments: list[Segment]) -> list[Segment]:
     return segments[: next(at for at, s in enumerate(segments) if s.token) + 1]
 
 
+def _between_texts(segments: list[Segment]) -> list[Segment]:
+    """Empty parts are filtered out before the tokens are put between the parts."""
+    texts = [at for at, segment in enumerate(segments) if not segment.token]
+    return [*_collapsed(segments[texts[0] : texts[-1] + 1])] if texts else []
+
+
 def _collapsed(segments: list[Segment]) -> Iterator[Segment]:
     for token, run in groupby(segments, lambda segment: segment.token):
         yield from islice(run, 1 if token else None)
@@ -241,6 +247,7 @@ RULES = {
         "added tokens are cut out and then lost",
         _cutting(lambda found: (s for s in found if not s.token)),
     ),
+    "only-between": Row("added tokens are kept only between two texts", _cutting(_between_texts)),
     "collapsed": Row("a repeated added token is given once", _cutting(_collapsed)),
     "next-lost": Row("the character after an added token is lost", _beside(-1, lambda s: s[1:])),
     "next-skipped": Row(

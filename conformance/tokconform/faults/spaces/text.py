@@ -254,7 +254,10 @@ def _rules(clue: Clue) -> Iterator[tuple[str, str, str]]:
     usable = (s for s in dict.fromkeys(literals) if not re.search("[\ud800-\udfff]", s))
     results = [*map(write_literal, usable), *ACTIONS] if clue.got.ok else ["fails"]
     yield from product(WHERE, sets, results)
-    longer = [write_literal(s) for s in dict.fromkeys([old, text]) if len(s) > 1 and s in text]
+    # What befalls the spelling of an added token is a matter of that token, not of text.
+    added = [token.content for token in clue.reference.added if token.content in text]
+    whole = (s for s in dict.fromkeys([old, text]) if len(s) > 1 and s in text)
+    longer = [write_literal(s) for s in whole if not any(spelling in s for spelling in added)]
     yield from product(("every", "start", "end", "first"), longer, results)
     if clue.got.ok and new and not old:
         yield from product(("start", "end"), ["nothing"], [write_literal(new)])
