@@ -63,13 +63,15 @@ def home(name: str) -> Spec:
         return Spec(str(open_vocabulary(home("t5")).sibling("sentencepiece")))
     if name == "mistral":
         return Spec(mistral())
-    if name not in ("mistral-json", "mistral-first", "literal-split", "suffix"):
+    if not name.startswith("mistral-") and name not in ("literal-split", "suffix"):
         return Spec(HUB.get(name, name))
     source = home("mistral" if name.startswith("mistral") else "probe:ties")
     document = json.loads(open_vocabulary(source).files("tokenizer.json")[0].read_bytes())
     if name == "mistral-first":
         marks = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}
         document |= {"normalizer": None, "pre_tokenizer": marks}
+    elif name == "mistral-normalized":  # as in the first conversions of Llama
+        document["added_tokens"] = [a | {"normalized": True} for a in document["added_tokens"]]
     elif name == "literal-split":
         dot = {"type": "Split", "pattern": {"String": "."}, "behavior": "Isolated", "invert": False}
         steps = [dot, document["pre_tokenizer"] | {"use_regex": False}]

@@ -6,7 +6,7 @@ from functools import cache
 
 from tokconform.faults import guesses
 from tokconform.faults.bpe import in_bpe
-from tokconform.faults.edits import owner
+from tokconform.faults.edits import keeping_spellings, owner
 from tokconform.faults.fault import fail, fault
 from tokconform.model import Stage
 from tokref import Tokenizer
@@ -170,4 +170,5 @@ def missing_byte_as_zero(t: Tokenizer) -> Tokenizer | None:
     "The byte convention is picked from a class name or a guess, so spaces become Ġ.",
     "Follow the normalizer and pre-tokenizer that the file declares.", home="mistral")  # fmt: skip
 def scheme_guessed_from_metadata(t: Tokenizer) -> Tokenizer | None:
-    return None if t.model.byte_level else replace(t, normalizers=(SpellBytes(),), splitters=())
+    varied = replace(t, normalizers=(SpellBytes(),), splitters=())
+    return None if t.model.byte_level else keeping_spellings(varied, t)

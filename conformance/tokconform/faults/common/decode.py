@@ -126,6 +126,17 @@ def token_outside_byte_alphabet(t: Tokenizer) -> Tokenizer | None:
     return override(t, spelling=spelling) if t.model.byte_level else None
 
 
+@fault(DECODE, "a normalized added token is decoded as the file spells it",
+    "The library decodes such a token in its normalized form, such as with a dummy prefix.",
+    "Normalize the content of each token marked normalized, and decode that.",
+    home="mistral-normalized")  # fmt: skip
+def added_token_decoded_as_written(t: Tokenizer) -> Tokenizer | None:
+    written = {token.id: token.content for token in t.added if t.sought(token) != token.content}
+    if not written:
+        return None
+    return override(t, spelling=lambda spelling, n: written.get(n) or spelling(n))
+
+
 def _on_specials(t: Tokenizer, instead: Callable[[], str]) -> Tokenizer:
     specials = {token.id for token in t.added if token.special}
     return override(t, spelling=lambda spelling, n: instead() if n in specials else spelling(n))
