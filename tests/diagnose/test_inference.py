@@ -124,6 +124,14 @@ def test_a_lost_merge_is_exact_in_a_port_that_reads_the_merge_list(right):
     assert not replay_differs(small_gpt2(), port, run, count=200)
 
 
+@pytest.mark.slow
+def test_among_many_bugs_one_that_is_cancelled_once_keeps_its_name(right):
+    names = {"input-trimmed", "nul-dropped", "bom-stripped-on-decode", "crlf-translated"}
+    many = noisy(faulty(small_gpt2(), *map(Choice.parse, names)))
+    port = override(many, ids=lambda ids, s, special: (right.ids if s == " " else ids)(s, special))
+    assert named(diagnosed(port)) == names
+
+
 def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):
     port, path = untabbed(right).encode, tmp_path / "baseline.toml"
     with monkeypatch.context() as older:  # as a release that could not infer

@@ -14,6 +14,7 @@ from tokconform.model import well_formed
 from tokconform.operations import DERIVED_OPS, ID_LIST, Op, parse_ids
 
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
+LEAST_HELD = 0.7  # of those, which a sibling must share to have the same cause
 OVERLAP = 0.75  # of the tokens that each of two causes spoils, which the other must spoil too
 
 
@@ -81,7 +82,8 @@ def scoped(experiments: Experiments, searches: Mapping[Op, TheorySearch], choice
     ]  # fmt: skip
     having, lacking = [search.op for search in holding], False
     for op in (op for op in offered if op not in (*having, *DERIVED_OPS)):
-        rest = searches[op].theory if op in searches else ()
+        # An operation that no case has failed may not have met the other causes either.
+        rest = searches[op].theory if op in searches else without(holding[0].theory, choice)
         mistaken, right = imitation_of(reference, (*rest, choice)), imitation_of(reference, rest)
         if not (mistaken and right):
             continue
@@ -90,7 +92,9 @@ def scoped(experiments: Experiments, searches: Mapping[Op, TheorySearch], choice
         experiments.renew()
         answers = [seen for seen in experiments.observe_all(op, telling) if seen.verdict.judges]
         refuted = op in searches and choice in searches[op].refuted
-        if refuted or not all(same(mistaken.answer(op, s.data), s.got) for s in answers):
+        # Another bug may spoil a few of the answers.
+        held = sum(same(mistaken.answer(op, seen.data), seen.got) for seen in answers)
+        if refuted or held < LEAST_HELD * len(answers):
             lacking = True
         elif answers:
             having.append(op)

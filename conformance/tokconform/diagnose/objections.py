@@ -14,6 +14,9 @@ LEAST_LIMIT = 4
 # bug. But the fault must be borne out this many times as often, or else the third way is the rule.
 SUPPORT, SUPPORT_IF_INFERRED = 2, 4
 SUPPORT_FOR_A_LIMIT = 5
+# In a port with several causes and more still unexplained, one of those may cancel a fault now and
+# then. To drop it for that would leave its failures to refute the other causes, one after another.
+MANY_OTHERS, SUPPORT_IF_CANCELLED = 2, 100
 
 
 def objections(
@@ -34,9 +37,12 @@ def objections(
     )
     bearing = [seen for seen in misfits if with_it(seen) != without_it(seen)]
     contradicting = sum(seen.got == seen.expected or fits_rest(seen) for seen in bearing)
+    borne_out = [*known.borne_out(theory, rest)] if misfits else []
+    among_many = len(rest) >= MANY_OTHERS and len(misfits) - len(bearing) > contradicting
+    if among_many and len(borne_out) >= SUPPORT_IF_CANCELLED * contradicting:
+        contradicting = 0
     if contradicting or settled:
         return contradicting
-    borne_out = [*known.borne_out(theory, rest)] if misfits else []
     errors = sum(not seen.got.ok for seen in misfits)
     if FAILING_SHARE * errors > len(known) and not any(seen.got.ok for seen in borne_out):
         return errors
