@@ -146,7 +146,8 @@ def test_a_port_that_picks_its_pattern_by_the_file_is_not_blamed_on_probes():
     port = by_size(serving("gpt2"), serving("--pattern", "cl100k_base") + ' "$1"')
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
     assert report.status == 0
-    assert "cl100k_base's pattern" in report.runs[1].notes[0]
+    assert {gap.reason for run in report.runs[1:] for gap in run.gaps} == {"pattern-guessed"}
+    assert "cl100k_base's pattern" in report.runs[1].gaps[0].detail
 
 
 def test_a_pattern_that_the_file_holds_may_not_be_guessed():
