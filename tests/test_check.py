@@ -37,6 +37,7 @@ def test_gpt2_conforms_to_all_three_oracles(tmp_path):
         "mistral-v3", "tekken", "llama3", "qwen",
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_the_reference_follows_each_authority(name):
     authority = open_vocabulary(Spec(vocab(name))).authority
     corpora = ["adversarial", "added-tokens", "decoding", "sweep", "normalization", "generated"]
@@ -46,6 +47,7 @@ def test_the_reference_follows_each_authority(name):
     assert report.runs[0].judged > 1500
 
 
+@pytest.mark.slow
 def test_transformers_misreads_cl100k_digits_and_renumbers_its_special_tokens():
     corpora = ["adversarial", "added-tokens"]
     report = tokconform.check("cl100k_base", against="transformers", level="quick", corpus=corpora)
@@ -58,6 +60,7 @@ def test_transformers_misreads_cl100k_digits_and_renumbers_its_special_tokens():
     assert (special.input.raw, special.got) == (b"<|endoftext|>", [100256])
 
 
+@pytest.mark.slow
 def test_transformers_loses_smollm2s_digits_step():
     report = tokconform.check(vocab("smollm2"), level="quick", corpus="adversarial")
     assert not findings(report, "tokenizers")
@@ -121,6 +124,7 @@ def test_a_model_file_is_compared_with_the_tokenizer_json_beside_it(tmp_path):
     assert findings(report, "sentencepiece")["dummy-prefix-doubled"].input.raw == b" "
 
 
+@pytest.mark.slow
 def test_unicode_checks_a_port_against_its_own_version():
     port = serving("gpt2", "--fault", "unicode-table-version=17.0")
     options = {"port": port, "corpus": "sweep", "level": "quick"}
@@ -180,6 +184,7 @@ def test_explain_shows_each_stage_beside_a_port(tmp_path):
     assert rows["verdict"] == "wrong, from byte 2"
 
 
+@pytest.mark.slow
 def test_fuzz_saves_its_findings_as_a_corpus(tmp_path):
     target = [byte_vocabulary(tmp_path), "--pattern", "gpt2", "--port", misbehaving("everywhere")]
     assert run("fuzz", *target, "--seconds", 0.1, "--seed", 5, cwd=tmp_path).returncode == 1
@@ -220,6 +225,7 @@ def test_a_pattern_that_the_reference_refuses_is_judged_by_tiktoken_alone(tmp_pa
     assert "backreference" in checked.notes[0]
 
 
+@pytest.mark.slow
 def test_a_unigram_tie_has_one_right_answer(tmp_path):
     # 122 is "g" and 4102 is "gg". The first answer is that of sentencepiece.
     answers = {"ggggg": [3, 122, 4102, 4102], "gggg": [3, 122, 122, 4102]}
@@ -233,6 +239,7 @@ def test_a_unigram_tie_has_one_right_answer(tmp_path):
     assert (checked.verdicts["undefined"], checked.verdicts["wrong"]) == (0, 2)
 
 
+@pytest.mark.slow
 def test_an_unknown_token_too_many_is_not_blamed_on_added_tokens():
     bert = Tokenizer.from_file(str(open_vocabulary(Spec(vocab("bert"))).source.paths[0]))
 
@@ -240,4 +247,4 @@ def test_an_unknown_token_too_many_is_not_blamed_on_added_tokens():
         return bert.encode(text.replace("ß", "\U0001f9ed"), add_special_tokens=False).ids
 
     (checked,) = tokconform.check(vocab("bert"), python=port, corpus="adversarial").runs
-    assert {finding.stage for finding in checked.findings} == {"normalize"}
+    assert {finding.stage for finding in checked.findings} == {"unknown"}

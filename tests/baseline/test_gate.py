@@ -48,6 +48,7 @@ def scrambling(*words):
     return encode
 
 
+@pytest.mark.slow
 def test_a_named_cause_is_one_entry_and_excuses_only_what_it_reproduces(gate):
     assert gate("js-whitespace", update=True).status == 0
     (entry,) = tomllib.loads(gate.path.read_text())["accepted"]
@@ -78,6 +79,7 @@ def test_a_cause_that_gives_errors_as_well_as_wrong_answers_is_accepted_whole(ga
 
 
 @pytest.mark.parametrize(("char", "kind"), [("\u2602", "cases"), ("'", "batches")])
+@pytest.mark.slow
 def test_unexplained_failures_are_pinned_to_their_answers(gate, char, kind):
     gate(python=scrambling(char), update=True)
     assert kind in tomllib.loads(gate.path.read_text())["accepted"][0]
@@ -92,6 +94,7 @@ def test_unexplained_failures_are_pinned_to_their_answers(gate, char, kind):
     assert "now pass" in gate(python=scrambling()).runs[0].problems[0]
 
 
+@pytest.mark.slow
 def test_a_time_budget_does_not_cut_a_batch_in_two(gate, monkeypatch):
     port, asked = scrambling("'"), []
     gate(python=port, update=True)
@@ -254,6 +257,7 @@ def test_any_damage_to_a_baseline_is_a_clear_error_or_none(tmp_path_factory, at,
         assert read_baseline(path).entries == entries
 
 
+@pytest.mark.slow
 def test_the_command_reads_its_configuration_and_reruns_a_case(tmp_path):
     config = {"vocabularies": [str(byte_vocabulary(tmp_path))], "pattern": "gpt2"}
     config |= {"corpus": "adversarial", "baseline": "known.toml", "port": misbehaving("everywhere")}
@@ -293,6 +297,7 @@ def test_a_cause_is_not_stale_because_another_operation_lacks_it(gate):
     assert gate(python=Port(), corpus="vocabulary").status == 0
 
 
+@pytest.mark.slow
 def test_a_regression_that_joins_an_accepted_finding_is_shown_on_its_own_input(gate):
     gate(python=scrambling("'"), update=True)
     report = gate(python=scrambling("'", "~"))
@@ -300,6 +305,7 @@ def test_a_regression_that_joins_an_accepted_finding_is_shown_on_its_own_input(g
     assert shown and all(b"~" in data and b"'" not in data for data in shown)
 
 
+@pytest.mark.slow
 def test_each_batch_holds_the_failures_of_its_own_entry(gate):
     scrambled = scrambling("'")
 

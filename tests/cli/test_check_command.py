@@ -35,6 +35,7 @@ def test_a_missing_configuration_is_an_error_that_outdates_the_old_report(tmp_pa
         assert "no configuration file" in (out / view).read_text()
 
 
+@pytest.mark.slow
 def test_each_port_is_checked(tmp_path, words):
     done = command(*words, "--port", patchy(drops="'"), "--port", patchy(), cwd=tmp_path)
     runs = saved(tmp_path / "tokconform-report")["runs"]
@@ -77,6 +78,7 @@ def test_a_ports_words_cannot_command_a_ci_system(tmp_path, words, when):
     ],
     ids=["state", "slow", "long", "short"],
 )
+@pytest.mark.slow
 def test_a_reproduce_command_reproduces_and_spares_the_report(tmp_path, words, port, more):
     (tmp_path / "state.txt").write_text("poison\nvictim\n")
     (tmp_path / "long.txt").write_text("poison" * 200)

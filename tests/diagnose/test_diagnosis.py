@@ -51,6 +51,7 @@ def test_quick_catches_every_catalogued_fault(name):
         "special-text-cut-out,any-whitespace-as-prefix",
     ],
 )
+@pytest.mark.slow
 def test_faults_are_named_and_told_apart(names):
     choices = [Choice.parse(name) for name in names.split(",")]
     spec = home(choices[0].fault.home)
@@ -66,6 +67,7 @@ def test_faults_that_no_case_tells_apart_are_named_together():
     assert finding.title.startswith("uses Unicode 12.0 or 12.1,")
 
 
+@pytest.mark.slow
 def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
     monkeypatch.setattr("tokconform.diagnose.experiments.EFFORT", 40_000)
     monkeypatch.setattr("tokconform.diagnose.search.BISECTION_STEPS", 0)
@@ -128,6 +130,7 @@ def test_the_reference_reading_each_probe_from_its_file_has_no_finding(name, for
         assert first_catch(bench_for(spec, port, Level.QUICK)) is None, probe
 
 
+@pytest.mark.slow
 def test_probes_show_what_the_real_vocabulary_hides():
     port = serving("{tiktoken}", "--pattern", "gpt2", "--fault", "whole-piece-lookup-missing")
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
@@ -150,6 +153,7 @@ def test_a_port_that_picks_its_pattern_by_the_file_is_not_blamed_on_probes():
     assert "cl100k_base's pattern" in report.runs[1].gaps[0].detail
 
 
+@pytest.mark.slow
 def test_a_pattern_that_the_file_holds_may_not_be_guessed():
     wrong = serving("--fault=wrong-split-pattern") + ' "$1"'
     script = f'[ "$(wc -c < "$1")" -lt 1300000 ] && exec {wrong}; exec {serving("gpt2")}'
@@ -158,6 +162,7 @@ def test_a_pattern_that_the_file_holds_may_not_be_guessed():
     assert [run.conforms for run in report.runs] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_probe_names_no_cause_that_its_parent_rules_out():
     port = by_size(serving("gpt2"), serving("--pattern=gpt2", "--fault=nul-dropped") + ' "$1"')
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes", jobs=2)

@@ -132,6 +132,7 @@ def test_among_many_bugs_one_that_is_cancelled_once_keeps_its_name(right):
     assert named(diagnosed(port)) == names
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):
     port, path = untabbed(right).encode, tmp_path / "baseline.toml"
     with monkeypatch.context() as older:  # as a release that could not infer

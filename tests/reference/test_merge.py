@@ -59,6 +59,7 @@ def with_long_ones(samples):
 
 
 @given(rank_tables(), texts(["a", "b", "é", "ab", " ", "c", "è"]))
+@pytest.mark.slow
 def test_ranks_merge_as_in_tiktoken(vocab, samples):
     reference, library = ranks.assemble(vocab, WORDS, {}), tiktoken_of(vocab, WORDS)
     exported, plain = library_of(tokenizer_json.document(reference)), replace(reference, fast=False)

@@ -34,6 +34,7 @@ def check(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("baseline", BASELINES)
+@pytest.mark.slow
 def test_an_accepted_bug_is_measured_and_still_accepted(check, baseline):
     report = check(baseline, BASELINES[baseline])
     assert report.runs[0].ordinary_text.wrong > 0
@@ -54,6 +55,7 @@ def test_another_bug_still_fails(check, baseline, worse, corpus):
     assert check(baseline, f"{BASELINES[baseline]} {worse}", corpus=[corpus]).status == 1
 
 
+@pytest.mark.slow
 def test_the_report_says_what_was_presumed_and_an_update_pins_it(check):
     notes = check("emoji", "emoji").runs[0].notes
     assert any("older than" in note and "--update-baseline" in note for note in notes)

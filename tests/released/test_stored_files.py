@@ -94,6 +94,7 @@ def test_a_baseline_is_stale_for_a_mended_port(check):
 
 
 @pytest.mark.parametrize("baseline", BASELINES)
+@pytest.mark.slow
 def test_an_update_keeps_entries_reasons_and_comments(check, baseline):
     mistakes, corpora = BASELINES[baseline]
     assert check(mistakes, corpus=corpora, baseline=baseline, update_baseline=True).status == 0

@@ -74,6 +74,7 @@ def test_declined_cases_are_skipped_tests_and_fail_a_strict_check(check):
     assert ElementTree.fromstring(junit.render(strict)).get("failures") == "1"
 
 
+@pytest.mark.slow
 def test_a_port_that_hangs_on_long_documents_is_only_partly_checked(check):
     port, texts = patchy(stalls_above=32_768), ["short", "a" * 40_000, "b" * 50_000]
     report = check(port, texts, timeout=0.3)
@@ -158,6 +159,7 @@ class TestAgainstABaseline:
         assert worse.status == 1
         assert "'" in worse.runs[0].gaps[0].detail
 
+    @pytest.mark.slow
     def test_a_stall_is_accepted_from_about_its_length(self, gate):
         texts = ["short", "a" * 33_000, "b" * 140_000]
         assert gate(True, texts, stalls_above=100_000).status == 0
@@ -194,6 +196,7 @@ class TestOnProbes:
         report = probed(dying)
         assert (report.status, report.runs[1].findings[0].stage) == (1, "load")
 
+    @pytest.mark.slow
     def test_wrong_ids_fail_in_any_mode(self, probed):
         wrong = 'echo ready 1 encode; while read n rest; do echo "$n ok 1 2"; done'
         report = probed(wrong, fail_fast=True)

@@ -46,6 +46,7 @@ def test_a_stall_that_does_not_come_again_fails_no_gate(tmp_path, options, texts
     assert "asked for again" in run.notes[0]
 
 
+@pytest.mark.slow
 def test_a_slow_port_is_told_its_time_and_stopped_once_it_has_failed(tmp_path, monkeypatch):
     monkeypatch.setattr("tokconform.one_run.FAILING_RUN_SECONDS", 0)
     monkeypatch.setattr("tokconform.one_run.FAILING_DIAGNOSIS_SECONDS", 1)
@@ -77,6 +78,7 @@ def test_making_the_first_cases_does_not_use_up_a_time_budget(tmp_path, monkeypa
     assert report.runs[0].verdicts["pass"] > 0
 
 
+@pytest.mark.slow
 def test_a_log_gets_progress_lines_and_an_interrupt_keeps_part_of_a_unit(tmp_path):
     words = ["check", byte_vocabulary(tmp_path), "--pattern=gpt2", "--corpus=adversarial"]
     words += ["--port", patchy(seconds_per_byte=0.004), "--jobs=1"]

@@ -73,6 +73,7 @@ def test_noise_blanks_padding_and_crlf_are_accepted(check):
         ("not-integers", "error", "integer ID"),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_names_its_case_and_the_run_goes_on(check, vice, verdict, words):
     texts = [text for text in TEXTS if vice != "batches" or "held" not in text]
     report = check(vice, texts)
@@ -98,6 +99,7 @@ def test_answering_twice_fails(check):
     assert "one to one" in finding.title and "twice" in finding.message
 
 
+@pytest.mark.slow
 def test_a_port_that_exits_after_some_requests_fails(check):
     report = check("tires", [f"text {n}" for n in range(100)])
     assert report.status == 1
@@ -141,6 +143,7 @@ def test_max_bytes_is_honoured_and_the_sweep_still_runs(check):
     assert report.runs[0].left_out["longer than --max-bytes"] > 0
 
 
+@pytest.mark.slow
 def test_a_cap_is_found_to_the_byte(check):
     findings = check("capped", corpus="lengths", level="quick").runs[0].findings
     assert {finding.threshold for finding in findings} == {201}
@@ -159,6 +162,7 @@ def test_a_time_budget_that_loading_uses_up_still_judges_cases(check):
     assert report.runs[0].corpora["adversarial"]["pass"] > 0
 
 
+@pytest.mark.slow
 def test_only_death_on_ill_formed_text_fails_an_undefined_case(check):
     assert counts(check("plain", corpus="decoding"))["undefined"] == 1  # it dies on an unknown ID
     corpus = {"corpus": ["ill-formed", "adversarial"], "fail_fast": True}

@@ -40,6 +40,7 @@ def saved(out):
     return report, [line | {"target": ""} for line in lines]
 
 
+@pytest.mark.slow
 def test_jobs_and_shards_change_nothing(tmp_path, arguments):
     for out, more in {"one": ["--jobs", 1], "three": ["--jobs", 3]}.items():
         assert run(*arguments, "--out", out, *more, cwd=tmp_path).returncode == 1
@@ -147,6 +148,7 @@ def test_a_killed_run_leaves_the_cache_and_the_baseline_whole(tmp_path, monkeypa
     assert run(*words, cwd=tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 def test_checks_at_once_share_a_cold_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path / "cache"))
     words = ["check", byte_vocabulary(tmp_path), "--pattern=gpt2", "--level=quick"]

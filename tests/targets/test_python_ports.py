@@ -53,6 +53,7 @@ def test_a_function_in_a_file(check):
     assert check("myport.py:truncating").runs[0].findings[0].causes == ["nul-truncates"]
 
 
+@pytest.mark.slow
 def test_a_python_port_may_die(check):
     (finding,) = check("myport:dying").runs[0].findings
     assert (finding.verdict, finding.input.raw) == ("crash", b"~")
@@ -113,6 +114,7 @@ def test_a_misspelled_keyword_is_an_error():
         tokconform.check("gpt2", levle="quick")
 
 
+@pytest.mark.slow
 def test_the_plugin_makes_an_item_for_each_corpus(pytester):
     vocabulary = byte_vocabulary(pytester.path)
     port = misbehaving("everywhere").replace('"', '\\"')

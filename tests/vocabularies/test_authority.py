@@ -73,6 +73,7 @@ def test_a_port_that_equals_transformers_is_told_so(tmp_path):
     assert checked(folder, port, texts, authority="transformers").status == 0
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_other_library_does_not_share_is_still_a_bug(tmp_path):
     class Nearly(Transformers):
         def encode_special(self, text):
