@@ -387,8 +387,19 @@ def test_answers_that_are_wrong_only_under_concurrency_are_named_so(mock_of, che
 
 
 @pytest.mark.slow
-def test_a_race_does_not_hide_an_ordinary_bug(mock_of, check):
-    findings = check(racing(dropping_nul(mock_of("vllm"))), "vllm").runs[0].findings
+@pytest.mark.parametrize("always", [False, True], ids=["by-chance", "on-all-its-inputs"])
+def test_a_race_does_not_hide_an_ordinary_bug(mock_of, check, always):
+    mock = racing(dropping_nul(mock_of("vllm")))
+    if always:
+        encode, met = mock.encode, set()
+
+        def spoiled_at_first(text, wrap):
+            first = "\0" in text and text not in met and text.startswith("text ")
+            met.add(text)
+            return encode("other" if first else text, wrap)
+
+        mock.encode = spoiled_at_first
+    findings = check(mock, "vllm").runs[0].findings
     assert {(f.key == "concurrency", bool(f.causes)) for f in findings} == {
         (True, False),
         (False, True),

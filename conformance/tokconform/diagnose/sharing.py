@@ -10,7 +10,16 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
-from tokconform.diagnose.apart import Placed, SetApart, counting, placed_failures, shortest_of
+from msgspec.structs import replace
+
+from tokconform.diagnose.apart import (
+    Place,
+    Placed,
+    SetApart,
+    counting,
+    placed_failures,
+    shortest_of,
+)
 from tokconform.diagnose.diagnosis import Attribution
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.state import alike
@@ -21,6 +30,7 @@ from tokconform.report.build import finding_for
 from tokconform.report.text import counted
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session
+from tokconform.run.unit import Failure
 from tokconform.targets.base import Patience, Sharing
 
 MOST_UNITS = 3  # that are run again
@@ -68,6 +78,7 @@ def set_apart(result: RunResult, experiments: Experiments) -> SetApart:
     target.sharing = Sharing.NONE
     alone: dict[tuple[Op, bytes], Answer] = {}
     changed: list[Placed] = []
+    wrong_alone: dict[Place, Failure] = {}
     for placed in placed_failures(result):
         failure = placed.failure
         if failure.verdict in (Verdict.WRONG, Verdict.ERROR):
@@ -76,6 +87,8 @@ def set_apart(result: RunResult, experiments: Experiments) -> SetApart:
             alone[failure.op, failure.case.data] = seen.got
             if seen.verdict.judges and not alike(failure.got, seen.got):
                 changed.append(placed)
+                if seen.verdict in (Verdict.WRONG, Verdict.ERROR):
+                    wrong_alone[placed.place] = replace(failure, verdict=seen.verdict, got=seen.got)
     if not changed:
         target.sharing = usual
         return SetApart()
@@ -89,10 +102,13 @@ def set_apart(result: RunResult, experiments: Experiments) -> SetApart:
         f"{counted(len(right_alone), 'case')} of {len(changed):,} passed when asked again one at "
         f"a time. {found.advice}"
     )
+    # What is wrong alone as well shows a second bug, which the race must not hide.
+    raced = [p for p in changed if p.place not in wrong_alone or p.failure is failure]
     attribution = Attribution((), found.key, steady=False)
     return SetApart(
-        findings=[counting(finding, found.key, changed)],
-        attributions={placed.place: attribution for placed in changed},
+        findings=[counting(finding, found.key, raced)],
+        attributions={placed.place: attribution for placed in raced},
+        restated=wrong_alone,
     )
 
 
