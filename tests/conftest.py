@@ -30,6 +30,8 @@ def pytest_configure():
     os.environ["TOKCONFORM_CACHE"] = str(cache)
     os.environ["TIKTOKEN_CACHE_DIR"] = str(cache / "tiktoken")
     os.environ.pop("GITHUB_STEP_SUMMARY", None)
+    # Ports that run in a process of their own import the tests' helpers too.
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
     # Fill tiktoken's cache, so that no test tries its download address.
     for name in ("cl100k_base", "o200k_base"):
         if not download.tiktoken_cache_file(name).exists():

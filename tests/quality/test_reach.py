@@ -19,7 +19,10 @@ pytestmark = pytest.mark.slow
 def cutting(pattern):
     """A port that encodes the parts between these places separately."""
     return lambda t: override(
-        t, ids=lambda ids, text, s: [n for part in re.split(pattern, text) for n in ids(part, s)]
+        t,
+        ids=lambda ids, text, special: [
+            n for part in re.split(pattern, text) for n in ids(part, special)
+        ],
     )
 
 
@@ -78,7 +81,9 @@ def dirty_after_error(t):
 
 
 def far_in(t):
-    return override(t, ids=lambda ids, text, s: ids(text, s and text.find("<|") < 65_536))
+    return override(
+        t, ids=lambda ids, text, special: ids(text, special and text.find("<|") < 65_536)
+    )
 
 
 def misspelled_special(t):

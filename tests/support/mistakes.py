@@ -270,6 +270,6 @@ INVENTED = {
     ),
     "unknown tokens not fused": Mistake(
         "t5", lambda t: replace(t, model=replace(t.model, fuse_unknown=False)),
-        "setting=model.fuse_unknown:off",
+        "unknown-not-fused",
     ),
 }  # fmt: skip
