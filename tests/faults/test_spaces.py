@@ -101,3 +101,11 @@ def test_an_entry_that_is_a_value_of_a_space_answers_as_that_value():
     entry = CATALOGUE["input-truncated"]
     for cause in ("input-truncated=4", entry.same_as.format(value=4)):
         assert switch_on(RANKS, [Choice.parse(cause)]).encode("bcd\xe9") == [98, 99, 100]
+
+
+@pytest.mark.parametrize("rival", ["nul-truncates", "ties-rightmost"])
+def test_theories_with_the_same_changed_tokens_share_their_tables(rival):
+    stored = Choice.parse("tokens-stored=trimmed:last")
+    alone, beside = switch_on(RANKS, [stored]), switch_on(RANKS, [stored, Choice.parse(rival)])
+    assert alone.model.vocab is beside.model.vocab
+    assert alone.model.vocab != RANKS.model.vocab

@@ -5,8 +5,8 @@ A value is CHANGE:WINNER. Where two tokens come out alike, the `first` or the `l
 
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, replace
-from functools import partial
+from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from tokconform.faults import values
@@ -16,6 +16,7 @@ from tokconform.faults.spaces.vocabulary import LOAD_FIX
 from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN
+from tokref.models import Model
 from tokref.models.bpe import MergeListBPE
 
 FIELD_SIZES = (7, 8, 12, 15, 16, 20, 24, 31, 32, 48, 63, 64, 100, 127)  # bytes
@@ -67,18 +68,52 @@ def _read(value: str) -> Stored:
     return Stored(values.one_of(CHANGES)(change), values.one_of(WINNERS)(winner))
 
 
-def _respelled(t: Tokenizer, name: str, token: str) -> str:
+def _respelled(byte_level: bool, name: str, token: str) -> str:
     change = CHANGES[name][1]
-    if t.model.byte_level:
+    if byte_level:
         return bytelevel.spell(change(bytelevel.unspell(token)))
     return token if BYTE_TOKEN.fullmatch(token) else change(token.encode()).decode(errors="ignore")
 
 
 def _decoding(t: Tokenizer, name: str) -> Tokenizer:
     added = {token.id for token in t.added}
-    return override(
-        t, spelling=lambda inner, n: inner(n) if n in added else _respelled(t, name, inner(n))
-    )
+    respell = partial(_respelled, t.model.byte_level, name)
+    return override(t, spelling=lambda inner, n: inner(n) if n in added else respell(inner(n)))
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A model's table as the key of a cache. It is equal to itself alone."""
+
+    identity: int
+    entries: Mapping[str, Any] = field(compare=False)
+
+
+# Diagnosis tries hundreds of theories beside this cause. They share its tables, which are large.
+@lru_cache(maxsize=8)
+def _stored_table(table: _Table, vocab: _Table, byte_level: bool, stored: Stored) -> dict[str, Any]:
+    order = sorted(vocab.entries, key=vocab.entries.__getitem__, reverse=stored.winner == "first")
+    return {
+        new: table.entries[token]
+        for token in order
+        if token in table.entries and (new := _respelled(byte_level, stored.change, token))
+    }
+
+
+@lru_cache(maxsize=8)
+def _stored_model(model: Model, stored: Stored) -> Model:
+    given: Any = model
+    tables = {
+        part.name: _Table(id(table), table)
+        for part in fields(given)
+        if isinstance(table := getattr(model, part.name), Mapping)
+    }
+    changed = {
+        name: _stored_table(table, tables["vocab"], model.byte_level, stored)
+        for name, table in tables.items()
+    }
+    varied: Model = replace(given, **changed)
+    return varied
 
 
 def _guess(clue: Clue) -> Iterator[str]:
@@ -93,7 +128,7 @@ def _guess(clue: Clue) -> Iterator[str]:
         return b"".join(tokenizer.token_bytes(n) for n in ids if n in t.spellings)
 
     for name in CHANGES:
-        changes = any(_respelled(t, name, token) != token for token in tokens)
+        changes = any(_respelled(t.model.byte_level, name, token) != token for token in tokens)
         if changes and (not clue.got.ok or text(_decoding(t, name), got) == text(t, ids)):
             yield from (f"{name}:{winner}" for winner in WINNERS)
 
@@ -109,16 +144,8 @@ def _describe(t: Tokenizer, stored: Stored) -> Words:
     example="final-cr:last", home="mistral", read=_read, guess=_guess,
     words=_describe)  # fmt: skip
 def tokens_stored(t: Tokenizer, stored: Stored) -> Tokenizer | None:
-    model: Any = t.model
-    if isinstance(model, MergeListBPE):
+    if isinstance(t.model, MergeListBPE):
         return None  # its merges name the tokens again
-    order = sorted(model.vocab, key=model.vocab.get, reverse=stored.winner == "first")
-    new = {token: _respelled(t, stored.change, token) for token in order}
-    tables = {
-        field.name: {new[token]: table[token] for token in order if token in table and new[token]}
-        for field in fields(model)
-        if isinstance(table := getattr(model, field.name), Mapping)
-    }
     decoding = _decoding(t, stored.change)
-    varied = replace(t, model=replace(model, **tables))
+    varied = replace(t, model=_stored_model(t.model, stored))
     return override(varied, spelling=lambda _, n: decoding.spelling(n))
