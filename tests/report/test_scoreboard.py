@@ -1,5 +1,6 @@
 """The scoreboard: its rows, their order, and its words."""
 
+import pytest
 from msgspec.structs import replace
 
 from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
@@ -100,6 +101,14 @@ def test_markdown_has_findings_by_package_and_no_table_too_wide_to_read():
         (f"`{name}`", 2) for name in "abcdefg"
     ]
     assert "| `bom-stripped` | `a` (9), `b` (9), " in text
+
+
+@pytest.mark.parametrize(
+    ("language", "cell"), [("c_1", "c_1"), ("_c_", "`_c_`"), ("c__1", "`c__1`")]
+)
+def test_markdown_keeps_code_spans_for_underscores_that_could_be_emphasis(language, cell):
+    report = Report(runs=[package("a", language=language), package("b")])
+    assert f"| {cell} |" in markdown.scores(scoreboard(report))
 
 
 def test_the_verdicts_are_counted_and_a_terminal_shows_them_whole(capsys):

@@ -15,7 +15,10 @@ from tokconform.report.text import counted, one_line, prose_and_code
 from tokconform.report.verdict import headline
 
 _MOST_COLUMNS = 6  # of targets; a wider table is mostly empty, and runs off the screen
-_PROSE = re.compile(r"(?:[A-Za-z0-9,;'()=/+–-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d))*")
+# An underscore within a word starts no emphasis.
+_PROSE = re.compile(
+    r"(?a:[A-Za-z0-9,;'()=/+–-]| (?! )|[.:](?= |$)|(?<=\d)\.(?=\d)|(?<=[^\W_])_(?=[^\W_]))*"
+)
 
 
 def _backticks(text: str, least: int) -> str:
