@@ -78,8 +78,8 @@ def input_trimmed(t: Tokenizer) -> Tokenizer:
 trailing_blanks_trimmed = rewriting.text_rewritten.known_as(
     "trailing-blanks-trimmed", "input:trailing:[0020]:nothing",
     NORMALIZE, "trailing blanks are lost",
-    "The input is held in a blank-padded string, and Fortran's trim takes its own blanks too.",
-    "Carry the length beside the string.")  # fmt: skip
+    "The input is trimmed at its end, as when Fortran's trim takes a text's own blanks.",
+    "Do not trim. In Fortran, carry the length beside the string.")  # fmt: skip
 
 
 @fault(NORMALIZE, "encoding stops at a lone space",
