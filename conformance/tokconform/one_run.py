@@ -90,6 +90,7 @@ class OneRun:
             # Half of a unit would not match its batch, now or when the baseline is next used.
             indivisible=frozenset(accepted.batches),
             all_indivisible=options.update_baseline,
+            never_stalled=accepted.never_stalled and not options.update_baseline,
         )
         self.session = Session(job)
         self.label = "" if target.kind.is_library else options.label

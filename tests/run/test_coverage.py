@@ -166,6 +166,17 @@ class TestAgainstABaseline:
         assert gate(False, texts, stalls_above=100_000, strict=True).status == 0
         assert gate(False, texts[:2], stalls_above=32_768).status == 1
 
+    @pytest.mark.slow
+    def test_a_port_that_was_in_time_for_its_baseline_gets_a_margin(self, check):
+        options = {"corpus": "lengths", "timeout": 3, "strict": True}
+        # Without a baseline, the two tries get little more than 1 and 2 seconds.
+        lingering = patchy(lingers={"a" * 4097: 3})
+        assert "slow" in gaps(check(lingering, **options))
+        options["baseline"] = "b.toml"
+        assert check(patchy(), update_baseline=True, **options).status == 0
+        assert gaps(check(lingering, **options)) == {}
+        assert check(patchy(stalls_above=4096), **options).status == 1
+
     def test_a_cap_must_be_accepted_to_pass_a_strict_check(self, gate):
         texts = ["short", "a" * 300]
         gate(True, texts)

@@ -8,7 +8,7 @@ from functools import cached_property
 from tokconform.baseline.batches import Batch, case_of, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
 from tokconform.baseline.first_release import came_later
-from tokconform.model import Verdict
+from tokconform.model import Gap, Verdict
 from tokconform.operations import DERIVED_OPS, Op, Route
 from tokconform.run.unit import Failure
 
@@ -50,6 +50,11 @@ class Accepted:
     def examples(self) -> dict[str, tuple[Op, bytes]]:
         with_cause = (entry for entry in self.entries if entry.cause)
         return {e.cause: (e.op, e.example_data) for e in with_cause if e.example_data is not None}
+
+    @property
+    def never_stalled(self) -> bool:
+        """Whether the baseline records that every long input was answered in time."""
+        return self.coverage is not None and all(e.gap is not Gap.TOO_SLOW for e in self.entries)
 
     def accepts(self, causes: Sequence[str], verdict: Verdict) -> bool:
         entries = [self.causes.get(cause) for cause in causes]

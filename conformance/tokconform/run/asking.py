@@ -17,6 +17,9 @@ from tokconform.targets import Patience
 LONG_INPUT = 32_768
 LONG_RUNG = 1100
 LADDER_BYTES_PER_TIMEOUT = 500_000  # for this much input, a ladder is allowed one more --timeout
+# A port may have been only just in time when its baseline was written. So that a busier machine
+# does not fail its gate, a second try then gets this many times a whole ladder's allowance.
+GRACE = 4
 LEAST_TIMED_SIZE = 61  # shorter inputs measure the pipe, not the port
 MOST_CRASHES_IN_FAMILY = 2
 SECONDS_BETWEEN_LOOKS = 0.1  # at the clock, under a time budget
@@ -78,6 +81,7 @@ class Asker:
         """Ask ever longer inputs one by one, under an allowance of time that grows linearly."""
         target, job = self.session.target, self.session.job
         allowance = job.timeout / 3 if job.level is Level.QUICK else job.timeout
+        grace = GRACE * allowance if job.never_stalled else 0
         stopped: Gap | None = None
         crashes: Counter[str] = Counter()
         for case in cases:
@@ -94,7 +98,7 @@ class Asker:
             seconds = max(job.timeout / 10, min(allowance, job.timeout + share))
             answer, took = self._timed_answer(op, case.data, seconds if long else job.timeout)
             if answer.status is Status.TIMEOUT:  # the machine may have been busy
-                again = 2 * seconds if long else job.timeout
+                again = max(2 * seconds, grace) if long else job.timeout
                 answer, took = self._timed_answer(op, case.data, again)
             allowance -= max(took - target.seconds_per_byte * len(case.data), 0)
             if answer.status is Status.TIMEOUT:

@@ -48,6 +48,7 @@ class Job:
     watched: frozenset[str] = frozenset()  # IDs of cases whose verdicts are wanted one by one
     indivisible: frozenset[str] = frozenset()  # keys of units that are finished once begun
     all_indivisible: bool = False
+    never_stalled: bool = False  # when the baseline was written
     token: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def key_of(self, unit: Unit) -> str:

@@ -1,7 +1,8 @@
 """A port for the vocabulary in which each byte is its own ID. It leaves cases unanswered.
 
 Its argument is JSON: `operations`; `on`, from a word in the text to decline, stall or die;
-`stalls_above`, a length; `seconds_per_byte`; and `drops`, a character that it loses.
+`stalls_above`, a length; `seconds_per_byte`; `lingers`, from a text to the seconds that it takes;
+and `drops`, a character that it loses.
 """
 
 import json
@@ -26,6 +27,7 @@ for line in sys.stdin:
     if "stall" in does or len(text) > habits.get("stalls_above", len(text)):
         time.sleep(600)
     time.sleep(habits.get("seconds_per_byte", 0) * len(text))
+    time.sleep(habits.get("lingers", {}).get(text.decode(errors="replace"), 0))
     if "decline" in does or (habits.get("ascii_only") and not text.isascii()):
         print(number, "unsupported", flush=True)
     else:
