@@ -38,6 +38,7 @@ REPLAYS = [
     ("bytes-of=[0080-00FF]:one-byte", "encode", "\xe9\u0100", [233, 196, 128]),
     ("bytes-of=[0000]:in-2", "encode", "\0", [0xC0, 0x80]),
     ("tokens-lost=[256]:unformed", "encode", "aa", [97, 97]),
+    ("tokens-lost=[256]:not-loaded", "encode", "aa\naaa", [97, 97, 10, 258]),
     ("tokens-encoded=[digits]:plus-1", "encode", "1b", [50, 98]),
     ("tokens-decoded=[blank]:nothing", "decode", [32, 257], b" a"),
     ("tokens-stored=trimmed:last", "decode", [257], b"a"),

@@ -12,6 +12,7 @@ from tokconform.faults.bpe.merge import merge_order_not_by_rank
 from tokconform.faults.edits import (
     editing,
     in_model,
+    keeping_spellings,
     on_decoded,
     on_ids,
     on_input,
@@ -249,6 +250,12 @@ INVENTED = {
     ),
     "one merge lost": Mistake(
         "gpt2", lambda t: losing(t, lambda a, b: a + b == "Ġthe"), "tokens-lost=[262]:unformed"
+    ),
+    "a line of the rank file lost": Mistake(
+        "gpt2", lambda t: keeping_spellings(
+            in_model(t, vocab={k: n for k, n in t.model.vocab.items() if k != "Ġencount"}), t
+        ),
+        "tokens-lost=[12943]:not-loaded",
     ),
     "the last merges lost": Mistake(
         "gpt2", lambda t: losing(t, lambda a, b: t.model.vocab.get(a + b, 0) >= 49_000),

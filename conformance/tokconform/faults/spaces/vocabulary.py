@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tokconform.faults import unigram, values, wordpiece
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.load import losing
-from tokconform.faults.edits import on_ids, override, seeking
+from tokconform.faults.edits import on_ids, override, owner, seeking
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.sets import Terms, Tokens, tokens_of
 from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
@@ -82,6 +82,20 @@ def _merge_lost(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer
     return in_bpe(t, rank=lambda rank, a, b: NEVER if holds(vocab.get(a + b, -1)) else rank(a, b))
 
 
+def _not_loaded(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    """A longer token that is merged from one of them is still found as a whole piece."""
+
+    def encode(inherited: Callable[[str], list[int]], piece: str) -> list[int]:
+        model = owner(inherited)
+        if holds(model.vocab.get(spelled := model.spell(piece), -1)):
+            merged: list[int] = model.ids(model.merge(model.symbols(spelled)))
+            return merged
+        return inherited(piece)
+
+    unmerged = _merge_lost(t, holds, 0)
+    return unmerged and in_bpe(unmerged, encode=encode)
+
+
 def _absent(stand_in: Callable[[int], list[int]]) -> Callable[..., Tokenizer | None]:
     """Merges do not form the tokens, and single symbols among them give `stand_in`."""
 
@@ -131,6 +145,7 @@ def _until(holds: Callable[[int], bool], kept: int) -> Callable[[Iterable[int]],
 LOSSES = {
     "unformed": Effect("never produced", _never_formed),
     "unmerged": Effect("found as a whole piece, but never formed by a merge", _merge_lost),
+    "not-loaded": Effect("missing from the table of ranks", _not_loaded),
     "absent": Effect("missing, so that such a byte is lost", _absent(lambda _: [])),
     "absent-early": Effect("missing, so that such a byte is lost before merging", _dropped_early),
     "absent-id": Effect("missing, so that such a byte becomes ID {n}", _absent(lambda n: [n])),
@@ -254,7 +269,7 @@ def _guess_losses(clue: Clue) -> Iterator[str]:
     parts = [t.spellings.get(n, "") for n in (clue.got.ids if clue.got.ok else ())]
     # The lost token may be one that the right answer only passes through.
     unformed = [t.model.vocab[a + b] for a, b in pairwise(parts) if a + b in t.model.vocab]
-    forming = {name: LOSSES[name] for name in ("unformed", "unmerged")}
+    forming = {name: LOSSES[name] for name in ("unformed", "unmerged", "not-loaded")}
     yield from _values([*unformed, *missing], forming, []) if clue.got.ok else ()
     if t.model.byte_level and clue.spelled(clue.expected) != clue.spelled(clue.got):
         symbols = [t.model.vocab.get(s, -1) for s in bytelevel.spell(clue.data)]
