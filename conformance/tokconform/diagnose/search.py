@@ -206,7 +206,8 @@ class TheorySearch:
         if is_new and self._explain(lead, near, akin, infer):
             self._prune()
             self._reopen(before)
-        else:
+        # A cause that only undoes another is pruned at once, and would be found over and over.
+        if self.theory == before:
             self.leads.append(lead)
 
     def _lead_from(self, start: Observation, symptom: Symptom) -> tuple[Lead, list[Observation]]:
