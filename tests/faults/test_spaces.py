@@ -43,6 +43,16 @@ REPLAYS = [
     ("tokens-decoded=[blank]:nothing", "decode", [32, 257], b" a"),
     ("tokens-stored=trimmed:last", "decode", [257], b"a"),
     ("tokens-stored=trimmed:last", "encode", "a", [257]),
+    ("tokens-encoded=[300]:as-text", "encode_special", ".<s></s>", [46, 60, 115, 62, 301]),
+    ("tokens-decoded=[digits]:lost-at-end", "decode", [49, 98, 50, 51], b"1b"),
+    ("added-matching=stripped-before:python", "encode_special", "b\x1c<s> ", [98, 300, 32]),
+    ("room=utf16:0:lost", "encode", "\U0001f600", [240, 159]),
+    (
+        "limit=input-broken-bytes:4:rejoined",
+        "encode",
+        "bcd\xe9",
+        [98, 99, 100, *b"\xef\xbf\xbd" * 2],
+    ),
     ("limit=ids:2:last", "encode", "bcd", [99, 100]),
     ("limit=input-characters:4:wraps", "encode", "bcdefg", [98]),
     ("memory=pieces:lower", "encode", "b.B", [98, 46, 98]),
@@ -56,6 +66,12 @@ def test_a_cause_replays_as_it_is_written(cause, op, given, answer):
     choice = Choice.parse(cause)
     assert str(choice) == cause
     assert getattr(switch_on(RANKS, [choice]), op)(given) == answer
+
+
+def test_the_dummy_prefix_can_be_left_out_before_a_space_but_not_before_its_mark():
+    port = switch_on(SCORES, [Choice.parse("dummy-prefix=not-before-space")])
+    assert port.encode(" a") == SCORES.encode("a")
+    assert port.encode("▁a") == SCORES.encode("▁a") != SCORES.encode("a")
 
 
 @pytest.mark.parametrize("right", FAMILIES.values(), ids=FAMILIES)

@@ -257,6 +257,12 @@ INVENTED = {
         ),
         "tokens-lost=[12943]:not-loaded",
     ),
+    # The catalogue has a near miss, and another entry that undoes it where it is wrong.
+    "no dummy prefix before a plain space": Mistake(
+        "mistral-v1",
+        lambda t: override(t, normalize=lambda inner, s: inner(s)[s.startswith(" ") :]),
+        "dummy-prefix=not-before-space",
+    ),
     "the last merges lost": Mistake(
         "gpt2", lambda t: losing(t, lambda a, b: t.model.vocab.get(a + b, 0) >= 49_000),
         "tokens-lost=[49000-50255]:unformed",

@@ -1,7 +1,9 @@
 """Other ways to find added tokens in a text."""
 
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice
 from typing import Any
@@ -15,6 +17,7 @@ from tokconform.faults.spaces.text import shared_start
 from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
+from tokref.unicode import white_space
 
 Match = tuple[int, int, AddedToken]
 Tokens = Mapping[str, AddedToken]
@@ -183,6 +186,30 @@ def left_in_the_table(t: Tokenizer, special: bool = False) -> Tokenizer | None:
     )
 
 
+def _stripping(flags: dict[str, bool], is_space: Callable[[str], bool]) -> Vary:
+    def vary(t: Tokenizer) -> Tokenizer | None:
+        changes: dict[str, Any] = flags
+        flagged = seeking(t, lambda token: replace(token, **changes) if token.special else token)
+        return flagged and in_scanner(flagged, is_space=lambda _, char: is_space(char))
+
+    return vary
+
+
+# The catalogue has the same for White_Space.
+_STRIPS = {
+    f"stripped-{side}:{name}": Row(
+        f"{whose} white space {side} a special token is lost",
+        _stripping({"lstrip": side != "after", "rstrip": side != "before"}, is_space),
+        "Strip only for tokens marked lstrip or rstrip.",
+    )
+    for side in ("around", "before", "after")
+    for name, whose, is_space in (
+        ("python", "Python's", str.isspace),
+        ("javascript", "JavaScript's", lambda c: (c in white_space()) != (c in "\x85\ufeff")),
+        ("ascii", "ASCII", lambda c: c in string.whitespace),
+        ("controls", "any C0 control or ASCII", lambda c: c <= " "),
+    )
+}
 _ONLY = "added tokens are recognised only"
 RULES = {
     "not-at-start": Row("an added token at the start of the text is missed", _only(".")),
@@ -317,6 +344,7 @@ added_matching = family(
     "added tokens are matched by another rule",
     MATCHING_FIX,
     RULES
+    | _STRIPS
     | {
         f"{name}:{kind}": Row(
             f"{row.said}, for {kind} tokens alone",

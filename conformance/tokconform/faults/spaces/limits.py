@@ -60,6 +60,9 @@ EFFECTS = {
     "wraps": ("has a length that wraps to 0 above {size}", "Hold lengths in a wider integer."),
     "chunks": ("is handled in chunks of {size}", "Cut only where the result cannot depend on it."),
 }
+# Only for a unit that can cut a character: the chunks become text one by one, and are then joined.
+REJOINED = "rejoined"
+EFFECTS[REJOINED] = ("becomes text in chunks of {size}", "Join the bytes first, and decode once.")
 # A chunk ends at the last of these characters that fits, with the character or without it.
 BREAKS = {
     "chunks-before-space": (" ", 0),
@@ -99,8 +102,10 @@ def _text_limit(unit: Unit, size: int, effect: str) -> Rewrite:
             return [text]
         if effect in BREAKS or (effect == "chunks" and unit.errors == "strict"):
             return [*_whole_chunks(text, unit, size, effect)]
-        parts: list[Any] = _limited(unit.encode(text), size, effect, unit.width)
-        return [*map(unit.decode, parts)]
+        cut = "chunks" if effect == REJOINED else effect
+        parts: list[Any] = _limited(unit.encode(text), size, cut, unit.width)
+        texts = [*map(unit.decode, parts)]
+        return ["".join(texts)] if effect == REJOINED else texts
 
     return rewrite
 
@@ -328,8 +333,8 @@ def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
         size = unit.size(text)
         sizes = [*range(size - 1, size - NEAR - 2, -1), *guesses.round_numbers(size)]
         sizes += [unit.size(clue.data[:cut].decode(errors="ignore")) for cut in cuts]
-        for effect in effects:
-            if not unit.said or effect in ("first", "last", "chunks"):
+        for effect in [*effects, *[REJOINED] * bool(unit.said and clue.got.ok)]:
+            if not unit.said or effect in ("first", "last", "chunks", REJOINED):
                 for n in (n for n in sizes if n >= guesses.LEAST_LIMIT):
                     rewrites[f"{site}-{unit_name}:{n}:{effect}"] = _text_limit(unit, n, effect)
     # Many limits cut this text alike, and then one trial tells for all of them.

@@ -7,6 +7,8 @@ from tokconform.faults.spaces import (
     limits,
     memory,
     pattern,
+    prefix,
+    room,
     sequences,
     stages,
     stored,
@@ -23,5 +25,6 @@ SPACES = (
     wrapping.wrapper_rule, added.added_matching, added.added_missed, utf8.ill_formed, utf8.stream,
     sequences.sequence, sequences.decoded_sequence, text.text_converted, text.text_rewritten,
     wrapping.empty_text, alphabet.bytes_of, vocabulary.tokens_lost, vocabulary.tokens_encoded,
-    vocabulary.tokens_decoded, stored.tokens_stored, limits.limit, memory.memory,
+    vocabulary.tokens_decoded, stored.tokens_stored, prefix.dummy_prefix, room.room, limits.limit,
+    memory.memory,
 )  # fmt: skip

@@ -4,8 +4,9 @@ A value is SET:EFFECT, as in `[ill-formed]:dropped`. An effect may carry a numbe
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from tokconform.faults import unigram, values, wordpiece
@@ -134,6 +135,17 @@ def _as_bytes(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer |
     return _each(spelled)(t, holds, 0) if "<0x00>" in t.model.vocab else None
 
 
+def _as_text(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
+    plain = replace(t, added=())
+    texts = {token.id: token.content for token in t.added if holds(token.id)}
+    spelled = _each(lambda n, _: plain.encode(texts[n]))
+    return spelled(t, texts.__contains__, 0) if texts else None
+
+
+def _without_last(holds: Callable[[int], bool]) -> Callable[[Iterable[int]], list[int]]:
+    return lambda ids: [*dropwhile(holds, reversed([*ids]))][::-1]
+
+
 def _until(holds: Callable[[int], bool], kept: int) -> Callable[[Iterable[int]], list[int]]:
     def head(ids: Iterable[int]) -> list[int]:
         whole = list(ids)
@@ -156,6 +168,12 @@ MISENCODINGS = {
         "not recognised in text",
         lambda t, holds, _: seeking(t, lambda token: None if holds(token.id) else token),
         "Look for every added token of the vocabulary.",
+        Stage.ADDED_TOKENS,
+    ),
+    "as-text": Effect(
+        "cut out of the text, but then encoded as text",
+        _as_text,
+        "Give its ID to each added token that was found, even if that ID is 0.",
         Stage.ADDED_TOKENS,
     ),
     "dropped": Effect("left out of the IDs", _each(lambda n, _: [])),
@@ -216,6 +234,7 @@ MISDECODINGS = {
     "fails": _decoded("refused in decoding", fail),
     "stops": _on_id_lists("taken for the end in decoding", lambda holds: _until(holds, 0)),
     "stops-after": _on_id_lists("the last to be decoded", lambda holds: _until(holds, 1)),
+    "lost-at-end": _on_id_lists("held back in decoding, and lost at the end", _without_last),
     "lossy": _decoded(
         "decoded alone, with U+FFFD for a part of a character",
         lambda data: data.decode(errors="replace").encode(),
