@@ -2,8 +2,10 @@
 
 import pytest
 
-from support.harness import check, faulty, replay_differs
+from support.harness import check, faulty, home, replay_differs
 from support.mistakes import INVENTED, REPORTED
+from tokconform.faults import Choice
+from tokconform.faults.edits import override
 from tokconform.model import Level
 
 pytestmark = pytest.mark.slow
@@ -22,3 +24,17 @@ def test_quick_names(name):
     causes = [" + ".join(finding.causes) for finding in run.findings]
     assert len(causes) == 1 and causes[0].startswith(mistake.cause), causes
     assert not replay_differs(mistake.spec, port, run, count=200)
+
+
+def test_a_cause_that_is_refuted_does_not_take_the_others_with_it():
+    spec = home("bert-cased")
+    others = ["wordpiece-partial-unk", "cjk-not-isolated", "punctuation-ascii-only"]
+    cleans = faulty(spec, *map(Choice.parse, others))
+    skips = faulty(spec, *map(Choice.parse, [*others, "cleaning-skipped"]))
+    # No cause tells this rule, and `cleaning-skipped` is nearly right.
+    port = override(
+        skips, ids=lambda ids, s, special: (cleans.ids if len(s) % 29 == 13 else ids)(s, special)
+    )
+    run = check(spec, port, Level.QUICK)
+    named = {Choice.parse(cause).name for finding in run.findings for cause in finding.causes}
+    assert {"cjk-not-isolated", "punctuation-ascii-only"} <= named <= {*others}

@@ -32,6 +32,9 @@ MOST_INFERRED = 10  # searches of the spaces in all
 # Enough edits of a set or a pattern fit any corner of a wider mistake. Such a cause is taken for a
 # corner unless it explains one in so many of the failures of its kind, and only a few are tried.
 LEAST_SHARE, MOST_CORNERS = 3, 2
+NEAR_MISS = (
+    10  # a refuted cause is mostly right if it is borne out so many times for each objection
+)
 HOPELESS_SHARE = 0.75
 LEADS_PER_SYMPTOM = 2
 MOST_FAULTS = 14  # in a theory
@@ -86,6 +89,9 @@ class TheorySearch:
         self._explainer = Explainer(self.known, self._allowed, self.suspects)
         self._records: Iterable[UnitRecord] | None = records  # until the controls are taken
         self._shrunk: dict[object, tuple[Lead, list[Observation]]] = {}
+        # Refuted causes that were mostly right. Each stands in for a bug that is still there, so
+        # that the failures which it leaves do not refute the other causes, one after another.
+        self._near_misses: Theory = ()
         self._steps = self._inferences = 0
         # What defeated inference in a sibling will mostly do so here, so it gets one more try.
         failed = [lead for s in siblings if s.op.takes is op.takes for lead in s.leads]
@@ -236,6 +242,8 @@ class TheorySearch:
         if not (self.known.reference and usable and room) or len(self.theory) >= MOST_FAULTS:
             return False
         hopeful = self._fruitless[lead.kind] < MOST_FRUITLESS and small not in self._tried
+        # Where the port is right, some edit can always undo a wrong cause. That would be no bug.
+        hopeful &= small.got != small.expected
         infer = infer and hopeful and self._inferences < MOST_INFERRED
         while found := self._explainer.explain(self.theory, small, near, infer):
             best, real = found[0], self.real_run
@@ -268,7 +276,11 @@ class TheorySearch:
     def _objections(self, choice: Choice) -> int:
         tests = self._explainer.tests_of_limits
         settled, suspected = choice in self.settled, choice in self.suspects
-        return objections(self.known, self.theory, choice, tests, settled, suspected)
+        count = objections(self.known, self.theory, choice, tests, settled, suspected)
+        fuller = (*self.theory, *self._near_misses)
+        if count and self._near_misses and self.known.applies(fuller):
+            return min(count, objections(self.known, fuller, choice, tests, settled, suspected))
+        return count
 
     def _prune(self) -> None:
         """Drop each fault that nothing needs."""
@@ -286,5 +298,7 @@ class TheorySearch:
         worst = max(counts, key=counts.__getitem__)
         self.refuted.add(worst)
         before, self.theory = self.theory, without(self.theory, worst)
+        if len([*self.known.borne_out(before, self.theory)]) >= NEAR_MISS * counts[worst]:
+            self._near_misses += (worst,)
         self._reopen(before)
         return True
