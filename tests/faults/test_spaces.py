@@ -46,6 +46,7 @@ REPLAYS = [
     ("tokens-encoded=[300]:as-text", "encode_special", ".<s></s>", [46, 60, 115, 62, 301]),
     ("tokens-decoded=[digits]:lost-at-end", "decode", [49, 98, 50, 51], b"1b"),
     ("added-matching=stripped-before:python", "encode_special", "b\x1c<s> ", [98, 300, 32]),
+    ("cleanup=not-comma", "decode_text", [32, 44, 32, 46], " ,."),
     ("room=utf16:0:lost", "encode", "\U0001f600", [240, 159]),
     (
         "limit=input-broken-bytes:4:rejoined",

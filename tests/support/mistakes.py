@@ -253,9 +253,9 @@ INVENTED = {
     ),
     "a line of the rank file lost": Mistake(
         "gpt2", lambda t: keeping_spellings(
-            in_model(t, vocab={k: n for k, n in t.model.vocab.items() if k != "Ġencount"}), t
+            in_model(t, vocab={k: n for k, n in t.model.vocab.items() if k != "Ġth"}), t
         ),
-        "tokens-lost=[12943]:not-loaded",
+        "tokens-lost=[294]:not-loaded",
     ),
     # The catalogue has a near miss, and another entry that undoes it where it is wrong.
     "no dummy prefix before a plain space": Mistake(

@@ -26,7 +26,7 @@ DECODE, STREAM = Stage.DECODE, Stage.STREAM
 TIDIED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 
 
-def _tidying(t: Tokenizer, spaced: Iterable[str]) -> Tokenizer:
+def tidying(t: Tokenizer, spaced: Iterable[str]) -> Tokenizer:
     olds = tuple(spaced)
     return on_decoded(
         t, lambda text: reduce(lambda s, old: s.replace(old, old.strip()), olds, text)
@@ -37,14 +37,14 @@ def _tidying(t: Tokenizer, spaced: Iterable[str]) -> Tokenizer:
     "BERT's tidying of \" ,\" and \" n't\" is applied to a lossless tokenizer.",
     "Turn off clean_up_tokenization_spaces.")  # fmt: skip
 def cleanup_spaces(t: Tokenizer) -> Tokenizer:
-    return _tidying(t, TIDIED)
+    return tidying(t, TIDIED)
 
 
 @fault(DECODE, "spaces before punctuation are removed, but not before n't",
     "Spaces before , . ? ! and some contractions are removed from the decoded text.",
     "Return the tokens' bytes as they are.")  # fmt: skip
 def cleanup_spaces_partly(t: Tokenizer) -> Tokenizer:
-    return _tidying(t, (old for old in TIDIED if old != " n't"))
+    return tidying(t, (old for old in TIDIED if old != " n't"))
 
 
 bom_stripped_on_decode = rewriting.text_rewritten.known_as(
