@@ -123,6 +123,8 @@ class UndefinedInputs:
         return replace(reference, model=replace(_EarlierUnigram(**values), rebase_beyond=None))
 
     def _why(self, op: Op, data: bytes) -> str:
+        if op is Op.ENCODE:  # most cases, so it comes first
+            return self._not_nfc(data) or self._ambiguous(data, with_specials=False)
         if op is Op.DECODE_PLAIN:
             return self._no_plain_text(parse_ids(data))
         if op.takes_ids:
@@ -132,13 +134,21 @@ class UndefinedInputs:
             return next(filter(None, reasons), "") or self._no_room(op, op.takes.limit(data))
         if op is Op.ENCODE_OFFSETS and (reason := self._no_offsets(data)):
             return reason
-        if not data.isascii():
-            text = data.decode() if self.vocabulary.nfc_first else ""
-            if forms.normalize("NFC", text, unicode.VERSIONS[-1]) != text:
-                return "this vocabulary's makers apply NFC first, and tiktoken does not"
+        if reason := self._not_nfc(data):
+            return reason
         if op is Op.ENCODE_WRAPPED and self._wrapper_is_unknown:
             return "the file does not say which tokens wrap the text"
-        reason, spellings = self._ambiguous_text[op is not Op.ENCODE]
+        return self._ambiguous(data, with_specials=True)
+
+    def _not_nfc(self, data: bytes) -> str:
+        if self.vocabulary.nfc_first and not data.isascii():
+            text = data.decode()
+            if forms.normalize("NFC", text, unicode.VERSIONS[-1]) != text:
+                return "this vocabulary's makers apply NFC first, and tiktoken does not"
+        return ""
+
+    def _ambiguous(self, data: bytes, with_specials: bool) -> str:
+        reason, spellings = self._ambiguous_text[with_specials]
         if spellings and self.vocabulary.reference and self.vocabulary.authority == "tokenizers":
             data = self.vocabulary.reference.normalize(data.decode()).encode()
         return reason if spellings and any(spelling in data for spelling in spellings) else ""

@@ -100,7 +100,9 @@ class Functions(Target):
     def ask(
         self, op: Op, inputs: Sequence[bytes], patience: Patience, likely: Sequence[Answer] = ()
     ) -> list[Answer]:
-        return [self.converted(op, data, self.answer(op, data)) for data in inputs]
+        if self.converts(op):
+            return [self.converted(op, data, self.answer(op, data)) for data in inputs]
+        return [self.answer(op, data) for data in inputs]
 
     def answer(self, op: Op, data: bytes) -> Answer:
         if op not in self.functions:

@@ -169,14 +169,15 @@ class Process(Target):
         first_sequence = self.sequence + 1 - len(answers)
         since = time.monotonic()
         give_up = since + self.deadline - time.time()
+        converts, reply_per_byte = self.converts(op), op.takes.longest_reply
         while (index := len(answers)) < stop:
-            allowed = seconds + self.seconds_per_byte * len(inputs[index])
+            size = len(inputs[index])
+            allowed = seconds + self.seconds_per_byte * size
             deadline = min(since + allowed, give_up)
             if self.sent < stop and not child.unsent:
                 self._send_batch(child, op, inputs, stop)
-            longest = (1 << 20) + len(inputs[index]) * op.takes.longest_reply
             try:
-                line = child.line(deadline, longest)
+                line = child.line(deadline, (1 << 20) + size * reply_per_byte)
             except Gone as gone:
                 raise Broke(Status.CRASH, f"The port {gone}.") from None
             except Silence:
@@ -193,7 +194,7 @@ class Process(Target):
                 continue
             if reply[0] != due:
                 raise Broke(Status.DISORDER, _disorder(reply[0], due))
-            answers.append(self.converted(op, inputs[index], reply[1]))
+            answers.append(self.converted(op, inputs[index], reply[1]) if converts else reply[1])
             since = time.monotonic()
 
     def _send_batch(self, child: Child, op: Op, inputs: Sequence[bytes], stop: int) -> None:
