@@ -128,6 +128,18 @@ def test_without_tokenizer_json_clip_keeps_its_word_ends(tmp_path):
     assert decoded == auto(tmp_path).decode(ids[1:-1]) == "ab ba"
 
 
+def test_merges_that_transformers_reads_as_one_line_are_followed_with_a_caution(tmp_path):
+    ids = auto(chat_model(tmp_path)).encode("the tokens", add_special_tokens=False)
+    (tmp_path / "tokenizer.json").unlink()
+    merges = tmp_path / "merges.txt"
+    merges.write_bytes(merges.read_bytes().replace(b"\n", b"\r"))
+    assert auto(tmp_path).encode("the tokens", add_special_tokens=False) != ids
+    vocabulary = opened(tmp_path)
+    assert vocabulary.reference.encode("the tokens") == ids
+    (caution,) = cautions(vocabulary)
+    assert "CR alone" in caution
+
+
 def test_a_configuration_that_transformers_refuses_is_a_caution(tmp_path):
     (chat_model(tmp_path) / "tokenizer.json").unlink()
     edit(tmp_path, CONFIG, tokenizer_class="ByT5Tokenizer")

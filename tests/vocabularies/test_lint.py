@@ -135,6 +135,7 @@ BROKEN = [
     (chat_model, setting("config.json", vocab_size=290), "beyond-vocab-size", "config.json",
      "vocab_size"),
     (chat_model, lines("merges.txt", lambda x: x[:9]), "cut-short", "merges.txt", ""),
+    (chat_model, saving("merges.txt", "#version: 0.2\rh e\rl l\r"), "damaged", "merges.txt", ""),
     (chat_model, lines("merges.txt", swapped), "another-vocabulary", "merges.txt", "line 8"),
     (chat_model, setting("vocab.json", he=999), "another-vocabulary", "vocab.json", "token"),
     (chat_model, saving("vocab.json", '{"a": 1, "b'), "damaged", "vocab.json", ""),

@@ -11,7 +11,7 @@ from typing import Any
 
 from tokconform.model import CheckError
 from tokconform.storage import cache_dir, digest, write_atomically
-from tokconform.vocabularies.folder import tokenizer_files
+from tokconform.vocabularies.folder import check_line_ends, tokenizer_files
 from tokref.formats.files import read_bytes
 
 FORMAT = 1  # of what is cached here
@@ -73,6 +73,8 @@ def _build(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         raise NotBuilt(f"its class, {type(tokenizer).__name__}, does not run on tokenizers")
     document = json.loads(tokenizer.backend_tokenizer.to_str())
     model = document["model"]
+    if model["type"] == "BPE" and (merges := folder / "merges.txt").is_file():
+        check_line_ends(merges)
     edits = []
     if type(tokenizer).__name__ == "CLIPTokenizer":
         edits += [_replace("String", model["end_of_word_suffix"], " ")]

@@ -213,3 +213,12 @@ def _templates(file: str, value: Any) -> Iterator[Template]:
     named = {"default": value} if isinstance(value, str) else value
     for name, text in shaped(named, dict[str, str], place.key).items():
         yield Template(place, name, text)
+
+
+def check_line_ends(merges: Path) -> None:
+    """tokenizers takes lines that end in CR alone for one long header, and loads no merge."""
+    data = read_bytes(merges)
+    if data.count(b"\r") > 1 and b"\n" not in data.rstrip():
+        raise VocabularyError(
+            f"the lines of {merges.name} end in CR alone, and tokenizers reads them only with LF."
+        )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
+from tokconform.vocabularies.folder import check_line_ends
 from tokconform.vocabularies.lint.problem import Example, Problem, Severity, quoted, some
 from tokconform.vocabularies.lint.published import Published
 from tokref import VocabularyError
@@ -70,6 +71,7 @@ def _tokens(model: Published, path: Path) -> Iterator[Problem]:
 
 
 def _merges(model: Published, path: Path) -> Iterator[Problem]:
+    check_line_ends(path)
     listed = model.document["model"].get("merges") or []
     own = [tuple(merge.split(" ") if isinstance(merge, str) else merge) for merge in listed]
     numbered = enumerate(as_text(read_bytes(path)).split("\n"), 1)
