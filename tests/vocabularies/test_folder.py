@@ -140,6 +140,16 @@ def test_merges_that_transformers_reads_as_one_line_are_followed_with_a_caution(
     assert "CR alone" in caution
 
 
+def test_merges_that_transformers_never_reads_hide_no_caution(tmp_path):
+    edit(chat_model(tmp_path), CONFIG, add_prefix_space=True)
+    merges = tmp_path / "merges.txt"
+    merges.write_bytes(merges.read_bytes().replace(b"\n", b"\r"))
+    (caution,) = cautions(opened(tmp_path))
+    assert "add_prefix_space" in caution
+    reference = opened(tmp_path, authority="transformers").reference
+    assert reference.encode_wrapped("the tokens") == auto(tmp_path).encode("the tokens")
+
+
 def test_a_configuration_that_transformers_refuses_is_a_caution(tmp_path):
     (chat_model(tmp_path) / "tokenizer.json").unlink()
     edit(tmp_path, CONFIG, tokenizer_class="ByT5Tokenizer")

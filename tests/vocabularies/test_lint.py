@@ -61,6 +61,12 @@ def cut_merges(folder):
     (folder / "merges.txt").unlink()
 
 
+def lone_merges_with_cr(folder):
+    (folder / JSON).unlink()
+    merges = folder / "merges.txt"
+    merges.write_bytes(merges.read_bytes().replace(b"\n", b"\r"))
+
+
 def one_merge_less(folder):
     model = read(folder, JSON)["model"]
     edit(folder, JSON, model=model | {"merges": model["merges"][:-1]})
@@ -136,6 +142,7 @@ BROKEN = [
      "vocab_size"),
     (chat_model, lines("merges.txt", lambda x: x[:9]), "cut-short", "merges.txt", ""),
     (chat_model, saving("merges.txt", "#version: 0.2\rh e\rl l\r"), "damaged", "merges.txt", ""),
+    (chat_model, lone_merges_with_cr, "damaged", "merges.txt", ""),
     (chat_model, lines("merges.txt", swapped), "another-vocabulary", "merges.txt", "line 8"),
     (chat_model, setting("vocab.json", he=999), "another-vocabulary", "vocab.json", "token"),
     (chat_model, saving("vocab.json", '{"a": 1, "b'), "damaged", "vocab.json", ""),

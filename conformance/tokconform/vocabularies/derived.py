@@ -14,7 +14,7 @@ from tokconform.storage import cache_dir, digest, write_atomically
 from tokconform.vocabularies.folder import check_line_ends, tokenizer_files
 from tokref.formats.files import read_bytes
 
-FORMAT = 1  # of what is cached here
+FORMAT = 2  # of what is cached here
 # transformers' `clean_up_tokenization_spaces` removes the spaces from these, in this order.
 CLEANED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
@@ -73,7 +73,7 @@ def _build(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         raise NotBuilt(f"its class, {type(tokenizer).__name__}, does not run on tokenizers")
     document = json.loads(tokenizer.backend_tokenizer.to_str())
     model = document["model"]
-    if model["type"] == "BPE" and (merges := folder / "merges.txt").is_file():
+    if model.get("merges") == [] and (merges := folder / "merges.txt").is_file():
         check_line_ends(merges)
     edits = []
     if type(tokenizer).__name__ == "CLIPTokenizer":

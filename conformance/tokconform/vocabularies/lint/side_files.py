@@ -26,9 +26,10 @@ def tokens_of(path: Path) -> dict[str, int]:
 
 
 def side_files(model: Published) -> Iterator[Problem]:
-    if not (model.folder and model.has_pipeline):
+    if not model.folder:
         return
-    for path in (p for name in (*TOKEN_FILES, MERGES) for p in sorted(model.folder.glob(name))):
+    names = (*TOKEN_FILES, MERGES) if model.has_pipeline else (MERGES,)
+    for path in (p for name in names for p in sorted(model.folder.glob(name))):
         try:
             if path.name == MERGES:
                 yield from _merges(model, path)
@@ -72,6 +73,8 @@ def _tokens(model: Published, path: Path) -> Iterator[Problem]:
 
 def _merges(model: Published, path: Path) -> Iterator[Problem]:
     check_line_ends(path)
+    if not model.has_pipeline:  # there is no other list to compare it with
+        return
     listed = model.document["model"].get("merges") or []
     own = [tuple(merge.split(" ") if isinstance(merge, str) else merge) for merge in listed]
     numbered = enumerate(as_text(read_bytes(path)).split("\n"), 1)
