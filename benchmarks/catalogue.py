@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, say
 from tokconform.cases.builtin import CORPORA, builtin_units
+from tokconform.core.model import Level
+from tokconform.core.operations import Op
 from tokconform.faults import Choice, by_stage
-from tokconform.model import Level
-from tokconform.operations import Op
 from tokconform.run.session import Session
 
 COLUMNS = [name for name in CORPORA if name not in ("hypothesis", "ill-formed")]

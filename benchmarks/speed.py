@@ -21,7 +21,7 @@ from typing import NamedTuple
 from support.harness import say
 from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
-from tokconform.model import Level
+from tokconform.core.model import Level
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import bytelevel
 from tokref.formats import ranks

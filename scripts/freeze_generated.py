@@ -6,9 +6,9 @@ Users' baselines pin these cases, so run it only to change the corpus on purpose
 from pathlib import Path
 
 from tokconform import strategies
-from tokconform.cases.files import write_cases
 from tokconform.cases.live import draw
-from tokconform.model import Case
+from tokconform.core.model import Case
+from tokconform.corpus_files import write_cases
 
 KINDS = {
     "utf8-boundaries": (strategies.utf8_boundaries(), "a slip where UTF-8 changes length"),

@@ -18,8 +18,8 @@ import atheris
 # Only what parses is traced, since tracing slows the rest, such as merging, many times over.
 TRACED = [
     "tokref.formats", "tokref.patterns.dialects", "tokref.character_map",
-    "tokconform.vocabularies.folder", "tokconform.cases.files", "tokconform.baseline",
-    "tokconform.config", "tokconform.toml_files", "tokconform.targets.protocol",
+    "tokconform.vocabularies.folder", "tokconform.corpus_files", "tokconform.baseline",
+    "tokconform.checking.options", "tokconform.system.toml_files", "tokconform.targets.protocol",
 ]  # fmt: skip
 ODD_VALUES = [None, True, 0, -1, 2**32, 2**64, 1.5, 1e308, "", " ", "a", "\ud800", [], [[]], {}]
 

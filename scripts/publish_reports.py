@@ -12,11 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 import tokconform
-from tokconform.model import Gap
+from tokconform.core.model import Gap
 from tokconform.report import markdown, overview, store
 from tokconform.report.model import Finding, Package, Report, Run
 from tokconform.report.scoreboard import scoreboard
-from tokconform.storage import cache_dir, write_atomically
+from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.vocabularies import download
 
 PORTS, REPORTS, README = Path("impl/published/ports.toml"), Path("reports"), Path("README.md")

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tokconform.api import assert_conforms, check
-    from tokconform.model import CheckError
+    from tokconform.core.model import CheckError
     from tokconform.report.model import Finding, Report, Run
 
 __all__ = ["CheckError", "Finding", "Report", "Run", "assert_conforms", "check"]
 
 # Imported on first use: the pytest plugin loads this package in every pytest run.
-_HOMES = {"check": "api", "assert_conforms": "api", "CheckError": "model"}
+_HOMES = {"check": "api", "assert_conforms": "api", "CheckError": "core.model"}
 
 
 def __getattr__(name: str) -> Any:

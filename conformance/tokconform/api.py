@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokconform.model import CheckError, require_posix
+from tokconform.core.model import CheckError, require_posix
 from tokconform.report.model import Report
 from tokconform.report.terminal import summary_text
 from tokref import VocabularyError
@@ -23,8 +23,8 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
     check cannot be made.
     """
     require_posix()
-    from tokconform.checker import Check, outdating
-    from tokconform.config import make_options
+    from tokconform.checking.checker import Check, outdating
+    from tokconform.checking.options import make_options
 
     by_name = isinstance(python, str)
     file = options.pop("config", None)

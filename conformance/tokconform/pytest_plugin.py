@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from tokconform.config import Options
+    from tokconform.checking.options import Options
     from tokconform.report.model import Report, Run
 
 FLAGS = {
@@ -57,11 +57,11 @@ def pytest_collection_modifyitems(
     from_file = file is not None or config.getoption("tokconform") or (asked_for and not flagged)
     if not (from_file or flagged):
         return
-    from tokconform.model import CheckError, require_posix
+    from tokconform.core.model import CheckError, require_posix
 
     try:
         require_posix()
-        from tokconform.config import CONFIG, make_options
+        from tokconform.checking.options import CONFIG, make_options
 
         options = make_options(given, Path(file or CONFIG) if from_file else None)
     except (CheckError, OSError) as error:
@@ -78,7 +78,7 @@ def _items(
     session: pytest.Session, options: "Options", baseline_may_be_missing: bool
 ) -> Iterator[pytest.Item]:
     from tokconform.cases.builtin import CORPORA
-    from tokconform.model import Level
+    from tokconform.core.model import Level
     from tokconform.run.plan import PROBES
 
     corpora = [name for name in CORPORA if name != "hypothesis" or options.live_examples]
@@ -115,8 +115,8 @@ class SharedCheck:
         """The report, or why there is none."""
         from msgspec.structs import replace
 
-        from tokconform.checker import Check
-        from tokconform.model import CheckError
+        from tokconform.checking.checker import Check
+        from tokconform.core.model import CheckError
         from tokref import VocabularyError
 
         options = replace(

@@ -15,11 +15,11 @@ from support import byte_vocabulary, misbehaving
 from support import tokconform as run
 from support.harness import faulty, home
 from tokconform.baseline.file import Entry, read_baseline, update_baseline
-from tokconform.config import make_options
+from tokconform.checking.options import make_options
+from tokconform.core.model import CheckError
+from tokconform.core.operations import spell_ids
 from tokconform.faults import Choice
-from tokconform.model import CheckError
-from tokconform.operations import spell_ids
-from tokconform.storage import digest
+from tokconform.system.storage import digest
 
 CORPORA = ["adversarial", "decoding"]
 

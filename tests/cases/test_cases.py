@@ -13,10 +13,10 @@ from tokconform import strategies
 from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.cases.sweep import choose_probes
+from tokconform.core.model import Level, Status, case_id, well_formed
+from tokconform.core.operations import Op
 from tokconform.diagnose.shrink import shrink
 from tokconform.expected import source_for
-from tokconform.model import Level, Status, case_id, well_formed
-from tokconform.operations import Op
 from tokconform.report.align import differences
 from tokconform.run.asking import LONG_INPUT
 from tokconform.targets.protocol import parse_reply, request

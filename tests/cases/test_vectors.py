@@ -8,15 +8,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support import ROOT, require
-from tokconform.cases.files import (
+from tokconform.core.model import Case, CheckError
+from tokconform.core.operations import Op, Route, spell_ids
+from tokconform.corpus_files import (
     VECTOR_FORMATS,
     ReadOptions,
     file_parts,
     write_cases,
     write_vectors,
 )
-from tokconform.model import Case, CheckError
-from tokconform.operations import Op, Route, spell_ids
 
 SEPARATOR = b"\n__ggml_vocab_test__\n"
 HEADER = '{"tokconform": "cases", "format": 1}\n'

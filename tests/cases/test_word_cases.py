@@ -7,8 +7,8 @@ from support import vocab
 from support.harness import bench_for, first_catch
 from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
-from tokconform.model import Level
-from tokconform.operations import Route
+from tokconform.core.model import Level
+from tokconform.core.operations import Route
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 from tokref import formats
 

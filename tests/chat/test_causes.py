@@ -15,10 +15,10 @@ from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import parse
 from tokconform.chat.dialect import Dialect
+from tokconform.core.model import CheckError, Level, Stage, Verdict
+from tokconform.core.operations import Op
 from tokconform.faults import Choice
 from tokconform.faults.chat import CHAT_FAULTS, dialect_of
-from tokconform.model import CheckError, Level, Stage, Verdict
-from tokconform.operations import Op
 from tokconform.targets.chat import ChatEngine
 from tokconform.targets.sandbox import Sandbox
 from tokconform.vocabularies import Spec, chat_probes, open_vocabulary

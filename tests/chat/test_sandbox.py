@@ -13,9 +13,9 @@ from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import parse, spell
 from tokconform.chat.dialect import Dialect
 from tokconform.chat.messages import ChatFormat, Outcome
+from tokconform.core.model import Answer, CheckError, Level, Status
+from tokconform.core.operations import Op
 from tokconform.expected import source_for
-from tokconform.model import Answer, CheckError, Level, Status
-from tokconform.operations import Op
 from tokconform.targets.sandbox import Sandbox
 from tokconform.vocabularies import Spec, chat_probes, open_vocabulary
 

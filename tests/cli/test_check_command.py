@@ -10,7 +10,7 @@ import pytest
 import tokconform
 from support import byte_vocabulary, misbehaving, patchy
 from support import tokconform as command
-from tokconform.storage import replacing, write_atomically
+from tokconform.system.storage import replacing, write_atomically
 
 
 @pytest.fixture
@@ -100,6 +100,6 @@ def test_scratch_files_of_killed_runs_are_swept_and_those_in_use_are_not(tmp_pat
 
 
 def test_windows_is_sent_to_wsl(monkeypatch):
-    monkeypatch.setattr("tokconform.model.os", type("os", (), {"name": "nt"}))
+    monkeypatch.setattr("tokconform.core.model.os", type("os", (), {"name": "nt"}))
     with pytest.raises(tokconform.CheckError, match="WSL"):
         tokconform.check("gpt2")

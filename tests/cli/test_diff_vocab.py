@@ -8,7 +8,7 @@ import tokref
 from support import vocab
 from support.format_samples import real, run, saved, tiny, written
 from support.gguf_samples import UNIGRAM, WORDS, gguf_file
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.vocabularies.difference import compare
 from tokconform.vocabularies.evidence import search
 from tokref import VocabularyError, bytelevel

@@ -84,7 +84,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     script = (
-        "import tokconform.cli, tokref, sys; from tokconform.storage import bundled;"
+        "import tokconform.cli, tokref, sys; from tokconform.system.storage import bundled;"
         "print(bundled('corpora'), tokref.__file__, file=sys.stderr); tokconform.cli.main()"
     )
     for words in (["init", "c"], ["check", "gpt2", "--against=tiktoken", "--corpus=adversarial"]):

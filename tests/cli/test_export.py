@@ -11,7 +11,7 @@ import tokenizers
 from support import require, vocab
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from tokconform.cli import listing
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokref import VocabularyError, formats
 from tokref.formats import ranks
 from tokref.patterns import families

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from support import require
 from tokconform.cli import init
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 
 LANGUAGES = ["c", "cpp", "fortran", "javascript", "python", "rust", "go", "java"]
 WORKFLOW = ".github/workflows/tokconform.yml"

@@ -6,11 +6,11 @@ import pytest
 
 from support.derived_models import CORPUS_OF, Port, checked, small
 from support.harness import check, faulty, home, judge_names, offering
+from tokconform.core.model import CheckError, Level, Stage
+from tokconform.core.operations import Op
 from tokconform.faults import Choice, by_stage
 from tokconform.faults.derived import BY_OPERATION, DERIVED_FAULTS
 from tokconform.faults.fault import INTENDED_ERRORS
-from tokconform.model import CheckError, Level, Stage
-from tokconform.operations import Op
 from tokconform.report import html, store
 from tokconform.report.terminal import summary_text
 

@@ -13,12 +13,12 @@ import tokconform
 from support import byte_vocabulary, vocab
 from support.derived_models import BUILDERS, CORPORA, Port, checked, library, small
 from support.harness import faulty
-from tokconform.cases.files import ReadOptions, file_parts
 from tokconform.cli import app
+from tokconform.core.model import CheckError, Status, Verdict
+from tokconform.core.offset_units import OffsetUnit, in_bytes, in_unit
+from tokconform.core.operations import DERIVED_OPS, Op
+from tokconform.corpus_files import ReadOptions, file_parts
 from tokconform.expected import source_for
-from tokconform.model import CheckError, Status, Verdict
-from tokconform.offset_units import OffsetUnit, in_bytes, in_unit
-from tokconform.operations import DERIVED_OPS, Op
 from tokconform.report.terminal import summary_text
 from tokconform.targets import protocol
 from tokconform.targets.faulty import faulty_target

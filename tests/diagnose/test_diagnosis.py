@@ -8,13 +8,13 @@ import pytest
 import tokconform
 from support import ROOT, mutants, serving, vocab
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
+from tokconform.core.model import Answer, Case, Level, Verdict
+from tokconform.core.operations import Op
 from tokconform.diagnose.audit import Claim, Task, audit
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.symptoms import symptoms
 from tokconform.faults import Choice, by_stage
 from tokconform.faults.edits import on_input
-from tokconform.model import Answer, Case, Level, Verdict
-from tokconform.operations import Op
 from tokconform.run.unit import Failure
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 

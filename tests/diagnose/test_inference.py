@@ -10,10 +10,10 @@ import pytest
 import tokconform
 from support import serving
 from support.harness import Restartable, check, faulty, named, replay_differs, small_gpt2
+from tokconform.core.model import Level
 from tokconform.diagnose import work
 from tokconform.faults import Choice
 from tokconform.faults.edits import editing, on_decoded, on_ids, on_input, override, reclassing
-from tokconform.model import Level
 from tokref.formats.convert import last_merge
 from tokref.models.bpe import MergeListBPE
 from tokref.unicode import CharSet

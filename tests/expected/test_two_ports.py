@@ -9,8 +9,8 @@ import tokconform
 from support import serving
 from support import tokconform as command
 from support.chat_model import write_model
-from tokconform.model import CheckError, Verdict
-from tokconform.operations import Op
+from tokconform.core.model import CheckError, Verdict
+from tokconform.core.operations import Op
 from tokconform.report.model import Side
 from tokconform.targets.python import host_command
 

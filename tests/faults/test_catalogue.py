@@ -12,9 +12,9 @@ import pytest
 
 from support import ROOT
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, TOKENS, UNIGRAM, WORDS, exercise
+from tokconform.core.model import CheckError, Stage
 from tokconform.faults import CATALOGUE, Choice, Fault, by_stage, switch_on
 from tokconform.faults.edits import in_model, on_input, override, owner
-from tokconform.model import CheckError, Stage
 
 
 @pytest.mark.parametrize(

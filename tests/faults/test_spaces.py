@@ -5,9 +5,9 @@ import random
 import pytest
 
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS, exercise
+from tokconform.core.model import Answer, CheckError, Status
+from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, candidates, switch_on
-from tokconform.model import Answer, CheckError, Status
-from tokconform.operations import Op, spell_ids
 from tokconform.targets.faulty import faulty_target
 
 FAMILIES = {"ranks": RANKS, "list": MERGE_LIST, "scores": SCORES, "words": WORDS, "uni": UNIGRAM}

@@ -6,9 +6,9 @@ import pytest
 import tokenizers
 
 from support.harness import check, faulty, home, judge_names, named
+from tokconform.core.model import Level
+from tokconform.core.operations import Op
 from tokconform.faults import Choice
-from tokconform.model import Level
-from tokconform.operations import Op
 from tokconform.targets.libraries import open_library
 from tokconform.vocabularies import open_vocabulary
 

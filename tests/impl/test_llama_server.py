@@ -8,7 +8,7 @@ import pytest
 import tokconform
 from support import ROOT, require, vocab
 from support.servers.llama import call, llama_server, tiny_model
-from tokconform.model import Verdict
+from tokconform.core.model import Verdict
 from tokconform.vocabularies import Spec, chat_probes, open_vocabulary
 
 pytestmark = pytest.mark.slow

@@ -4,9 +4,9 @@ import pytest
 
 from support.harness import check, faulty, home, replay_differs
 from support.mistakes import INVENTED, REPORTED
+from tokconform.core.model import Level
 from tokconform.faults import Choice
 from tokconform.faults.edits import override
-from tokconform.model import Level
 
 pytestmark = pytest.mark.slow
 MISTAKES = REPORTED | INVENTED

@@ -20,8 +20,8 @@ from support.reference_samples import (
     reference_of,
     tiktoken_of,
 )
+from tokconform.core.operations import Op
 from tokconform.expected import source_for
-from tokconform.operations import Op
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref.formats import ranks
 

@@ -7,8 +7,8 @@ import hashlib
 
 from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.cases.recipe import Context
-from tokconform.model import Level, case_id
-from tokconform.operations import Op, Route
+from tokconform.core.model import Level, case_id
+from tokconform.core.operations import Op, Route
 from tokconform.vocabularies import Spec, open_vocabulary
 
 

@@ -12,7 +12,7 @@ import tokconform
 from support import byte_vocabulary, derived_models
 from support.report_samples import BOM, SLOW, finding, run
 from tokconform.cases import everyday
-from tokconform.model import Stage
+from tokconform.core.model import Stage
 from tokconform.report import impact, markdown, merge
 from tokconform.report.model import Report, Tally
 from tokconform.report.terminal import summary_text

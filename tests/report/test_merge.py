@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from support.report_samples import BOM, WHITESPACE, finding, run, verdicts
 from tokconform.cli.report import command
-from tokconform.model import CheckError, Verdict
+from tokconform.core.model import CheckError, Verdict
 from tokconform.report import store
 from tokconform.report.model import Report
 

@@ -8,8 +8,8 @@ import pytest
 
 from support import report_samples as samples
 from tokconform.cases.builtin import CORPORA
-from tokconform.model import Verdict
-from tokconform.operations import Op
+from tokconform.core.model import Verdict
+from tokconform.core.operations import Op
 from tokconform.report import charts, glossary, html, store
 from tokconform.report.model import Report, Timing
 

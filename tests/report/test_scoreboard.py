@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 from tokconform.report import markdown
 from tokconform.report.model import Package, Report, Side, Tally, Unjudged
 from tokconform.report.scoreboard import scoreboard

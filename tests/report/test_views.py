@@ -24,7 +24,7 @@ from support.report_samples import (
     text,
     verdicts,
 )
-from tokconform.model import Answer, CheckError, Verdict
+from tokconform.core.model import Answer, CheckError, Verdict
 from tokconform.report import charts, junit, markdown, model, store
 from tokconform.report.model import Report, Timing
 from tokconform.report.terminal import print_summary, summary_text

@@ -6,7 +6,7 @@ from html import unescape
 from markdown_it import MarkdownIt
 
 from support.report_samples import finding, run, text
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 from tokconform.report import html, markdown, overview
 from tokconform.report.model import Cause, Report, Unjudged
 from tokconform.report.terminal import summary_text

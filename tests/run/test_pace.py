@@ -12,13 +12,13 @@ import pytest
 import tokconform
 from support import byte_vocabulary, patchy
 from tokconform.cases.builtin import BuiltinUnit
-from tokconform.checker import Check
-from tokconform.config import make_options
-from tokconform.operations import Op
-from tokconform.progress import Progress
+from tokconform.checking.checker import Check
+from tokconform.checking.options import make_options
+from tokconform.core.operations import Op
 from tokconform.report import growth, store
 from tokconform.report.model import Timing
 from tokconform.run import pace
+from tokconform.system.progress import Progress
 from tokconform.targets.base import Functions
 
 
@@ -48,8 +48,8 @@ def test_a_stall_that_does_not_come_again_fails_no_gate(tmp_path, options, texts
 
 @pytest.mark.slow
 def test_a_slow_port_is_told_its_time_and_stopped_once_it_has_failed(tmp_path, monkeypatch):
-    monkeypatch.setattr("tokconform.one_run.FAILING_RUN_SECONDS", 0)
-    monkeypatch.setattr("tokconform.one_run.FAILING_DIAGNOSIS_SECONDS", 1)
+    monkeypatch.setattr("tokconform.checking.one_run.FAILING_RUN_SECONDS", 0)
+    monkeypatch.setattr("tokconform.checking.one_run.FAILING_DIAGNOSIS_SECONDS", 1)
     said, progress = [], Progress()
     progress.say = said.append
     port = patchy(seconds_per_byte=0.003, drops="\t")

@@ -15,7 +15,7 @@ import pytest
 import tokconform
 from support import byte_vocabulary, misbehaving, pids
 from support import tokconform as run
-from tokconform.storage import cache_dir
+from tokconform.system.storage import cache_dir
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from tokenizers import (
 )
 
 import tokconform
-from tokconform.operations import Op
-from tokconform.storage import cache_dir, write_atomically
+from tokconform.core.operations import Op
+from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.vocabularies import Spec
 from tokref import bytelevel
 

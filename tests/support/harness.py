@@ -10,16 +10,16 @@ from functools import cache
 from importlib import metadata
 
 from tokconform.cases.builtin import CORPORA, builtin_units
-from tokconform.checker import Check
-from tokconform.config import make_options
+from tokconform.checking.checker import Check
+from tokconform.checking.options import make_options
+from tokconform.core.model import Level
+from tokconform.core.operations import DERIVED_OPS, ID_LIST, Op, spell_ids
 from tokconform.diagnose.theory import same
 from tokconform.faults import Choice, switch_on
-from tokconform.model import Level
-from tokconform.operations import DERIVED_OPS, ID_LIST, Op, spell_ids
 from tokconform.report.model import Run
 from tokconform.run.session import Job, Session
-from tokconform.spool import Spool
-from tokconform.storage import cache_dir, write_atomically
+from tokconform.system.spool import Spool
+from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.targets import TargetSpec
 from tokconform.targets.base import Functions
 from tokconform.targets.faulty import faulty_target

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from support import vocab
+from tokconform.core.model import well_formed
 from tokconform.faults.bpe.load import losing
 from tokconform.faults.bpe.merge import merge_order_not_by_rank
 from tokconform.faults.edits import (
@@ -22,7 +23,6 @@ from tokconform.faults.edits import (
     seeking,
 )
 from tokconform.faults.fault import fail
-from tokconform.model import well_formed
 from tokconform.vocabularies import Spec
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.models import byte_tokens

@@ -20,10 +20,10 @@ from support.format_samples import tiny, written
 from support.gguf_samples import SCORED, TEXT, UNIGRAM, WORDS, gguf_file
 from support.reference_samples import RULES, character_map
 from tokconform.baseline.file import read_baseline
-from tokconform.cases.files import ReadOptions, file_parts
-from tokconform.config import make_options
-from tokconform.model import CheckError
-from tokconform.operations import Op
+from tokconform.checking.options import make_options
+from tokconform.core.model import CheckError
+from tokconform.core.operations import Op
+from tokconform.corpus_files import ReadOptions, file_parts
 from tokconform.report import store
 from tokconform.targets import protocol
 from tokconform.vocabularies.difference import compare

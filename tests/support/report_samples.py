@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from tokconform.model import Stage, Verdict, case_id
-from tokconform.operations import Op
+from tokconform.core.model import Stage, Verdict, case_id
+from tokconform.core.operations import Op
 from tokconform.report.model import (
     Cause,
     Data,

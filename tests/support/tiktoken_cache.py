@@ -3,7 +3,7 @@
 import gzip
 
 from support import package_file
-from tokconform.storage import write_atomically
+from tokconform.system.storage import write_atomically
 from tokconform.vocabularies import download
 
 

@@ -19,9 +19,9 @@ from support import tokconform as command
 from support.chat_model import engine, write_model
 from support.servers.llama import free_port
 from support.servers.mocks import MOCKS, Drop, Http, listening
+from tokconform.core.model import CheckError, Gap, Status, Verdict
+from tokconform.core.operations import Op, spell_ids
 from tokconform.diagnose import sharing
-from tokconform.model import CheckError, Gap, Status, Verdict
-from tokconform.operations import Op, spell_ids
 from tokconform.targets import Patience
 from tokconform.targets.http import client
 from tokconform.targets.http.server import Server

@@ -17,10 +17,10 @@ from support.folders import (
     unigram_model,
     write,
 )
-from tokconform.config import make_options
+from tokconform.checking.options import make_options
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import Op
 from tokconform.expected import source_for
-from tokconform.model import Answer, Status
-from tokconform.operations import Op
 from tokconform.report.overview import bugs
 from tokconform.vocabularies import Spec, open_vocabulary
 

@@ -9,8 +9,8 @@ import pytest
 from support import ROOT, byte_vocabulary, require, serving, tokconform
 from support.folders import chat_model, edit, write
 from tokconform import check
+from tokconform.lint import lint
 from tokconform.vocabularies import Spec, open_vocabulary
-from tokconform.vocabularies.lint import lint
 
 CONFIG = "tokenizer_config.json"
 

@@ -18,10 +18,10 @@ from support.folders import (
     write,
 )
 from tokconform import CheckError
+from tokconform.lint import cautions, pipeline
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.classes import CLASSES
 from tokconform.vocabularies.folder import chat_templates, special_tokens
-from tokconform.vocabularies.lint import cautions, pipeline
 from tokref import VocabularyError
 
 CONFIG = "tokenizer_config.json"

@@ -8,8 +8,8 @@ from functools import cached_property
 from tokconform.baseline.batches import Batch, case_of, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
 from tokconform.baseline.first_release import came_later
-from tokconform.model import Gap, Verdict
-from tokconform.operations import DERIVED_OPS, Op, Route
+from tokconform.core.model import Gap, Verdict
+from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.run.unit import Failure
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tokconform.model import CheckError, case_id
-from tokconform.operations import Op
+from tokconform.core.model import CheckError, case_id
+from tokconform.core.operations import Op
 from tokconform.run.keys import plain_key
 from tokconform.run.unit import Failure
-from tokconform.storage import digest
+from tokconform.system.storage import digest
 
 MOST_BITMAP_BYTES = 1 << 17  # no unit has a million cases
 _LINE = re.compile(r"(.+) \d+ ([0-9a-f]{16})(?:/(\w+)/([\w=-]+))?", re.DOTALL)

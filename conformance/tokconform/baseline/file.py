@@ -12,11 +12,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tokconform.baseline.batches import Batch
+from tokconform.core.model import CheckError, Gap, Level, Verdict
+from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import Choice
-from tokconform.model import CheckError, Gap, Level, Verdict
-from tokconform.operations import Op, spell_ids
-from tokconform.storage import locked, write_atomically
-from tokconform.toml_files import convert, read_text, read_toml
+from tokconform.system.storage import locked, write_atomically
+from tokconform.system.toml_files import convert, read_text, read_toml
 
 FORMAT = 2  # format 1 has no coverage and no gaps, and its batches do not say which cases they hold
 HEADER = """\

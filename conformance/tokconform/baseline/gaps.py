@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import pin
 from tokconform.cases.builtin import BuiltinUnit
-from tokconform.model import Blame, Gap, Level, Verdict
+from tokconform.core.model import Blame, Gap, Level, Verdict
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure, shortest
 

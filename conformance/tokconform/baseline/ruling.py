@@ -10,8 +10,8 @@ from tokconform.baseline.file import Entry
 from tokconform.baseline.gaps import GapRuling, rule_on_gap
 from tokconform.baseline.stale import stale_entries
 from tokconform.baseline.update import updated_entries
+from tokconform.core.model import Gap, Level
 from tokconform.diagnose import Attribution, Diagnosis
-from tokconform.model import Gap, Level
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
 

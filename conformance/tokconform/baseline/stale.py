@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import Batch, case_of
 from tokconform.baseline.file import Entry
+from tokconform.core.model import Level, Verdict
 from tokconform.diagnose import Diagnosis
-from tokconform.model import Level, Verdict
 from tokconform.run.result import RunResult
 
 

@@ -11,8 +11,8 @@ from tokconform.baseline.batches import Batch, case_of, pin
 from tokconform.baseline.file import Entry
 from tokconform.baseline.gaps import declined, entry_gap, size_of
 from tokconform.cases.builtin import BuiltinUnit
+from tokconform.core.model import Gap, Level, Verdict, well_formed
 from tokconform.diagnose import Diagnosis
-from tokconform.model import Gap, Level, Verdict, well_formed
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure

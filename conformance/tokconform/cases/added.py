@@ -12,8 +12,8 @@ from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 from tokref.added import AddedToken
 
 HUNTS = "an added token that is missed, invented, misnumbered, or cut out with the wrong spaces"

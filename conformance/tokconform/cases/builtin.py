@@ -20,8 +20,8 @@ from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges, vocabulary
 from tokconform.cases.words import continuations, words
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 
 Recipes = Callable[[Context], Iterable[Recipe]]
 

@@ -11,7 +11,7 @@ from itertools import product
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.sweep import HUNTS, beside
 from tokconform.cases.words import word_model
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 from tokref import Tokenizer, unicode
 from tokref.character_map import CharacterMap, MapClusters, MapLongest
 from tokref.normalize import Replace, Surround

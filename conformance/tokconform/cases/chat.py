@@ -7,8 +7,8 @@ from typing import Any
 from tokconform.cases.recipe import Context, Recipe
 from tokconform.chat.conversation import spell
 from tokconform.chat.dialect import NEAR_SPACES, PYTHON_SPACES
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 
 Message = dict[str, Any]
 

@@ -9,8 +9,8 @@ from itertools import islice, product
 from tokconform.cases import frozen
 from tokconform.cases.recipe import Context, Recipe, chunked
 from tokconform.cases.sweep import edge_characters
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 
 TEXTS = (
     "Hello world", " two words", "  indented", "trailing ", "\n", "\r\n", "a\r\nb\r", "\ta\t",

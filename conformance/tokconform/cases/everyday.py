@@ -16,8 +16,8 @@ from tokconform.cases import frozen
 from tokconform.cases.multilingual import language_files, passages_in
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.script_names import script_name
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 
 NAME = "everyday"
 SIZE = 2000  # texts

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
-from tokconform.operations import Route
-from tokconform.storage import bundled
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
+from tokconform.system.storage import bundled
 
 QUICK_SAMPLE = 600
 

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import cycle, islice
 
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 
 HUNTS = "a fixed buffer, chunking, a second code path for long input, or quadratic time"
 SMALL = (15, 16, 17, 31, 32, 33, 63, 64, 65, 99, 100, 101, 127, 128, 129, 255, 256, 257)

@@ -8,8 +8,8 @@ from itertools import product
 from tokconform.cases.added import representatives
 from tokconform.cases.offsets import mixed_text
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
-from tokconform.operations import Op, Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Op, Route
 
 # No letter comes twice, so that an answer shows which tokens of which text were kept.
 FIRST, SECOND = "abcdefghij", "zyxwvutsrq"

@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from tokconform.cases.recipe import Context, Recipe, text_case
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from tokconform.cases.decoding import byte_ids
 from tokconform.cases.recipe import PACK_BYTES, Context, Recipe, text_case
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 from tokref.unicode import VERSIONS, forms
 
 T = TypeVar("T")

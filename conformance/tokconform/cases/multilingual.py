@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tokconform.cases.recipe import Context, Recipe, text_case
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 from tokref.unicode import VERSIONS, forms
 
 PARTS = 8

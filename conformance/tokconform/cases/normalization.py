@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 from tokref import unicode
 from tokref.unicode import forms
 

@@ -10,8 +10,8 @@ from tokconform.cases.added import FRAMES, representatives
 from tokconform.cases.mosaics import CLASSES, COMPOSING
 from tokconform.cases.multilingual import one_a_script
 from tokconform.cases.recipe import Context, Recipe, text_case
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 
 # Each kind of character, by the mistake that it hunts.
 KINDS = {

@@ -7,8 +7,8 @@ from functools import partial
 from tokconform.cases.added import FOREIGN, representatives
 from tokconform.cases.decoding import TEXTS, byte_ids
 from tokconform.cases.recipe import Context, Recipe, chunked
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 
 HUNTS = "a special token that is kept or leaves a mark, or another token that is skipped"
 SPELLED = "special tokens that are deleted from the text, and not from the IDs"

@@ -5,8 +5,8 @@ from functools import partial
 
 from tokconform.cases.lengths import document
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 
 HUNTS = "a cache or buffer that carries something over from an earlier request"
 # Neighbours that a careless cache key confuses, and endings that a later call might continue.

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 
 from tokconform.cases.recipe import Context, Recipe, text_case
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 
 # Lower and upper case, a contraction's letter, digit, space, line ends, tab, apostrophe,
 # punctuation, slash, then a caseless letter, a mark and a wide space.

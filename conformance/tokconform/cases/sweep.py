@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tokconform.cases.bridges import Bridges
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.models.bpe import BPE

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice, product
 
 from tokconform.cases.recipe import Context, Recipe, chunked, text_case
-from tokconform.model import Case, Level
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route, spell_ids
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.errors import TooSlow
 from tokref.models.bpe import BPE

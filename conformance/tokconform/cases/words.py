@@ -7,7 +7,7 @@ from itertools import chain, islice, product
 
 from tokconform.cases.recipe import Context, Recipe, chunked, text_case
 from tokconform.cases.tokens import ENCODE_HUNTS, PART
-from tokconform.model import Case, Level
+from tokconform.core.model import Case, Level
 from tokref import Tokenizer
 from tokref.models.unigram import Unigram
 from tokref.models.wordpiece import WordPiece

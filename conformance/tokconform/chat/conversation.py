@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from tokconform.operations import CONVERSATION
+from tokconform.core.operations import CONVERSATION
 
 Conversation = dict[str, Any]  # messages, add_generation_prompt, and perhaps tools
 

@@ -21,8 +21,8 @@ from tokconform.cli import (
     report,
     serve,
 )
-from tokconform.interrupts import STOPS
-from tokconform.model import CheckError, require_posix
+from tokconform.core.model import CheckError, require_posix
+from tokconform.system.interrupts import STOPS
 
 app = typer.Typer(
     add_completion=False,

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from tokconform.cli import flags
-from tokconform.model import Level
+from tokconform.core.model import Level
 
 DEFAULT_OUT = "tokconform-report"
 
@@ -105,9 +105,9 @@ def command(
 
     from msgspec.structs import replace
 
-    from tokconform.checker import Check, outdating
+    from tokconform.checking.checker import Check, outdating
+    from tokconform.checking.options import CONFIG, make_options
     from tokconform.cli.progress import shown_progress
-    from tokconform.config import CONFIG, make_options
     from tokconform.report.store import write_step_summary
     from tokconform.report.terminal import print_summary
 

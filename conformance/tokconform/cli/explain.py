@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tokconform.cli import flags
-from tokconform.model import Answer, CheckError, Verdict, verdict_of, well_formed
-from tokconform.operations import (
+from tokconform.core.model import Answer, CheckError, Verdict, verdict_of, well_formed
+from tokconform.core.operations import (
     CONVERSATION,
     ID_LIST,
     LARGEST_LIMIT,
@@ -77,7 +77,7 @@ def command(
     authority: flags.Authority = None,
 ) -> None:
     """Show what each stage makes of a text, beside a port's answer if one is given."""
-    from tokconform.config import make_options
+    from tokconform.checking.options import make_options
     from tokconform.expected import source_for
     from tokconform.expected.port import PortSource
     from tokconform.targets import Patience, TargetSpec

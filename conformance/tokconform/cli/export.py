@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokconform.cli import flags
-from tokconform.model import CheckError, Level
-from tokconform.operations import Op
+from tokconform.core.model import CheckError, Level
+from tokconform.core.operations import Op
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary
@@ -57,7 +57,7 @@ def command(
     authority: flags.Authority = None,
 ) -> None:
     """Write a vocabulary in another format, its Unicode tables, or test vectors."""
-    from tokconform.cases.files import VECTOR_FORMATS
+    from tokconform.corpus_files import VECTOR_FORMATS
     from tokconform.report.text import one_line
     from tokconform.vocabularies import Spec, open_vocabulary
     from tokref import formats
@@ -100,7 +100,7 @@ def _spare_source(vocabulary: "Vocabulary", target: Path) -> None:
 
 
 def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
-    from tokconform.storage import replacing
+    from tokconform.system.storage import replacing
     from tokconform.vocabularies.metadata import metadata_of
     from tokref import VocabularyError, formats
     from tokref.formats import gguf
@@ -149,7 +149,7 @@ def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Itera
 
 
 def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
-    from tokconform.storage import write_atomically
+    from tokconform.system.storage import write_atomically
     from tokref.unicode import export as unicode_export
 
     tokenizer = vocabulary.require_reference("Writing Unicode tables")
@@ -167,7 +167,7 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
 def _vectors(
     vocabulary: "Vocabulary", format_name: str, out: Path, level: Level, ops: list[Op]
 ) -> Iterator[str]:
-    from tokconform.cases.files import write_vectors
+    from tokconform.corpus_files import write_vectors
     from tokconform.expected.vectors import vector_cases
     from tokconform.report.text import counted
 

@@ -8,8 +8,8 @@ import typer
 
 from tokconform.cli import flags
 from tokconform.cli.check import DEFAULT_OUT
-from tokconform.model import Case, Level
-from tokconform.operations import Route
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Route
 
 
 def command(
@@ -38,10 +38,10 @@ def command(
     import secrets
 
     from tokconform.cases.builtin import FUZZ, BuiltinUnit
-    from tokconform.cases.files import write_cases
-    from tokconform.checker import Check, outdating
+    from tokconform.checking.checker import Check, outdating
+    from tokconform.checking.options import make_options
     from tokconform.cli.progress import shown_progress
-    from tokconform.config import make_options
+    from tokconform.corpus_files import write_cases
     from tokconform.report.terminal import print_summary
     from tokconform.report.text import printable
 

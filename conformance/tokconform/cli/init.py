@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import typer
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 
 
 class _Starter(NamedTuple):
@@ -87,7 +87,7 @@ def command(
     ] = None,
 ) -> None:
     """Write a starter adapter, a tokconform.toml and a CI workflow. Overwrites nothing."""
-    from tokconform.storage import write_atomically
+    from tokconform.system.storage import write_atomically
 
     starter = _starter_for(language)
     # With no braces left, the workflow cannot read any of it as an expression.
@@ -144,7 +144,7 @@ def _installed_from() -> str | None:
 
 
 def _render(starter: _Starter, source: str) -> dict[str, str]:
-    from tokconform.storage import bundled
+    from tokconform.system.storage import bundled
 
     def template(name: str) -> str:
         return (bundled("impl/starters") / name).read_text(encoding="utf-8")

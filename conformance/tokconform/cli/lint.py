@@ -9,7 +9,7 @@ import typer
 from tokconform.cli import flags
 
 if TYPE_CHECKING:
-    from tokconform.vocabularies.lint.problem import LintReport
+    from tokconform.lint.problem import LintReport
 
 
 def command(
@@ -20,9 +20,9 @@ def command(
     """Check that a model's files agree. Exit with 0 if so, 1 if not, and 2 if one is unreadable."""
     import msgspec
 
+    from tokconform.lint import lint
     from tokconform.report.text import printable
     from tokconform.vocabularies import Spec, open_vocabulary
-    from tokconform.vocabularies.lint import lint
 
     report = lint(open_vocabulary(Spec(vocabulary, pattern)))
     if as_json:

@@ -51,7 +51,7 @@ def _faults() -> None:
 
 
 def _formats() -> None:
-    from tokconform.cases.files import CORPUS_FORMATS, VECTOR_FORMATS
+    from tokconform.corpus_files import CORPUS_FORMATS, VECTOR_FORMATS
     from tokref.formats import FORMATS
     from tokref.unicode import export as unicode_export
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tokconform.progress import Progress
 from tokconform.report.text import counted, inert, one_line, short_name
+from tokconform.system.progress import Progress
 
 FIRST_LINE_SECONDS = 5  # a check that is done by then prints none
 SECONDS_BETWEEN_LINES = 10

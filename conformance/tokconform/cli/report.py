@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 
 
 def command(

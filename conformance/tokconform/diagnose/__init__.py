@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
+from tokconform.core.model import Gap, Status, Verdict
+from tokconform.core.operations import Route
 from tokconform.diagnose import builds, chat, derived, sharing
 from tokconform.diagnose.apart import joined
 from tokconform.diagnose.diagnoser import STATE, Diagnoser, Group
@@ -15,14 +17,12 @@ from tokconform.diagnose.other_library import OtherLibraries, evidence_for
 from tokconform.diagnose.slowness import slow_finding
 from tokconform.diagnose.theory import fewest, observation, same
 from tokconform.faults import Choice
-from tokconform.model import Gap, Status, Verdict
-from tokconform.operations import Route
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
 from tokconform.run.workers import Workers
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 from tokref import Tokenizer
 
 __all__ = ["Attribution", "Diagnosis", "Known", "diagnose", "known_causes_of"]

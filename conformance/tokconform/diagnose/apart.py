@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tokconform.core.model import Verdict
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Recheck
-from tokconform.model import Verdict
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 Place = tuple[int, int]  # of a failure: its record among a run's, and itself within that
 

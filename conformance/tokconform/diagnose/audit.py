@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tokconform.cases.builtin import BuiltinUnit
+from tokconform.core.model import Answer
+from tokconform.core.operations import Op
 from tokconform.diagnose.symptoms import Symptom, symptoms
 from tokconform.diagnose.theory import (
     Observation,
@@ -16,8 +18,6 @@ from tokconform.diagnose.theory import (
     without,
 )
 from tokconform.faults import Choice
-from tokconform.model import Answer
-from tokconform.operations import Op
 from tokconform.run.session import Session, Unit
 from tokconform.run.unit import Failure
 

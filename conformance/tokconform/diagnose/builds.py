@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from tokconform.core.model import Answer, Stage, Verdict, verdict_of
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose.apart import (
     Place,
     Placed,
@@ -25,14 +27,12 @@ from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, observation
 from tokconform.expected.source import Source
-from tokconform.model import Answer, Stage, Verdict, verdict_of
-from tokconform.operations import Op, Route
 from tokconform.report.build import finding_for
 from tokconform.report.model import Finding, Side
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 Diagnose = Callable[[RunResult, Session], Diagnosis]  # one port, against the authority
 

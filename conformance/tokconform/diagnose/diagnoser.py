@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from tokconform.core.model import Stage, Status
+from tokconform.core.operations import Op
 from tokconform.diagnose import joining, state
 from tokconform.diagnose.audit import Claim, Tag, Task, audit
 from tokconform.diagnose.evidence import ADDED_IDS, ADDED_TOKENS, Evidence, about_added, weigh
@@ -15,12 +17,10 @@ from tokconform.diagnose.search import Lead, TheorySearch
 from tokconform.diagnose.symptoms import ADDED, JOINED, RECUT, Symptom
 from tokconform.diagnose.theory import Observation, Theory, observation
 from tokconform.faults import Choice
-from tokconform.model import Stage, Status
-from tokconform.operations import Op
 from tokconform.run.result import UnitRecord
 from tokconform.run.unit import Failure
 from tokconform.run.workers import Workers
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 GROWING_ROUNDS = 3  # after these a theory may only lose faults, so the rounds come to an end
 MOST_TELLING = 300  # observations that one audit hands back to the search

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tokconform.core.model import Verdict
+from tokconform.core.operations import Op
 from tokconform.diagnose.probes import RealRun
-from tokconform.model import Verdict
-from tokconform.operations import Op
 from tokconform.report.model import Finding
 from tokconform.run.result import UnitRecord
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from tokconform.core.model import Stage, Verdict, well_formed
+from tokconform.core.operations import Op, parse_ids
 from tokconform.diagnose import symptoms
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.search import Lead
-from tokconform.model import Stage, Verdict, well_formed
-from tokconform.operations import Op, parse_ids
 from tokref import VocabularyError
 
 LENGTH_BUG = 24  # characters or IDs: no ordinary bug needs a longer input

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterable, Sequence
 
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import Op
 from tokconform.diagnose.theory import Observation, predict
 from tokconform.diagnose.work import Work
 from tokconform.faults import Choice
-from tokconform.model import Answer, Status
-from tokconform.operations import Op
 from tokconform.run.session import Session
 from tokconform.targets import Patience
 

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from tokconform.core.model import Stage, well_formed
+from tokconform.core.operations import parse_ids
 from tokconform.diagnose import fresh, membership, paths, pattern_search
 from tokconform.diagnose.contest import Contest, Proposal, Standing
 from tokconform.diagnose.observations import Observations
@@ -21,8 +23,6 @@ from tokconform.faults.fault import Over
 from tokconform.faults.scope import Scope
 from tokconform.faults.spaces.classes import class_table
 from tokconform.faults.spaces.sets import CHARACTERS, WRITTEN_SET, Term, Terms, Universe, tokens_of
-from tokconform.model import Stage, well_formed
-from tokconform.operations import parse_ids
 
 SHORT = 48  # bytes: an input within this does not fail for its length
 LENGTH_BOUND = 100  # bytes: a shortest input beyond this is a matter of length

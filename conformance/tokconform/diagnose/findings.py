@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.diagnose import joining, shape, state
 from tokconform.diagnose.diagnoser import (
     PROTOCOL,
@@ -32,8 +34,6 @@ from tokconform.faults import Choice
 from tokconform.faults.common.classes import unicode_table_version
 from tokconform.faults.edits import moved
 from tokconform.faults.scope import Scope
-from tokconform.model import Stage
-from tokconform.operations import Op
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Data, Finding, Request
 from tokconform.run.session import Session

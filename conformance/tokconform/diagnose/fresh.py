@@ -8,8 +8,8 @@ from tokconform.cases.decoding import EDGE_BYTES, byte_ids
 from tokconform.cases.lengths import around, document
 from tokconform.cases.recipe import Context
 from tokconform.cases.sweep import choose_probes
-from tokconform.model import well_formed
-from tokconform.operations import Op, spell_ids
+from tokconform.core.model import well_formed
+from tokconform.core.operations import Op, spell_ids
 
 POOL = 1500  # inputs around one failure, of which only the telling ones are asked
 LONG = 100  # bytes: around a longer failure, only a few inputs are made

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tokconform.cases.tokens import showing
+from tokconform.core.model import well_formed
+from tokconform.core.operations import DERIVED_OPS, ID_LIST, Op, parse_ids
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.observations import spread
 from tokconform.diagnose.search import TheorySearch
@@ -10,8 +12,6 @@ from tokconform.diagnose.theory import Observation, imitation_of, same, without
 from tokconform.faults import Choice
 from tokconform.faults.fault import Over
 from tokconform.faults.spaces.sets import WRITTEN_SET, tokens_of
-from tokconform.model import well_formed
-from tokconform.operations import DERIVED_OPS, ID_LIST, Op, parse_ids
 
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
 LEAST_HELD = 0.7  # of those, which a sibling must share to have the same cause

@@ -5,13 +5,13 @@ from random import Random
 
 from tokconform.cases.sweep import choose_probes
 from tokconform.cases.tokens import lengthened, showing
+from tokconform.core.model import Answer
+from tokconform.core.operations import parse_ids, spell_ids
 from tokconform.diagnose.observations import Observations
 from tokconform.diagnose.theory import Theory, same
 from tokconform.diagnose.widening import Membership
 from tokconform.faults import Clue
 from tokconform.faults.spaces.sets import CHARACTERS, Term, Tokens
-from tokconform.model import Answer
-from tokconform.operations import parse_ids, spell_ids
 from tokref import unicode
 from tokref.formats import convert
 from tokref.models.bpe import BPE

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 
 from tokconform.cases.builtin import builtin_units
+from tokconform.core.model import Answer, Level, Status
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.symptoms import Symptom, symptoms
 from tokconform.diagnose.theory import Observation, Theory, imitation_of, observation, same
 from tokconform.faults import Choice
-from tokconform.model import Answer, Level, Status
-from tokconform.operations import Op, Route
 from tokconform.run.result import UnitRecord
 from tokconform.targets.base import Functions
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from tokconform.cases.builtin import builtin_units
+from tokconform.core.model import CheckError, Level, Stage
+from tokconform.core.operations import Op
 from tokconform.diagnose.diagnoser import Group
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.experiments import Experiments
@@ -12,8 +14,6 @@ from tokconform.diagnose.sample import sample_failures
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, observation
 from tokconform.expected import Source, source_for
-from tokconform.model import CheckError, Level, Stage
-from tokconform.operations import Op
 from tokconform.report.build import finding_for
 from tokconform.report.model import Finding
 from tokconform.report.text import show_output

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from tokconform.core.model import well_formed
 from tokconform.diagnose import fresh
 from tokconform.diagnose.contest import Contest, Proposal
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import same
 from tokconform.faults import Choice
 from tokconform.faults.scope import OF_TEXT, Path, Scope
-from tokconform.model import well_formed
 
 MOST_TRIED = 4  # mistakes that reproduce the failure, for which a path is sought
 LEAST_SIZE = 8  # bytes: a failure that is shorter does not need its length

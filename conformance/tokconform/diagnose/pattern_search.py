@@ -12,6 +12,8 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+from tokconform.core.model import well_formed
+from tokconform.core.operations import Op
 from tokconform.diagnose.contest import Contest, Proposal, narrowed
 from tokconform.diagnose.fresh import CHARACTERS
 from tokconform.diagnose.observations import mixed, spread
@@ -21,8 +23,6 @@ from tokconform.diagnose.work import Work
 from tokconform.faults import Choice
 from tokconform.faults.fault import INTENDED_ERRORS
 from tokconform.faults.spaces.pattern import alternatives, pattern_edit, write_edit
-from tokconform.model import well_formed
-from tokconform.operations import Op
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.patterns.dialects import Dialect, parse
 from tokref.split import Behavior, Split

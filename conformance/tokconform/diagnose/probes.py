@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tokconform.cases.builtin import BuiltinUnit
+from tokconform.core.model import Level, Stage
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import imitation_of
 from tokconform.faults import Choice
 from tokconform.faults.common.split import OTHER_PATTERNS
 from tokconform.faults.fault import Over
-from tokconform.model import Level, Stage
-from tokconform.operations import Op, Route
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 HOLD_A_PATTERN = frozenset({"tokenizer.json", "gguf"})
 # Each family of patterns cuts these in its own way.

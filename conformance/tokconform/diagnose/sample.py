@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 from tokconform.run.result import UnitRecord
 from tokconform.run.unit import Failure, shortest
 

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from tokconform.core.model import Verdict
+from tokconform.core.operations import Op
 from tokconform.diagnose.contest import Proposal
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.explain import LENGTH_BOUND, SHORT, Explainer
@@ -19,8 +21,6 @@ from tokconform.diagnose.symptoms import DECODED, JOINED, RECUT, Symptom
 from tokconform.diagnose.theory import Observation, Theory, without
 from tokconform.faults import Choice
 from tokconform.faults.spaces.pattern import pattern_edit
-from tokconform.model import Verdict
-from tokconform.operations import Op
 from tokconform.run.result import UnitRecord
 
 # A lead is a failure that is shrunk and then matched against the faults. These bound the work.

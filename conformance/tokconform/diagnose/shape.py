@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+from tokconform.core.model import Verdict, well_formed
+from tokconform.core.operations import Op, parse_ids, spell_ids
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import Observation, Theory, same
-from tokconform.model import Verdict, well_formed
-from tokconform.operations import Op, parse_ids, spell_ids
 
 MOST_PARTS = 12  # of an input that is generalised; a longer one is told by its size
 PER_CLASS = 6  # members of a class that are tried in one place

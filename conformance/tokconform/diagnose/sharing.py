@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tokconform.core.model import Answer, Stage, Verdict
+from tokconform.core.operations import Op
 from tokconform.diagnose.apart import (
     Place,
     Placed,
@@ -24,8 +26,6 @@ from tokconform.diagnose.diagnosis import Attribution
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.state import alike
 from tokconform.diagnose.theory import observation
-from tokconform.model import Answer, Stage, Verdict
-from tokconform.operations import Op
 from tokconform.report.build import finding_for
 from tokconform.report.text import counted
 from tokconform.run.result import RunResult

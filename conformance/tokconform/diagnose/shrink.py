@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from itertools import combinations
 
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 
 Atoms = list[bytes]  # characters, ill-formed bytes, or IDs
 

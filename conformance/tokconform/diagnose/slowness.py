@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from tokconform.core.model import Stage, Verdict
 from tokconform.diagnose.theory import observation
-from tokconform.model import Stage, Verdict
 from tokconform.report import growth
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Finding

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import Op
 from tokconform.diagnose.theory import Observation
-from tokconform.model import Answer, Status
-from tokconform.operations import Op
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure

@@ -3,8 +3,8 @@
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from tokconform.model import Answer, Status, verdict_of, well_formed
-from tokconform.operations import Op, parse_ids
+from tokconform.core.model import Answer, Status, verdict_of, well_formed
+from tokconform.core.operations import Op, parse_ids
 from tokconform.report.align import Difference, common_start, differences, spelled
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError, unicode

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from tokconform.core.model import Answer, Status, Verdict, verdict_of
+from tokconform.core.operations import Op
 from tokconform.faults import Choice, switch_on
-from tokconform.model import Answer, Status, Verdict, verdict_of
-from tokconform.operations import Op
 from tokconform.run.unit import Failure
 from tokconform.targets.base import Functions
 from tokconform.targets.faulty import faulty_target

@@ -10,10 +10,10 @@ import msgspec
 
 from tokconform.cases.builtin import FUZZ, BuiltinUnit
 from tokconform.cases.recipe import Context
+from tokconform.core.model import Answer, Case
+from tokconform.core.operations import Op, Route
 from tokconform.expected.source import Source
-from tokconform.model import Answer, Case
-from tokconform.operations import Op, Route
-from tokconform.storage import cache_dir, code_digest, digest, write_atomically, zstd
+from tokconform.system.storage import cache_dir, code_digest, digest, write_atomically, zstd
 
 AnsweredCases = tuple[list[Case], list[Answer]]
 

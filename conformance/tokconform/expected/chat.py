@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from tokconform.chat.messages import Outcome
+from tokconform.core.model import Answer, CheckError
+from tokconform.core.operations import Op
 from tokconform.expected.undefined import undefined
-from tokconform.model import Answer, CheckError
-from tokconform.operations import Op
 from tokconform.targets.sandbox import Sandbox
 from tokconform.vocabularies import Vocabulary
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from tokconform.core.model import Answer, Status
+from tokconform.core.offset_units import own_bytes
+from tokconform.core.operations import Op, parse_ids, spell_ids
 from tokconform.expected.undefined import undefined
-from tokconform.model import Answer, Status
-from tokconform.offset_units import own_bytes
-from tokconform.operations import Op, parse_ids, spell_ids
 from tokconform.vocabularies import Vocabulary
 from tokref import VocabularyError
 from tokref.postprocess import BARE_PAIR, PostProcessor

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.expected.derived import derived_answer
 from tokconform.expected.source import Confirmed, Source
 from tokconform.expected.undefined import undefined
-from tokconform.model import Answer, Status
-from tokconform.operations import DERIVED_OPS, Op, Route
 from tokconform.targets import Patience
 from tokconform.targets.base import as_target
 from tokconform.targets.libraries import open_library

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from tokconform.core.model import Answer, CheckError, Gap, Status
+from tokconform.core.operations import Op
 from tokconform.expected.library import LibrarySource
 from tokconform.expected.source import Confirmed, Source
-from tokconform.model import Answer, CheckError, Gap, Status
-from tokconform.operations import Op
 from tokconform.targets import Patience, Target, TargetSpec
 from tokconform.vocabularies import Vocabulary
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tokconform.core.model import Answer
+from tokconform.core.operations import Op
 from tokconform.expected.library import LibrarySource
 from tokconform.expected.source import Confirmed, Source
-from tokconform.model import Answer
-from tokconform.operations import Op
 from tokconform.targets.base import as_target
 from tokconform.vocabularies import Vocabulary
 

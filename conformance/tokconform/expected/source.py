@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from tokconform.core.model import Answer
+from tokconform.core.operations import Op, Route
 from tokconform.expected.chat import ChatAnswers
 from tokconform.expected.undefined import UndefinedInputs
-from tokconform.model import Answer
-from tokconform.operations import Op, Route
 from tokconform.vocabularies import Vocabulary
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby
 
-from tokconform.model import Answer, Status, well_formed
-from tokconform.operations import SPANS, Op, parse_ids
+from tokconform.core.model import Answer, Status, well_formed
+from tokconform.core.operations import SPANS, Op, parse_ids
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, Unsupported, bytelevel, unicode
 from tokref.decode import BYTE_TOKEN

@@ -6,10 +6,10 @@ import msgspec
 
 from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.cases.recipe import Context
+from tokconform.core.model import Case, Level
+from tokconform.core.operations import Op
 from tokconform.expected.cache import ExpectedCache
 from tokconform.expected.library import LibrarySource
-from tokconform.model import Case, Level
-from tokconform.operations import Op
 from tokconform.vocabularies import Vocabulary
 
 # decode_stream's answers are decode_text's. The others must be asked for, since a port's reader

@@ -6,6 +6,8 @@ from functools import cache, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from tokconform.core.model import CheckError, Stage
+from tokconform.core.operations import Op
 from tokconform.faults.bpe import compound, load, merge
 from tokconform.faults.chat import CHAT_FAULTS
 from tokconform.faults.common import added, classes, decode, ids, limits, split, text
@@ -16,8 +18,6 @@ from tokconform.faults.scope import Scope, by_merge_list, on_some_pieces
 from tokconform.faults.spaces.table import SPACES
 from tokconform.faults.unigram import search, spaces_and_map
 from tokconform.faults.wordpiece import casing, cleaning, matching
-from tokconform.model import CheckError, Stage
-from tokconform.operations import Op
 from tokref import Tokenizer, VocabularyError
 from tokref.patterns.families import PORTABLE
 from tokref.split import Split

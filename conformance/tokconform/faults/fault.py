@@ -6,8 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tokconform.model import Answer, CheckError, Stage
-from tokconform.operations import Op
+from tokconform.core.model import Answer, CheckError, Stage
+from tokconform.core.operations import Op
 from tokref import Tokenizer, VocabularyError
 from tokref.normalize import SPACE_MARK
 

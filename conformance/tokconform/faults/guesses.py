@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
+from tokconform.core.operations import Op, parse_ids
 from tokconform.faults.fault import Clue
-from tokconform.operations import Op, parse_ids
 
 LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
 

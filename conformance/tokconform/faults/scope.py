@@ -11,8 +11,8 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
+from tokconform.core.operations import Op
 from tokconform.faults.edits import in_model
-from tokconform.operations import Op
 from tokref import Tokenizer
 from tokref.formats import convert
 from tokref.models.bpe import NEVER, RankBPE

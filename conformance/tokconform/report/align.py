@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokconform.model import Answer
-from tokconform.operations import SPANS, TYPED_IDS, Op, parse_ids
+from tokconform.core.model import Answer
+from tokconform.core.operations import SPANS, TYPED_IDS, Op, parse_ids
 from tokconform.report.model import Span, Token
 
 CONTEXT = 6  # tokens shown on each side of the first difference

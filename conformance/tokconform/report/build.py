@@ -1,7 +1,7 @@
 """Build the parts of a saved report from plain values. Nothing here asks a target."""
 
-from tokconform.model import Answer, Stage, case_id, verdict_of, well_formed
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Stage, case_id, verdict_of, well_formed
+from tokconform.core.operations import Op
 from tokconform.report.align import token_alignment
 from tokconform.report.model import Data, Finding, TraceStep, output_of
 from tokconform.vocabularies import Vocabulary

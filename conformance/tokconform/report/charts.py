@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from tokconform.cases.script_names import WIDELY_USED, script_name
-from tokconform.model import Verdict
+from tokconform.core.model import Verdict
 from tokconform.report import glossary, growth
 from tokconform.report.model import Timing
 from tokconform.report.text import counted, duration, one_line

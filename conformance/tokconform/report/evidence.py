@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import takewhile
 
-from tokconform.model import Verdict
+from tokconform.core.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
 from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives

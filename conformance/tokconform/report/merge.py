@@ -9,12 +9,12 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.report import impact
 from tokconform.report.model import FORMAT, Finding, Report, Run, Unjudged
 from tokconform.report.overview import union_ranges
 from tokconform.report.text import one_line
-from tokconform.storage import replacing
+from tokconform.system.storage import replacing
 
 DIVERGENCES = "divergences.jsonl"
 

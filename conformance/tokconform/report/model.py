@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
-from tokconform.model import Answer, Stage, Verdict
-from tokconform.operations import (
+from tokconform.core.model import Answer, Stage, Verdict
+from tokconform.core.operations import (
     LIMITED_PAIR,
     LIMITED_TEXT,
     SPANS,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokconform.model import Verdict
+from tokconform.core.model import Verdict
 from tokconform.report import impact
 from tokconform.report.model import Finding, Report, Run, Scope, Unjudged
 from tokconform.report.text import counted, one_line, short_name

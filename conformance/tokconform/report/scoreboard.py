@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tokconform.cases import everyday
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 from tokconform.report import impact, overview
 from tokconform.report.model import Finding, Package, Report, Run, Side
 from tokconform.report.overview import Bug

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.report import html, junit, markdown
 from tokconform.report.model import FORMAT, Data, Finding, Report
 from tokconform.report.text import one_line
-from tokconform.storage import write_atomically
+from tokconform.system.storage import write_atomically
 from tokref.formats.files import codec_of
 
 _STEP_SUMMARY_BYTES = 1024 * 1024  # GitHub drops a larger summary whole

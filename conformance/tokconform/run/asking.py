@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tokconform.cases.builtin import SMOKE, BuiltinUnit
-from tokconform.model import Answer, Case, Gap, Level, Status
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Case, Gap, Level, Status
+from tokconform.core.operations import Op
 from tokconform.report.model import Timing
 from tokconform.run.session import Session, Unit
 from tokconform.targets import Patience

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 
-from tokconform.operations import Route, spell_ids
+from tokconform.core.operations import Route, spell_ids
 from tokconform.targets import Patience, Target
 
 # Model-written. No two share a word, so that a port's cache does not make it look fast.

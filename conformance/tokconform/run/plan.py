@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 
 from tokconform.cases.builtin import CORPORA, builtin_units
-from tokconform.cases.files import FilePart, ReadOptions, file_parts
-from tokconform.model import Case, CheckError, Level, case_id, well_formed
-from tokconform.operations import Op, Route
+from tokconform.core.model import Case, CheckError, Level, case_id, well_formed
+from tokconform.core.operations import Op, Route
+from tokconform.corpus_files import FilePart, ReadOptions, file_parts
 from tokconform.report.model import Divergence, Report, Scope
 from tokconform.run.session import Session, Unit
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 PROBES = "probes"  # as a corpus: the probe vocabularies
 

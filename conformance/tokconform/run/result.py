@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tokconform.cases.builtin import BuiltinUnit
-from tokconform.model import Answer, Case, Gap, Verdict
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Case, Gap, Verdict
+from tokconform.core.operations import Op
 from tokconform.report.model import Timing
 from tokconform.run.session import Unit
 from tokconform.run.unit import Failure, Fate, UnitResult, shortest_unanswered
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 
 MOST_MISRECORDED = 20  # that are kept to be shown
 REVISITED_FILE_UNITS = 4  # of a user's corpus, whose passing cases diagnosis may look at again

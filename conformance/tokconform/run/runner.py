@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from tokconform.model import Gap, Verdict
+from tokconform.core.model import Gap, Verdict
 from tokconform.run.result import RunResult
 from tokconform.run.session import WHOLE, Session, Unit
 from tokconform.run.unit import Fate, UnitResult, run_unit

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tokconform.cases.builtin import BuiltinUnit
-from tokconform.cases.files import FilePart
 from tokconform.cases.recipe import PACK_BYTES, Context
+from tokconform.core.model import Answer, Case, Level
+from tokconform.core.operations import Op
+from tokconform.corpus_files import FilePart
 from tokconform.expected import source_for
 from tokconform.expected.cache import AnsweredCases, ExpectedCache
 from tokconform.expected.port import PortSource
-from tokconform.model import Answer, Case, Level
-from tokconform.operations import Op
 from tokconform.run.keys import plain_key
 from tokconform.run.pace import MARGIN, Pace
 from tokconform.targets import Target, TargetSpec

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from tokconform.cases.builtin import SMOKE
-from tokconform.model import CheckError, Verdict
-from tokconform.operations import Op
+from tokconform.core.model import CheckError, Verdict
+from tokconform.core.operations import Op
 from tokconform.report.align import spelled
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure, UnitResult, run_unit

@@ -4,14 +4,14 @@ import operator
 from dataclasses import replace
 
 from tokconform.cases.builtin import PLAIN_TEXTS, SMOKE
-from tokconform.model import CheckError, Gap, Status
-from tokconform.operations import Route, spell_ids
+from tokconform.core.model import CheckError, Gap, Status
+from tokconform.core.operations import Route, spell_ids
 from tokconform.run import pace
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.smoke import smoke_check
 from tokconform.run.unit import run_unit
-from tokconform.spool import Spool
+from tokconform.system.spool import Spool
 from tokconform.targets import Patience
 from tokconform.targets.process import NeverReady
 

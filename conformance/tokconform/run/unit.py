@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tokconform.cases.builtin import BuiltinUnit
-from tokconform.model import Answer, Case, Gap, Status, Verdict, case_id, verdict_of
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Case, Gap, Status, Verdict, case_id, verdict_of
+from tokconform.core.operations import Op
 from tokconform.report.model import Timing
 from tokconform.run.asking import Asker
 from tokconform.run.session import WHOLE, Session, Unit

@@ -14,9 +14,9 @@ from multiprocessing.connection import wait
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
-from tokconform.interrupts import uninterrupted
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.run.session import Job, Session
+from tokconform.system.interrupts import uninterrupted
 
 A = TypeVar("A")
 R = TypeVar("R")

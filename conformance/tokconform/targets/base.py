@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Any
 
-from tokconform.model import Answer, Status
-from tokconform.offset_units import OffsetUnit, in_bytes, narrowed
-from tokconform.operations import SPANS, Op, Route
+from tokconform.core.model import Answer, Status
+from tokconform.core.offset_units import OffsetUnit, in_bytes, narrowed
+from tokconform.core.operations import SPANS, Op, Route
 from tokref import Tokenizer
 from tokref.errors import TooSlow
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 from tokconform.chat.conversation import Conversation, shared_start, spell
 from tokconform.chat.dialect import Dialect, Parts
 from tokconform.chat.messages import ChatFormat, Outcome
+from tokconform.core.operations import Op
 from tokconform.faults.fault import Failure
-from tokconform.operations import Op
 from tokconform.targets.base import Functions
 from tokconform.targets.sandbox import Sandbox
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from tokconform.model import CheckError
-from tokconform.offset_units import OffsetUnit
+from tokconform.core.model import CheckError
+from tokconform.core.offset_units import OffsetUnit
 from tokconform.targets.base import Target
 from tokconform.targets.http.apis import checked_api
 from tokconform.targets.libraries import open_library

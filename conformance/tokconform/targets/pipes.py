@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tokconform.interrupts import uninterrupted
+from tokconform.system.interrupts import uninterrupted
 
 LOG_BYTES = 4096
 # Its input ends when this process does, however that comes about. Then it kills the given group.

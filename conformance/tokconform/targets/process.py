@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tokconform.model import Answer, CheckError, Gap, Status
-from tokconform.operations import Op
+from tokconform.core.model import Answer, CheckError, Gap, Status
+from tokconform.core.operations import Op
 from tokconform.targets import protocol
 from tokconform.targets.base import Patience, Target
 from tokconform.targets.pipes import Child, Gone, Silence

@@ -3,9 +3,9 @@
 import re
 from typing import BinaryIO, NamedTuple
 
-from tokconform.model import Answer, CheckError, Status
-from tokconform.offset_units import OffsetUnit
-from tokconform.operations import Op
+from tokconform.core.model import Answer, CheckError, Status
+from tokconform.core.offset_units import OffsetUnit
+from tokconform.core.operations import Op
 from tokconform.targets.base import Functions
 
 VERSION = 1

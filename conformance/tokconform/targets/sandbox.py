@@ -20,7 +20,7 @@ from tokconform.chat.messages import (
     Rendering,
     Request,
 )
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.targets.pipes import Child, Gone, Silence
 
 HOST = (sys.executable, "-P", "-m", "tokconform.chat.host")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.vocabularies import derived
 from tokconform.vocabularies.folder import TOKENIZER_CONFIG, naming, read_configuration
 from tokref import Unsupported, formats

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
-from tokconform.model import CheckError
-from tokconform.storage import cache_dir, digest, write_atomically
+from tokconform.core.model import CheckError
+from tokconform.system.storage import cache_dir, digest, write_atomically
 from tokconform.vocabularies.folder import TEMPLATE, read_configuration
 from tokref.formats import Source, gguf
 from tokref.formats.files import as_text, read_bytes

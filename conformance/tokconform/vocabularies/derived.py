@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from tokconform.model import CheckError
-from tokconform.storage import cache_dir, digest, write_atomically
+from tokconform.core.model import CheckError
+from tokconform.system.storage import cache_dir, digest, write_atomically
 from tokconform.vocabularies.folder import check_line_ends, tokenizer_files
 from tokref.formats.files import read_bytes
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from tokconform.storage import digest
+from tokconform.system.storage import digest
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
 from tokref.character_map import MapClusters, MapLongest

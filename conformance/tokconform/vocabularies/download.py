@@ -7,8 +7,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tokconform.model import CheckError
-from tokconform.storage import cache_dir, write_atomically
+from tokconform.core.model import CheckError
+from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.vocabularies import hub
 from tokref import bytelevel
 from tokref.formats import ranks

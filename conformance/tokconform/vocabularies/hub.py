@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from time import sleep
 from typing import Any, NamedTuple, TypeVar
 
-from tokconform.model import CheckError
-from tokconform.storage import cache_dir, digest, write_atomically
+from tokconform.core.model import CheckError
+from tokconform.system.storage import cache_dir, digest, write_atomically
 from tokconform.vocabularies.folder import CONFIGURATION_FILES, VOCABULARY_FILES
 from tokref import VocabularyError
 from tokref.formats.files import MAX_BYTES

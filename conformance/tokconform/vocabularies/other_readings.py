@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.vocabularies.authority import AUTHORITIES, chosen_reading
 from tokconform.vocabularies.download import ENCODINGS
 from tokconform.vocabularies.vocabulary import Vocabulary

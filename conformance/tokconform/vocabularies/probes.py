@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, product
 
-from tokconform.model import CheckError
-from tokconform.storage import digest
+from tokconform.core.model import CheckError
+from tokconform.system.storage import digest
 from tokconform.vocabularies import word_probes
 from tokconform.vocabularies.vocabulary import Vocabulary
 from tokref import Tokenizer, VocabularyError, bytelevel

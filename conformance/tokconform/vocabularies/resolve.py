@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import lru_cache, partial
 from pathlib import Path
 
-from tokconform.model import CheckError
-from tokconform.storage import digest
+from tokconform.core.model import CheckError
+from tokconform.system.storage import digest
 from tokconform.vocabularies import chat, chat_probes, download, hub, probes
 from tokconform.vocabularies.authority import (
     Reading,

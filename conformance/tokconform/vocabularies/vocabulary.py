@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokconform.chat.messages import ChatFormat
-from tokconform.model import CheckError
-from tokconform.storage import cache_dir, code_digest, write_atomically
+from tokconform.core.model import CheckError
+from tokconform.system.storage import cache_dir, code_digest, write_atomically
 from tokconform.vocabularies.authority import in_folder
 from tokref import Tokenizer, VocabularyError, formats
 from tokref.added import AddedToken

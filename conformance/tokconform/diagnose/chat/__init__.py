@@ -7,6 +7,8 @@ from dataclasses import replace
 import msgspec
 
 from tokconform.chat.conversation import parse, traits
+from tokconform.core.model import Case
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose.apart import Place, Placed, SetApart, placed_failures
 from tokconform.diagnose.chat import findings
 from tokconform.diagnose.chat.search import ChatSearch, Reply, Theory
@@ -14,8 +16,6 @@ from tokconform.diagnose.diagnosis import Attribution, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
 from tokconform.faults import Choice
 from tokconform.faults.chat import CHAT_FAULTS
-from tokconform.model import Case
-from tokconform.operations import Op, Route
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
 from tokconform.targets.sandbox import Sandbox

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tokconform.chat.conversation import parse, shared_start, traits
 from tokconform.chat.dialect import PYTHON_SPACES
+from tokconform.core.model import Answer, Stage, Verdict, case_id
+from tokconform.core.operations import Op
 from tokconform.diagnose.apart import Placed, counting, shortest_of
 from tokconform.diagnose.chat.search import ChatSearch, Reply, Theory, without
 from tokconform.diagnose.chat.shrink import shrink_conversation
@@ -11,14 +13,12 @@ from tokconform.diagnose.theory import Observation, observation
 from tokconform.faults import Choice
 from tokconform.faults.chat import dialect_of
 from tokconform.faults.chat.rendering import TRIM_SET
-from tokconform.model import Answer, Stage, Verdict, case_id
-from tokconform.operations import Op
 from tokconform.report.align import spelled
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Finding
 from tokconform.report.text import show_text
 from tokconform.run.unit import Failure
-from tokconform.storage import digest
+from tokconform.system.storage import digest
 from tokref.unicode import CharSet
 
 MOST_UNEXPLAINED = 5  # findings; the last takes all the failures that are left

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from tokconform.chat.conversation import parse, traits
 from tokconform.chat.dialect import NEAR_SPACES, PYTHON_SPACES
+from tokconform.core.model import Answer
+from tokconform.core.operations import Op
 from tokconform.diagnose.experiments import Experiments
 from tokconform.faults import Choice
 from tokconform.faults.chat import CHAT_FAULTS, dialect_of
 from tokconform.faults.chat.rendering import TRIM_SET, spell_spaces
 from tokconform.faults.fault import Failure
-from tokconform.model import Answer
-from tokconform.operations import Op
 from tokconform.targets.chat import ChatEngine
 from tokconform.targets.sandbox import Sandbox
 

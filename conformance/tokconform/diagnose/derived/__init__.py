@@ -11,6 +11,8 @@ from dataclasses import replace
 import msgspec
 
 from tokconform.cases.recipe import chunked
+from tokconform.core.model import Gap
+from tokconform.core.operations import DERIVED_OPS, Op
 from tokconform.diagnose.apart import Place, Placed, SetApart, counting, joined, placed_failures
 from tokconform.diagnose.derived import findings
 from tokconform.diagnose.derived.inheritance import Inheritance, Inherited
@@ -26,8 +28,6 @@ from tokconform.diagnose.theory import Theory, observation
 from tokconform.faults import Choice
 from tokconform.faults.derived import BY_OPERATION
 from tokconform.faults.scope import Scope
-from tokconform.model import Gap
-from tokconform.operations import DERIVED_OPS, Op
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure

@@ -10,11 +10,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Verdict
+from tokconform.core.operations import SPANS, Op, parse_ids, spell_ids
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import Observation
 from tokconform.faults.edits import override
-from tokconform.model import Verdict
-from tokconform.operations import SPANS, Op, parse_ids, spell_ids
 from tokref import Tokenizer
 from tokref.postprocess import Slot
 

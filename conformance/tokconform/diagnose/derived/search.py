@@ -11,6 +11,8 @@ from functools import cache, partial
 from itertools import combinations, islice
 
 from tokconform.cases.builtin import builtin_units
+from tokconform.core.model import Answer, Level, Stage, Status
+from tokconform.core.operations import SPANS, Op
 from tokconform.diagnose.derived.inheritance import Inheritance, same_ids
 from tokconform.diagnose.derived.symptoms import SPAN, TYPES, Symptom, symptom_of
 from tokconform.diagnose.observations import mixed, spread
@@ -20,8 +22,6 @@ from tokconform.faults import CATALOGUE, Choice, Clue
 from tokconform.faults.derived import BY_OPERATION
 from tokconform.faults.edits import override, owner
 from tokconform.faults.scope import Scope
-from tokconform.model import Answer, Level, Stage, Status
-from tokconform.operations import SPANS, Op
 from tokref import Tokenizer
 
 MOST_LEADS = 12  # failures that are shrunk

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from tokconform.core.model import Stage, Verdict
+from tokconform.core.operations import SPANS, TYPED_IDS, Op
 from tokconform.diagnose.theory import Observation
-from tokconform.model import Stage, Verdict
-from tokconform.operations import SPANS, TYPED_IDS, Op
 from tokconform.report.text import counted
 
 STAGES = {

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import permutations, product
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.families import Row, family
 from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE
 

@@ -1,12 +1,12 @@
 """Mistakes that are built from other mistakes."""
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.bpe.merge import greedy_longest_match, ties_rightmost
 from tokconform.faults.common.added import plain_added_tokens_ignored
 from tokconform.faults.common.classes import SYMBOL
 from tokconform.faults.edits import in_model, keeping_spellings, reclassing
 from tokconform.faults.fault import fault
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.unicode import ASCII
 

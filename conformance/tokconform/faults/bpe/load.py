@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.edits import keeping_spellings, owner
 from tokconform.faults.fault import fail, fault
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.fast import merge
 from tokref.formats import convert

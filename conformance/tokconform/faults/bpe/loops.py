@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise, product
 
+from tokconform.core.model import Stage
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.merge import merging
 from tokconform.faults.spaces.families import Row, family
 from tokconform.faults.spaces.sites import WORD
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.fast import merge
 from tokref.models.bpe import BPE, NEVER, ScoreBPE, as_bpe

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.edits import on_input, owner
 from tokconform.faults.fault import fail, fault
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.fast import merge
 from tokref.models import byte_tokens

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokconform.chat.dialect import Dialect
+from tokconform.core.model import CheckError, Stage
 from tokconform.faults.fault import Fault
-from tokconform.model import CheckError, Stage
 
 Settings = Mapping[str, Any]  # fields of Dialect
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import in_scanner, on_ids, override, owner, seeking
 from tokconform.faults.fault import fail, fault
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.added import AddedToken, Scanner, Segment
 from tokref.unicode import CharSet

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from tokconform.core.model import Stage
 from tokconform.faults.edits import in_splits, reclassing
 from tokconform.faults.fault import fault
 from tokconform.faults.spaces import classes
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.models.wordpiece import WordPiece
 from tokref.split import Split

@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import groupby
 from typing import Any
 
+from tokconform.core.model import Stage, well_formed
 from tokconform.faults.edits import (
     as_text,
     on_decoded,
@@ -18,7 +19,6 @@ from tokconform.faults.fault import fail, fault
 from tokconform.faults.spaces import text as rewriting
 from tokconform.faults.spaces import utf8
 from tokconform.faults.spaces.sites import respelling
-from tokconform.model import Stage, well_formed
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN, ByteFallback, DropDummyPrefix, StripText
 

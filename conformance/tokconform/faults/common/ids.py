@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import on_ids, override, owner
 from tokconform.faults.fault import fail, fault
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 LOAD = Stage.LOAD

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import on_decoded, on_ids, override
 from tokconform.faults.fault import fail, fault
 from tokconform.faults.spaces import limits
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 input_truncated = limits.limit.known_as(

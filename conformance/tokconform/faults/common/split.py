@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import editing, in_splits, on_pieces, override
 from tokconform.faults.fault import fault
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.formats import convert
 from tokref.patterns import families

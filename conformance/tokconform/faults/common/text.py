@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import on_ids, on_input, override
 from tokconform.faults.fault import fail, fault
 from tokconform.faults.spaces import text as rewriting
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.added import Segment
 from tokref.normalize import SPACE_MARK, NormalForm, Prepend

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from types import MappingProxyType, ModuleType
 
+from tokconform.core.operations import Op
 from tokconform.faults.derived import counting, cuts, edges, pairs, plain
 from tokconform.faults.fault import Fault
-from tokconform.operations import Op
 
 
 def _faults_of(*modules: ModuleType) -> tuple[Fault, ...]:

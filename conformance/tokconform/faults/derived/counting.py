@@ -13,11 +13,11 @@ from itertools import accumulate, pairwise, product
 
 import regex
 
+from tokconform.core.model import Stage
+from tokconform.core.offset_units import OffsetUnit, Rows, in_bytes, in_unit
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Fault, Words, fault
-from tokconform.model import Stage
-from tokconform.offset_units import OffsetUnit, Rows, in_bytes, in_unit
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.offsets import Stretch

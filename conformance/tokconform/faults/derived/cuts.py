@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, Words, fault
-from tokconform.model import Stage
-from tokconform.operations import Op
 from tokref import Tokenizer
 
 cut_fault = partial(fault, Stage.TRUNCATE, home="bert")

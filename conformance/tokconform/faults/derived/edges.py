@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from tokconform.core.model import Stage
+from tokconform.core.offset_units import OffsetUnit, widened
 from tokconform.faults.derived.counting import UNITS, offsets_fault, on_spans
 from tokconform.faults.derived.moves import LANDMARKS, TOKENS, Move, likely_moves, move_words
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Fault
-from tokconform.model import Stage
-from tokconform.offset_units import OffsetUnit, widened
 from tokref import Tokenizer
 from tokref.offsets import Stretch
 from tokref.postprocess import Trim

@@ -11,12 +11,12 @@ from functools import cached_property
 from itertools import product, takewhile
 from typing import NamedTuple
 
+from tokconform.core.model import Stage
+from tokconform.core.offset_units import OffsetUnit, Rows, in_bytes, in_unit
+from tokconform.core.operations import SPANS
 from tokconform.faults import values
 from tokconform.faults.derived.counting import UNITS
 from tokconform.faults.fault import Clue, Words
-from tokconform.model import Stage
-from tokconform.offset_units import OffsetUnit, Rows, in_bytes, in_unit
-from tokconform.operations import SPANS
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.spans import Span

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import TYPED_IDS
 from tokconform.faults import values
 from tokconform.faults.derived.cuts import Row, in_post_processor
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, Fault, Words, fault
-from tokconform.model import Stage
-from tokconform.operations import TYPED_IDS
 from tokref import Tokenizer
 from tokref.postprocess import Slot, Template, Text
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import dropwhile, groupby, takewhile
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import parse_ids
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, fault
-from tokconform.model import Stage
-from tokconform.operations import parse_ids
 from tokref import Tokenizer
 
 plain_fault = partial(fault, Stage.DECODE, home="bert")

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import in_model, in_scanner, override, owner, seeking
 from tokconform.faults.fault import Clue, Over, Words, fault
 from tokconform.faults.spaces.families import Row, family
 from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set
 from tokconform.faults.spaces.text import shared_start
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
 from tokref.unicode import white_space

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import in_splits, override, reclassed, reclassing, with_raw_bytes
 from tokconform.faults.fault import Clue, Over, Words, fault
 from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set, in_words
 from tokconform.faults.spaces.stages import named_stages, with_stages
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split

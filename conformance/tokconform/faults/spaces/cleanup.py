@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from tokconform.core.model import Stage
 from tokconform.faults.common.decode import TIDIED, tidying
 from tokconform.faults.spaces.families import Row, family
-from tokconform.model import Stage
 
 MARKS, CONTRACTIONS = TIDIED[:4], TIDIED[5:]
 NAMES = ("stop", "question", "exclamation", "comma", "apostrophe", "nt", "m", "s", "ve", "re")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.fault import Fault, Words
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 

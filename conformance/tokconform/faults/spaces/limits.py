@@ -9,14 +9,14 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple, TypeVar
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op, parse_ids
 from tokconform.faults import guesses, values
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.merge import merging
 from tokconform.faults.edits import in_scanner, on_ids, override, with_raw_bytes
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Words, fail, fault
 from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
-from tokconform.model import Stage
-from tokconform.operations import Op, parse_ids
 from tokref import Tokenizer
 from tokref.models.bpe import BPE, NEVER
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Words, fault
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 # What a cache makes of a text before it looks it up. Some take a number.

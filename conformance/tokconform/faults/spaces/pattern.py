@@ -12,9 +12,9 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults.fault import Words, fault
 from tokconform.faults.spaces.sets import in_words
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.patterns import families
 from tokref.split import Behavior, Split

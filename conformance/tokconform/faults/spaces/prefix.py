@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from tokconform.core.model import Stage
 from tokconform.faults.common.text import DUMMY_PREFIX
 from tokconform.faults.edits import override
 from tokconform.faults.spaces.families import Row, family
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+from tokconform.core.model import Stage
 from tokconform.faults.edits import override
 from tokconform.faults.fault import fail
 from tokconform.faults.spaces.families import Row, family
 from tokconform.faults.spaces.limits import UNITS, Unit
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 

@@ -5,10 +5,10 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.edits import on_ids, override
 from tokconform.faults.spaces.families import Row, family
-from tokconform.model import Stage
 from tokref import Tokenizer
 
 Edit = Callable[[list[Any]], list[Any]]

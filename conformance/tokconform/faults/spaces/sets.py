@@ -15,7 +15,7 @@ from itertools import islice
 from operator import and_, or_
 from random import Random
 
-from tokconform.model import well_formed
+from tokconform.core.model import well_formed
 from tokref import Tokenizer, unicode
 from tokref.decode import BYTE_TOKEN
 from tokref.normalize import SPACE_MARK

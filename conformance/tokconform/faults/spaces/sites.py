@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults.edits import on_pieces, override
 from tokconform.faults.fault import Clue
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.added import Segment
 from tokref.decode import BYTE_TOKEN

@@ -12,11 +12,11 @@ from enum import Enum
 from types import NoneType
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import keeping_spellings, on_pieces, override, seeking
 from tokconform.faults.fault import Clue, Words, fail, fault
 from tokconform.faults.spaces.text import CONVERSIONS, read_literal, write_literal
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.added import AddedToken
 from tokref.decode import ReplaceInTokens

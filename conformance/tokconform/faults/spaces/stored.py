@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.faults.spaces.vocabulary import LOAD_FIX
-from tokconform.model import Stage
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN
 from tokref.models import Model

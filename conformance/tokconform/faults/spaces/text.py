@@ -14,11 +14,11 @@ from itertools import product, takewhile
 from typing import NamedTuple, get_args
 from urllib.parse import unquote
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.sets import CHARACTERS, char_set, in_words
 from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.normalize import SPACE_MARK
 from tokref.unicode import forms

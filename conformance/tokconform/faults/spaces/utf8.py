@@ -7,10 +7,10 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
+from tokconform.core.model import Stage, well_formed
 from tokconform.faults.edits import as_text, override, owner
 from tokconform.faults.fault import fail
 from tokconform.faults.spaces.families import Row, family
-from tokconform.model import Stage, well_formed
 from tokref import Tokenizer
 
 REPLACEMENT = "\ufffd"

@@ -9,6 +9,8 @@ from functools import cache
 from itertools import dropwhile, pairwise, takewhile
 from typing import Any, NamedTuple
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import parse_ids
 from tokconform.faults import unigram, values, wordpiece
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.load import losing
@@ -16,8 +18,6 @@ from tokconform.faults.edits import on_ids, override, owner, seeking
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.sets import Terms, Tokens, tokens_of
 from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
-from tokconform.model import Stage
-from tokconform.operations import parse_ids
 from tokref import Tokenizer, bytelevel
 from tokref.models import look_up
 from tokref.models.bpe import BPE, NEVER

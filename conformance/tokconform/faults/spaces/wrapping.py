@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.faults import values
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.faults.spaces.families import Row, family
-from tokconform.model import Stage
-from tokconform.operations import Op
 from tokref import Tokenizer
 
 Vary = Callable[[Tokenizer], Tokenizer | None]

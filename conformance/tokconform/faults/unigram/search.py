@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from weakref import WeakValueDictionary
 
+from tokconform.core.model import Stage
 from tokconform.faults.edits import in_model, override, owner
 from tokconform.faults.fault import fault
 from tokconform.faults.unigram import SENTENCEPIECE, Candidates, in_unigram
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.formats.sentencepiece import REBASE_BEYOND
 from tokref.models.unigram import Unigram, single

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.fault import fault
 from tokconform.faults.spaces.stages import named_stages
 from tokconform.faults.stage_edits import classing, in_stage, replacing, without
 from tokconform.faults.unigram import SENTENCEPIECE, TOKENIZERS
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.character_map import MapClusters, MapLongest
 from tokref.decode import DropDummyPrefix, Metaspace

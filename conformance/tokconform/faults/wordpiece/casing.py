@@ -7,12 +7,12 @@ from string import ascii_lowercase, ascii_uppercase
 
 import regex
 
+from tokconform.core.model import Stage
 from tokconform.faults.edits import keeping_spellings
 from tokconform.faults.fault import fault
 from tokconform.faults.spaces.stages import named_stages
 from tokconform.faults.stage_edits import classing, in_stage, replacing, without
 from tokconform.faults.wordpiece import ORIGINAL
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.formats import components
 from tokref.models.wordpiece import WordPiece

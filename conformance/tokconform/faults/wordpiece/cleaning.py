@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.fault import fault
 from tokconform.faults.spaces.stages import named_stages
 from tokconform.faults.stage_edits import classing, replacing, without
 from tokconform.faults.wordpiece import ORIGINAL
-from tokconform.model import Stage
 from tokref import Tokenizer, unicode
 from tokref.models.wordpiece import WordPiece
 from tokref.patterns.dialects import Dialect

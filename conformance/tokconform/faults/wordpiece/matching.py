@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
+from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, fault
 from tokconform.faults.stage_edits import in_stage
 from tokconform.faults.wordpiece import ORIGINAL, in_wordpiece
-from tokconform.model import Stage
 from tokref import Tokenizer
 from tokref.decode import WordPrefix, clean_up
 from tokref.models.wordpiece import WordPiece

@@ -12,8 +12,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 
-from tokconform.model import CheckError
-from tokconform.operations import Op
+from tokconform.core.model import CheckError
+from tokconform.core.operations import Op
 from tokconform.vocabularies import Vocabulary
 from tokref.normalize import SPACE_MARK
 

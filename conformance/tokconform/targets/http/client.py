@@ -17,7 +17,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.targets.http.apis import KEY_VARIABLE, checked_url, key
 
 AT_ONCE = 4  # requests in flight: enough to show a race, and few enough for a server in use

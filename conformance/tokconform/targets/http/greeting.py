@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from tokconform.model import CheckError
-from tokconform.operations import Op
+from tokconform.core.model import CheckError
+from tokconform.core.operations import Op
 from tokconform.targets.http.apis import APIS, Endpoint
 from tokconform.targets.http.client import Client, NoReply, Reply
 from tokconform.vocabularies import Vocabulary

@@ -9,8 +9,8 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
-from tokconform.model import Answer, Gap, Status
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Gap, Status
+from tokconform.core.operations import Op
 from tokconform.targets.base import Patience, Sharing, Target
 from tokconform.targets.http import greeting
 from tokconform.targets.http.apis import BATCH, Endpoint, Withheld

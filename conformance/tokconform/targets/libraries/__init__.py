@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 
-from tokconform.model import CheckError
+from tokconform.core.model import CheckError
 from tokconform.targets.libraries import sentencepiece, tiktoken, tokenizers, transformers
 from tokconform.targets.libraries.base import LibraryTarget, quiet
 from tokconform.vocabularies import Vocabulary

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tokconform.model import Answer, Status
-from tokconform.operations import Op
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import Op
 from tokconform.targets.base import Functions, Patience
 
 _stderr_lock = threading.RLock()

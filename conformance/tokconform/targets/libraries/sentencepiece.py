@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tokconform.operations import Op
+from tokconform.core.operations import Op
 from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.vocabularies import Vocabulary
 from tokconform.vocabularies.derived import renumbered

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tokconform.storage import cache_dir, write_atomically
+from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.targets.libraries.tiktoken import ranks_and_pattern
 from tokconform.targets.python.adapt import transformers_operations

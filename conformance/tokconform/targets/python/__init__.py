@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tokconform.model import CheckError
-from tokconform.operations import Op
+from tokconform.core.model import CheckError
+from tokconform.core.operations import Op
 from tokconform.targets.base import Functions
 from tokconform.targets.python.adapt import NotATokenizer, instance_of, operations_of
 

@@ -1,0 +1,236 @@
+"""One target on one vocabulary: run the cases, diagnose, rule by the baseline, write it down."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
+
+from tokconform.baseline.accepted import Accepted
+from tokconform.baseline.batches import case_of
+from tokconform.baseline.ruling import Extent, Ruling, rule
+from tokconform.cases import everyday
+from tokconform.checking import conclude, impact, reproduce
+from tokconform.checking.options import Options
+from tokconform.core.model import Gap, Level, Verdict
+from tokconform.diagnose import Diagnosis, Known, diagnose, known_causes_of
+from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose.probes import RealRun
+from tokconform.faults import Choice
+from tokconform.lint import cautions
+from tokconform.report.model import Run, Scope
+from tokconform.report.text import duration
+from tokconform.run import runner
+from tokconform.run.plan import Planner
+from tokconform.run.result import RunResult
+from tokconform.run.session import Job, Session, Unit
+from tokconform.run.start import start, start_on_probe
+from tokconform.run.unit import UnitResult
+from tokconform.run.workers import Workers, workers_for
+from tokconform.system.interrupts import uninterrupted
+from tokconform.system.progress import Progress
+from tokconform.system.spool import Spool
+from tokconform.targets import TargetSpec
+from tokconform.vocabularies import Spec
+
+# A run that would take longer than this is cut short once the port has failed, since the exit
+# status is then settled. It is given a little time to find more, and to name what it found.
+LONG_RUN_SECONDS = 300
+FAILING_RUN_SECONDS = 15
+FAILING_DIAGNOSIS_SECONDS = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What all the runs of a check share."""
+
+    options: Options
+    planner: Planner
+    progress: Progress
+    update_command: str
+    endless: Callable[[], Iterable[Unit]] | None = None  # units in place of the planner's
+    lines: BinaryIO | None = None  # divergences.jsonl
+
+
+class Outcome(NamedTuple):
+    run: Run
+    result: RunResult
+    ruling: Ruling
+    interrupted: bool
+    as_real_run: RealRun  # what the runs on its probes need of it
+
+
+class OneRun:
+    def __init__(
+        self,
+        setting: Setting,
+        spec: Spec,
+        target: TargetSpec,
+        accepted: Accepted,
+        deadline: float | None,
+        real: RealRun | None = None,
+    ) -> None:
+        """`real` is given for a probe: the run on the vocabulary that it stands in for."""
+        self.setting, self.accepted, self.real = setting, accepted, real
+        self.options = options = setting.options
+        job = Job(
+            spec=spec,
+            target=target,
+            against=options.other_port,
+            level=options.level,
+            seed=options.seed,
+            examples=options.live_examples,
+            timeout=options.timeout,
+            max_bytes=options.max_bytes,
+            deadline=deadline,
+            stop_at_failure=options.fail_fast and options.baseline is None,
+            watched=frozenset(map(case_of, accepted.pins)),
+            # Half of a unit would not match its batch, now or when the baseline is next used.
+            indivisible=frozenset(accepted.batches),
+            all_indivisible=options.update_baseline,
+            never_stalled=accepted.never_stalled and not options.update_baseline,
+        )
+        self.session = Session(job)
+        self.label = "" if target.kind.is_library else options.label
+        self.title = f"{self.session.vocabulary.name} on {self.label or target.name}"
+
+    def execute(self, records: Spool[Any], skipped_for: Gap | None = None) -> Outcome:
+        """With `skipped_for`, a probe's cases are only counted."""
+        started, options, session = time.monotonic(), self.options, self.session
+        workers = workers_for(session, 1 if options.case else options.workers, options.scheduler)
+        with closing(session), ExitStack() as stack:
+            stack.callback(workers.stop)
+            self.setting.progress.update(self.title)
+            result = self._start(records, skipped_for)
+            result = self._leave_out(result) if result.stopped else self._run(result, workers)
+            diagnosis = self._diagnose(result, workers)
+        with closing(diagnosis.attributions), uninterrupted():
+            whole = not (options.case or options.corpus or options.shard or options.max_bytes)
+            extent = Extent(options.level, whole, options.max_bytes)
+            ruling = rule(self.accepted, result, diagnosis, extent, options.update_baseline)
+            run = self._write_down(result, diagnosis, ruling)
+        run.seconds = round(time.monotonic() - started, 2)
+        real = RealRun(session, list(map(Choice.parse, diagnosis.causes)), records)
+        return Outcome(run, result, ruling, diagnosis.interrupted, real)
+
+    def _start(self, records: Spool[Any], skipped_for: Gap | None) -> RunResult:
+        options, session = self.options, self.session
+        if self.real is None:
+            first_shard = (options.shard_of or (1,))[0] == 1
+            pinned = self.accepted.pins or self.accepted.batches or options.update_baseline
+            return start(session, records, first_shard, may_repack=not (pinned or options.shard))
+        result = start_on_probe(session, records, self.real.session, skipped_for)
+        shows_pattern = session.job.spec.probe == "boundaries" and not result.stopped
+        if shows_pattern and (family := self.real.pattern_chosen_by_file(Experiments(session))):
+            words = f"The port splits a small vocabulary with {family}'s pattern."
+            return replace(result, stopped=Gap.PATTERN_GUESSED, refusal=words)
+        return result
+
+    def _units(self) -> Iterable[runner.NumberedUnit]:
+        """This shard's, as a list where their number is known ahead."""
+        endless, (index, count) = self.setting.endless, self.options.shard_of or (1, 1)
+        units = endless() if endless else self.setting.planner.units(self.session)
+        # One shard runs all the everyday texts, so that one that fails twice still counts once.
+        mine = (
+            (number, unit)
+            for number, unit in enumerate(units)
+            if (0 if unit.corpus == everyday.NAME else number % count) == index - 1
+        )
+        return list(mine) if isinstance(units, list) else mine
+
+    def _leave_out(self, result: RunResult) -> RunResult:
+        assert result.stopped
+        units = () if self.setting.endless else self._units()
+        result = runner.leave_out(result, self.session, units, result.stopped)
+        if not (result.refusal and result.fates and (self.options.shard_of or (1,))[0] == 1):
+            return result
+        # A probe that the port did not take counts as one case with the verdict `unsupported`.
+        first = next(iter(result.fates))
+        declined = Counter([first._replace(verdict=Verdict.UNSUPPORTED)])
+        return replace(result, fates=result.fates - Counter([first]) + declined)
+
+    def _run(self, result: RunResult, workers: Workers) -> RunResult:
+        options, accepted, session = self.options, self.accepted, self.session
+        units, started, failed = self._units(), time.monotonic(), False
+        long = session.job.pace.slow and self._announce_pace(units, workers) > LONG_RUN_SECONDS
+        may_give_up = long and not (
+            options.time_budget or options.update_baseline or accepted.entries
+        )
+
+        def reason_to_stop(key: str, unit: UnitResult) -> Gap | None:
+            nonlocal failed
+            failed |= bool(unit.failures)
+            if may_give_up and failed and time.monotonic() > started + FAILING_RUN_SECONDS:
+                return Gap.SLOW_PORT
+            failures = unit.failures if options.fail_fast else ()
+            reference = session.vocabulary.reference
+            causes = [known_causes_of(f, list(accepted.causes), reference) for f in failures]
+            return None if all(accepted.excusing(key, failures, causes)) else Gap.FAIL_FAST
+
+        progress, endless = partial(self.setting.progress.update, self.title), self.setting.endless
+        result = runner.run_units(result, workers, units, reason_to_stop, progress, bool(endless))
+        return result.without(Gap.OUT_OF_TIME) if endless else result
+
+    def _announce_pace(self, units: Iterable[runner.NumberedUnit], workers: Workers) -> float:
+        """Say how long a slow port will take, and return that, or 0 if it is not known."""
+        pace = self.session.job.pace
+        seconds = runner.expected_seconds(self.session, units) if isinstance(units, list) else 0
+        seconds /= workers.count
+        if self.real is None:
+            estimate = f" This run will take about {duration(seconds)}." if seconds else ""
+            lower = "" if self.options.level is Level.QUICK else "--level quick, "
+            self.setting.progress.say(
+                f"The port is slow: {duration(pace.seconds(1000))} for 1,000 bytes.{estimate} "
+                f"To shorten it, use --time-budget 60, {lower}--max-bytes 200 or more --jobs. "
+                "Ctrl-C keeps what was judged."
+            )
+        return seconds
+
+    def _diagnose(self, result: RunResult, workers: Workers) -> Diagnosis:
+        accepted, budget = self.accepted, self.options.time_budget
+        if any(verdict.fails for verdict in result.verdicts):
+            cases = result.verdicts.total()
+            self.setting.progress.update(f"{self.title}: finding causes", cases=cases)
+            if self.session.job.pace.slow and result.cut_short:
+                seconds = max(FAILING_DIAGNOSIS_SECONDS, (budget or 0) / 2)
+                self.session.target.deadline, budget = time.time() + seconds, 2 * seconds
+        examples = {} if result.refusal or not result.verdicts else accepted.examples
+        known = Known(causes=list(accepted.causes), examples=examples, real_run=self.real)
+        return diagnose(result, workers, known, budget)
+
+    def _write_down(self, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
+        setting, session = self.setting, self.session
+        job, vocabulary = session.job, session.vocabulary
+        is_port = not job.target.kind.is_library
+        blank = Run(
+            vocabulary=vocabulary.name,
+            target=job.target.name,
+            label=self.label,
+            library=not is_port,
+            sha256=vocabulary.sha256,
+            authority=session.source.name,
+            against_port=self.options.against_port,
+            probe_of=vocabulary.probe_of,
+            scope=Scope.SOME_CORPORA if setting.endless else setting.planner.scope,
+            never_ran=[] if setting.endless else setting.planner.corpora(session),
+        )
+        findings = list(conclude.findings(vocabulary, result, diagnosis, ruling))
+        for finding in findings:
+            finding.reproduce = reproduce.command(finding, job.spec, job.target, self.options)
+        gaps = list(conclude.gaps(result, ruling, self.options.strict))
+        run = conclude.filled(blank, vocabulary, result, findings, gaps)
+        run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
+        run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
+        run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
+        run.notes = list(conclude.notes(run, result, vocabulary, is_port))
+        if self.options.baseline:
+            run.notes += conclude.baseline_notes(run, ruling, setting.update_command)
+        if disagreements := list(conclude.misrecorded(run, result)):
+            # A port is not to be blamed for a file. With no port, the file is what is checked.
+            (run.notes if is_port else run.problems).append(disagreements[0])
+            run.notes += disagreements[1:]
+        if setting.lines:
+            conclude.write_divergences(setting.lines, run, vocabulary, result, diagnosis, ruling)
+        return run

@@ -1,0 +1,54 @@
+"""The command that shows a finding again, without writing over the report that holds it."""
+
+import os
+
+from tokconform.checking.options import Options
+from tokconform.core.model import Gap, Stage, Verdict
+from tokconform.report.model import Data, Finding
+from tokconform.targets import TargetSpec
+from tokconform.vocabularies import Spec
+
+LONGEST_IN_COMMAND = 1000  # bytes; a longer input is given by its case ID
+RERUN = "rerun"  # the folder, inside the report's own, that a repeated check writes to
+# These change the right answer or the wait for one, so every such command repeats them.
+SETTINGS = ("pattern", "unicode", "authority", "timeout", "chat_template", "against_port")
+SELECTION = ("level", "column", "whole", "corpus_format", "seed", "max_bytes")
+
+
+def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) -> list[str]:
+    data, op = finding.input.raw, finding.op
+    flags = [*target.flags, *_flags(options, SETTINGS)]
+    # What depends on earlier requests, on the time allowed or on loading needs a run to show.
+    needs_run = finding.stage is Stage.STATE or finding.key in (Gap.TOO_SLOW, Gap.PROBE_CRASHED)
+    if len(data) <= LONGEST_IN_COMMAND and not needs_run:
+        name = f"{spec.name}/probe:{spec.probe}" if spec.probe else spec.name
+        return ["tokconform", "explain", name, *_given(finding.input), "--op", op.value, *flags]
+    check = ["tokconform", "check", spec.name, *flags]
+    out = ["--out", os.path.join(options.out, RERUN)] if options.out else []
+    if not needs_run:
+        found_in = ["--case-from", options.out] if options.out else []
+        return [*check, "--case", finding.case, *found_in, *out]
+    corpora = options.corpus
+    if spec.probe:
+        corpora = ("probes",)
+    elif finding.verdict is Verdict.SLOW:
+        corpora, out = ("lengths",), [*out, "--strict"]
+    chosen = [word for name in corpora for word in ("--corpus", name)]
+    return [*check, *chosen, *_flags(options, SELECTION), *out]
+
+
+def _given(data: Data) -> list[str]:
+    """An input, as `explain` takes it."""
+    if data.hex is None:
+        return ["--ids", data.raw.decode()]
+    second = [] if data.second is None else ["--second-hex", data.second]
+    return ["--hex", data.hex, *second, *(["--limit", str(data.limit)] if data.limit else [])]
+
+
+def _flags(options: Options, names: tuple[str, ...]) -> list[str]:
+    """The flags for those of the options that were given."""
+    words, defaults = [], Options()
+    for name in names:
+        if (value := getattr(options, name)) != getattr(defaults, name):
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return words

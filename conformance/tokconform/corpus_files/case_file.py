@@ -1,0 +1,164 @@
+"""tokconform's own JSON Lines: frozen corpora, saved findings and `vectors-jsonl`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tokconform.core.model import Case, CheckError, well_formed
+from tokconform.core.operations import (
+    BYTES,
+    SPANS,
+    TYPED_IDS,
+    Op,
+    Output,
+    Route,
+    parse_ids,
+    spell_ids,
+)
+from tokconform.corpus_files import recorded
+from tokconform.corpus_files.columns import text_bytes
+from tokconform.corpus_files.json_files import parse_line
+from tokconform.corpus_files.options import ReadOptions, shown
+from tokconform.corpus_files.parts import Item
+from tokconform.corpus_files.source import Source
+
+FORMAT = 1
+SIGNATURE = r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"\s*:'
+_SHAPES: dict[Output, str] = {
+    SPANS: '{"ids": [...], "spans": [[START, END], ...]}, with a span for each ID',
+    TYPED_IDS: '{"ids": [...], "types": [...]}, with a type for each ID',
+}
+
+
+class _Bytes(msgspec.Struct, forbid_unknown_fields=True):
+    hex: str
+
+
+class _Rows(msgspec.Struct, forbid_unknown_fields=True):
+    """As in a report: IDs, each with its span or with its type ID."""
+
+    ids: list[recorded.Id]
+    spans: list[tuple[recorded.Id, recorded.Id]] | None = None
+    types: list[recorded.Id] | None = None
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True):
+    text: str | None = None
+    hex: str | None = None
+    ids: list[recorded.Id] | None = None
+    second: str | None = None
+    limit: int | None = None
+    name: str = ""
+    hunts: str = ""
+    op: Op | None = None
+    expected: list[recorded.Id] | dict[str, Any] | None = None
+
+
+def header(vocabulary: str | None = None) -> bytes:
+    named = {} if vocabulary is None else {"vocabulary": vocabulary}
+    return _line({"tokconform": "cases", "format": FORMAT, **named})
+
+
+def record(case: Case) -> bytes:
+    op = case.op or Op.ENCODE
+    fields: dict[str, object] = {"name": case.name, "hunts": case.hunts, "op": case.op}
+    fields = {key: value for key, value in fields.items() if value}
+    if op.takes_ids:
+        fields["ids"] = parse_ids(case.data)
+    elif op.takes_limit:
+        *texts, limit = op.takes.arguments(case.data)
+        fields |= {**dict(zip(("text", "second"), texts, strict=False)), "limit": limit}
+    elif well_formed(case.data):
+        fields["text"] = case.data.decode()
+    else:
+        fields["hex"] = case.data.hex()
+    if case.recorded is not None:
+        fields["expected"] = _expected(op, case.recorded)
+    return _line(fields)
+
+
+def _expected(op: Op, answer: bytes) -> object:
+    if op.gives is SPANS:
+        rows = SPANS.rows(answer)
+        return {"ids": [row[0] for row in rows], "spans": [row[1:] for row in rows]}
+    if op.gives is TYPED_IDS:
+        return {"ids": parse_ids(answer)[::2], "types": parse_ids(answer)[1::2]}
+    return parse_ids(answer) if op.gives_ids else {"hex": answer.decode()}
+
+
+def _line(fields: dict[str, object]) -> bytes:
+    return json.dumps(fields).encode("ascii") + b"\n"
+
+
+def read_case_file(source: Source, options: ReadOptions) -> Iterator[Item]:
+    lines = source.lines()
+    place, line = next(lines, (source.label, "null"))
+    first = parse_line(line, place)
+    if not isinstance(first, dict) or first.get("tokconform") != "cases":
+        raise CheckError(f"{place}: a case file must start with {header().decode().strip()}.")
+    recorded.check_version(first.get("format"), FORMAT, source.label)
+    if unknown := first.keys() - {"tokconform", "format", "vocabulary"}:
+        raise CheckError(f"{place}: unknown key {shown(min(unknown))}. Mend it, or remove it.")
+    foreign = recorded.surely_other_encoding(str(first.get("vocabulary")), options.vocabulary)
+    for place, line in lines:
+        route, case = _case(parse_line(line, place), place)
+        yield foreign if foreign and case.recorded is not None else (route, case)
+
+
+def _case(value: Any, place: str) -> tuple[Route, Case]:
+    try:
+        fields = msgspec.convert(value, _Record)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise CheckError(
+            f"{place}: this is not a case: {str(error)[:200]!r}. The keys are "
+            f"{', '.join(_Record.__struct_fields__)}, and op must be one of {', '.join(Op)}."
+        ) from None
+    if [fields.text, fields.hex, fields.ids].count(None) != 2:
+        raise CheckError(f'{place}: a case needs exactly one of "text", "hex" and "ids".')
+    encodes = fields.ids is None
+    op = fields.op
+    if op is None and fields.expected is not None:
+        op = Op.ENCODE if encodes else Op.DECODE
+    if op is not None and op.route is Route.CHAT:
+        raise CheckError(f"{place}: a case file holds no conversations, so {op} cannot be its op.")
+    if op is not None and op.takes_ids == encodes:
+        needed = '"ids"' if op.takes_ids else '"text" or "hex"'
+        raise CheckError(f"{place}: the operation {op} takes {needed}.")
+    if (fields.second is not None) != (op is Op.ENCODE_PAIR):
+        raise CheckError(f'{place}: "second" and "op": "{Op.ENCODE_PAIR}" go together.')
+    if op is not Op.ENCODE_PAIR and (fields.limit is not None) != (op is Op.ENCODE_TRUNCATED):
+        raise CheckError(f'{place}: "limit" and "op": "{Op.ENCODE_TRUNCATED}" go together.')
+    if fields.ids is not None:
+        data = spell_ids(fields.ids)
+    else:
+        data = _unhex(fields.hex, place) if fields.hex else text_bytes(fields.text or "", place)
+        second = [] if fields.second is None else [text_bytes(fields.second, place)]
+        data = recorded.text_input(op or Op.ENCODE, [data, *second], fields.limit or 0, place)
+    text_bytes(fields.name + fields.hunts, place)  # refuses a lone surrogate
+    name = f"{place} {fields.name}" if fields.name else place
+    answer = None if op is None or fields.expected is None else _answer(op, fields.expected, place)
+    case = Case(data, name, fields.hunts, op=op, recorded=answer)
+    return recorded.text_route(op, data) if encodes else (op or Op.DECODE).route, case
+
+
+def _answer(op: Op, expected: object, place: str) -> bytes:
+    try:
+        if op.gives_ids:
+            return spell_ids(msgspec.convert(expected, list[int]))
+        if op.gives is BYTES:
+            return _unhex(msgspec.convert(expected, _Bytes).hex, place).hex().encode()
+        rows = msgspec.convert(expected, _Rows)
+        more = (rows.spans or []) if op.gives is SPANS else [(n,) for n in rows.types or ()]
+        return op.gives.from_python([(n, *m) for n, m in zip(rows.ids, more, strict=True)], True)
+    except ValueError:
+        shape = _SHAPES.get(op.gives, 'a list of IDs for text, and {"hex": ...} for IDs')
+        raise CheckError(f'{place}: "expected" must be {shape}.') from None
+
+
+def _unhex(digits: str, place: str) -> bytes:
+    try:
+        return bytes.fromhex(digits)
+    except ValueError:
+        raise CheckError(f"{place}: {shown(digits)} is not hex. Write two digits a byte.") from None

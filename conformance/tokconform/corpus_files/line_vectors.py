@@ -1,0 +1,72 @@
+"""`vectors-lines`: an operation, bytes and IDs on each line, so that one scanf loop reads all."""
+
+from collections.abc import Iterator
+from urllib.parse import quote, unquote
+
+from tokconform.core.model import Case, CheckError
+from tokconform.core.operations import ID_LIST, TEXT, Op, Route
+from tokconform.corpus_files import recorded
+from tokconform.corpus_files.options import ReadOptions, shown
+from tokconform.corpus_files.parts import Item
+from tokconform.corpus_files.source import Source
+
+SIGNATURE = "tokconform-vectors"
+FORMAT = 1
+
+
+def header(vocabulary: str) -> bytes:
+    return f"{SIGNATURE} {FORMAT} {quote(vocabulary, errors='replace') or '-'}\n".encode()
+
+
+def record(op: Op, data: bytes, answer: bytes) -> bytes:
+    """Text comes first, spelled as in a request, and then the numbers with their count."""
+    if op.takes_ids:
+        text, numbers = TEXT.to_wire(bytes.fromhex(answer.decode())), data
+    else:
+        text, numbers = op.takes.to_wire(data), answer
+    return b"%b %b %b\n" % (op.encode(), text, ID_LIST.to_wire(numbers))
+
+
+def read_line_vectors(source: Source, options: ReadOptions) -> Iterator[Item]:
+    lines = source.lines()
+    _, first = next(lines, ("", ""))
+    signature, version, vocabulary, *_ = [*first.split(), "", "", ""]
+    if signature != SIGNATURE:
+        raise CheckError(f"{source.label}: the file must start with '{SIGNATURE} {FORMAT} NAME'.")
+    numeric = version.isdecimal() and len(version) < 10
+    recorded.check_version(int(version) if numeric else None, FORMAT, source.label)
+    foreign = recorded.surely_other_encoding(unquote(vocabulary), options.vocabulary)
+    for place, line in lines:
+        yield foreign or _vector(line.split(), place)
+
+
+def _vector(words: list[str], place: str) -> tuple[Route, Case]:
+    name, *fields = words
+    if name not in list(Op):
+        raise CheckError(f"{place}: {shown(name)} is not an operation. Use one of {', '.join(Op)}.")
+    op = Op(name)
+    if op.route is Route.CHAT:
+        raise CheckError(f"{place}: line vectors hold no conversations, so none is for {name}.")
+    try:
+        limit = int(fields.pop(0)) if op.takes_limit else 0
+        texts = [_take_text(fields) for _ in range(op.takes.fields.count("text") or 1)]
+        if int(fields.pop(0)) != len(fields) or len(fields) % (len(op.gives.columns) or 1):
+            raise ValueError
+    except (ValueError, IndexError):
+        raise CheckError(
+            f"{place}: the counts on this line do not match its bytes and IDs. "
+            "The file is cut off or was edited; export it again."
+        ) from None
+    numbers = recorded.id_words(fields, place)
+    if op.takes_ids:
+        return op.route, Case(numbers, place, op=op, recorded=texts[0].hex().encode())
+    data = recorded.text_input(op, texts, limit, place)
+    return recorded.text_route(op, data), Case(data, place, op=op, recorded=numbers)
+
+
+def _take_text(fields: list[str]) -> bytes:
+    size = int(fields.pop(0))
+    text = bytes.fromhex(fields.pop(0)) if size else b""
+    if len(text) != size:
+        raise ValueError
+    return text

@@ -1,0 +1,83 @@
+"""What a model's files say of each other: all of it for `lint`, and a part for `check`."""
+
+from pathlib import Path
+
+from tokconform.core.model import CheckError
+from tokconform.lint import pipeline, reach, roles, side_files, templates, tokens
+from tokconform.lint.problem import LintReport, Problem, Severity
+from tokconform.lint.published import Published
+from tokconform.vocabularies.download import ENCODINGS
+from tokconform.vocabularies.folder import tokenizer_files
+from tokconform.vocabularies.vocabulary import Vocabulary
+from tokref import VocabularyError
+
+# These find where the configuration would change answers. On a sound model they load no library.
+CONTRADICTIONS = (
+    tokens.only_in_configuration,
+    tokens.flags_that_differ,
+    roles.tokens_that_are_missing,
+    pipeline.settings,
+)
+OTHER_CHECKS = (
+    tokens.ids_that_differ,
+    tokens.ids_that_are_ignored,
+    roles.tokens_that_differ,
+    roles.ids_in_model_files,
+    roles.ids_in_gguf,
+    roles.vocab_size,
+    side_files.side_files,
+    pipeline.saved_batching,
+    templates.templates,
+    reach.unreachable,
+)
+
+
+def lint(vocabulary: Vocabulary) -> LintReport:
+    folder = _folder(vocabulary)
+    model = Published(vocabulary, folder)
+    problems = list(roles.wrapper_ids(model))
+    # A class that builds its own wrapper parts from a wrong one, which is no second problem.
+    problems += _contradictions(model, seek_pipeline=not problems)
+    problems += [problem for check in OTHER_CHECKS for problem in check(model)]
+    # Another pipeline may be only a symptom of one of the other problems.
+    problems.sort(key=lambda p: (p.severity is not Severity.ERROR, p.kind == pipeline.REBUILT))
+    files = (
+        [path.relative_to(folder).as_posix() for path in tokenizer_files(folder)] if folder else []
+    )
+    return LintReport(
+        vocabulary=vocabulary.name,
+        files=sorted({*files, *(path.name for path in model.source.paths)}),
+        problems=problems,
+        unchecked=[*vocabulary.cautions, *model.unchecked],
+    )
+
+
+def cautions(vocabulary: Vocabulary) -> list[str]:
+    """Why the answers that a check goes by may not be the model's, until --authority settles it."""
+    folder = _folder(vocabulary)
+    if vocabulary.chosen or not folder or not vocabulary.sibling("tokenizer.json"):
+        return list(vocabulary.cautions)
+    try:
+        model = Published(vocabulary, folder)
+        problems = _contradictions(model, seek_pipeline=pipeline.may_be_rebuilt(model))
+    except (VocabularyError, CheckError) as error:
+        return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
+    return [
+        f"{problem.place} would change answers{f': {problem.example}' * bool(problem.example)}. "
+        f"{problem.message} Choose --authority tokenizers or --authority transformers."
+        for problem in problems
+        if problem.severity is Severity.ERROR
+    ]
+
+
+def _contradictions(model: Published, seek_pipeline: bool) -> list[Problem]:
+    problems = [problem for check in CONTRADICTIONS for problem in check(model)]
+    explained = any(problem.example for problem in problems)
+    if seek_pipeline and not explained:
+        problems += pipeline.rebuilt(model)
+    return [*problems, *roles.wrapper_flags(model)]
+
+
+def _folder(vocabulary: Vocabulary) -> Path | None:
+    """An encoding is defined by tiktoken, whatever the hub holds of the same model."""
+    return None if vocabulary.name in ENCODINGS else vocabulary.folder()

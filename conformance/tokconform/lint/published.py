@@ -1,0 +1,155 @@
+"""A model's files as the checks of `lint` see them. What is costly is loaded on demand."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokconform.core.model import CheckError
+from tokconform.lint.problem import Example
+from tokconform.vocabularies import derived
+from tokconform.vocabularies.folder import read_configuration
+from tokconform.vocabularies.vocabulary import Vocabulary
+from tokref.formats import gguf
+from tokref.formats.files import as_text, read_bytes, read_json
+
+FILE = "tokenizer.json"
+
+
+class Published:
+    def __init__(self, vocabulary: Vocabulary, folder: Path | None) -> None:
+        assert vocabulary.source
+        self.vocabulary, self.folder, self.source = vocabulary, folder, vocabulary.source
+        self.configuration = read_configuration(folder)
+        self.main_file = self.source.paths[0].name  # the one that holds the tokens
+        self.has_pipeline = self.source.format == FILE  # so the configuration can contradict it
+        self.added = {token.content: token for token in vocabulary.added}
+        self.unchecked: list[str] = []
+
+    @cached_property
+    def metadata(self) -> gguf.Metadata:
+        """What a GGUF file states itself, where other models have a configuration."""
+        is_gguf = self.source.format == "gguf"
+        return gguf.metadata(self.source.paths[0]) if is_gguf else gguf.Metadata({}, {})
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Each token's ID. A file that holds no pipeline leaves added tokens to other files."""
+        mentions = () if self.has_pipeline else self.configuration.mentions
+        return {m.content: m.id for m in mentions if m.id is not None} | self.vocabulary.ids
+
+    @cached_property
+    def spellings(self) -> dict[int, str]:
+        return {n: token for token, n in self.ids.items()}
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The model's tokenizer.json, or the one that stands for its files; empty if none can."""
+        return read_json(self._path) if self._path else {}
+
+    @cached_property
+    def library(self) -> Any:
+        """`document`, as tokenizers runs it."""
+        return _load(self._path) if self._path else None
+
+    @cached_property
+    def built_path(self) -> Path | None:
+        if not (self.folder and self.configuration.is_for_transformers):
+            return None
+        try:
+            return derived.built_by_transformers(self.folder)
+        except derived.NotBuilt as error:
+            self.unchecked.append(f"What the configuration changes, because {error}")
+            return None
+
+    @cached_property
+    def built(self) -> Any:
+        """What transformers makes of the whole folder, if it makes anything."""
+        return _load(self.built_path) if self.built_path else None
+
+    def encode(self, text: str, wrapped: bool = False) -> list[int]:
+        return _encode(self.library, text, wrapped=wrapped) if self.library else []
+
+    def shown(self, text: str, wrapped: bool = False) -> Example | None:
+        ids = {self.main_file: self.encode(text, wrapped)}
+        return Example(text, ids) if self.library else None
+
+    def difference(self, texts: Iterable[str]) -> Example | None:
+        """The shortest text, cut down from one of these, that transformers encodes otherwise."""
+        if not (self.built and self.library):
+            return None
+        found = next(filter(None, map(self._differs, sorted(texts, key=len))), None)
+        while found and (
+            smaller := next(filter(None, map(self._differs, _cuts(found.text))), None)
+        ):
+            found = smaller
+        return found
+
+    def _differs(self, text: str) -> Example | None:
+        ways: tuple[tuple[str, dict[str, bool]], ...] = (
+            ("", {}),
+            (", wrapped", {"wrapped": True}),
+            (", with special tokens read as text", {"as_text": True}),
+        )
+        for words, how in ways:
+            own, built = _encode(self.library, text, **how), _encode(self.built, text, **how)
+            if own != built:
+                return Example(text, {self.main_file: own, f"transformers{words}": built})
+        return None
+
+    @cached_property
+    def _path(self) -> Path | None:
+        try:
+            return self.vocabulary.files(FILE)[0]
+        except CheckError as error:
+            self.unchecked.append(f"Whether text can reach each token, because {error}")
+            return None
+
+
+def steps(component: Any) -> list[dict[str, Any]]:
+    """The steps of one of tokenizer.json's components, with sequences flattened."""
+    if not isinstance(component, dict):
+        return []
+    inner = next((value for value in component.values() if isinstance(value, list)), [])
+    if component.get("type") == "Sequence":
+        return [step for part in inner for step in steps(part)]
+    return [component]
+
+
+def model_type(document: dict[str, Any]) -> str:
+    """Older files do not name it."""
+    model = document["model"]
+    scored = isinstance(model.get("vocab"), list)
+    return model.get("type") or (
+        "BPE" if "merges" in model else "Unigram" if scored else "WordPiece"
+    )
+
+
+def _cuts(text: str) -> Iterator[str]:
+    """The text less one stretch of it, the longest stretches first."""
+    size = len(text)
+    while size:
+        yield from (text[:at] + text[at + size :] for at in range(0, len(text), size))
+        size //= 2
+
+
+def _load(path: Path) -> Any:
+    import tokenizers
+
+    try:
+        tokenizer = tokenizers.Tokenizer.from_str(as_text(read_bytes(path)))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # a Rust panic is not an Exception
+        raise CheckError(f"{path}: tokenizers cannot load it: {str(error)[:300]}.") from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _encode(tokenizer: Any, text: str, wrapped: bool = False, as_text: bool = False) -> list[int]:
+    tokenizer.encode_special_tokens = as_text
+    try:
+        return list(tokenizer.encode(text, add_special_tokens=wrapped).ids)
+    except Exception:  # it needs an unknown token that the vocabulary lacks, and so gives no IDs
+        return []

@@ -1,0 +1,109 @@
+"""Chat templates. They are parsed here, and never run."""
+
+import re
+from collections.abc import Iterator
+
+from tokconform.lint.problem import Example, Problem, Severity, some
+from tokconform.lint.published import Published
+from tokconform.vocabularies.folder import PROCESSOR_TEMPLATE, Place, Template
+from tokref.formats import gguf
+
+# How makers spell control tokens. Other tags, such as <tools>, are usually meant as text.
+TOKEN = re.compile(
+    r"<[|｜][^\s<>|｜]{1,40}[|｜]>|</?s>|<[be]os>|<(?:start|end|begin)_of_\w+>|\[/?(?:INST|TOOL_\w+)\]"
+)
+TAG = re.compile(r"<[^\s<>]{3,40}>")  # which may be a token, misspelled
+# Zephyr, Tülu and the first Mistral and Llama models were trained on these as ordinary text.
+OFTEN_TEXT = ("<|system|>", "<|user|>", "<|assistant|>", "[INST]", "[/INST]")
+GENERATION = re.compile(r"(\{%[-+]?\s*)(end)?generation\b")  # a block that transformers adds
+ROLES = ("bos_token", "eos_token")
+
+
+def templates(model: Published) -> Iterator[Problem]:
+    first: dict[str, Template] = {}
+    place = Place(model.main_file, gguf.TEMPLATE)
+    embedded = [Template(place, name, text) for name, text in model.metadata.templates.items()]
+    for template in (*model.configuration.templates, *embedded):
+        preferred = first.setdefault(template.name, template)
+        if preferred.text.strip() != template.text.strip():
+            yield _problem(
+                template,
+                "template-differs",
+                # A processor's template also places images, so it may well be another.
+                template.place.file != PROCESSOR_TEMPLATE,
+                f"It is not the template in {preferred.place}, which transformers prefers.",
+                "Keep one copy of the template.",
+            )
+        if template is preferred or preferred.text.strip() != template.text.strip():
+            yield from _tokens_in(model, template)
+
+
+def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
+    from jinja2 import TemplateSyntaxError, nodes
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    environment = ImmutableSandboxedEnvironment(extensions=["jinja2.ext.loopcontrols"])
+    try:
+        tree = environment.parse(GENERATION.sub(r"\1\2with", template.text))
+        texts = [node.data for node in tree.find_all(nodes.TemplateData)]
+        texts += [str(node.value) for node in tree.find_all(nodes.Const)]
+        names = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
+        guarded = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
+        guarded |= {getattr(test.node, "name", "") for test in tree.find_all(nodes.Test)}
+    except (TemplateSyntaxError, RecursionError) as error:
+        where = f" at line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
+        yield _problem(template, "damaged", True, f"It is not Jinja{where}: {error}", "Mend it.")
+        return
+    used = dict.fromkeys(token for text in texts for token in TOKEN.findall(text))
+    used |= dict.fromkeys(_misspelled(model, texts))
+    if lacking := [token for token in used if token not in model.ids]:
+        lacking.sort(key=OFTEN_TEXT.__contains__)
+        yield _problem(
+            template,
+            "template-token-missing",
+            lacking[0] not in OFTEN_TEXT,
+            f"It writes {some(lacking)}, which {model.main_file} has no token for.",
+            "Use this model's own template, unless it was trained on these as ordinary text.",
+            model.shown(lacking[0]),
+        )
+    named = {*model.configuration.special_tokens, *model.metadata.roles}
+    for role in ROLES:
+        if role in names - guarded and role not in named:
+            yield _problem(
+                template,
+                "template-token-missing",
+                False,  # a class that is not in our table may supply it
+                f"It writes {role}, which the configuration does not name.",
+                f"Set {role} in the model's tokenizer_config.json.",
+            )
+
+
+def _misspelled(model: Published, texts: list[str]) -> Iterator[str]:
+    """Tags that are a special token but for its punctuation, where that token is never written."""
+    special = (token for token, added in model.added.items() if added.special)
+    unused = {_letters(token) for token in special if not any(token in text for text in texts)}
+    return (tag for text in texts for tag in TAG.findall(text) if _letters(tag) in unused)
+
+
+def _letters(tag: str) -> str:
+    return "".join(char for char in tag if char.isalnum() or char == "/")
+
+
+def _problem(
+    template: Template,
+    kind: str,
+    harmful: bool,
+    message: str,
+    fix: str,
+    example: Example | None = None,
+) -> Problem:
+    file, key = template.place
+    return Problem(
+        severity=Severity.error_if(harmful),
+        kind=kind,
+        file=file,
+        key=f"{key}.{template.name}" if key and template.name != "default" else key,
+        message=message,
+        example=example,
+        fix=fix,
+    )
