@@ -1,0 +1,1 @@
+../../../starters/tokconform_adapter.go
