@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from tokconform.core.model import Answer, CheckError, Stage
@@ -138,7 +138,7 @@ class Fault:
 
     def arguments(self, value: str) -> list[object]:
         try:
-            return [self.read(value)] if self.example else []
+            return [_read(self, value)] if self.example else []
         except ValueError:
             raise CheckError(
                 f"{value!r} is no value for the fault {self.name}. "
@@ -150,6 +150,11 @@ class Fault:
 
     def __repr__(self) -> str:
         return f"<fault {self.name}>"
+
+
+@lru_cache(maxsize=4096)
+def _read(fault: Fault, value: str) -> object:
+    return fault.read(value)
 
 
 def fault(

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from tokconform.core.operations import Op, parse_ids
 from tokconform.faults.fault import Clue
+from tokconform.faults.values import NamedToken, Renumbering
 
 LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
 
@@ -99,22 +100,20 @@ def added_ids(clue: Clue) -> list[int]:
     return [n for n in clue.expected.ids if n in added][:3]
 
 
-def swapped_ids(clue: Clue) -> Iterator[str]:
+def swapped_ids(clue: Clue) -> Iterator[Renumbering]:
     added = added_ids(clue)
     for right, wrong in zip(clue.expected.ids if added else (), _got_ids(clue), strict=False):
         if right != wrong and right in added:
-            yield f"{right}:{wrong}"
+            yield Renumbering(right, right, wrong)
             # One token too many or too few in a table moves all that follow it.
             if (last := max(token.id for token in clue.reference.added)) > right:
-                yield f"{right}-{last}:{wrong}"
+                yield Renumbering(right, last, wrong)
 
 
-def invented_tokens(clue: Clue) -> list[str]:
+def invented_tokens(clue: Clue) -> list[NamedToken]:
     ids, looks_special = _got_ids(clue), re.fullmatch(rb"[<\[][\w|/]+[>\]]", clue.data)
     known = any(token.content.encode() == clue.data for token in clue.reference.added)
-    return (
-        [f"{clue.data.decode()}:{ids[0]}"] if looks_special and len(ids) == 1 and not known else []
-    )
+    return [NamedToken(clue.text, ids[0])] if looks_special and len(ids) == 1 and not known else []
 
 
 def round_numbers(size: int) -> list[int]:

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import permutations, product
-from typing import Any
+from typing import Annotated, Any
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
 from tokconform.faults.spaces.families import Row, family
-from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set
+from tokconform.faults.spaces.sets import Chars
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, bytelevel
 from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE
 
@@ -124,33 +125,33 @@ ENCODINGS: dict[str, tuple[str, Callable[[str], bytes]]] = {
 }
 
 
-def _read_encoding(value: str) -> tuple[Terms, str]:
-    chars, name = values.fields(value, 2)
-    char_set(terms := CHARACTERS.read(chars))
-    return terms, values.one_of(ENCODINGS)(name)
+@dataclass(frozen=True)
+class Encoding(Value):
+    members: Chars
+    name: Annotated[str, one_of(ENCODINGS)]
 
 
-def _guess_encodings(clue: Clue) -> Iterator[str]:
+def _guess_encodings(clue: Clue) -> Iterator[Encoding]:
     if clue.spelled(clue.expected) != clue.spelled(clue.got) and clue.got.ok:
         for char in sorted(set(clue.text), reverse=True)[:MOST_CHARACTERS]:
             if not char.isascii() or char == "\0":
-                yield from (f"{CHARACTERS.listing([ord(char)])}:{name}" for name in ENCODINGS)
+                yield from (Encoding(Chars.of(char), name) for name in ENCODINGS)
 
 
-def _describe_encoding(t: Tokenizer, wrong: tuple[Terms, str]) -> Words:
+def _describe_encoding(t: Tokenizer, wrong: Encoding) -> Words:
     where = "" if t.model.byte_level else "in byte fallback, "
-    said = f"{where}the bytes of {CHARACTERS.say(wrong[0])} are {ENCODINGS[wrong[1]][0]}"
+    said = f"{where}the bytes of {wrong.members.say()} are {ENCODINGS[wrong.name][0]}"
     return Words.of(Stage.MERGE, said, "Take all the bytes of each code point's UTF-8, in order.")
 
 
 @fault(Stage.MERGE, "characters become other bytes",
     "Some characters are not turned into UTF-8, for merging or for byte fallback: SET:ENCODING.",
     "Take all the bytes of each code point's UTF-8, in order.",
-    example="[0080-00FF]:one-byte", read=_read_encoding, guess=_guess_encodings,
+    example="[0080-00FF]:one-byte", read=Encoding.read, guess=_guess_encodings,
     words=_describe_encoding, over=Over.CHARACTERS)  # fmt: skip
-def bytes_of(t: Tokenizer, wrong: tuple[Terms, str]) -> Tokenizer | None:
-    model, change = t.model, ENCODINGS[wrong[1]][1]
-    chars = re.compile(f"({char_set(wrong[0]).as_regex()})")
+def bytes_of(t: Tokenizer, wrong: Encoding) -> Tokenizer | None:
+    model, change = t.model, ENCODINGS[wrong.name][1]
+    chars = re.compile(f"({wrong.members.set.as_regex()})")
 
     def encoded(text: str) -> bytes:
         parts = enumerate(chars.split(text))

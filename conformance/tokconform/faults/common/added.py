@@ -8,6 +8,7 @@ from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import in_scanner, on_ids, override, owner, seeking
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.values import NamedToken, Several
 from tokref import Tokenizer, unicode
 from tokref.added import AddedToken, Scanner, Segment
 from tokref.unicode import CharSet
@@ -61,7 +62,7 @@ def special_text_refused(t: Tokenizer) -> Tokenizer | None:
     "Copy the whole list from the vocabulary.",
     home="cl100k_base", example=100276, guess=guesses.added_ids,
     several=True, read=values.ids)  # fmt: skip
-def added_token_missing(t: Tokenizer, lost: set[int]) -> Tokenizer | None:
+def added_token_missing(t: Tokenizer, lost: Several[int]) -> Tokenizer | None:
     if len(t.added) == 1:
         return None  # that is specials-not-extracted
     return seeking(t, lambda token: None if token.id in lost else token)
@@ -71,9 +72,9 @@ def added_token_missing(t: Tokenizer, lost: set[int]) -> Tokenizer | None:
     "The port has special tokens, as spelling:ID, that this vocabulary does not: {value}.",
     "Keep the tokens of chat formats and of other encodings out of this one.",
     example="<|im_end|>:50300", guess=guesses.invented_tokens,
-    several=True, read=values.tokens)  # fmt: skip
-def special_invented(t: Tokenizer, tokens: list[AddedToken]) -> Tokenizer:
-    return replace(t, added=(*t.added, *tokens))
+    several=True, read=Several.of(NamedToken.read))  # fmt: skip
+def special_invented(t: Tokenizer, tokens: Several[NamedToken]) -> Tokenizer:
+    return replace(t, added=(*t.added, *(AddedToken(new.spelling, new.id) for new in tokens)))
 
 
 @fault(ADDED, "added tokens that are not special are ignored",

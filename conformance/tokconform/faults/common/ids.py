@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from tokconform.core.model import Stage
-from tokconform.faults import guesses, values
+from tokconform.faults import guesses
 from tokconform.faults.edits import on_ids, override, owner
 from tokconform.faults.fault import fail, fault
+from tokconform.faults.values import Renumbering, Several
 from tokref import Tokenizer
 
 LOAD = Stage.LOAD
@@ -29,13 +30,13 @@ def id_holes_packed(t: Tokenizer) -> Tokenizer | None:
     "An added token has another ID than the vocabulary declares (right:wrong is {value}).",
     "Copy the table of special tokens from the vocabulary's own library.",
     example="50256:50257", guess=guesses.swapped_ids,
-    several=True, read=values.renumberings)  # fmt: skip
-def special_id_wrong(t: Tokenizer, moves: list[tuple[int, int, int]]) -> Tokenizer:
+    several=True, read=Several.of(Renumbering.read))  # fmt: skip
+def special_id_wrong(t: Tokenizer, moves: Several[Renumbering]) -> Tokenizer:
     swaps = {
-        token.id: token.id - first + wrong
-        for first, last, wrong in moves
+        token.id: token.id - run.first + run.wrong
+        for run in moves
         for token in t.added
-        if first <= token.id <= last
+        if run.first <= token.id <= run.last
     }
     added = tuple(replace(token, id=swaps.get(token.id, token.id)) for token in t.added)
     return override(

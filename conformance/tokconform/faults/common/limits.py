@@ -1,6 +1,7 @@
 """Fixed buffers, caps and chunking. Each takes its size as a parameter."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from tokconform.core.model import Stage
@@ -8,6 +9,7 @@ from tokconform.faults import guesses, values
 from tokconform.faults.edits import on_decoded, on_ids, override
 from tokconform.faults.fault import fail, fault
 from tokconform.faults.spaces import limits
+from tokconform.faults.values import Value
 from tokref import Tokenizer
 
 input_truncated = limits.limit.known_as(
@@ -86,11 +88,16 @@ too_many_tokens_fails = limits.limit.known_as(
     example="2048", guess=guesses.token_count, read=values.size, sized=True)  # fmt: skip
 
 
-def _read_estimate(value: str) -> tuple[int, int]:
-    ratio, spare = map(int, values.fields(value, 2))
-    if ratio < 1 or spare < 0:
-        raise ValueError("a buffer must grow with its input")
-    return ratio, spare
+@dataclass(frozen=True)
+class Estimate(Value):
+    """How a port sizes a buffer from its input."""
+
+    ratio: int  # bytes for each ID
+    spare: int
+
+    def __post_init__(self) -> None:
+        if self.ratio < 1 or self.spare < 0:
+            raise ValueError("a buffer must grow with its input")
 
 
 def _estimates(ratios: tuple[int, ...], spares: tuple[int, ...]) -> tuple[str, ...]:
@@ -101,13 +108,13 @@ def _estimates(ratios: tuple[int, ...], spares: tuple[int, ...]) -> tuple[str, .
     "The array for IDs is sized by an estimate, and what does not fit is lost. Its bytes for each "
     "ID, and its spare places, are {value}.",
     "There can be as many tokens as bytes. Report a full array, so that the caller can grow it.",
-    example="2:16", tries=_estimates((2, 3, 4), (8, 10, 16, 32, 64)), read=_read_estimate,
+    example="2:16", tries=_estimates((2, 3, 4), (8, 10, 16, 32, 64)), read=Estimate.read,
     shows_when_long=True)  # fmt: skip
-def output_buffer_estimated(t: Tokenizer, estimate: tuple[int, int]) -> Tokenizer:
-    ratio, spare = estimate
-
+def output_buffer_estimated(t: Tokenizer, estimate: Estimate) -> Tokenizer:
     def fitting(inherited: Callable[[str], list[int]], text: str) -> list[int]:
-        return inherited(text)[: len(text.encode(errors="replace")) // ratio + spare]
+        return inherited(text)[
+            : len(text.encode(errors="replace")) // estimate.ratio + estimate.spare
+        ]
 
     return override(t, encode=fitting, encode_special=fitting, encode_wrapped=fitting)
 
@@ -116,15 +123,13 @@ def output_buffer_estimated(t: Tokenizer, estimate: tuple[int, int]) -> Tokenize
     "The buffer for decoded text is sized by an estimate, which long tokens overrun. Its bytes for "
     "each ID, and its spare bytes, are {value}.",
     "Add up the tokens' lengths first, or grow the buffer until the text fits.",
-    example="8:128", tries=_estimates((4, 8, 16), (64, 128, 256)), read=_read_estimate,
+    example="8:128", tries=_estimates((4, 8, 16), (64, 128, 256)), read=Estimate.read,
     shows_when_long=True)  # fmt: skip
-def decode_buffer_estimated(t: Tokenizer, estimate: tuple[int, int]) -> Tokenizer:
-    ratio, spare = estimate
-
+def decode_buffer_estimated(t: Tokenizer, estimate: Estimate) -> Tokenizer:
     def whole(inherited: Callable[[list[int]], Any], ids: list[int]) -> Any:
         decoded = inherited(ids)
         size = len(decoded.encode() if isinstance(decoded, str) else decoded)
-        return fail() if size > len(ids) * ratio + spare else decoded
+        return fail() if size > len(ids) * estimate.ratio + estimate.spare else decoded
 
     return override(t, decode=whole, decode_text=whole)
 

@@ -8,6 +8,7 @@ from tokconform.core.model import Stage
 from tokconform.faults import guesses, values
 from tokconform.faults.edits import editing, in_splits, on_pieces, override
 from tokconform.faults.fault import fault
+from tokconform.faults.values import Several
 from tokref import Tokenizer
 from tokref.formats import convert
 from tokref.patterns import families
@@ -162,9 +163,9 @@ def apostrophe_joins_letters(t: Tokenizer) -> Tokenizer | None:
 @fault(SPLIT, "the contraction '{value} is missing",
     "The contraction '{value} is left out or mistyped.",
     "The seven are 's 't 're 've 'm 'll 'd.",
-    example="ll", tries=CONTRACTIONS, several=True)  # fmt: skip
-def contraction_missing(t: Tokenizer, endings: str) -> Tokenizer | None:
-    spellings = (old for end in endings.split("+") for old in (f"'{end}|", f"|'{end}"))
+    example="ll", tries=CONTRACTIONS, several=True, read=Several.of(str))  # fmt: skip
+def contraction_missing(t: Tokenizer, endings: Several[str]) -> Tokenizer | None:
+    spellings = (old for end in endings for old in (f"'{end}|", f"|'{end}"))
     return editing(t, *((old, "") for old in spellings))
 
 
@@ -186,17 +187,18 @@ def contractions_case_sensitive(t: Tokenizer) -> Tokenizer | None:
 @fault(SPLIT, "the contraction '{value} is missing",
     "The contractions are spelled out in each case, and '{value} is left out or mistyped.",
     "List both casings of 's, 't, 'm and 'd, and all four of 're, 've and 'll.",
-    home="cl100k_base", example="rE", tries=CASINGS, several=True)  # fmt: skip
-def contraction_casing_missing(t: Tokenizer, endings: str) -> Tokenizer | None:
-    return editing(t, (ANY_CASE, f"(?:(?!'(?:{endings.replace('+', '|')})){ANY_CASE})"))
+    home="cl100k_base", example="rE", tries=CASINGS, several=True,
+    read=Several.of(str))  # fmt: skip
+def contraction_casing_missing(t: Tokenizer, endings: Several[str]) -> Tokenizer | None:
+    return editing(t, (ANY_CASE, f"(?:(?!'(?:{'|'.join(endings)})){ANY_CASE})"))
 
 
 @fault(SPLIT, "'{value} is taken for a contraction",
     "The list of contractions has '{value}, which the pattern lacks.",
     "The seven are 's 't 're 've 'm 'll 'd.",
-    example="em", guess=guesses.endings, several=True)  # fmt: skip
-def contraction_invented(t: Tokenizer, endings: str) -> Tokenizer | None:
-    extra = f"'(?:{endings.replace('+', '|')})"
+    example="em", guess=guesses.endings, several=True, read=Several.of(str))  # fmt: skip
+def contraction_invented(t: Tokenizer, endings: Several[str]) -> Tokenizer | None:
+    extra = f"'(?:{'|'.join(endings)})"
     return editing(
         t, (ANY_CASE, f"(?:{ANY_CASE}|{extra})"), (f"{LISTED}| ?", f"{LISTED}|{extra}| ?")
     )

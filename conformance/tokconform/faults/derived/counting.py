@@ -7,9 +7,10 @@ of such a port's numbers, which is always bytes.
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise, product
+from typing import Annotated, Self
 
 import regex
 
@@ -18,6 +19,7 @@ from tokconform.core.offset_units import OffsetUnit, Rows, in_bytes, in_unit
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Fault, Words, fault
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.offsets import Stretch
@@ -83,13 +85,21 @@ def _end_to_end(ids: Iterable[int], sizes: Iterable[int]) -> Rows:
     return [(n, *span) for n, span in zip(ids, pairwise(accumulate(sizes, initial=0)), strict=True)]
 
 
-def _read_units(text: str) -> tuple[str, OffsetUnit]:
-    counted, _, said = text.partition(":")
-    return values.one_of(UNIT_WORDS)(counted), OffsetUnit(said or OffsetUnit.BYTES)
+@dataclass(frozen=True)
+class Units(Value):
+    counted: Annotated[str, one_of(UNIT_WORDS)]
+    declared: OffsetUnit  # in the ready line; it is not written if it is bytes
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        return super().read(written if ":" in written else f"{written}:{OffsetUnit.BYTES}")
+
+    def __str__(self) -> str:
+        return super().__str__().removesuffix(f":{OffsetUnit.BYTES}")
 
 
-def _unit_words(_: Tokenizer, units: tuple[str, OffsetUnit]) -> Words:
-    counted, said = units
+def _unit_words(_: Tokenizer, units: Units) -> Words:
+    counted, said = units.counted, units.declared
     declare = f"say offsets={counted} in the ready line, or " * (counted in UNITS)
     return Words.of(
         Stage.OFFSETS,
@@ -104,13 +114,13 @@ def _unit_words(_: Tokenizer, units: tuple[str, OffsetUnit]) -> Words:
     "line names, unless that is bytes.",
     "Name the right unit in the ready line, or convert.",
     example="chars",
-    read=_read_units,
+    read=Units.read,
     tries=[f"{a}:{b}".removesuffix(":bytes") for b, a in product(UNITS, UNIT_WORDS) if a != b],
     words=_unit_words,
     home="bert",
 )
-def offsets_unit(t: Tokenizer, units: tuple[str, OffsetUnit]) -> Tokenizer:
-    counted, said = units
+def offsets_unit(t: Tokenizer, units: Units) -> Tokenizer:
+    counted, said = units.counted, units.declared
 
     def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
         if counted in UNITS:
@@ -174,15 +184,16 @@ REWRITES: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def _read_rewrite(text: str) -> tuple[str, OffsetUnit]:
-    name, unit = values.fields(text, 2)
-    return values.one_of(REWRITES)(name), OffsetUnit(unit)
+@dataclass(frozen=True)
+class Copy(Value):
+    rewrite: Annotated[str, one_of(REWRITES)]
+    unit: OffsetUnit
 
 
-def _rewrite_words(_: Tokenizer, value: tuple[str, OffsetUnit]) -> Words:
+def _rewrite_words(_: Tokenizer, value: Copy) -> Words:
     return Words.of(
         Stage.OFFSETS,
-        f"offsets are places in a copy of the text {REWRITES[value[0]][0]}",
+        f"offsets are places in a copy of the text {REWRITES[value.rewrite][0]}",
         "Count in the input as it was given. Where a copy is made, map its places back.",
     )
 
@@ -192,13 +203,13 @@ def _rewrite_words(_: Tokenizer, value: tuple[str, OffsetUnit]) -> Words:
     f"REWRITE:UNIT. The copy is one of {', '.join(REWRITES)}.",
     "Count in the input as it was given.",
     example="trimmed:bytes",
-    read=_read_rewrite,
+    read=Copy.read,
     tries=[f"{name}:{unit}" for name, unit in product(REWRITES, UNITS)],
     words=_rewrite_words,
     home="bert",
 )
-def offsets_of_rewritten_text(t: Tokenizer, value: tuple[str, OffsetUnit]) -> Tokenizer:
-    (_, copy_of), unit = REWRITES[value[0]], value[1]
+def offsets_of_rewritten_text(t: Tokenizer, value: Copy) -> Tokenizer:
+    (_, copy_of), unit = REWRITES[value.rewrite], value.unit
 
     def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
         def place(byte: int) -> int:
@@ -314,13 +325,15 @@ def offsets_overflow(t: Tokenizer, size: int) -> Tokenizer:
     return on_spans(t, lambda _, text, rows: [(n, a % size, b % size) for n, a, b in rows])
 
 
-def _read_miscount(text: str) -> tuple[str, int, OffsetUnit]:
-    kind, width, unit = values.fields(text, 3)
-    return values.one_of(CLASSES)(kind), int(width), OffsetUnit(unit)
+@dataclass(frozen=True)
+class Miscount(Value):
+    kind: Annotated[str, one_of(CLASSES)]
+    width: int
+    unit: OffsetUnit
 
 
-def _miscount_words(_: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Words:
-    kind, width, unit = value
+def _miscount_words(_: Tokenizer, value: Miscount) -> Words:
+    kind, width, unit = value.kind, value.width, value.unit
     counts = f"counts as {width} of the {UNIT_WORDS[unit]}" if width else "is not counted"
     return Words.of(
         Stage.OFFSETS,
@@ -335,9 +348,9 @@ def _miscount_words(_: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Words:
     f"CLASS:WIDTH:UNIT. Each character of a class ({', '.join(CLASSES)}) counts as WIDTH units.",
     "Count the input as it was given.",
     example="deleted:0:bytes",
-    read=_read_miscount,
+    read=Miscount.read,
     guess=lambda clue: (
-        f"{kind}:{width}:{unit}"
+        Miscount(kind, width, unit)
         for kind, (_, holds) in CLASSES.items()
         if any(holds(clue.reference, char) for char in set(clue.text))
         for width, unit in product(range(WIDEST + 1), UNITS)
@@ -345,8 +358,8 @@ def _miscount_words(_: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Words:
     words=_miscount_words,
     home="bert",
 )
-def characters_miscounted(t: Tokenizer, value: tuple[str, int, OffsetUnit]) -> Tokenizer:
-    kind, width, unit = value
+def characters_miscounted(t: Tokenizer, value: Miscount) -> Tokenizer:
+    kind, width, unit = value.kind, value.width, value.unit
 
     def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
         members = {char for char in set(text) if CLASSES[kind][1](t, char)}

@@ -7,9 +7,10 @@ character early, and `added:zero:zero:bytes` gives each added token the span 0-0
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product, takewhile
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from tokconform.core.model import Stage
 from tokconform.core.offset_units import OffsetUnit, Rows, in_bytes, in_unit
@@ -17,6 +18,7 @@ from tokconform.core.operations import SPANS
 from tokconform.faults import values
 from tokconform.faults.derived.counting import UNITS
 from tokconform.faults.fault import Clue, Words
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.spans import Span
@@ -130,18 +132,18 @@ class Edge(NamedTuple):
         return f"{f'{abs(self.by)} {side}' if self.by else 'at'} {LANDMARKS[self.landmark][0]}"
 
 
-class Move(NamedTuple):
-    tokens: str
+@dataclass(frozen=True)
+class Move(Value):
+    tokens: Annotated[str, one_of(TOKENS)]
     start: Edge
     end: Edge
     unit: OffsetUnit
 
-    @classmethod
-    def read(cls, text: str) -> "Move":
-        tokens, start, end, unit = values.fields(text, 4)
-        return cls(
-            values.one_of(TOKENS)(tokens), Edge.read(start), Edge.read(end), OffsetUnit(unit)
-        )
+    def length(self) -> int:
+        """Only what differs from the right spans counts."""
+        ends = ((self.start, "start"), (self.end, "end"))
+        moved = sum((edge.landmark != right) + bool(edge.by) for edge, right in ends)
+        return moved + (self.tokens != "all") + (self.unit is not OffsetUnit.BYTES)
 
     def apply(self, t: Tokenizer, text: str, rows: Rows) -> Rows:
         layout, start, end = Layout(t, text, rows), self.start, self.end
@@ -165,7 +167,7 @@ def move_words(_: Tokenizer, move: Move) -> Words:
     )
 
 
-def likely_moves(clue: Clue) -> Iterator[str]:
+def likely_moves(clue: Clue) -> Iterator[Move]:
     """Each move that puts all the differing spans where the port has them."""
     if not (clue.expected.ok and clue.got.ok):
         return
@@ -191,4 +193,4 @@ def likely_moves(clue: Clue) -> Iterator[str]:
     for unit in UNITS:
         for tokens, start, end in product(kinds, edges(1, unit), edges(2, unit)):
             if start.by or end.by or unit is OffsetUnit.BYTES:
-                yield f"{tokens}:{start}:{end}:{unit}"
+                yield Move(tokens, start, end, unit)

@@ -1,9 +1,9 @@
 """Mistakes in joining two texts, and in sharing a limit between them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import TYPED_IDS
@@ -11,6 +11,7 @@ from tokconform.faults import values
 from tokconform.faults.derived.cuts import Row, in_post_processor
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, Fault, Words, fault
+from tokconform.faults.values import Value
 from tokref import Tokenizer
 from tokref.postprocess import Slot, Template, Text
 
@@ -112,9 +113,20 @@ def pair_wrapped_one_by_one(t: Tokenizer, template: Template, second: int) -> Te
     return tuple(Slot(holds, n) for text, n in types.items() for holds in wrapped(text))
 
 
-def _read_template(text: str) -> Template:
-    slots = (values.fields(slot, 2) for slot in text.split("+"))
-    return tuple(Slot(int(n) if n.isdecimal() else Text(n), int(kind)) for n, kind in slots)
+@dataclass(frozen=True)
+class Joining(Value):
+    slots: Template
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        slots = (slot.split(":") for slot in written.split("+"))
+        return cls(tuple(Slot(Text(n) if n.isalpha() else int(n), int(kind)) for n, kind in slots))
+
+    def __str__(self) -> str:
+        return _spell_template(self.slots, str, "+")
+
+    def length(self) -> int:
+        return len(self.slots)
 
 
 def _spell_template(template: Template, name: Callable[[int], str], joint: str) -> str:
@@ -124,7 +136,7 @@ def _spell_template(template: Template, name: Callable[[int], str], joint: str) 
     return joint.join(f"{what}:{slot.type_id}" for what, slot in zip(held, template, strict=True))
 
 
-def _templates(clue: Clue) -> Iterator[str]:
+def _templates(clue: Clue) -> Iterator[Joining]:
     """The port's answer, with each text's tokens put back as one slot."""
     first, second, _ = clue.op.takes.arguments(clue.data)
     texts = dict(zip(Text, map(clue.varied.encode_special, (first, second)), strict=True))
@@ -136,16 +148,16 @@ def _templates(clue: Clue) -> Iterator[str]:
         slots.append(Slot(text or ids[0], rows[0][1]))
         rows = rows[len(texts.pop(text)) if text else 1 :]
     if slots and not rows and Text.FIRST not in texts:
-        yield _spell_template(tuple(slots), str, "+")
+        yield Joining(tuple(slots))
 
 
-def _template_words(t: Tokenizer, template: Template) -> Words:
+def _template_words(t: Tokenizer, wrong: Joining) -> Words:
     def spelled(slots: Template) -> str:
         return _spell_template(slots, lambda n: t.spellings.get(n, str(n)), " ")
 
     return Words.of(
         Stage.PAIR,
-        f"a pair is joined as {spelled(template)}",
+        f"a pair is joined as {spelled(wrong.slots)}",
         f"Join it as {spelled(t.pairing.pair or ())}",
         "A and B are the texts, and after each colon is a type ID.",
     )
@@ -156,12 +168,12 @@ def _template_words(t: Tokenizer, template: Template) -> Words:
     "Slots joined by +, each ID:TYPE, or A:TYPE and B:TYPE for the texts.",
     "Use the post-processor's own template for a pair.",
     example="101:0+B:0+102:0+A:1+102:1",
-    read=_read_template,
+    read=Joining.read,
     guess=_templates,
     words=_template_words,
 )
-def pair_template(t: Tokenizer, template: Template) -> Tokenizer | None:
-    return _with_template(t, template)
+def pair_template(t: Tokenizer, wrong: Joining) -> Tokenizer | None:
+    return _with_template(t, wrong.slots)
 
 
 def _as_one_text(t: Tokenizer, kept: Callable[[str, str], str | None]) -> Tokenizer | None:

@@ -9,6 +9,7 @@ from tokconform.core.operations import parse_ids
 from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Clue, fault
+from tokconform.faults.values import Several
 from tokref import Tokenizer
 
 plain_fault = partial(fault, Stage.DECODE, home="bert")
@@ -121,7 +122,7 @@ def plain_text_trimmed(t: Tokenizer) -> Tokenizer:
     return override(t, decode_plain=lambda inner, ids: inner(ids).strip())
 
 
-def _spelled_on_one_side(clue: Clue, by_port: bool) -> Iterator[str]:
+def _spelled_on_one_side(clue: Clue, by_port: bool) -> Iterator[Several[int]]:
     """The IDs of added tokens that only the port's answer spells, or only the right one."""
     if clue.got.ok and clue.expected.ok:
         t, asked = clue.reference, set(parse_ids(clue.data))
@@ -129,7 +130,7 @@ def _spelled_on_one_side(clue: Clue, by_port: bool) -> Iterator[str]:
         spellings = {n: t.token_bytes(n) for n in asked & {token.id for token in t.added}}
         ids = [n for n, data in spellings.items() if one.data.count(data) > other.data.count(data)]
         if ids:
-            yield "+".join(map(str, sorted(ids)))
+            yield Several(sorted(ids))
 
 
 @plain_fault(
@@ -141,7 +142,7 @@ def _spelled_on_one_side(clue: Clue, by_port: bool) -> Iterator[str]:
     guess=partial(_spelled_on_one_side, by_port=True),
     several=True,
 )
-def special_not_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
+def special_not_skipped(t: Tokenizer, ids: Several[int]) -> Tokenizer:
     return _skipping(t, lambda special, n: special and n not in ids)
 
 
@@ -155,5 +156,5 @@ def special_not_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
     several=True,
     home="pythia",
 )
-def ordinary_token_skipped(t: Tokenizer, ids: set[int]) -> Tokenizer:
+def ordinary_token_skipped(t: Tokenizer, ids: Several[int]) -> Tokenizer:
     return _skipping(t, lambda special, n: special or n in ids)

@@ -3,18 +3,18 @@
 import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
-from typing import Any
+from typing import Annotated, Any
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.edits import in_model, in_scanner, override, owner, seeking
 from tokconform.faults.fault import Clue, Over, Words, fault
 from tokconform.faults.spaces.families import Row, family
-from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set
+from tokconform.faults.spaces.sets import Chars
 from tokconform.faults.spaces.text import shared_start
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
 from tokref.unicode import white_space
@@ -356,30 +356,30 @@ added_matching = family(
 )
 
 
-def _read_neighbours(value: str) -> tuple[str, Terms]:
-    side, chars = values.fields(value, 2)
-    char_set(terms := CHARACTERS.read(chars))
-    return values.one_of(("after", "before"))(side), terms
+@dataclass(frozen=True)
+class Neighbours(Value):
+    side: Annotated[str, one_of(("after", "before"))]  # of these characters, a token is missed
+    members: Chars
 
 
-def _guess_neighbours(clue: Clue) -> Iterator[str]:
+def _guess_neighbours(clue: Clue) -> Iterator[Neighbours]:
     text, scanners = clue.text, clue.varied.scanners
     matches = (match for scanner in scanners for match in scanner.find(text))
     for start, stop, _ in islice(matches, MOST_NEIGHBOURS):
         for side, char in (("after", text[:start][-1:]), ("before", text[stop : stop + 1])):
             if char:
-                yield f"{side}:{CHARACTERS.listing([ord(char)])}"
+                yield Neighbours(side, Chars.of(char))
 
 
-def _describe_neighbours(t: Tokenizer, rule: tuple[str, Terms]) -> Words:
-    said = f"an added token is missed {rule[0]} {CHARACTERS.say(rule[1])}"
+def _describe_neighbours(t: Tokenizer, rule: Neighbours) -> Words:
+    said = f"an added token is missed {rule.side} {rule.members.say()}"
     return Words.of(Stage.ADDED_TOKENS, said, MATCHING_FIX)
 
 
 @fault(Stage.ADDED_TOKENS, "added tokens are missed beside some characters",
     "An added token is not recognised after or before these characters: SIDE:SET.", MATCHING_FIX,
-    example="after:[P]", read=_read_neighbours, guess=_guess_neighbours,
+    example="after:[P]", read=Neighbours.read, guess=_guess_neighbours,
     words=_describe_neighbours, over=Over.CHARACTERS)  # fmt: skip
-def added_missed(t: Tokenizer, rule: tuple[str, Terms]) -> Tokenizer | None:
-    other = f"(?!{char_set(rule[1]).as_regex()}).?"
-    return (_only(before=other) if rule[0] == "after" else _only(after=other))(t)
+def added_missed(t: Tokenizer, rule: Neighbours) -> Tokenizer | None:
+    other = f"(?!{rule.members.set.as_regex()}).?"
+    return (_only(before=other) if rule.side == "after" else _only(after=other))(t)

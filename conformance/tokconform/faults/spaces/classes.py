@@ -7,15 +7,16 @@ semicolons.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Self
 
 from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import in_splits, override, reclassed, reclassing, with_raw_bytes
 from tokconform.faults.fault import Clue, Over, Words, fault
-from tokconform.faults.spaces.sets import CHARACTERS, Terms, char_set, in_words
+from tokconform.faults.spaces.sets import Chars, in_words
 from tokconform.faults.spaces.stages import named_stages, with_stages
+from tokconform.faults.values import Table, Value, one_of
 from tokref import Tokenizer, bytelevel
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
@@ -41,19 +42,31 @@ CLASSES = {
 }
 
 
-class Move(NamedTuple):
+@dataclass(frozen=True)
+class Move(Value):
     stage: str  # empty for every step of splitting
-    chars: Terms
-    to: str
+    members: Chars
+    to: Annotated[str, one_of([*CLASSES, PASSED_OVER])]
+
+    def __post_init__(self) -> None:
+        if self.to == PASSED_OVER and not self.stage:
+            raise ValueError("only a normalizer can pass over characters")
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        return super().read(f":{written}" if written.startswith("[") else written)
+
+    def __str__(self) -> str:
+        return super().__str__().removeprefix(":")
+
+    def length(self) -> int:
+        return super().length() - (not self.stage)
+
+    def joins(self, other: Self) -> bool:
+        return self.stage == other.stage
 
 
-def read_moves(value: str) -> list[Move]:
-    def move(written: str) -> Move:
-        stage, chars, to = values.fields(written if written[:1] != "[" else f":{written}", 3)
-        char_set(terms := CHARACTERS.read(chars))
-        return Move(stage, terms, values.one_of([*CLASSES, *[PASSED_OVER] * bool(stage)])(to))
-
-    return [*map(move, value.split(";"))]
+read_moves = Table.of(Move.read)
 
 
 def _patterns(stage: Any) -> dict[str, Pattern]:
@@ -62,7 +75,7 @@ def _patterns(stage: Any) -> dict[str, Pattern]:
 
 
 def _moved(t: Tokenizer, move: Move) -> Tokenizer | None:
-    chars = char_set(move.chars)
+    chars = move.members.set
     if not move.stage:
         return reclassing(t, chars, CLASSES[move.to][0])
     if not (found := named_stages(t).get(move.stage)):
@@ -81,12 +94,12 @@ def _moved(t: Tokenizer, move: Move) -> Tokenizer | None:
     return with_stages(t, found, [override(stage, normalize=normalize)]) if normalizes else None
 
 
-def _describe(t: Tokenizer, moves: list[Move]) -> Words:
+def _describe(t: Tokenizer, moves: Table[Move]) -> Words:
     def say(move: Move) -> str:
-        chars = CHARACTERS.say(move.chars)
+        chars = move.members.say()
         if move.to == PASSED_OVER:
             return f"the stage {move.stage} passes over {chars}"
-        verb = "is" if len(char_set(move.chars)) == 1 else "are"
+        verb = "is" if len(move.members.set) == 1 else "are"
         where = f" in the stage {move.stage}" if move.stage else ""
         return f"{chars} {verb} classed with {CLASSES[move.to][1]}{where}"
 
@@ -111,24 +124,24 @@ def _unlike(patterns: list[Pattern], char: str) -> Iterator[str]:
             yield name
 
 
-def _guess(clue: Clue) -> Iterator[str]:
+def _guess(clue: Clue) -> Iterator[Move]:
     t = clue.varied
     chars = sorted(set(clue.text), reverse=True)[:MOST_CHARACTERS]
     wide = [char for char in chars if not char.isascii()]
     splitting = [stage.pattern for stage in t.splitters if isinstance(stage, Split)]
     for some in [*chars, *["".join(wide)] * (len(wide) > 1)] if clue.got.ok else ():
-        written = CHARACTERS.listing(map(ord, some))
-        yield from (f"{written}:{to}" for to in _unlike(splitting, some[0]))
+        members = Chars.of(some)
+        yield from (Move("", members, to) for to in _unlike(splitting, some[0]))
         for name, found in named_stages(t).items():
             patterns = [*_patterns(found.stage).values()]
             if patterns != splitting:
-                yield from (f"{name}:{written}:{to}" for to in _unlike(patterns, some[0]))
+                yield from (Move(name, members, to) for to in _unlike(patterns, some[0]))
             if found.group == "normalizers":
-                yield f"{name}:{written}:{PASSED_OVER}"
+                yield Move(name, members, PASSED_OVER)
 
 
 def _same_table(held: str, new: str) -> bool:
-    return read_moves(held)[0].stage == read_moves(new)[0].stage
+    return read_moves(held)[0].joins(read_moves(new)[0])
 
 
 # What a pattern is run on, in place of the text: one character for each byte, and the way back.
@@ -182,7 +195,7 @@ def split_sees(t: Tokenizer, name: str) -> Tokenizer | None:
     "Class whole code points by full tables.",
     example="[Lo&4E00-5123]:symbol", read=read_moves, guess=_guess, words=_describe,
     over=Over.CHARACTERS, joins=_same_table)  # fmt: skip
-def class_table(t: Tokenizer, moves: list[Move]) -> Tokenizer | None:
+def class_table(t: Tokenizer, moves: Table[Move]) -> Tokenizer | None:
     varied: Tokenizer | None = t
     for move in moves:
         varied = varied and _moved(varied, move)

@@ -5,6 +5,7 @@ A value is SUBJECT:NUMBER:EFFECT. A subject is a count, such as `ids`, or a site
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from tokconform.faults.bpe.merge import merging
 from tokconform.faults.edits import in_scanner, on_ids, override, with_raw_bytes
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Words, fail, fault
 from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
+from tokconform.faults.values import Value
 from tokref import Tokenizer
 from tokref.models.bpe import BPE, NEVER
 
@@ -264,20 +266,24 @@ COUNTS = {
 }  # fmt: skip
 
 
-class Limit(NamedTuple):
+@dataclass(frozen=True)
+class Limit(Value):
     subject: str
     size: int
     effect: str
 
+    def __post_init__(self) -> None:
+        site, _, unit = self.subject.partition("-")
+        if count := COUNTS.get(self.subject):
+            exists = self.effect in count.effects
+        else:
+            exists = site in SITES and unit in UNITS and self.effect in (*EFFECTS, *BREAKS)
+        if not exists or self.size < self.least_size:
+            raise ValueError("there is no such limit")
 
-def _read(value: str) -> Limit:
-    subject, size, effect = values.fields(value, 3)
-    site, _, unit = subject.partition("-")
-    if subject in COUNTS and int(size) > 0:
-        return Limit(subject, int(size), values.one_of(COUNTS[subject].effects)(effect))
-    if site not in SITES or unit not in UNITS:
-        raise ValueError("there is no such subject")
-    return Limit(subject, values.size(size), values.one_of([*EFFECTS, *BREAKS])(effect))
+    @property
+    def least_size(self) -> int:
+        return 1 if self.subject in COUNTS else values.LONGEST_CHARACTER
 
 
 def _describe(t: Tokenizer, limit: Limit) -> Words:
@@ -305,7 +311,7 @@ def _effects_seen(clue: Clue) -> list[str]:
     return ["chunks", "lost", *breaks, "first", "last", "wraps"]
 
 
-def _guess(clue: Clue) -> Iterator[str]:
+def _guess(clue: Clue) -> Iterator[Limit]:
     if len(clue.data) <= guesses.LEAST_LIMIT or not clue.expected.ok:
         return
     effects = _effects_seen(clue)
@@ -317,13 +323,13 @@ def _guess(clue: Clue) -> Iterator[str]:
                 continue
             least = 2 if name == "added-tokens" else guesses.LEAST_LIMIT
             sizes = range(size - 1, max(size - NEAR, least) - 1, -1)
-            yield from (f"{name}:{n}:{e}" for e in effects if e in count.effects for n in sizes)
+            yield from (Limit(name, n, e) for e in effects if e in count.effects for n in sizes)
     for site_name, site in SITES.items():
         if site.encoding == clue.op.takes_text and site.is_in(clue.varied):
             yield from _guess_at(clue, site_name, effects)
 
 
-def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
+def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[Limit]:
     text = max(texts_at(SITES[site], clue), key=len, default="")
     cuts = guesses.cut_place(clue)[:1] if site == "input" else []
     rewrites = {}
@@ -336,7 +342,7 @@ def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
         for effect in [*effects, *[REJOINED] * bool(unit.said and clue.got.ok)]:
             if not unit.said or effect in ("first", "last", "chunks", REJOINED):
                 for n in (n for n in sizes if n >= guesses.LEAST_LIMIT):
-                    rewrites[f"{site}-{unit_name}:{n}:{effect}"] = _text_limit(unit, n, effect)
+                    rewrites[Limit(f"{site}-{unit_name}", n, effect)] = _text_limit(unit, n, effect)
     # Many limits cut this text alike, and then one trial tells for all of them.
     verdicts: dict[tuple[str, ...], bool] = {}
     for value, rewrite in rewrites.items():
@@ -345,7 +351,7 @@ def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
             continue
         parts = tuple(rewrite(text))
         if parts not in verdicts:
-            base = with_raw_bytes(clue.varied) if "raw" in value else None
+            base = with_raw_bytes(clue.varied) if "raw" in value.subject else None
             verdicts[parts] = clue.is_reproduced_by(SITES[site].apply(base or clue.varied, rewrite))
         if verdicts[parts]:
             yield value
@@ -354,7 +360,7 @@ def _guess_at(clue: Clue, site: str, effects: list[str]) -> Iterator[str]:
 @fault(Stage.LOAD, "there is a limit",
     "Beyond some size, something is cut off, cut up or refused: SUBJECT:NUMBER:EFFECT.",
     "Size buffers from the input.",
-    example="input-utf16:2000:first", read=_read, guess=_guess, words=_describe,
+    example="input-utf16:2000:first", read=Limit.read, guess=_guess, words=_describe,
     sized=True)  # fmt: skip
 def limit(t: Tokenizer, given: Limit) -> Tokenizer | None:
     if count := COUNTS.get(given.subject):

@@ -4,14 +4,15 @@ A tokenizer with one of these faults remembers, so each trial needs a new one.
 """
 
 import codecs
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Words, fault
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 
 # What a cache makes of a text before it looks it up. Some take a number.
@@ -128,23 +129,36 @@ KINDS = {
 }  # fmt: skip
 
 
-def _read(value: str) -> tuple[Kind, int]:
-    if value in KINDS and "{n}" not in KINDS[value].said:
-        return KINDS[value], 0
-    name, _, number = value.rpartition(":")
-    return KINDS[values.one_of(KINDS)(name)], int(number)
+@dataclass(frozen=True)
+class Memory(Value):
+    kind: str  # a key of KINDS
+    number: int | None = None  # for a kind that takes one
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        if written in KINDS and "{n}" not in KINDS[written].said:
+            return cls(written)
+        kind, _, number = written.rpartition(":")
+        return cls(one_of(KINDS)(kind), int(number))
+
+    def __str__(self) -> str:
+        return self.kind if self.number is None else f"{self.kind}:{self.number}"
 
 
-def likely_values(sizes: Iterable[int]) -> Iterator[str]:
-    """Each kind, and those that take a number with each of these."""
+def likely_values(sizes: Collection[int]) -> Iterator[str]:
+    """Each kind, and those that take a number with each of these, as they are written."""
     for name, kind in KINDS.items():
-        yield from (f"{name}:{n}" for n in sizes) if "{n}" in kind.said else [name]
+        yield from (str(Memory(name, n)) for n in sizes) if "{n}" in kind.said else [name]
+
+
+def _describe(t: Tokenizer, wrong: Memory) -> Words:
+    kind = KINDS[wrong.kind]
+    return Words.of(Stage.STATE, kind.said.format(n=wrong.number), kind.fix)
 
 
 @fault(Stage.STATE, "answers depend on earlier requests",
     "A cache has too weak a key, or a buffer or a decoder outlives a request: WHAT:HOW[:NUMBER].",
     "Key a cache by the exact text, and start each request with empty buffers.",
-    example="pieces:lower", read=_read, tries=(),
-    words=lambda t, v: Words.of(Stage.STATE, v[0].said.format(n=v[1]), v[0].fix))  # fmt: skip
-def memory(t: Tokenizer, value: tuple[Kind, int]) -> Tokenizer:
-    return value[0].apply(t, value[1])
+    example="pieces:lower", read=Memory.read, tries=(), words=_describe)  # fmt: skip
+def memory(t: Tokenizer, wrong: Memory) -> Tokenizer:
+    return KINDS[wrong.kind].apply(t, wrong.number or 0)

@@ -8,13 +8,14 @@ no alternative matches, where that is not what the vocabulary's library does wit
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Self
 
 from tokconform.core.model import Stage
 from tokconform.faults.fault import Words, fault
 from tokconform.faults.spaces.sets import in_words
+from tokconform.faults.values import Value
 from tokref import Tokenizer
 from tokref.patterns import families
 from tokref.split import Behavior, Split
@@ -64,16 +65,26 @@ def _read(written: str) -> list[Alternative]:
     return alternatives(source.replace(r"\x20", " "))
 
 
-class Edit(NamedTuple):
-    changes: list[tuple[str, str]]  # OLD and NEW, as they are written
+@dataclass(frozen=True)
+class Edit(Value):
+    changes: tuple[tuple[str, str], ...]  # OLD and NEW, as they are written
     keeps_unmatched: bool | None
 
+    @classmethod
+    def read(cls, written: str) -> Self:
+        parts = written.split(";")
+        keeps = next((keeps for keeps, word in UNMATCHED.items() if word == parts[-1]), None)
+        pairs = (part.split("=>") for part in (parts if keeps is None else parts[:-1]))
+        return cls(tuple((old, new) for old, new in pairs), keeps)
 
-def read_edit(value: str) -> Edit:
-    parts = value.split(";")
-    keeps = next((keeps for keeps, word in UNMATCHED.items() if word == parts[-1]), None)
-    pairs = (part.split("=>") for part in (parts if keeps is None else parts[:-1]))
-    return Edit([(old, new) for old, new in pairs], keeps)
+    def __str__(self) -> str:
+        last = [] if self.keeps_unmatched is None else [UNMATCHED[self.keeps_unmatched]]
+        return ";".join([*map("=>".join, self.changes), *last])
+
+    def length(self) -> int:
+        """The differences that a report would list, and one for naming the pattern."""
+        differences = sum(len([*_differences(*change)]) for change in self.changes)
+        return 1 + differences + (self.keeps_unmatched is not None)
 
 
 def write_edit(old: Sequence[Alternative], new: Sequence[Alternative], keeps: bool | None) -> str:
@@ -81,7 +92,7 @@ def write_edit(old: Sequence[Alternative], new: Sequence[Alternative], keeps: bo
     changes = [f"{_written(a)}=>{_written(b)}" for a, b in _changes(old, new)]
     value = ";".join([*changes, *([] if keeps is None else [UNMATCHED[keeps]])])
     whole = ";".join([f"{ALL}=>{_written(new)}", *value.split(";")[len(changes) :]])
-    exact = not value or _edited(list(old), read_edit(value)) == _read(_written(new))
+    exact = not value or _edited(list(old), Edit.read(value)) == _read(_written(new))
     return value if exact and (set(old) & set(new) or len(old) == 1) else whole
 
 
@@ -164,7 +175,7 @@ def _describe(t: Tokenizer, edit: Edit) -> Words:
 @fault(Stage.SPLIT, "the split pattern differs",
     "Some alternatives of the pattern are changed, lost, added or moved: OLD=>NEW.",
     "Use the vocabulary's own pattern.",
-    example=r"\x20?\p{N}+=>\x20?\p{N}", read=read_edit, tries=(), words=_describe)  # fmt: skip
+    example=r"\x20?\p{N}+=>\x20?\p{N}", read=Edit.read, tries=(), words=_describe)  # fmt: skip
 def pattern_edit(t: Tokenizer, edit: Edit) -> Tokenizer | None:
     if not (found := _stage_for(t, edit)):
         return None

@@ -14,6 +14,7 @@ from functools import cache, cached_property, lru_cache, reduce
 from itertools import islice
 from operator import and_, or_
 from random import Random
+from typing import ClassVar, Self
 
 from tokconform.core.model import well_formed
 from tokref import Tokenizer, unicode
@@ -76,7 +77,7 @@ class Universe(ABC):
 
     @classmethod
     def listing(cls, members: Iterable[int]) -> str:
-        return cls.write(Term(span=(member, member)) for member in sorted(set(members)))
+        return cls.write(Members.listing(members).terms)
 
     @classmethod
     def read(cls, written: str) -> Terms:
@@ -279,7 +280,7 @@ _LENGTHS_TRIED = 48  # limits just below a token's length that may describe it
 
 
 class Tokens(Universe):
-    number, base, digits = "[0-9]{1,9}", 10, "d"
+    number, base, digits = "[0-9]{1,20}", 10, "d"
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
@@ -397,3 +398,53 @@ class Tokens(Universe):
 @lru_cache(maxsize=8)
 def tokens_of(tokenizer: Tokenizer) -> Tokens:
     return Tokens(tokenizer)
+
+
+@dataclass(frozen=True)
+class Members:
+    """A set as a field of a value."""
+
+    terms: Terms
+    universe: ClassVar[type[Universe]]
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        return cls(cls.universe.read(written))
+
+    @classmethod
+    def listing(cls, members: Iterable[int]) -> Self:
+        return cls(tuple(Term(span=(member, member)) for member in sorted(set(members))))
+
+    def __str__(self) -> str:
+        return self.universe.write(self.terms)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(tuple(dict.fromkeys(self.terms + other.terms)))
+
+    def length(self) -> int:
+        return sum(len(term.features) + len(set(term.span or ())) for term in self.terms)
+
+
+class Chars(Members):
+    universe = Characters
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        found = super().read(written)
+        char_set(found.terms)  # this refuses a feature that does not exist
+        return found
+
+    @classmethod
+    def of(cls, text: Iterable[str]) -> Self:
+        return cls.listing(map(ord, text))
+
+    @property
+    def set(self) -> CharSet:
+        return char_set(self.terms)
+
+    def say(self) -> str:
+        return CHARACTERS.say(self.terms)
+
+
+class TokenSet(Members):
+    universe = Tokens

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
 from types import NoneType
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.edits import keeping_spellings, on_pieces, override, seeking
 from tokconform.faults.fault import Clue, Words, fail, fault
-from tokconform.faults.spaces.text import CONVERSIONS, read_literal, write_literal
+from tokconform.faults.spaces.text import CONVERSIONS
+from tokconform.faults.spaces.text import Literal as Text
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, unicode
 from tokref.added import AddedToken
 from tokref.decode import ReplaceInTokens
@@ -122,7 +123,7 @@ def _write(value: Any) -> str:
     if value is None or isinstance(value, frozenset):
         return "none"
     if isinstance(value, str) and not (value.isascii() and value.replace(".", "").isalnum()):
-        return f"text.{write_literal(value)}"
+        return f"text.{Text(value)}"
     return str(value)
 
 
@@ -133,20 +134,24 @@ def _read(written: str, now: Any) -> Any:
     if written == "none":
         return frozenset() if isinstance(now, frozenset) else None
     if written.startswith("text."):
-        return read_literal(written.removeprefix("text."))
+        return Text.read(written.removeprefix("text.")).text
     return type(now)(written)
 
 
-class Setting(NamedTuple):
+@dataclass(frozen=True)
+class Setting(Value):
     owner: str
     field: str
-    value: str
+    value: str  # as `_write` spells it, since only the owner knows its type
 
+    @classmethod
+    def read(cls, written: str) -> Self:
+        path, value = written.split(":")
+        owner, field = path.split(".")
+        return cls(owner, field, value)
 
-def _read_setting(value: str) -> Setting:
-    path, new = values.fields(value, 2)
-    owner, field = path.split(".")
-    return Setting(owner, field, new)
+    def __str__(self) -> str:
+        return f"{self.owner}.{self.field}:{self.value}"
 
 
 def _owners(t: Tokenizer) -> dict[str, Any]:
@@ -157,19 +162,19 @@ def _on_its_side(clue: Clue, name: str) -> bool:
     return clue.got.ok and name.startswith("decode-") != clue.op.takes_text
 
 
-def _guess_settings(clue: Clue) -> Iterator[str]:
+def _guess_settings(clue: Clue) -> Iterator[Setting]:
     for name, owner in _owners(clue.varied).items():
         for field in fields(owner) if _on_its_side(clue, name) else ():
             now = getattr(owner, field.name)
             others = _other_values(field.name, field.type, now, clue)
-            yield from (f"{name}.{field.name}:{_write(v)}" for v in others if v != now)
+            yield from (Setting(name, field.name, _write(v)) for v in others if v != now)
     flags = [field.name for field in fields(AddedToken) if field.type is bool]
     for flag in flags if _on_its_side(clue, ADDED) else ():
-        yield from (f"{ADDED}.{flag}:{value}" for value in ("on", "off"))
+        yield from (Setting(ADDED, flag, value) for value in ("on", "off"))
 
 
 def _describe_setting(t: Tokenizer, setting: Setting) -> Words:
-    owner, field, value = setting
+    owner, field, value = setting.owner, setting.field, setting.value
     if owner == ADDED:
         said = f"every added token is matched as if {field} were {value}"
         return Words.of(Stage.ADDED_TOKENS, said, f"Read each token's own {field} from the file.")
@@ -197,7 +202,7 @@ def _describe_setting(t: Tokenizer, setting: Setting) -> Words:
 @fault(Stage.LOAD, "a setting has another value",
     "A field of the model, of a stage or of the added tokens is misread: OWNER.FIELD:VALUE.",
     "Read the setting from the vocabulary's file.",
-    example="added.lstrip:on", read=_read_setting, guess=_guess_settings,
+    example="added.lstrip:on", read=Setting.read, guess=_guess_settings,
     words=_describe_setting)  # fmt: skip
 def setting(t: Tokenizer, wrong: Setting) -> Tokenizer | None:
     owners = {**_owners(t), ADDED: t.added[0] if t.added else None}
@@ -281,30 +286,48 @@ def _replacing_once(stage: Any) -> Any:
     return None
 
 
-def _read_edit(value: str) -> tuple[str, str, str]:
-    how, stage, other = [*value.split(":"), ""][:3]
-    allowed = {"extra": EXTRA_STEPS, "becomes": [*EXTRA_STEPS, *_STAND_INS]}.get(how, [other])
-    return values.one_of(_HOW)(how), stage, values.one_of(allowed)(other)
+@dataclass(frozen=True)
+class StageEdit(Value):
+    how: Annotated[str, one_of(_HOW)]
+    stages: str  # a name, or several joined by +; for an extra step, `first` or `last`
+    other: str = ""
+
+    def __post_init__(self) -> None:
+        allowed = {"extra": [*EXTRA_STEPS], "becomes": [*EXTRA_STEPS, *_STAND_INS]}
+        if self.other not in allowed.get(self.how, [self.other]):
+            raise ValueError("there is no such step")
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        return super().read(written if written.count(":") > 1 else f"{written}:")
+
+    def __str__(self) -> str:
+        return super().__str__().removesuffix(":")
+
+    def length(self) -> int:
+        return 1 + len(self.stages.split("+")) + bool(self.other)
 
 
-def _guess_edits(clue: Clue) -> Iterator[str]:
+def _guess_edits(clue: Clue) -> Iterator[StageEdit]:
     stages = {n: s for n, s in named_stages(clue.varied).items() if _on_its_side(clue, n)}
     for name, found in stages.items():
         later = [n for n, s in stages.items() if s.group == found.group and s.at > found.at]
-        yield from (f"lost:{'+'.join([name, *later[:more]])}" for more in range(LONGEST_RUN))
-        yield from (f"{how}:{name}" for how in ("doubled", "each", "once"))
-        yield from (f"after:{name}:{other}" for other in later)
+        for more in range(LONGEST_RUN):
+            yield StageEdit("lost", "+".join([name, *later[:more]]))
+        yield from (StageEdit(how, name) for how in ("doubled", "each", "once"))
+        yield from (StageEdit("after", name, other) for other in later)
         if found.group == "normalizers":
-            yield f"last:{name}"
-            yield from (f"becomes:{name}:{other}" for other in _STAND_INS)
+            yield StageEdit("last", name)
+            yield from (StageEdit("becomes", name, other) for other in _STAND_INS)
         elif found.group == "splitters":
-            yield from (f"becomes:{name}:{other}" for other in EXTRA_STEPS)
+            yield from (StageEdit("becomes", name, other) for other in EXTRA_STEPS)
     if clue.op.takes_text and clue.got.ok:
-        yield from (f"extra:{when}:{step}" for when in ("last", "first") for step in EXTRA_STEPS)
+        for when in ("last", "first"):
+            yield from (StageEdit("extra", when, step) for step in EXTRA_STEPS)
 
 
-def _describe_edit(t: Tokenizer, edit: tuple[str, str, str]) -> Words:
-    how, names, other = edit
+def _describe_edit(t: Tokenizer, edit: StageEdit) -> Words:
+    how, names, other = edit.how, edit.stages, edit.other
     found = named_stages(t).get(names.partition("+")[0])
     if other in EXTRA_STEPS:
         other = f"there is {EXTRA_STEPS[other][0]}" if how == "becomes" else EXTRA_STEPS[other][0]
@@ -320,10 +343,10 @@ def _describe_edit(t: Tokenizer, edit: tuple[str, str, str]) -> Words:
 @fault(Stage.LOAD, "the stages differ",
     "A stage is lost, doubled, moved or replaced, or there is an extra one: HOW:STAGE[:OTHER].",
     "Run the stages that the vocabulary declares, in their order.",
-    example="extra:last:digits", read=_read_edit, guess=_guess_edits,
+    example="extra:last:digits", read=StageEdit.read, guess=_guess_edits,
     words=_describe_edit)  # fmt: skip
-def stage(t: Tokenizer, edit: tuple[str, str, str]) -> Tokenizer | None:
-    how, names, other = edit
+def stage(t: Tokenizer, edit: StageEdit) -> Tokenizer | None:
+    how, names, other = edit.how, edit.stages, edit.other
     if how == "extra":
         step = EXTRA_STEPS[other][1]()
         return replace(

@@ -7,13 +7,13 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.faults.spaces.vocabulary import LOAD_FIX
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, bytelevel
 from tokref.decode import BYTE_TOKEN
 from tokref.models import Model
@@ -58,14 +58,10 @@ CHANGES: dict[str, tuple[str, Change]] = {
 }
 
 
-class Stored(NamedTuple):
-    change: str
-    winner: str
-
-
-def _read(value: str) -> Stored:
-    change, winner = values.fields(value, 2)
-    return Stored(values.one_of(CHANGES)(change), values.one_of(WINNERS)(winner))
+@dataclass(frozen=True)
+class Stored(Value):
+    change: Annotated[str, one_of(CHANGES)]
+    winner: Annotated[str, one_of(WINNERS)]
 
 
 def _respelled(byte_level: bool, name: str, token: str) -> str:
@@ -116,7 +112,7 @@ def _stored_model(model: Model, stored: Stored) -> Model:
     return varied
 
 
-def _guess(clue: Clue) -> Iterator[str]:
+def _guess(clue: Clue) -> Iterator[Stored]:
     """Building a vocabulary is slow, so a change must first fit the failure's own tokens."""
     t = clue.varied
     if not (clue.expected.ok and clue.op.gives_ids):
@@ -130,7 +126,7 @@ def _guess(clue: Clue) -> Iterator[str]:
     for name in CHANGES:
         changes = any(_respelled(t.model.byte_level, name, token) != token for token in tokens)
         if changes and (not clue.got.ok or text(_decoding(t, name), got) == text(t, ids)):
-            yield from (f"{name}:{winner}" for winner in WINNERS)
+            yield from (Stored(name, winner) for winner in WINNERS)
 
 
 def _describe(t: Tokenizer, stored: Stored) -> Words:
@@ -141,7 +137,7 @@ def _describe(t: Tokenizer, stored: Stored) -> Words:
 
 @fault(Stage.LOAD, "tokens are changed as they are loaded",
     "Each token is trimmed, cut or converted in the port's tables: CHANGE:WINNER.", LOAD_FIX,
-    example="final-cr:last", home="mistral", read=_read, guess=_guess,
+    example="final-cr:last", home="mistral", read=Stored.read, guess=_guess,
     words=_describe)  # fmt: skip
 def tokens_stored(t: Tokenizer, stored: Stored) -> Tokenizer | None:
     if isinstance(t.model, MergeListBPE):

@@ -8,17 +8,18 @@ joined by dots, or `nothing`. The rules of one table are joined by semicolons.
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import product, takewhile
-from typing import NamedTuple, get_args
+from typing import Annotated, NamedTuple, Self, TypeVar, get_args
 from urllib.parse import unquote
 
 from tokconform.core.model import Stage
-from tokconform.faults import values
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Over, Words, fail, fault
-from tokconform.faults.spaces.sets import CHARACTERS, char_set, in_words
+from tokconform.faults.spaces.sets import Chars, in_words
 from tokconform.faults.spaces.sites import SITES, Rewrite, texts_at
+from tokconform.faults.values import Table, Value, one_of
 from tokref import Tokenizer, unicode
 from tokref.normalize import SPACE_MARK
 from tokref.unicode import forms
@@ -128,34 +129,59 @@ CONVERSIONS = {
 }
 
 
-def write_literal(text: str) -> str:
-    return ".".join(f"{ord(char):04X}" for char in text) or "nothing"
+@dataclass(frozen=True)
+class Literal:
+    """A text in a value: its code points joined by dots, or `nothing`."""
 
+    text: str
 
-def read_literal(written: str) -> str:
-    return "" if written == "nothing" else "".join(chr(int(n, 16)) for n in written.split("."))
-
-
-def _say_literal(text: str) -> str:
-    return f"U+{ord(text):04X}" if len(text) == 1 and text > "~" else ascii(text)
-
-
-class Rule(NamedTuple):
-    site: str
-    where: str
-    what: str
-    result: str
+    @classmethod
+    def read(cls, written: str) -> Self:
+        points = () if written == "nothing" else written.split(".")
+        return cls("".join(chr(int(point, 16)) for point in points))
 
     def __str__(self) -> str:
-        return ":".join(self)
+        return ".".join(f"{ord(char):04X}" for char in self.text) or "nothing"
+
+    def length(self) -> int:
+        return max(len(self.text), 1)
+
+    def say(self) -> str:
+        text = self.text
+        return f"U+{ord(text):04X}" if len(text) == 1 and text > "~" else ascii(text)
+
+
+NOTHING = Literal("")
+
+
+def _read_members(written: str) -> Chars | Literal:
+    return Chars.read(written) if written.startswith("[") else Literal.read(written)
+
+
+def _read_result(written: str) -> str | Literal:
+    return written if written in ACTIONS else Literal.read(written)
+
+
+@dataclass(frozen=True)
+class Rule(Value):
+    site: Annotated[str, one_of(SITES)]
+    where: Annotated[str, one_of(WHERE)]
+    members: Annotated[Chars | Literal, _read_members]
+    result: Annotated[str | Literal, _read_result]  # a key of ACTIONS, or the text put in place
+
+    @property
+    def action(self) -> Action | None:
+        return ACTIONS[self.result] if isinstance(self.result, str) else None
+
+    def joins(self, other: Self) -> bool:
+        """Replacements by literal text at one place are rows of one table."""
+        places = {(rule.site, rule.where, rule.result == NOTHING) for rule in (self, other)}
+        return len(places) == 1 and not (self.action or other.action)
 
 
 @lru_cache(maxsize=4096)
-def _finder(where: str, what: str) -> re.Pattern[str]:
-    if what.startswith("["):
-        one = char_set(CHARACTERS.read(what)).as_regex()
-    else:
-        one = re.escape(read_literal(what))
+def _finder(where: str, what: Chars | Literal) -> re.Pattern[str]:
+    one = what.set.as_regex() if isinstance(what, Chars) else re.escape(what.text)
     return re.compile(WHERE[where][0].format(one))
 
 
@@ -164,13 +190,11 @@ def _parts(marked: str) -> list[str]:
 
 
 def _change(rule: Rule) -> Callable[[str], str]:
-    action = ACTIONS.get(rule.result)
-    literal = "" if action else read_literal(rule.result)
-    return partial(
-        _finder(rule.where, rule.what).sub,
-        lambda found: action.change(found[0]) if action else literal,
-        count=rule.where == "first",
-    )
+    def changed(found: re.Match[str]) -> str:
+        result = rule.result
+        return result.text if isinstance(result, Literal) else ACTIONS[result].change(found[0])
+
+    return partial(_finder(rule.where, rule.members).sub, changed, count=rule.where == "first")
 
 
 def _rewrite(rules: Iterable[Rule]) -> Rewrite:
@@ -178,33 +202,25 @@ def _rewrite(rules: Iterable[Rule]) -> Rewrite:
     return lambda text: _parts(reduce(lambda so_far, change: change(so_far), changes, text))
 
 
-def read_rules(value: str) -> list[Rule]:
-    rules = [Rule._make(values.fields(written, 4)) for written in value.split(";")]
-    if rules[0].site not in SITES or any(
-        r.site != rules[0].site or r.where not in WHERE for r in rules
-    ):
-        raise ValueError("the rules must name one site, and where in it they hold")
-    _rewrite(rules)
+def read_rules(written: str) -> Table[Rule]:
+    rules = Table.of(Rule.read)(written)
+    if len({rule.site for rule in rules}) != 1:
+        raise ValueError("the rules must name one site")
     return rules
 
 
 def _say(rule: Rule) -> str:
-    site, action = SITES[rule.site], ACTIONS.get(rule.result)
-    if rule.what == "nothing":
-        side = "before" if rule.where == "start" else "after"
-        return f"{_say_literal(read_literal(rule.result))} is put {side} {site.noun}"
-    if rule.what.startswith("["):
-        terms = CHARACTERS.read(rule.what)
-        what = CHARACTERS.say(terms)
-        bare = WHERE[rule.where][1].startswith(("{what}", "the first"))
-        what = f"any of {what}" if bare and len(char_set(terms)) > 1 else what
-    else:
-        what = _say_literal(read_literal(rule.what))
-    subject = WHERE[rule.where][1].format(what=what, site=site.noun)
-    if action:
-        return f"{subject} {action.said}"
-    new = read_literal(rule.result)
-    return f"{subject} becomes {_say_literal(new)}" if new else f"{subject} is lost"
+    site, phrase, result = SITES[rule.site], WHERE[rule.where][1], rule.result
+    if rule.members == NOTHING and isinstance(result, Literal):
+        return f"{result.say()} is put {'before' if rule.where == 'start' else 'after'} {site.noun}"
+    what = rule.members.say()
+    several = isinstance(rule.members, Chars) and len(rule.members.set) > 1
+    if several and phrase.startswith(("{what}", "the first")):
+        what = f"any of {what}"
+    subject = phrase.format(what=what, site=site.noun)
+    if isinstance(result, str):
+        return f"{subject} {ACTIONS[result].said}"
+    return f"{subject} becomes {result.say()}" if result.text else f"{subject} is lost"
 
 
 def _words(site_name: str, said: str, action: Action | None) -> Words:
@@ -221,8 +237,8 @@ def _words(site_name: str, said: str, action: Action | None) -> Words:
     return Words.of(site.stage, said, fix)
 
 
-def _describe(t: Tokenizer, rules: list[Rule]) -> Words:
-    return _words(rules[0].site, in_words([*map(_say, rules)]), ACTIONS.get(rules[0].result))
+def _describe(t: Tokenizer, rules: Table[Rule]) -> Words:
+    return _words(rules[0].site, in_words([*map(_say, rules)]), rules[0].action)
 
 
 def shared_start(one: str, other: str) -> int:
@@ -237,34 +253,47 @@ def _core(right: str, wrong: str) -> tuple[str, str]:
     return right[start : len(right) - end], wrong[start : len(wrong) - end]
 
 
-def _rules(clue: Clue) -> Iterator[tuple[str, str, str]]:
-    """WHERE, WHAT and RESULT, for each rule that the failure gives some reason to try."""
+def _rules(clue: Clue) -> Iterator[Rule]:
+    """Each rule that the failure gives some reason to try. Its site is chosen later."""
     text = clue.text
     right, wrong = clue.spelled(clue.expected), clue.spelled(clue.got)
     old, new = _core(right, wrong)
     chars = [*dict.fromkeys([*(c for c in old if c in text), *text])][:MOST_CHARACTERS]
     chars += [" "] if " " not in chars and not clue.op.takes_text else []
-    sets = [CHARACTERS.listing([ord(char)]) for char in chars]
-    sets += [CHARACTERS.listing(map(ord, chars))] if len(chars) > 1 else []
-    sets += (
-        [CHARACTERS.listing([ord(SPACE_MARK)])] if SPACE_MARK in clue.reference.model.vocab else []
-    )
+    sets = [*map(Chars.of, chars)]
+    sets += [Chars.of(chars)] if len(chars) > 1 else []
+    sets += [Chars.of(SPACE_MARK)] if SPACE_MARK in clue.reference.model.vocab else []
     literals = ["", " ", "?", "\ufffd", new, wrong, wrong.removeprefix(" ")]
     literals += [joined for char in chars for joined in (char + new, new + char)]
     usable = (s for s in dict.fromkeys(literals) if not re.search("[\ud800-\udfff]", s))
-    results = [*map(write_literal, usable), *ACTIONS] if clue.got.ok else ["fails"]
-    yield from product(WHERE, sets, results)
-    # What befalls the spelling of an added token is a matter of that token, not of text.
+    results: list[str | Literal] = [*map(Literal, usable), *ACTIONS] if clue.got.ok else ["fails"]
+    yield from (Rule("input", *parts) for parts in product(WHERE, sets, results))
+    # What happens to the spelling of an added token is a mistake about that token, not about text.
     added = [token.content for token in clue.reference.added if token.content in text]
     whole = (s for s in dict.fromkeys([old, text]) if len(s) > 1 and s in text)
-    longer = [write_literal(s) for s in whole if not any(spelling in s for spelling in added)]
-    yield from product(("every", "start", "end", "first"), longer, results)
+    longer = [Literal(s) for s in whole if not any(spelling in s for spelling in added)]
+    places = ("every", "start", "end", "first")
+    yield from (Rule("input", *parts) for parts in product(places, longer, results))
     if clue.got.ok and new and not old:
-        yield from product(("start", "end"), ["nothing"], [write_literal(new)])
+        yield from (Rule("input", where, NOTHING, Literal(new)) for where in ("start", "end"))
 
 
-def _reproducing(clue: Clue, rewrites: dict[str, Rewrite], cutting: set[str]) -> Iterator[str]:
-    """SITE:KEY for each rewrite that gives the port's answer at that site."""
+@dataclass(frozen=True)
+class Conversion(Value):
+    site: Annotated[str, one_of(SITES)]
+    name: Annotated[str, one_of(CONVERSIONS)]
+
+    @property
+    def action(self) -> Action:
+        return CONVERSIONS[self.name]
+
+
+Sited = TypeVar("Sited", bound=Rule | Conversion)
+
+
+def _reproducing(clue: Clue, rewrites: Mapping[Sited, Rewrite]) -> Iterator[Sited]:
+    """Each edit, at each site where it gives the port's answer. Earlier edits come first."""
+    found: list[tuple[int, Sited]] = []
     for name, site in SITES.items():
         if site.encoding != clue.op.takes_text or not site.is_in(clue.varied):
             continue
@@ -272,8 +301,9 @@ def _reproducing(clue: Clue, rewrites: dict[str, Rewrite], cutting: set[str]) ->
         current: list[Rewrite] = []
         trial = site.apply(clue.varied, partial(lambda cell, text: cell[0](text), current))
         texts = texts_at(site, clue)
-        verdicts = {repr([[text] for text in texts]): False}  # by outcome, which most share
-        for key, rewrite in rewrites.items():
+        # Most rewrites change these texts alike, so each distinct outcome is tried only once.
+        verdicts = {repr([[text] for text in texts]): False}
+        for place, (edit, rewrite) in enumerate(rewrites.items()):
             try:
                 outcome = repr([*map(rewrite, texts)])
             except INTENDED_ERRORS:
@@ -281,48 +311,40 @@ def _reproducing(clue: Clue, rewrites: dict[str, Rewrite], cutting: set[str]) ->
             if outcome not in verdicts:
                 current[:] = [rewrite]
                 verdicts[outcome] = clue.is_reproduced_by(trial)
-            if verdicts[outcome] and (site.encoding or key not in cutting):
-                yield f"{name}:{key}"
+            if verdicts[outcome] and (site.encoding or not (edit.action and edit.action.cuts)):
+                found.append((place, replace(edit, site=name)))
+    return (edit for _, edit in sorted(found, key=lambda pair: pair[0]))
 
 
-def _guess_rules(clue: Clue) -> Iterator[str]:
-    if len(clue.text) <= LONGEST_GUESSED:
-        rules = {":".join(parts): Rule("", *parts) for parts in _rules(clue)}
-        cutting = {k for k, r in rules.items() if r.result in ACTIONS and ACTIONS[r.result].cuts}
-        found = _reproducing(clue, {k: _rewrite([r]) for k, r in rules.items()}, cutting)
-        # Of rules that fare alike the first few go on, and those should cover all the sites.
-        places = {key: place for place, key in enumerate(rules)}
-        yield from sorted(found, key=lambda value: places[value.partition(":")[2]])
+def _guess_rules(clue: Clue) -> Iterator[Rule]:
+    rules = _rules(clue) if len(clue.text) <= LONGEST_GUESSED else ()
+    return _reproducing(clue, {rule: _rewrite([rule]) for rule in rules})
 
 
 def _same_table(held: str, new: str) -> bool:
-    """Replacements by literal text at one place are rows of one table, and so one mistake."""
-    rules = [*read_rules(held), *read_rules(new)]
-    alike = len({(rule.site, rule.where, rule.result == "nothing") for rule in rules}) == 1
-    return alike and not any(rule.result in ACTIONS for rule in rules)
-
-
-def _read_conversion(value: str) -> tuple[str, Action]:
-    site, name = values.fields(value, 2)
-    return values.one_of(SITES)(site), CONVERSIONS[values.one_of(CONVERSIONS)(name)]
+    return read_rules(held)[0].joins(read_rules(new)[0])
 
 
 def _converting(action: Action) -> Rewrite:
     return lambda text: _parts(action.change(text))
 
 
-def _guess_conversions(clue: Clue) -> Iterator[str]:
-    rewrites = {name: _converting(action) for name, action in CONVERSIONS.items()}
-    return _reproducing(clue, rewrites, {name for name, a in CONVERSIONS.items() if a.cuts})
+def _guess_conversions(clue: Clue) -> Iterator[Conversion]:
+    rewrites = {Conversion("input", name): _converting(a) for name, a in CONVERSIONS.items()}
+    return _reproducing(clue, rewrites)
+
+
+def _describe_conversion(t: Tokenizer, wrong: Conversion) -> Words:
+    return _words(wrong.site, f"{SITES[wrong.site].noun} {wrong.action.said}", wrong.action)
 
 
 @fault(Stage.LOAD, "text is converted",
     "The whole text goes through a conversion on its way in or out: SITE:CONVERSION.",
     "Pass the text on as it is.",
-    example="input:lower", read=_read_conversion, guess=_guess_conversions,
-    words=lambda t, v: _words(v[0], f"{SITES[v[0]].noun} {v[1].said}", v[1]))  # fmt: skip
-def text_converted(t: Tokenizer, conversion: tuple[str, Action]) -> Tokenizer:
-    return SITES[conversion[0]].apply(t, _converting(conversion[1]))
+    example="input:lower", read=Conversion.read, guess=_guess_conversions,
+    words=_describe_conversion)  # fmt: skip
+def text_converted(t: Tokenizer, wrong: Conversion) -> Tokenizer:
+    return SITES[wrong.site].apply(t, _converting(wrong.action))
 
 
 @fault(Stage.LOAD, "text is rewritten",
@@ -330,5 +352,5 @@ def text_converted(t: Tokenizer, conversion: tuple[str, Action]) -> Tokenizer:
     "Pass the text on as it is.",
     example="input:every:[0009]:0020", read=read_rules, guess=_guess_rules, words=_describe,
     over=Over.CHARACTERS, joins=_same_table)  # fmt: skip
-def text_rewritten(t: Tokenizer, rules: list[Rule]) -> Tokenizer:
+def text_rewritten(t: Tokenizer, rules: Table[Rule]) -> Tokenizer:
     return SITES[rules[0].site].apply(t, _rewrite(rules))

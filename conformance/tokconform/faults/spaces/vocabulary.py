@@ -3,21 +3,23 @@
 A value is SET:EFFECT, as in `[ill-formed]:dropped`. An effect may carry a number, as `id-0` does.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import dropwhile, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import parse_ids
-from tokconform.faults import unigram, values, wordpiece
+from tokconform.faults import unigram, wordpiece
 from tokconform.faults.bpe import in_bpe
 from tokconform.faults.bpe.load import losing
 from tokconform.faults.edits import on_ids, override, owner, seeking
 from tokconform.faults.fault import Clue, Over, Words, fail, fault
-from tokconform.faults.spaces.sets import Terms, Tokens, tokens_of
+from tokconform.faults.spaces.sets import Tokens, TokenSet, tokens_of
 from tokconform.faults.spaces.sites import respelling, spelling_of_bytes
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, bytelevel
 from tokref.models import look_up
 from tokref.models.bpe import BPE, NEVER
@@ -27,10 +29,18 @@ MOST_SUSPECTS = 6  # tokens of a failure that are each tried
 LOAD_FIX = "Look at how the vocabulary is converted and loaded: keep each token's bytes and ID."
 
 
-class Change(NamedTuple):
-    tokens: Terms
+@dataclass(frozen=True)
+class Change(Value):
+    members: TokenSet
     effect: str
-    number: int
+    number: int | None = None  # for an effect that takes one; a port may give a negative ID
+
+    def __str__(self) -> str:
+        number = "" if self.number is None else f"-{self.number}"
+        return f"{self.members}:{self.effect}{number}"
+
+    def length(self) -> int:
+        return super().length() - (self.number is None)
 
 
 class Effect(NamedTuple):
@@ -42,11 +52,11 @@ class Effect(NamedTuple):
 
 def _reader(effects: Mapping[str, Effect]) -> Callable[[str], Change]:
     def read(value: str) -> Change:
-        tokens, effect = values.fields(value, 2)
+        tokens, effect = value.split(":")
         if effect in effects and "{n}" not in effects[effect].said:
-            return Change(Tokens.read(tokens), effect, 0)
-        name, _, number = effect.rpartition("-")
-        return Change(Tokens.read(tokens), values.one_of(effects)(name), int(number))
+            return Change(TokenSet.read(tokens), effect)
+        name, number = re.split("-(?=-?[0-9])", effect, maxsplit=1)
+        return Change(TokenSet.read(tokens), one_of(effects)(name), int(number))
 
     return read
 
@@ -54,16 +64,16 @@ def _reader(effects: Mapping[str, Effect]) -> Callable[[str], Change]:
 def _describer(effects: Mapping[str, Effect]) -> Callable[[Tokenizer, Change], Words]:
     def describe(t: Tokenizer, change: Change) -> Words:
         effect, tokens = effects[change.effect], tokens_of(t)
-        verb = "is" if tokens.count(change.tokens) == 1 else "are"
-        said = f"{tokens.say(change.tokens)} {verb} {effect.said.format(n=change.number)}"
+        verb = "is" if tokens.count(change.members.terms) == 1 else "are"
+        said = f"{tokens.say(change.members.terms)} {verb} {effect.said.format(n=change.number)}"
         return Words.of(effect.stage, said, effect.fix)
 
     return describe
 
 
 def _applied(t: Tokenizer, change: Change, effects: Mapping[str, Effect]) -> Tokenizer | None:
-    holds = cache(Tokens(t).holds(change.tokens))
-    return effects[change.effect].apply(t, holds, change.number)
+    holds = cache(Tokens(t).holds(change.members.terms))
+    return effects[change.effect].apply(t, holds, change.number or 0)
 
 
 def _never_formed(t: Tokenizer, holds: Callable[[int], bool], _: int) -> Tokenizer | None:
@@ -261,9 +271,9 @@ MISDECODINGS = {
 
 def _values(
     suspects: Iterable[int], effects: Mapping[str, Effect], others: Iterable[int]
-) -> Iterator[str]:
+) -> Iterator[Change]:
     """Each effect on each suspect, and on all. `others` are IDs that may stand in their place."""
-    some = [*dict.fromkeys(suspects)][:MOST_SUSPECTS]
+    some = [n for n in dict.fromkeys(suspects) if n >= 0][:MOST_SUSPECTS]
     others = [*dict.fromkeys(others)][:MOST_SUSPECTS]
     for group in [*([n] for n in some), *[some] * (len(some) > 1)]:
         for name, effect in effects.items():
@@ -271,8 +281,8 @@ def _values(
                 "plus": [n - group[0] for n in others if n > group[0]],
                 "minus": [group[0] - n for n in others if n < group[0]],
             }.get(name, others)
-            endings = [f"-{n}" for n in numbers] if "{n}" in effect.said else [""]
-            yield from (f"{Tokens.listing(group)}:{name}{ending}" for ending in endings)
+            for number in numbers if "{n}" in effect.said else [None]:
+                yield Change(TokenSet.listing(group), name, number)
 
 
 def _missing_and_extra(clue: Clue) -> tuple[list[int], list[int]]:
@@ -282,7 +292,7 @@ def _missing_and_extra(clue: Clue) -> tuple[list[int], list[int]]:
     return missing, [n for n in wrong if wrong.count(n) > right.count(n)]
 
 
-def _guess_losses(clue: Clue) -> Iterator[str]:
+def _guess_losses(clue: Clue) -> Iterator[Change]:
     t = clue.reference
     missing, extra = _missing_and_extra(clue)
     parts = [t.spellings.get(n, "") for n in (clue.got.ids if clue.got.ok else ())]
@@ -296,13 +306,13 @@ def _guess_losses(clue: Clue) -> Iterator[str]:
         yield from _values([n for n in symbols if n >= 0], others, extra)
 
 
-def _guess_misencodings(clue: Clue) -> Iterator[str]:
+def _guess_misencodings(clue: Clue) -> Iterator[Change]:
     missing, extra = _missing_and_extra(clue)
     last = clue.got.ids[-1:] if clue.got.ok else []
     return _values([*missing, *last], MISENCODINGS, extra)
 
 
-def _guess_misdecodings(clue: Clue) -> Iterator[str]:
+def _guess_misdecodings(clue: Clue) -> Iterator[Change]:
     t = clue.reference
     data = clue.got.data if clue.got.ok else b""
     spellings = (spelling_of_bytes(t, text) for text in (data, b" " + data))

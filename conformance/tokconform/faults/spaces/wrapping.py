@@ -1,8 +1,9 @@
 """Other tokens around a text, and other rules for when they are added."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Annotated
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
@@ -10,6 +11,7 @@ from tokconform.faults import values
 from tokconform.faults.edits import override
 from tokconform.faults.fault import Clue, Words, fault
 from tokconform.faults.spaces.families import Row, family
+from tokconform.faults.values import Several, Value
 from tokref import Tokenizer
 
 Vary = Callable[[Tokenizer], Tokenizer | None]
@@ -67,54 +69,55 @@ wrapper_rule = family(
     home="roberta",
 )
 
-Wrapper = tuple[tuple[int, ...], tuple[int, ...]]
+
+@dataclass(frozen=True)
+class Wrapper(Value):
+    before: Annotated[Several[int], values.ids]
+    after: Annotated[Several[int], values.ids]
+
+    @property
+    def sides(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return tuple(self.before), tuple(self.after)
 
 
-def _read_wrapper(value: str) -> Wrapper:
-    before, after = (
-        tuple(map(int, side.split())) for side in values.fields(value.replace("+", " "), 2)
-    )
-    return before, after
-
-
-def _guess_wrapper(clue: Clue) -> Iterator[str]:
+def _guess_wrapper(clue: Clue) -> Iterator[Wrapper]:
     if clue.op is Op.ENCODE_WRAPPED and clue.got.ok:
-        ids = [str(n) for n in clue.got.ids]
+        ids = clue.got.ids
         for before, after in product(range(min(MOST_WRAPPER_IDS, len(ids)) + 1), repeat=2):
-            yield f"{'+'.join(ids[:before])}:{'+'.join(ids[len(ids) - after :])}"
+            yield Wrapper(Several(ids[:before]), Several(ids[len(ids) - after :]))
 
 
 def _describe_wrapper(t: Tokenizer, wrapper: Wrapper) -> Words:
-    def said(sides: Wrapper) -> str:
+    def said(sides: tuple[tuple[int, ...], ...]) -> str:
         before, after = (" ".join(map(str, side)) or "nothing" for side in sides)
         return f"{before} before it and {after} after it"
 
     fix = f"This vocabulary's post-processor puts {said(t.wrapper)}."
-    return Words.of(Stage.WRAP, f"wrapped text gets {said(wrapper)}", fix)
+    return Words.of(Stage.WRAP, f"wrapped text gets {said(wrapper.sides)}", fix)
 
 
 @fault(Stage.WRAP, "the wrapper tokens differ",
     "Other IDs are put around the text: BEFORE:AFTER, each joined by +.",
     "Add the tokens of the vocabulary's post-processor.",
-    example="2:0", home="roberta", read=_read_wrapper, guess=_guess_wrapper,
+    example="2:0", home="roberta", read=Wrapper.read, guess=_guess_wrapper,
     words=_describe_wrapper)  # fmt: skip
 def wrapper(t: Tokenizer, ids: Wrapper) -> Tokenizer | None:
-    return replace(t, wrapper=ids) if ids != t.wrapper else None
+    return replace(t, wrapper=ids.sides) if ids.sides != t.wrapper else None
 
 
-def _guess_for_empty(clue: Clue) -> list[str]:
+def _guess_for_empty(clue: Clue) -> list[Several[int]]:
     ids = clue.got.ids if clue.got.ok and clue.op.gives_ids and not clue.data else []
-    return ["+".join(map(str, ids))] if 0 < len(ids) <= MOST_WRAPPER_IDS else []
+    return [Several(ids)] if 0 < len(ids) <= MOST_WRAPPER_IDS else []
 
 
-def _describe_empty(t: Tokenizer, ids: list[int]) -> Words:
+def _describe_empty(t: Tokenizer, ids: Several[int]) -> Words:
     said = f"empty text is encoded as {' '.join(map(str, ids))}"
     return Words.of(Stage.NORMALIZE, said, "Empty text has no IDs, and gets no prefix.")
 
 
 @fault(Stage.NORMALIZE, "empty text has IDs",
     "Empty text is encoded as these IDs, joined by +.", "Empty text has no IDs.",
-    example="220", read=lambda value: [*map(int, value.split("+"))], guess=_guess_for_empty,
+    example="220", read=values.ids, guess=_guess_for_empty,
     words=_describe_empty)  # fmt: skip
-def empty_text(t: Tokenizer, given: list[int]) -> Tokenizer:
+def empty_text(t: Tokenizer, given: Several[int]) -> Tokenizer:
     return override(t, ids=lambda ids, text, special: ids(text, special) if text else [*given])

@@ -1,14 +1,16 @@
 """Mistakes about which characters BERT deletes, and which it makes words of their own."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from typing import Annotated
 
 from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.fault import fault
 from tokconform.faults.spaces.stages import named_stages
 from tokconform.faults.stage_edits import classing, replacing, without
+from tokconform.faults.values import Value, one_of
 from tokconform.faults.wordpiece import ORIGINAL
 from tokref import Tokenizer, unicode
 from tokref.models.wordpiece import WordPiece
@@ -147,18 +149,18 @@ def symbols_dropped(t: Tokenizer) -> Tokenizer | None:
 TABLES = ("control", "accent", "Punctuation")  # the stages that class characters
 
 
-def _read_table(value: str) -> tuple[str, str]:
-    table, version = values.fields(value, 2)
-    return values.one_of(TABLES)(table), values.one_of(unicode.VERSIONS)(version)
+@dataclass(frozen=True)
+class TableVersion(Value):
+    table: Annotated[str, one_of(TABLES)]
+    version: Annotated[str, one_of(unicode.VERSIONS)]
 
 
 @fault(NORMALIZE, "one table is of another Unicode version ({value})",
     "One of BERT's lists of characters was made from another version of Unicode: {value}.",
     "Make all of them from one source; `tokconform export --as unicode-c` writes them.",
-    home="bert", example="accent:12.1", read=_read_table,
+    home="bert", example="accent:12.1", read=TableVersion.read,
     tries=tuple(map(":".join, product(TABLES, unicode.VERSIONS))))  # fmt: skip
-def one_table_unicode_version(t: Tokenizer, value: tuple[str, str]) -> Tokenizer | None:
-    table, version = value
+def one_table_unicode_version(t: Tokenizer, wrong: TableVersion) -> Tokenizer | None:
     if not isinstance(t.model, WordPiece):
         return None
-    return replacing(t, table, lambda stage: [at_version(stage, version)])
+    return replacing(t, wrong.table, lambda stage: [at_version(stage, wrong.version)])
