@@ -26,6 +26,7 @@ def pytest_configure():
     cache = Path(tempfile.gettempdir(), f"tokconform-tests-{os.getuid()}")
     os.environ["TOKCONFORM_CACHE"] = str(cache)
     os.environ["TIKTOKEN_CACHE_DIR"] = str(cache / "tiktoken")
+    os.environ["TOKCONFORM_DEBUG"] = "1"  # so that a diagnosis that raises fails its test
     os.environ.pop("GITHUB_STEP_SUMMARY", None)
     # Ports that run in a process of their own import the tests' helpers too.
     os.environ["PYTHONPATH"] = str(Path(__file__).parent)

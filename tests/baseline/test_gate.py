@@ -323,7 +323,7 @@ def test_each_batch_holds_the_failures_of_its_own_entry(gate):
     assert gate(python=port).status == 0
 
 
-def test_an_unnamed_entry_accepts_the_cause_that_now_explains_it(gate):
+def test_an_update_gives_the_reason_of_listed_cases_to_their_cause(gate):
     port = faulty(home("gpt2"), Choice.parse("js-whitespace"))
     tokconform.check("gpt2", python=port, corpus="adversarial", out=gate.path.parent)
     lines = (gate.path.parent / "divergences.jsonl").read_text().splitlines()
@@ -336,10 +336,8 @@ def test_an_unnamed_entry_accepts_the_cause_that_now_explains_it(gate):
         f"cases = {json.dumps(pins)}\n"
     )
     corpora = ["adversarial", "sweep"]
-    report = gate("js-whitespace", corpus=corpora)
-    assert report.status == 0
-    assert report.runs[0].findings[0].count > len(pins)
-    assert any("explained by js-whitespace" in note for note in report.runs[0].notes)
+    assert gate("js-whitespace", corpus="adversarial").status == 0
+    assert gate("js-whitespace", corpus=corpora).status == 1  # the entry has never met these
     gate("js-whitespace", corpus=corpora, update=True)
     entries = read_baseline(gate.path).entries
     assert [(entry.cause, entry.reason) for entry in entries] == [("js-whitespace", "Known.")]

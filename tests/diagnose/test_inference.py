@@ -1,7 +1,6 @@
 """Mistakes that no catalogue lists are named exactly, or else told without a guess."""
 
 import re
-import tomllib
 import zlib
 from dataclasses import replace
 
@@ -11,7 +10,6 @@ import tokconform
 from support import serving
 from support.harness import Restartable, check, faulty, named, replay_differs, small_gpt2
 from tokconform.core.model import Level
-from tokconform.diagnose import work
 from tokconform.faults import Choice
 from tokconform.faults.edits import editing, on_decoded, on_ids, on_input, override, reclassing
 from tokref.formats.convert import last_merge
@@ -130,25 +128,6 @@ def test_among_many_bugs_one_that_is_cancelled_once_keeps_its_name(right):
     many = noisy(faulty(small_gpt2(), *map(Choice.parse, names)))
     port = override(many, ids=lambda ids, s, special: (right.ids if s == " " else ids)(s, special))
     assert named(diagnosed(port)) == names
-
-
-@pytest.mark.slow
-def test_an_upgrade_that_names_a_pinned_bug_keeps_the_gate_green(right, tmp_path, monkeypatch):
-    port, path = untabbed(right).encode, tmp_path / "baseline.toml"
-    with monkeypatch.context() as older:  # as a release that could not infer
-        older.setattr("tokconform.diagnose.explain.ON_INFERENCE", work.Budget(0, 0))
-        gate(port, baseline=path, update_baseline=True)
-    assert "cause" not in tomllib.loads(path.read_text())["accepted"][0]
-
-    report = gate(port, baseline=path, corpus=["adversarial", "mosaics"])
-    (cause,) = named(report.runs[0])
-    assert report.status == 0
-    assert cause in report.runs[0].notes[0] and "--update-baseline" in report.runs[0].notes[0]
-
-    gate(port, baseline=path, update_baseline=True)
-    assert [entry["cause"] for entry in tomllib.loads(path.read_text())["accepted"]] == [cause]
-    assert gate(port, baseline=path).status == 0
-    assert gate(noisy(untabbed(right)).encode, baseline=path).status == 1
 
 
 @pytest.mark.slow

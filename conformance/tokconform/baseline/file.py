@@ -15,6 +15,7 @@ from tokconform.baseline.batches import Batch
 from tokconform.core.model import CheckError, Gap, Level, Verdict
 from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import Choice
+from tokconform.faults.chat import dialect_of
 from tokconform.system.storage import locked, write_atomically
 from tokconform.system.toml_files import convert, read_text, read_toml
 
@@ -103,7 +104,11 @@ def _entry(table: dict[str, Any], where: str) -> Entry:
     if entry.op.takes_limit and entry.example_data is not None:
         _check_limited(entry.op, entry.example_data, where)
     try:
-        entry.cause = entry.cause and str(Choice.parse(entry.cause))
+        if entry.cause:
+            choice = Choice.parse(entry.cause)
+            choice.fault.arguments(choice.value)  # these two raise CheckError for a bad value
+            dialect_of([choice])
+            entry.cause = str(choice)
         for batch in entry.batches:
             Batch.parse(batch)
     except CheckError as error:

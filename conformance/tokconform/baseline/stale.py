@@ -5,36 +5,43 @@ from collections.abc import Iterator
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import Batch, case_of
 from tokconform.baseline.file import Entry
+from tokconform.baseline.replay import Replay
 from tokconform.core.model import Level, Verdict
-from tokconform.diagnose import Diagnosis
 from tokconform.run.result import RunResult
 
 
 def stale_entries(
-    accepted: Accepted, result: RunResult, diagnosis: Diagnosis, covered: Level | None
+    accepted: Accepted, replay: Replay, result: RunResult, covered: Level | None
 ) -> Iterator[tuple[Entry, str]]:
     """Each with the words that say why. `covered` is the level, if all of its cases ran."""
-    mended = _mended_batches(accepted, result, diagnosis)
+    mended = _mended_batches(accepted, replay, result)
+    records = result.records if accepted.causes else ()
+    shown = {cause for record in records for some in replay.needed_in(record) for cause in some}
     for entry in (entry for entry in accepted.entries if not entry.gap):
         met = bool(covered and covered.depth >= (entry.level or Level.STANDARD).depth)
-        if entry.cause:
-            why = _why_cause_is_gone(entry, result, diagnosis, met, bool(covered))
-        else:
+        if not entry.cause:
             why = _why_cases_are_gone(entry, result, mended, met)
+        elif entry.cause in result.examples:
+            why = _why_example_is_gone(entry, replay, result, entry.cause in shown)
+        elif entry.cause in shown:
+            why = ""
+        elif covered and entry.example is not None and entry.op not in result.operations:
+            why = f"is about {entry.op}, which the port no longer offers"
+        else:
+            why = "no longer shows" if met and entry.example is None else ""
         if why:
             yield entry, why
 
 
-def _mended_batches(accepted: Accepted, result: RunResult, diagnosis: Diagnosis) -> set[Batch]:
+def _mended_batches(accepted: Accepted, replay: Replay, result: RunResult) -> set[Batch]:
     """Those whose unit ran to its end, and whose cases no longer all fail."""
     mended = {batch for unit in result.whole_units for batch, _ in accepted.batches[unit]}
-    for record, attributions in diagnosis.beside(result.records) if mended else ():
+    for record in result.records if mended else ():
         for batch, _ in accepted.batches.get(record.key, ()):
             if batch.op:
                 holds = sum(map(batch.holds, record.failures)) == len(batch.places)
             else:
-                causes = (attribution.causes for attribution in attributions)
-                holds = not all(accepted.excusing_singly(record.failures, causes))
+                holds = not all(accepted.excuses_singly(record.failures, replay.needed_in(record)))
             if holds:
                 mended.discard(batch)
     return mended
@@ -51,20 +58,12 @@ def _why_cases_are_gone(entry: Entry, result: RunResult, mended: set[Batch], met
     return "matches no case" if met and entry.level and not ran else ""
 
 
-def _why_cause_is_gone(
-    entry: Entry, result: RunResult, diagnosis: Diagnosis, met: bool, whole: bool
-) -> str:
-    if entry.cause in diagnosis.held:
-        return ""
-    refuted = (entry.op, entry.cause) in diagnosis.refuted
-    if entry.op not in result.operations and entry.example is not None and whole:
-        return f"is about {entry.op}, which the port no longer offers"
-    if entry.cause not in diagnosis.rechecked:
-        return "no longer shows" if met or refuted else ""
-    verdict, reproduced = diagnosis.rechecked[entry.cause]
-    if verdict is Verdict.PASS:
+def _why_example_is_gone(entry: Entry, replay: Replay, result: RunResult, shown: bool) -> str:
+    """`shown` says that the cause reproduces some failure of the run."""
+    example = result.examples[entry.cause]
+    if example is None:
         return "now passes"
-    if verdict is Verdict.UNSUPPORTED:
+    if example.verdict is Verdict.UNSUPPORTED:
         return "is now unsupported"
-    fails_otherwise = verdict and verdict.fails and not reproduced
-    return "no longer fails in that way" if refuted or fails_otherwise else ""
+    fails_otherwise = example.verdict.fails and not (shown or replay.fits(entry.cause, example))
+    return "no longer fails in that way" if fails_otherwise else ""

@@ -1,7 +1,7 @@
 """The entries that --update-baseline writes for a run."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -10,24 +10,28 @@ from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import Batch, case_of, pin
 from tokconform.baseline.file import Entry
 from tokconform.baseline.gaps import declined, entry_gap, size_of
+from tokconform.baseline.replay import Replay
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.core.model import Gap, Level, Verdict, well_formed
+from tokconform.core.operations import parse_ids
 from tokconform.diagnose import Diagnosis
-from tokconform.report.model import Finding
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
 
 MOST_LISTED = 40  # a finding with more failures is pinned by the unit, to keep the file short
-LONGEST_EXAMPLE = 200  # bytes
+LONGEST_EXAMPLE = 1000  # bytes; enough for a conversation with tools
 
 
 @dataclass
 class _Pins:
+    """Cases as an entry lists them: one by one, or in batches."""
+
     cases: set[str] = field(default_factory=set)
     batches: set[str] = field(default_factory=set)
+    shortest: Failure | None = None
 
     def add(self, record: UnitRecord, cases: Sequence[Failure], count_in_run: int) -> None:
-        # How far a ladder is climbed depends on the load, so its cases are pinned singly.
+        # How far the ever longer inputs are asked depends on the load, so they are not batched.
         ladder = isinstance(record.unit, BuiltinUnit) and record.unit.ladder
         if ladder or count_in_run <= MOST_LISTED:
             self.cases.update(map(pin, cases))
@@ -36,39 +40,44 @@ class _Pins:
             self.batches.add(Batch.spell(record.key, [case for case in cases if case.op is op]))
 
 
+@dataclass
+class _Effect:
+    """What one cause does in a run."""
+
+    verdicts: set[Verdict] = field(default_factory=set)
+    shortest: Failure | None = None
+    forerunners: list[Entry] = field(default_factory=list)  # old entries that listed its failures
+
+
 def updated_entries(
     accepted: Accepted,
+    replay: Replay,
     result: RunResult,
     diagnosis: Diagnosis,
     stale: Sequence[Entry],
-    explained: Mapping[str, Sequence[Entry]],
     level: Level | None,
     max_bytes: int | None,
 ) -> list[Entry]:
     """This run's failures and gaps, and the old entries that it could not speak for.
 
-    Reasons carry over, also to a cause from the entries without one that it has `explained`.
+    Diagnosis only suggests causes. A failure that they do not reproduce is listed by its case.
     """
-    findings = {finding.key: finding for finding in diagnosis.findings}
-    entries: dict[str, Entry] = {}
-    for old in accepted.entries:
-        entry = _not_run(old, result)
-        met = level and level.depth >= (old.level or level).depth
-        whole_gap = old.gap and not (old.cases or old.batches) and not met
-        if (entry.cause or entry.cases or entry.batches or whole_gap) and entry not in stale:
-            first = entries.setdefault(entry.name, entry)
-            first.cases = sorted({*first.cases, *entry.cases})
-            first.batches = sorted({*first.batches, *entry.batches})
-    for cause, verdicts in diagnosis.causes.items():
-        covered = all(accepted.accepts([cause], verdict) for verdict in verdicts)
-        if not covered or accepted.causes[cause] in stale:
-            entry = _entry(accepted, findings.get(cause), level, cause=cause)
-            entry.verdicts = sorted(verdicts - {Verdict.WRONG})
-            entry.reason = _reason(accepted, entry, *explained.get(cause, ()))
-            entries[entry.name] = entry
+    entries = _still_standing(accepted, result, stale, level)
+    kept = {cause for cause, entry in accepted.causes.items() if entry not in stale}
+    suggested = set(filter(replay.can_replay, diagnosis.causes))
+    replay = _with_useful_causes(replay.with_causes(kept), suggested, result)
+    for cause, effect in _effects(accepted, replay, result).items():
+        if cause not in kept or not all(accepted.accepts([cause], v) for v in effect.verdicts):
+            entry = _entry(accepted, effect.shortest, level, cause=cause)
+            earlier = entries[cause].verdicts if cause in entries else []
+            entry.verdicts = sorted({*earlier, *effect.verdicts} - {Verdict.WRONG})
+            forerunners = () if cause in accepted.causes else effect.forerunners
+            entry.reason = _reason(accepted, entry, *forerunners)
+            entries[cause] = entry
+    titles = {finding.key: finding.title for finding in diagnosis.findings}
     pinned = [
-        (_entry(accepted, findings[key], level, finding=findings[key].title), pins)
-        for key, pins in _pins_by_finding(result, diagnosis).items()
+        (_entry(accepted, pins.shortest, level, finding=titles.get(key, key)), pins)
+        for key, pins in _pins_by_finding(replay, result, diagnosis).items()
     ]
     for gap in sorted({entry_gap(gap) for gap in result.gaps if not gap.cuts_short}):
         entry = _entry(accepted, None, level)
@@ -83,17 +92,78 @@ def updated_entries(
     return list(entries.values())
 
 
-def _pins_by_finding(result: RunResult, diagnosis: Diagnosis) -> dict[str, _Pins]:
-    """What to record for each finding that has no cause, by its key."""
-    counts = {finding.key: finding.count for finding in diagnosis.findings}
+def _still_standing(
+    accepted: Accepted, result: RunResult, stale: Sequence[Entry], level: Level | None
+) -> dict[str, Entry]:
+    """What this run leaves of the old entries, by name."""
+    entries: dict[str, Entry] = {}
+    for old in accepted.entries:
+        entry = _not_run(old, result)
+        met = level and level.depth >= (old.level or level).depth
+        whole_gap = old.gap and not (old.cases or old.batches) and not met
+        if (entry.cause or entry.cases or entry.batches or whole_gap) and entry not in stale:
+            first = entries.setdefault(entry.name, entry)
+            first.cases = sorted({*first.cases, *entry.cases})
+            first.batches = sorted({*first.batches, *entry.batches})
+    return entries
+
+
+def _with_useful_causes(old: Replay, suggested: set[str], result: RunResult) -> Replay:
+    """Add the suggested causes that reproduce a failure which the old ones do not."""
+    replay = old.with_causes({*old.choices, *suggested})
+    while True:
+        useful = {
+            cause
+            for record in result.records
+            for before, now in zip(old.needed_in(record), replay.needed_in(record), strict=True)
+            if not before
+            for cause in now
+        }
+        fewer = replay.with_causes({*old.choices, *useful})
+        if fewer is replay:
+            return replay
+        replay = fewer
+
+
+def _effects(accepted: Accepted, replay: Replay, result: RunResult) -> dict[str, _Effect]:
+    effects: dict[str, _Effect] = defaultdict(_Effect)
+    for record in result.records:
+        for failure, causes in zip(record.failures, replay.needed_in(record), strict=True):
+            for effect in (effects[cause] for cause in causes):
+                effect.verdicts.add(failure.verdict)
+                effect.shortest = _better_example(effect.shortest, failure)
+                listed_by = accepted.listing(record.key, failure) if accepted.entries else []
+                effect.forerunners += [e for e in listed_by if e not in effect.forerunners]
+    return effects
+
+
+def _better_example(so_far: Failure | None, failure: Failure) -> Failure | None:
+    """The shorter of the two, if an entry can hold its input."""
+    data = failure.case.data
+    shorter = so_far is None or len(data) < len(so_far.case.data)
+    return failure if shorter and len(data) <= LONGEST_EXAMPLE and well_formed(data) else so_far
+
+
+def _pins_by_finding(replay: Replay, result: RunResult, diagnosis: Diagnosis) -> dict[str, _Pins]:
+    """The failures that no cause reproduces, by the key of their finding."""
+
+    def unreproduced() -> Iterator[tuple[UnitRecord, str, list[Failure]]]:
+        for record, attributions in diagnosis.beside(result.records):
+            by_finding = defaultdict(list)
+            rows = zip(record.failures, attributions, replay.needed_in(record), strict=True)
+            for failure, attribution, causes in rows:
+                if attribution.steady and not causes:
+                    by_finding[attribution.finding].append(failure)
+            yield from ((record, key, failures) for key, failures in by_finding.items())
+
+    counts: Counter[str] = Counter()
+    for _, key, failures in unreproduced():
+        counts[key] += len(failures)
     pins: dict[str, _Pins] = defaultdict(_Pins)
-    for record, attributions in diagnosis.beside(result.records):
-        by_finding = defaultdict(list)
-        for failure, attribution in zip(record.failures, attributions, strict=True):
-            if attribution.steady and not attribution.causes:
-                by_finding[attribution.finding].append(failure)
-        for key, failures in by_finding.items():
-            pins[key].add(record, failures, counts[key])
+    for record, key, failures in unreproduced():
+        pins[key].add(record, failures, counts[key])
+        for failure in failures:
+            pins[key].shortest = _better_example(pins[key].shortest, failure)
     return pins
 
 
@@ -115,25 +185,27 @@ def _not_run(entry: Entry, result: RunResult) -> Entry:
 
 def _entry(
     accepted: Accepted,
-    found: Finding | None,
+    example: Failure | None,
     level: Level | None,
     cause: str = "",
     finding: str = "",
 ) -> Entry:
-    """`found` is None for a cause that shows only together with another."""
     vocabulary, oracle = accepted.scope
     entry = Entry(vocabulary=vocabulary, oracle=oracle, cause=cause, finding=finding)
-    if found and len(data := found.input.raw) <= LONGEST_EXAMPLE and well_formed(data):
-        entry.op = found.op
-        entry.example = found.input.ids if found.op.takes_ids else data.decode()
+    if example:
+        entry.op, data = example.op, example.case.data
+        entry.example = parse_ids(data) if example.op.takes_ids else data.decode()
     entry.level = None if cause and entry.example is not None else level
     return entry
 
 
 def _reason(accepted: Accepted, entry: Entry, *forerunners: Entry) -> str:
+    """The reasons of the old entries that are about the same bug."""
     marks = _marks(entry)
     alike = (old for old in accepted.entries if old.gap is entry.gap and marks & _marks(old))
-    return " ".join(dict.fromkeys(old.reason for old in (*alike, *forerunners) if old.reason))
+    reasons = dict.fromkeys(old.reason for old in (*alike, *forerunners) if old.reason)
+    # An earlier update may have joined two of them already.
+    return " ".join(r for r in reasons if not any(r in other and r != other for other in reasons))
 
 
 def _marks(entry: Entry) -> set[object]:

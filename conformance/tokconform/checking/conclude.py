@@ -184,18 +184,6 @@ def problems(run: Run, result: RunResult, ruling: Ruling, update_command: str) -
 
 
 def baseline_notes(run: Run, ruling: Ruling, update_command: str) -> Iterator[str]:
-    for cause, entries in ruling.explained.items():
-        names = ", ".join(f'"{entry.name}"' for entry in entries)
-        yield (
-            f"The baseline entry {names} is now explained by {cause}, and accepts it. To record "
-            f"that, run: {update_command}"
-        )
-    if ruling.presumed:
-        yield (
-            f"The baseline is older than some corpora, so {counted(ruling.presumed, 'failure')} in "
-            "those may be its bugs or new ones. They are accepted. To pin them, run: "
-            f"{update_command}"
-        )
     acceptable = any(gap.status and not Gap(gap.reason).cuts_short for gap in run.gaps)
     if acceptable and not run.problems and update_command:
         yield f"To accept the cases that were not judged, run: {update_command}"

@@ -1,5 +1,6 @@
 """One target on one vocabulary: run the cases, diagnose, rule by the baseline, write it down."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,12 +11,14 @@ from typing import Any, BinaryIO, NamedTuple
 
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import case_of
+from tokconform.baseline.replay import Replay
 from tokconform.baseline.ruling import Extent, Ruling, rule
 from tokconform.cases import everyday
 from tokconform.checking import conclude, impact, reproduce
 from tokconform.checking.options import Options
-from tokconform.core.model import Gap, Level, Verdict
-from tokconform.diagnose import Diagnosis, Known, diagnose, known_causes_of
+from tokconform.checking.undiagnosed import check_complete, undiagnosed
+from tokconform.core.model import Case, Gap, Level, Verdict
+from tokconform.diagnose import Diagnosis, Known, diagnose
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
 from tokconform.faults import Choice
@@ -23,11 +26,11 @@ from tokconform.lint import cautions
 from tokconform.report.model import Run, Scope
 from tokconform.report.text import duration
 from tokconform.run import runner
-from tokconform.run.plan import Planner
+from tokconform.run.plan import OneCase, Planner
 from tokconform.run.result import RunResult
 from tokconform.run.session import Job, Session, Unit
 from tokconform.run.start import start, start_on_probe
-from tokconform.run.unit import UnitResult
+from tokconform.run.unit import Failure, UnitResult, run_unit
 from tokconform.run.workers import Workers, workers_for
 from tokconform.system.interrupts import uninterrupted
 from tokconform.system.progress import Progress
@@ -93,6 +96,8 @@ class OneRun:
             never_stalled=accepted.never_stalled and not options.update_baseline,
         )
         self.session = Session(job)
+        self.replay = Replay(self.session.vocabulary, accepted.causes, bool(job.against))
+        self.trouble = ""  # why diagnosis failed, if it did
         self.label = "" if target.kind.is_library else options.label
         self.title = f"{self.session.vocabulary.name} on {self.label or target.name}"
 
@@ -105,14 +110,20 @@ class OneRun:
             self.setting.progress.update(self.title)
             result = self._start(records, skipped_for)
             result = self._leave_out(result) if result.stopped else self._run(result, workers)
+            result = self._with_examples(result)
             diagnosis = self._diagnose(result, workers)
-        with closing(diagnosis.attributions), uninterrupted():
-            whole = not (options.case or options.corpus or options.shard or options.max_bytes)
-            extent = Extent(options.level, whole, options.max_bytes)
-            ruling = rule(self.accepted, result, diagnosis, extent, options.update_baseline)
-            run = self._write_down(result, diagnosis, ruling)
+        with closing(diagnosis.attributions):
+            try:
+                ruling = self._rule(result, diagnosis)
+            except KeyboardInterrupt:
+                self.replay.stopped, diagnosis = True, replace(diagnosis, interrupted=True)
+                ruling = self._rule(result, diagnosis)
+            with uninterrupted():
+                run = self._write_down(result, diagnosis, ruling)
         run.seconds = round(time.monotonic() - started, 2)
-        real = RealRun(session, list(map(Choice.parse, diagnosis.causes)), records)
+        causes = dict.fromkeys([*diagnosis.causes, *self.accepted.causes])
+        named = [Choice.parse(cause) for cause in causes if self.replay.can_replay(cause)]
+        real = RealRun(session, named, records)
         return Outcome(run, result, ruling, diagnosis.interrupted, real)
 
     def _start(self, records: Spool[Any], skipped_for: Gap | None) -> RunResult:
@@ -165,9 +176,8 @@ class OneRun:
             if may_give_up and failed and time.monotonic() > started + FAILING_RUN_SECONDS:
                 return Gap.SLOW_PORT
             failures = unit.failures if options.fail_fast else ()
-            reference = session.vocabulary.reference
-            causes = [known_causes_of(f, list(accepted.causes), reference) for f in failures]
-            return None if all(accepted.excusing(key, failures, causes)) else Gap.FAIL_FAST
+            causes = map(self.replay.needed, failures)
+            return None if all(accepted.excuses(key, failures, causes)) else Gap.FAIL_FAST
 
         progress, endless = partial(self.setting.progress.update, self.title), self.setting.endless
         result = runner.run_units(result, workers, units, reason_to_stop, progress, bool(endless))
@@ -188,6 +198,22 @@ class OneRun:
             )
         return seconds
 
+    def _with_examples(self, result: RunResult) -> RunResult:
+        """Ask the example of each accepted cause, since the corpora that ran may not hold it."""
+        if not result.judged or result.stopped in (Gap.INTERRUPTED, Gap.SERVER_GONE):
+            return result
+        examples: dict[str, Failure | None] = {}
+        try:
+            for cause, (op, data) in self.accepted.examples.items():
+                if op in result.operations:
+                    asked = run_unit(self.session, OneCase.of(op, Case(data), "baseline"))
+                    others = [*asked.failures, *asked.unanswered]
+                    if others or any(fate.verdict is Verdict.PASS for fate in asked.fates):
+                        examples[cause] = others[0] if others else None
+        except KeyboardInterrupt:
+            return replace(result, stopped=Gap.INTERRUPTED)
+        return replace(result, examples=examples)
+
     def _diagnose(self, result: RunResult, workers: Workers) -> Diagnosis:
         accepted, budget = self.accepted, self.options.time_budget
         if any(verdict.fails for verdict in result.verdicts):
@@ -196,9 +222,22 @@ class OneRun:
             if self.session.job.pace.slow and result.cut_short:
                 seconds = max(FAILING_DIAGNOSIS_SECONDS, (budget or 0) / 2)
                 self.session.target.deadline, budget = time.time() + seconds, 2 * seconds
-        examples = {} if result.refusal or not result.verdicts else accepted.examples
-        known = Known(causes=list(accepted.causes), examples=examples, real_run=self.real)
-        return diagnose(result, workers, known, budget)
+        known = Known(causes=list(accepted.causes), real_run=self.real)
+        try:
+            diagnosis = diagnose(result, workers, known, budget)
+            check_complete(diagnosis, result)
+        except Exception as error:  # the verdicts are settled, and do not need it
+            if os.environ.get("TOKCONFORM_DEBUG"):
+                raise
+            self.trouble = f"{type(error).__name__}: {error}"
+            return undiagnosed(self.session.vocabulary, result)
+        return diagnosis
+
+    def _rule(self, result: RunResult, diagnosis: Diagnosis) -> Ruling:
+        options = self.options
+        whole = not (options.case or options.corpus or options.shard or options.max_bytes)
+        extent = Extent(options.level, whole, options.max_bytes)
+        return rule(self.accepted, self.replay, result, diagnosis, extent, options.update_baseline)
 
     def _write_down(self, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
         setting, session = self.setting, self.session
@@ -225,6 +264,11 @@ class OneRun:
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
         run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
+        if self.trouble:
+            run.warnings.append(
+                f"Diagnosis failed, so no cause is named, but the verdicts hold. {self.trouble} "
+                "(set TOKCONFORM_DEBUG=1 to see where)."
+            )
         if self.options.baseline:
             run.notes += conclude.baseline_notes(run, ruling, setting.update_command)
         if disagreements := list(conclude.misrecorded(run, result)):

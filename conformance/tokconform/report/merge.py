@@ -93,6 +93,7 @@ def _merge_runs(runs: list[Run]) -> Run:
         gaps=_merge_gaps([gap for run in runs for gap in run.gaps]),
         never_ran=[c for c in runs[0].never_ran if all(c in run.never_ran for run in runs)],
         cautions=_union(run.cautions for run in runs),
+        warnings=_union(run.warnings for run in runs),
         unchecked=_union(run.unchecked for run in runs),
         corpora=_add_each([run.corpora for run in runs]),
         scripts=_add_each([run.scripts for run in runs]),

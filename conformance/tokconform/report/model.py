@@ -250,6 +250,7 @@ class Run(Struct, kw_only=True):
     timings: list[Timing] = []
     # What puts the verdict in doubt. It is said first, and --strict does not pass it.
     cautions: list[str] = []
+    warnings: list[str] = []  # about tokconform itself, such as a diagnosis that failed
     notes: list[str] = []
     # Why the run fails whatever its findings: a stale baseline entry, a port that was given up on.
     problems: list[str] = []

@@ -303,6 +303,7 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
     for run in runs:
         yield from (("problem", problem, [run]) for problem in run.problems)
         yield from (("caution", caution, [run]) for caution in run.cautions)
+        yield from (("warning", warning, [run]) for warning in run.warnings)
         if run.never_ran and not shard:
             yield "never ran", ", ".join(run.never_ran), [run]
         yield from (("note", note, [run]) for note in run.notes)

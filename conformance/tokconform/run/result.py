@@ -41,6 +41,8 @@ class RunResult:
     refusal: str = ""  # on a probe that it did not load, the port's own words
     whole_units: frozenset[str] = frozenset()  # keys of the indivisible units that ran to their end
     watched: Mapping[str, Verdict] = field(default_factory=dict)
+    # How the example of each accepted cause fared, if it could be asked: None if it passed.
+    examples: Mapping[str, Failure | None] = field(default_factory=dict)
     unanswered: Sequence[Failure] = ()  # the shortest that was declined, and that was too slow
     misrecorded: Sequence[tuple[Op, Case, Answer]] = ()
     misrecorded_count: int = 0
