@@ -1,15 +1,16 @@
 """Servers, against mocks that these tests start on loopback."""
 
+import asyncio
 import json
 import socket
 import ssl
 import subprocess
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from email.utils import formatdate
-from itertools import count
+from itertools import chain, count, repeat
 
 import pytest
 
@@ -18,7 +19,7 @@ from support import require
 from support import tokconform as command
 from support.chat_model import engine, write_model
 from support.servers.llama import free_port
-from support.servers.mocks import MOCKS, Drop, Http, listening
+from support.servers.mocks import MOCKS, Drop, Http, Raw, listening
 from tokconform.core.model import CheckError, Gap, Status, Verdict
 from tokconform.core.operations import Op, spell_ids
 from tokconform.diagnose import sharing
@@ -125,12 +126,14 @@ def test_teis_offsets_are_checked(mock_of, check):
     assert (finding.op, finding.causes) == (Op.ENCODE_OFFSETS, ["offsets-unit=chars"])
 
 
-def test_a_span_that_tei_withholds_is_undefined(mock_of, model):
+def test_a_token_with_no_span_fails(mock_of, check):
     mock = mock_of("tei")
-    mock.tokens = lambda text, wrap, tokens=mock.tokens: tokens(text, wrap=text == "b")
-    with connected(mock, "tei", model) as server:
-        answers = server.ask(Op.ENCODE_OFFSETS, [b"a", b"b"], Patience(10))
-    assert [answer.status for answer in answers] == [Status.OK, Status.UNDEFINED]
+    mock.tokens = lambda text, wrap, tokens=mock.tokens: [
+        token | {"start": None, "stop": None} for token in tokens(text, wrap)
+    ]
+    report = check(mock, "tei", "offsets")
+    assert report.status == 1 and not report.runs[0].corpora["offsets"].get(Verdict.PASS)
+    assert [(f.op, f.verdict) for f in report.runs[0].findings] == [(Op.ENCODE_OFFSETS, "error")]
 
 
 def test_llama_cpp_is_not_blamed_for_the_dummy_prefix_that_it_keeps(tmp_path):
@@ -251,9 +254,14 @@ def test_a_server_that_asks_for_a_pause_gets_one(status, header, mock_of, ask):
     assert times[1] - times[0] >= (0.9 if header else client.FIRST_PAUSE)
 
 
-def test_a_pause_that_is_too_long_ends_the_check(mock_of, check):
+@pytest.mark.parametrize(
+    "pause",
+    [3600, "9" * 5000, "Mon, 01 Jan 99999 00:00:00 GMT", f"Mon, 01 Jan {'9' * 30} 00:00:00 GMT"],
+    ids=["an-hour", "5000-digits", "year-99999", "year-of-30-digits"],
+)
+def test_a_pause_that_is_too_long_ends_the_check(pause, mock_of, check):
     mock = mock_of("tei")
-    mock.before = raising(Http(429, Retry_After=3600))
+    mock.before = raising(Http(429, Retry_After=pause))
     with pytest.raises(CheckError, match="puts a request off"):
         check(mock, "tei")
 
@@ -296,12 +304,112 @@ def test_only_the_input_that_breaks_the_connection_is_blamed(api, mock_of, ask):
     assert failed == {40: Status.CRASH}
 
 
-def test_a_connection_that_breaks_once_is_noted_and_is_no_finding(mock_of, check):
+OK = b"HTTP/1.1 200 OK\r\n"
+PASSING = {
+    "closed": Drop(),
+    "408": Http(408),
+    "500": Http(500, "Internal Server Error"),
+    "502": Http(502),
+    "shorter-than-stated": Raw([OK + b'Content-Length: 99\r\n\r\n{"tokens": [1,']),
+    "cut-with-no-length": Raw([OK + b'Connection: close\r\n\r\n{"tokens": [1,']),
+    "cut-in-a-chunk": Raw([OK + b'Transfer-Encoding: chunked\r\n\r\nff\r\n{"tokens": [1,']),
+    "not-http": Raw([b"hello\r\n\r\n"]),
+}
+
+
+def at_requests(mock, trouble, numbers):
+    """The mock has this trouble with the requests of these numbers, counted from 0."""
+    counter = count()
+    mock.before = lambda *_: raising(trouble)() if next(counter) in numbers else None
+    return mock
+
+
+@pytest.mark.parametrize("trouble", PASSING)
+@pytest.mark.parametrize(("api", "number"), [("vllm", 0), ("vllm", 1), ("vllm", 20), ("tei", 3)])
+def test_a_passing_error_blames_no_input(api, number, trouble, mock_of, ask):
+    mock = at_requests(mock_of(api), PASSING[trouble], [number])
+    assert all(answer.ok for answer in ask(mock, api, TEXTS[:40]))
+    assert len(mock.requests) > number + 1
+
+
+@pytest.mark.parametrize("trouble", ["closed", "500"])
+def test_a_passing_error_is_noted_and_is_no_finding(trouble, mock_of, check):
+    report = check(at_requests(mock_of("vllm"), PASSING[trouble], [50]), "vllm")
+    assert report.status == 0 and any("asked for again" in note for note in report.runs[0].notes)
+
+
+@pytest.mark.parametrize(("status", "blamed"), [(408, False), (500, True)])
+def test_errors_that_keep_coming_are_the_servers_own_but_for_408(status, blamed, mock_of, ask):
+    mock, met = mock_of("vllm"), set()
+
+    def at_first(path, request, headers):
+        text = request.get("prompt", "")
+        if text.endswith("7") and text not in met:
+            met.add(text)
+            raise Http(status)
+
+    mock.before = at_first
+    assert any(not answer.ok for answer in ask(mock, "vllm", TEXTS)) == blamed
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"count": 1, "tokens": [1], "more": ' + "[" * 100_000 + "]" * 100_000 + "}",
+        '{"count": 1, "tokens": [' + "9" * 4000 + "]}",
+        '{"count": 1, "tokens": [' + "9" * 5000 + "]}",
+    ],
+    ids=["nested", "4000-digits", "5000-digits"],
+)
+def test_a_reply_past_the_limits_of_json_is_an_error(body, mock_of, ask):
     mock = mock_of("vllm")
-    mock.before = lambda *_: raising(Drop())() if next(numbers) == 50 else None
-    numbers = count()
-    (run,) = check(mock, "vllm").runs
-    assert not run.findings and any("asked for again" in note for note in run.notes)
+    mock.before = on("text 1", raising(Http(200, body)))
+    assert [a.status for a in ask(mock, "vllm", TEXTS[:2])] == [Status.OK, Status.ERROR]
+    mock.before = raising(Http(200, body))
+    with pytest.raises(CheckError, match="does not speak"):
+        ask(mock, "vllm", TEXTS[:2])
+
+
+@pytest.mark.parametrize("start", [OK + b"X-Slow: ", OK + b"\r\n"], ids=["headers", "body"])
+def test_a_reply_that_trickles_is_given_up_at_the_timeout(start, mock_of, ask):
+    finished = threading.Event()
+
+    def trickle():
+        yield start
+        for _ in range(600):
+            time.sleep(0.05)
+            yield b"a"
+        finished.set()
+
+    mock = mock_of("vllm")
+    mock.before = on("text 0", raising(Raw(trickle())))
+    (answer,) = ask(mock, "vllm", TEXTS[:1], seconds=0.3)
+    assert answer.status is Status.TIMEOUT and not finished.is_set()
+
+
+def test_a_reply_with_no_end_is_given_up_at_its_size(mock_of, ask):
+    mock = mock_of("vllm")
+    mock.before = on("text 0", raising(Raw(chain([OK + b"\r\n"], repeat(b" " * 65536)))))
+    assert "had not ended" in ask(mock, "vllm", TEXTS[:1])[0].message
+
+
+def test_a_caller_may_be_inside_an_event_loop(mock_of, ask):
+    async def caller():
+        return ask(mock_of("vllm"), "vllm", TEXTS[:1])
+
+    assert asyncio.run(caller())[0].ok
+
+
+@pytest.mark.parametrize("op", [Op.ENCODE_SPECIAL, Op.DECODE_TEXT])
+def test_a_result_that_holds_the_key_is_not_shown(op, mock_of, model, monkeypatch):
+    monkeypatch.setenv("TOKCONFORM_API_KEY", KEY)
+    mock = mock_of("vllm")
+    ids = mock.encode(KEY, False)
+    inputs = [b"5", KEY.encode() if op.takes_text else spell_ids(ids)]
+    with connected(mock, "vllm", model) as server:
+        mock.after = lambda *_: {"count": 1, "tokens": ids, "prompt": KEY}
+        leaked, asked_for = server.ask(op, inputs, Patience(10))
+    assert "holds the key" in leaked.message and asked_for.ok
 
 
 def test_a_connection_that_the_server_closed_while_idle_is_not_used(mock_of, model):
@@ -326,11 +434,12 @@ def test_closing_does_not_wait_for_a_request_that_hangs(mock_of, model):
     mock, arrived, over = mock_of("vllm"), threading.Event(), threading.Event()
     mock.before = on("text 3", lambda: (arrived.set(), over.wait(600)))
     with connected(mock, "vllm", model) as server, ThreadPoolExecutor() as thread:
-        waiting = thread.submit(server.client.post, "/tokenize", {"prompt": "text 3"}, 600)
+        waiting = thread.submit(server.ask, Op.ENCODE_SPECIAL, [b"text 3"], Patience(600))
         arrived.wait(60)
         server.close()
         try:
-            assert waiting.exception(60)
+            with pytest.raises(CancelledError):
+                waiting.result(60)
         finally:
             over.set()
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from tokconform.system.interrupts import uninterrupted
+from tokconform.system.secret import environment_without_key, without_key
 
 LOG_BYTES = 4096
 # Its input ends when this process does, however that comes about. Then it kills the given group.
@@ -36,14 +37,19 @@ class Log:
         self.tail = (self.tail + data[-LOG_BYTES:])[-LOG_BYTES:]
 
     def text(self) -> str:
-        return self.tail.decode(errors="replace").strip()
+        return without_key(self.tail.decode(errors="replace").strip())
 
 
 def _spawn(words: Sequence[str], output: int) -> subprocess.Popen[bytes]:
     """In a session of its own: Ctrl-C does not reach it, and all it starts can be ended with it."""
-    pipe = subprocess.PIPE
     return subprocess.Popen(
-        words, stdin=pipe, stdout=output, stderr=output, bufsize=0, start_new_session=True
+        words,
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        bufsize=0,
+        start_new_session=True,
+        env=environment_without_key(),
     )
 
 

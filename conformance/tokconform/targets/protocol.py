@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 from tokconform.core.model import Answer, CheckError, Status
 from tokconform.core.offset_units import OffsetUnit
 from tokconform.core.operations import Op
+from tokconform.system.secret import without_key
 from tokconform.targets.base import Functions
 
 VERSION = 1
@@ -49,7 +50,8 @@ def parse_reply(line: bytes, op: Op) -> tuple[int, Answer] | None:
         return None
     payload = line[found.end() :].rstrip()
     if found[2] != b"ok":
-        return int(found[1]), Answer(Status(found[2].decode()), payload[:2000])
+        message = without_key(payload[:2000].decode(errors="replace"))
+        return int(found[1]), Answer.failure(Status(found[2].decode()), message)
     try:
         return int(found[1]), Answer(Status.OK, op.gives.from_wire(payload))
     except ValueError as error:
@@ -76,6 +78,6 @@ def _answer(target: Functions, words: list[bytes]) -> Answer:
             return Answer(Status.UNSUPPORTED)
         op = Op(name.decode())
         data = op.takes.from_wire(rest)
-    except ValueError:
+    except (ValueError, RecursionError):
         return Answer.failure(Status.ERROR, "expected: SEQUENCE OPERATION [LIMIT] COUNT PAYLOAD")
     return target.answer(op, data)

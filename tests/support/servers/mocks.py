@@ -23,6 +23,13 @@ class Drop(Exception):
     """Raised to close the connection with no reply."""
 
 
+class Raw(Exception):
+    """Raised to send these pieces of bytes as they are, and then close the connection."""
+
+    def __init__(self, pieces):
+        self.pieces = pieces
+
+
 class Mock:
     """`before` and `after` are hooks, through which a test makes the server misbehave."""
 
@@ -198,6 +205,11 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Http(200, self.server.mock.handle(self.path, request, self.headers))
         except Http as refusal:
             reply = refusal
+        except Raw as raw:
+            self.close_connection = True
+            for piece in raw.pieces:
+                self.connection.sendall(piece)
+            return
         except Drop:
             self.close_connection = True
             return

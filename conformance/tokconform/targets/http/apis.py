@@ -4,29 +4,30 @@ Every switch that an API has is sent, since the defaults differ from one server 
 """
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 
 from tokconform.core.model import CheckError
 from tokconform.core.operations import Op
+from tokconform.system.secret import KEY_VARIABLE, TELLING_LENGTH, key
 from tokconform.vocabularies import Vocabulary
 from tokref.normalize import SPACE_MARK
 
-KEY_VARIABLE = "TOKCONFORM_API_KEY"
 BATCH = 32  # inputs in one request; TEI takes no more unless it is told to
 OPENAI_ROLES = ("system", "user", "assistant", "tool")
 
+Number = Annotated[int, msgspec.Meta(ge=-(1 << 63), le=(1 << 63) - 1)]  # an ID, or a place
+
 
 @dataclass(frozen=True)
-class Withheld:
-    """In place of a result that the API, by its own convention, does not give."""
+class Incomplete:
+    """In place of a result of which the server left a part out. That is a failure."""
 
-    reason: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class Endpoint:
     then: "Endpoint | None" = None  # the result is sent on to this one
     # Why the API gives an argument another meaning than the protocol does, if it does.
     convention: Callable[[Any], str] = lambda argument: ""
+
+    def results(self, body: bytes) -> list[Any]:
+        """One for each input of the request. Empty for a reply of another shape."""
+        try:
+            return list(self.read(body)) if self.batched else [self.read(body)]
+        except (ValueError, RecursionError):
+            return []
 
 
 def _sending(field: str, **switches: bool) -> Callable[[Any], dict[str, Any]]:
@@ -81,7 +89,7 @@ def _ends_with_assistant(chat: dict[str, Any]) -> str:
 def _llama_cpp(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def tokenize(wrap: bool, special: bool) -> Endpoint:
         request = _sending("content", add_special=wrap, parse_special=special)
-        return Endpoint("/tokenize", request, _reading("tokens", list[int]))
+        return Endpoint("/tokenize", request, _reading("tokens", list[Number]))
 
     endpoints = {
         Op.ENCODE: tokenize(wrap=False, special=False),
@@ -115,7 +123,7 @@ def _kept_by_joining(vocabulary: Vocabulary) -> str | None:
 
 
 def _vllm(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
-    tokens = _reading("tokens", list[int], count=int)
+    tokens = _reading("tokens", list[Number], count=int)
 
     def tokenize(wrap: bool) -> Endpoint:
         return Endpoint("/tokenize", _sending("prompt", add_special_tokens=wrap), tokens)
@@ -132,13 +140,13 @@ def _vllm(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
 def _sglang(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def tokenize(wrap: bool) -> Endpoint:
         request = _sending("prompt", add_special_tokens=wrap)
-        return Endpoint("/tokenize", request, _reading("tokens", list[list[int]]), batched=True)
+        return Endpoint("/tokenize", request, _reading("tokens", list[list[Number]]), batched=True)
 
     def detokenize(skip: bool) -> Endpoint:
         request = _sending("tokens", skip_special_tokens=skip)
         return Endpoint("/detokenize", request, _reading("text", list[str]), batched=True)
 
-    chat, tokens = _chat_request(continue_final_message=False), _reading("tokens", list[int])
+    chat, tokens = _chat_request(continue_final_message=False), _reading("tokens", list[Number])
     return {
         Op.ENCODE_SPECIAL: tokenize(wrap=False),
         Op.ENCODE_WRAPPED: tokenize(wrap=True),
@@ -149,9 +157,9 @@ def _sglang(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
 
 
 class _TeiToken(msgspec.Struct, gc=False):
-    id: int
-    start: int | None = None  # in bytes of UTF-8
-    stop: int | None = None
+    id: Number
+    start: Number | None = None  # in bytes of UTF-8
+    stop: Number | None = None
 
 
 def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
@@ -168,8 +176,9 @@ def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
         return [[token.id for token in text] for text in tokens(body)]
 
     def spans(text: list[_TeiToken]) -> Any:
+        # TEI gives no span for a token that wrapping adds, and wrapping is not asked for here.
         if any(token.start is None or token.stop is None for token in text):
-            return Withheld("the server gives a special token no span")
+            return Incomplete("The reply gives a token of the text no span: start or stop is null.")
         return [(token.id, token.start, token.stop) for token in text]
 
     unwrapped = _sending("inputs", add_special_tokens=False)
@@ -199,10 +208,6 @@ def checked_api(name: str | None) -> str:
     return name.lower()
 
 
-def key() -> str:
-    return os.environ.get(KEY_VARIABLE, "").strip()
-
-
 def checked_url(url: str) -> SplitResult:
     """No message here repeats the URL, since it may hold a secret."""
     try:
@@ -212,7 +217,9 @@ def checked_url(url: str) -> SplitResult:
         whole = False
     if not whole or not url.isprintable() or " " in url:
         raise CheckError("--url takes a whole address, such as http://127.0.0.1:8080.")
-    holds_key = key() in unquote(parts.path).strip("/").split("/") if key() else False
+    # A short key, such as "1", may stand in an address by chance, so it must be a whole segment.
+    places = unquote(url) if len(key()) >= TELLING_LENGTH else unquote(parts.path).split("/")
+    holds_key = key() and key() in places
     if "@" in url or parts.query or parts.fragment or holds_key:
         raise CheckError(
             "--url takes no password, key, query or fragment, since reports show it. "

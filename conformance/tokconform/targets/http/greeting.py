@@ -1,6 +1,7 @@
 """The first requests to a server, which show that it is there and speaks the API named."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -12,6 +13,7 @@ from tokconform.vocabularies import Vocabulary
 
 TEXT = "Hello there"
 CONVERSATION = {"messages": [{"role": "user", "content": TEXT}], "add_generation_prompt": True}
+NOT_READY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 
 class _OtherApi(Exception):
@@ -39,10 +41,19 @@ def served_endpoints(
         ) from None
 
 
-def greet(client: Client, endpoint: Endpoint, argument: Any, seconds: float) -> Reply:
+async def greet(client: Client, endpoint: Endpoint, argument: Any, seconds: float) -> Reply:
     """Send one argument."""
     request = endpoint.request([argument] if endpoint.batched else argument)
-    return client.post(endpoint.path, request, seconds)
+    return await client.post(endpoint.path, request, seconds)
+
+
+def _reply(client: Client, endpoint: Endpoint, argument: Any, seconds: float) -> Reply:
+    """Anything but a result is asked for again, since the trouble may be a passing one."""
+    with suppress(NoReply):
+        reply = client.run(greet(client, endpoint, argument, seconds))
+        if reply.status == HTTPStatus.OK and endpoint.results(reply.body):
+            return reply
+    return client.run(greet(client, endpoint, argument, seconds))
 
 
 def _speaks(client: Client, api: str, vocabulary: Vocabulary, seconds: float) -> bool:
@@ -54,29 +65,23 @@ def _speaks(client: Client, api: str, vocabulary: Vocabulary, seconds: float) ->
 
 
 def _served(client: Client, endpoints: Mapping[Op, Endpoint], seconds: float) -> dict[Op, Endpoint]:
-    def result(op: Op, reply: Reply) -> Any:
-        endpoint = endpoints[op]
-        if reply.status == HTTPStatus.SERVICE_UNAVAILABLE:
-            raise CheckError(f"{client.url} is not ready: {client.quote(reply)}. Wait for it.")
-        try:
-            found = endpoint.read(reply.body) if reply.status == HTTPStatus.OK else None
-        except ValueError:
-            found = None
+    def result(endpoint: Endpoint, reply: Reply) -> Any:
+        if reply.status in NOT_READY:
+            raise CheckError(f"{client.url} is not ready: {reply}. Wait for it.")
+        found = endpoint.results(reply.body) if reply.status == HTTPStatus.OK else []
         # llama.cpp answers a request of any other shape with no tokens.
-        if found is None or found in ([], [[]]):
-            raise _OtherApi(f"{endpoint.path} gives {client.quote(reply)}")
-        return found[0] if endpoint.batched else found
+        if found in ([], [[]]):
+            raise _OtherApi(f"{endpoint.path} gives {reply}")
+        return found[0]
 
-    ids = result(Op.ENCODE_SPECIAL, greet(client, endpoints[Op.ENCODE_SPECIAL], TEXT, seconds))
+    encoding = endpoints[Op.ENCODE_SPECIAL]
+    ids = result(encoding, _reply(client, encoding, TEXT, seconds))
     absent = set()
-    for op, argument in (
-        (Op.DECODE_TEXT, ids),
-        (Op.CHAT, CONVERSATION),
-    ):
-        if op in endpoints:
-            reply = greet(client, endpoints[op], argument, seconds)
+    for op, argument in ((Op.DECODE_TEXT, ids), (Op.CHAT, CONVERSATION)):
+        if endpoint := endpoints.get(op):
+            reply = _reply(client, endpoint, argument, seconds)
             if reply.status == HTTPStatus.NOT_FOUND:
-                absent.add(endpoints[op].path)
+                absent.add(endpoint.path)
             elif reply.status == HTTPStatus.OK:  # an error is the run's to report
-                result(op, reply)
+                result(endpoint, reply)
     return {op: endpoint for op, endpoint in endpoints.items() if endpoint.path not in absent}
