@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 import tiktoken
@@ -10,6 +11,11 @@ from tokenizers import Tokenizer
 
 import tokconform
 from support import byte_vocabulary, misbehaving, patchy
+from support.chat_model import write_model
+from tokconform.core.operations import Op
+from tokconform.targets import Patience
+from tokconform.targets.process import Process
+from tokconform.targets.python import BorrowedTokenizer, host_command
 from tokconform.vocabularies import Spec, open_vocabulary
 
 PORT = """
@@ -80,8 +86,58 @@ def test_a_check_leaves_the_callers_tokenizer_as_it_was():
         settings.enable_padding(length=7)
         settings.encode_special_tokens = True
         before = settings.truncation, settings.padding, True
-        tokconform.assert_conforms(tokenizer, "gpt2", corpus="added-tokens", level="quick")
+        with closing(BorrowedTokenizer(tokenizer, "gpt2")) as target:
+            for op, data in ((Op.ENCODE_SPECIAL, b"a"), (Op.ENCODE_TRUNCATED, b'["a b c", 2]')):
+                assert target.answer(op, data).ok
         assert (settings.truncation, settings.padding, settings.encode_special_tokens) == before
+
+
+@pytest.mark.parametrize(
+    ("setting", "status"),
+    [
+        (lambda tokenizer: None, 0),
+        (lambda tokenizer: tokenizer.enable_truncation(8), 1),
+        (lambda tokenizer: tokenizer.enable_padding(length=20), 1),
+    ],
+    ids=["neither", "truncation", "padding"],
+)
+def test_a_tokenizer_is_judged_with_the_settings_that_it_has(setting, status, tmp_path):
+    path = write_model(tmp_path) / "tokenizer.json"
+    setting(tokenizer := Tokenizer.from_file(str(path)))
+    tokenizer.save(str(path))  # the right answers leave saved settings out
+    (corpus := tmp_path / "texts.jsonl").write_text('{"text": "0123456789 + 9876"}\n')
+    assert tokconform.check(path, python=tokenizer, corpus=corpus).status == status
+
+
+def test_a_cut_that_is_asked_for_leaves_the_tokenizers_own_in_force(tmp_path):
+    tokenizer = Tokenizer.from_file(str(write_model(tmp_path) / "tokenizer.json"))
+    tokenizer.enable_truncation(8)
+    target = BorrowedTokenizer(tokenizer, "toy")
+    assert len(target.answer(Op.ENCODE_TRUNCATED, b'["0123456789", 3]').ids) == 3
+    assert len(target.answer(Op.ENCODE_SPECIAL, b"9876543210").ids) == 8
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("src/tokenize.py", "src/tokenize.py:tokenize"),
+        ("src/my.port.py", "src/my.port.py:tokenize"),
+        ("tokenize.py", "tokenize:tokenize"),
+        ("json/port.py", "json.port:tokenize"),
+    ],
+)
+def test_the_users_module_is_run_whatever_its_name(file, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).with_name("__init__.py").touch()
+    (tmp_path / file).write_text("def tokenize(text): return [7]")
+    with closing(Process(host_command(name, "toy", None), 10)) as port:
+        assert port.ask(Op.ENCODE, [b"a"], Patience(10))[0].ids == [7]
+
+
+def test_a_missing_file_is_not_taken_for_a_module_of_pythons(check):
+    with pytest.raises(tokconform.CheckError, match=r"There is no file src/tokenize\.py"):
+        check("src/tokenize.py:tokenize")
 
 
 @pytest.mark.parametrize(("inner", "status"), [("cl100k_base", 1), ("o200k_base", 0)])

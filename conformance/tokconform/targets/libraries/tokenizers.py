@@ -28,4 +28,8 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
         reference = replace(vocabulary.reference, added=tuple(firsts.values()))
         vocabulary = replace(vocabulary, reference=reference, key=vocabulary.key + "-unaliased")
     text = as_text((path or vocabulary.files("tokenizer.json")[0]).read_bytes())
-    return LibraryTarget(tokenizers_operations(tokenizers.Tokenizer.from_str(text)), aliases)
+    tokenizer = tokenizers.Tokenizer.from_str(text)
+    # Saved truncation and padding shape a batch; they are no part of tokenizing.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return LibraryTarget(tokenizers_operations(tokenizer), aliases)

@@ -8,7 +8,12 @@ from typing import Any
 from tokconform.core.model import CheckError
 from tokconform.core.operations import Op
 from tokconform.targets.base import Functions
-from tokconform.targets.python.adapt import NotATokenizer, instance_of, operations_of
+from tokconform.targets.python.adapt import (
+    NotATokenizer,
+    instance_of,
+    operations_of,
+    set_truncation,
+)
 
 
 class BorrowedTokenizer(Functions):
@@ -30,9 +35,7 @@ class BorrowedTokenizer(Functions):
     def close(self) -> None:
         if self.settings:
             truncation, padding, self.backend.encode_special_tokens = self.settings
-            self.backend.no_truncation()
-            if truncation:
-                self.backend.enable_truncation(**truncation)
+            set_truncation(self.backend, truncation)
             if padding:
                 self.backend.enable_padding(**padding)
 

@@ -97,10 +97,15 @@ def tiktoken_operations(encoding: Any) -> Operations:
     }
 
 
+def set_truncation(tokenizer: Any, settings: dict[str, Any] | None) -> None:
+    if settings:
+        tokenizer.enable_truncation(**settings)
+    else:
+        tokenizer.no_truncation()
+
+
 def tokenizers_operations(tokenizer: Any) -> Operations:
-    # Saved truncation and padding shape a batch; they are no part of tokenizing.
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
+    """It is judged with the truncation and padding that it has, as its callers would meet it."""
 
     def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
         def encode(text: str) -> Any:
@@ -116,12 +121,13 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
 
     def limited(limit: int, *texts: str) -> Any:
         tokenizer.encode_special_tokens = False
+        own = tokenizer.truncation
         try:
             if limit:
                 tokenizer.enable_truncation(limit)
             return tokenizer.encode(*texts)  # the fast way loses type IDs
         finally:
-            tokenizer.no_truncation()
+            set_truncation(tokenizer, own)
 
     def encode_pair(first: str, second: str, limit: int) -> Any:
         encoding = limited(limit, first, second)
@@ -148,11 +154,16 @@ def transformers_operations(tokenizer: Any) -> Operations:
         )
 
     def limited(limit: int, *texts: str, **options: bool) -> Any:
-        # A batch of one, since on its own an empty second text is taken for none.
-        batch = tokenizer(
-            *([text] for text in texts), truncation=limit > 0, max_length=limit or None,
-            split_special_tokens=False, **options,
-        )  # fmt: skip
+        # The protocol asks for a cut on the right, and a call has no argument for the side.
+        own_side, tokenizer.truncation_side = tokenizer.truncation_side, "right"
+        try:
+            # A batch of one, since on its own an empty second text is taken for none.
+            batch = tokenizer(
+                *([text] for text in texts), truncation=limit > 0, max_length=limit or None,
+                split_special_tokens=False, **options,
+            )  # fmt: skip
+        finally:
+            tokenizer.truncation_side = own_side
         return {name: rows[0] for name, rows in batch.items()}
 
     def encode_offsets(text: str) -> Any:

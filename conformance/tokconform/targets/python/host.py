@@ -6,7 +6,8 @@ for each operation, the fields of its request and the numbers that it gives for 
 
 from __future__ import annotations
 
-import importlib
+import importlib.machinery
+import importlib.util
 import json
 import operator
 import os
@@ -28,19 +29,42 @@ def find(reference: str) -> Any:
         raise NotATokenizer(
             f"--python takes MODULE:ATTR, such as mytok:Tokenizer, not {reference!r}."
         )
-    if module_name.endswith(".py"):
-        sys.path.insert(0, str(Path(module_name).parent.absolute()))
-        module_name = Path(module_name).stem
-    else:
-        sys.path.insert(0, os.getcwd())
     try:
-        module = importlib.import_module(module_name)
+        module = from_file(module_name) if module_name.endswith(".py") else by_name(module_name)
     except ImportError as error:
         raise NotATokenizer(f"{module_name} could not be imported: {error}.") from None
     try:
         return reduce(getattr, attributes.split("."), module)
     except AttributeError:
         raise NotATokenizer(f"The module {module_name} has no {attributes}.") from None
+
+
+def from_file(name: str) -> Any:
+    path = Path(name).absolute()
+    if not path.is_file():
+        raise NotATokenizer(f"There is no file {name}. Give its path from the working directory.")
+    sys.path.insert(0, str(path.parent))
+    return load(path.stem, str(path))
+
+
+def by_name(name: str) -> Any:
+    """A module of the working directory comes first, even if Python has one of the same name."""
+    sys.path.insert(0, os.getcwd())
+    first, dot, rest = name.partition(".")
+    found = importlib.machinery.PathFinder.find_spec(first, [os.getcwd()])
+    if found and found.has_location:
+        first = load(first, str(found.origin)).__name__
+    return importlib.import_module(first + dot + rest)
+
+
+def load(name: str, path: str) -> Any:
+    """Run this very file. If its name is taken, as `tokenize` is, it gets another."""
+    if name in sys.modules:
+        name = f"{name}_under_test"
+    spec: Any = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def arguments(fields: list[str], words: Iterator[str]) -> Iterator[Any]:
