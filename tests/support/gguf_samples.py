@@ -44,6 +44,6 @@ WORDS = {
 }
 
 
-def gguf_file(base=KEYS, **changes):
+def gguf_file(base=KEYS, general=None, **changes):
     keys = {f"tokenizer.ggml.{k}": v for k, v in (base | changes).items() if v is not None}
-    return container.serialize(keys)
+    return container.serialize(keys | {f"general.{k}": v for k, v in (general or {}).items()})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ MAGIC = rb"\n[\x03-\x7f]\n[\x01-\x7f].{1,127}?\x15"
 BOS, EOS = "<s>", "</s>"  # unless the file names other pieces
 REBASE_BEYOND = 100_000.0  # as in sentencepiece 0.2.3. Version 0.2.1 never rebases its sums.
 USER_DEFINED_SCORE = 0.1  # Unigram gives such a piece this for each byte after its first
+NFC = normalize.NormalForm("NFC")  # a GGUF file can put it before the steps of a model
 
 
 class Kind(IntEnum):
@@ -225,8 +227,17 @@ def character_map_of(tokenizer: Tokenizer) -> bytes:
     return next((s.table.data for s in tokenizer.normalizers if isinstance(s, MapLongest)), b"")
 
 
+def without_nfc(tokenizer: Tokenizer) -> Tokenizer:
+    """What is left for the library to do once the caller has applied NFC."""
+    if NFC not in tokenizer.normalizers:
+        return tokenizer
+    return replace(tokenizer, normalizers=tuple(s for s in tokenizer.normalizers if s != NFC))
+
+
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
     pieces, dummy_prefix, squeeze = disassemble(tokenizer)
+    if NFC in tokenizer.normalizers:
+        raise VocabularyError("It applies NFC first, which a .model file cannot say. Use GGUF.")
     before, after = tokenizer.wrapper
     ends = {"bos_piece": next(iter(before), None), "eos_piece": next(iter(after), tokenizer.eos)}
     character_map = character_map_of(tokenizer)

@@ -73,6 +73,29 @@ def test_gemma_4_merges_text_and_falls_back_to_bytes(tmp_path):
     assert read.decode_text([260, 261, 262, 3 + 0xC3, 3 + 0xA9]) == "a a  é"
 
 
+@pytest.mark.parametrize("keys", [{"model": "gemma4"}, {"pre": "granite-embed-multi-311m"}])
+def test_gemma_4_has_its_bos_whatever_the_file_says(tmp_path, keys):
+    read = tokref.load(saved(tmp_path, gguf_file(TEXT, add_bos_token=False, **keys)))
+    assert read.encode_wrapped("a") == [1, 260]
+
+
+@pytest.mark.parametrize(
+    ("general", "token", "ids"),
+    [
+        ({"name": "Phi-3-mini"}, "<|end|>", [97, 32, 260, 98]),
+        ({"name": "phi3"}, "<|endoftext|>", [97, 32, 260, 32, 98]),
+        ({"name": "Modern-BERT base"}, "[MASK]", [97, 260, 32, 98]),
+        ({"architecture": "modern-bert"}, "[MASK]", [97, 32, 260, 32, 98]),
+        ({"architecture": "nomic-bert-moe"}, "<mask>", [97, 260, 32, 98]),
+        ({"architecture": "jina-bert-v3", "name": "phi-3"}, "<mask>", [97, 260, 32, 98]),
+    ],
+)
+def test_a_models_name_or_architecture_gives_tokens_their_flags(tmp_path, general, token, ids):
+    read = tokref.load(saved(tmp_path, gguf_file(general=general, tokens=[*TOKENS[:-1], token])))
+    library = tokenizers.Tokenizer.from_buffer(written(read, "tokenizer.json"))
+    assert read.encode_special(f"a {token} b") == library.encode(f"a {token} b").ids == ids
+
+
 def test_a_key_adds_nfc_to_a_name(tmp_path):
     read = tokref.load(saved(tmp_path, gguf_file(pre="bloom", **{"normalizer.nfc": True})))
     again = tokref.load(saved(tmp_path, written(read, "gguf")))

@@ -11,6 +11,8 @@ from support import tokconform
 from support.format_samples import TEXTS, real, saved, written
 from support.gguf_samples import SCORED, UNIGRAM, gguf_file
 from support.reference_samples import RULES, character_map
+from tokconform.expected import source_for
+from tokconform.vocabularies import Spec, open_vocabulary
 from tokconform.vocabularies.difference import compare
 from tokref import VocabularyError
 
@@ -35,6 +37,17 @@ def test_the_character_map_is_written_as_the_gguf_package_writes_it(tmp_path):
     reader = gguf.GGUFReader(saved(tmp_path, written(read, "gguf"), "again"))
     field = reader.fields[gguf.Keys.Tokenizer.PRECOMPILED_CHARSMAP]
     assert (field.types[-1], bytes(field.contents())) == (gguf.GGUFValueType.UINT8, table)
+
+
+def test_a_key_puts_nfc_before_unigram_for_the_reference_and_the_authority(tmp_path):
+    keys = UNIGRAM | {"tokens": [*UNIGRAM["tokens"][:-1], "▁\xe1"]}
+    for nfc, ids in ((False, [3, 4, 2]), (True, [5])):
+        path = saved(tmp_path, gguf_file(keys, **{"normalizer.nfc": nfc}), f"{nfc}.gguf")
+        vocabulary = open_vocabulary(Spec(str(path)))
+        again = tokref.load(saved(tmp_path, written(vocabulary.reference, "gguf")))
+        assert again.encode("a\u0301") == source_for(vocabulary).encode("a\u0301") == ids
+    with pytest.raises(VocabularyError, match="applies NFC first"):
+        written(again, "sentencepiece")
 
 
 def test_a_damaged_character_map_is_named(tmp_path):

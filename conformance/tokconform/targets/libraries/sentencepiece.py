@@ -7,6 +7,7 @@ from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.vocabularies import Vocabulary
 from tokconform.vocabularies.derived import renumbered
 from tokref import formats
+from tokref.formats.sentencepiece import NFC, without_nfc
 
 
 def applies(vocabulary: Vocabulary) -> bool:
@@ -20,11 +21,13 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
     path = vocabulary.followed_as("sentencepiece")
     if foreign and (beside := vocabulary.sibling("sentencepiece")):
         path = renumbered(beside, vocabulary.ids)
+    composes = False
     if path:
         proto = path.read_bytes()
     else:
         reference = vocabulary.require_reference("Converting to a SentencePiece model")
-        (proto,) = formats.write(reference, "sentencepiece").values()
+        (proto,) = formats.write(without_nfc(reference), "sentencepiece").values()
+        composes = NFC in reference.normalizers
     processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
     reserved = {
         n for n in range(len(processor)) if processor.IsControl(n) or processor.IsUnknown(n)
@@ -35,4 +38,10 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
             raise NotImplementedError  # it cannot spell these out
         return processor.decode(ids)
 
-    return LibraryTarget({Op.ENCODE: processor.encode, Op.DECODE_TEXT: decode})
+    def encode_composed(text: str) -> Any:
+        from tokenizers import normalizers
+
+        return processor.encode(normalizers.NFC().normalize_str(text))
+
+    encode = encode_composed if composes else processor.encode
+    return LibraryTarget({Op.ENCODE: encode, Op.DECODE_TEXT: decode})

@@ -4,6 +4,7 @@ The key `model` names a kind of vocabulary, and each kind has a module here.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from tokref.formats.files import Sample
 from tokref.formats.gguf import byte_level, fastgpt, scored, text_level, wordpiece
 from tokref.formats.gguf.container import Container, Value, opened, serialize
 from tokref.formats.gguf.names import BY_NAME, TextPipeline
+from tokref.formats.gguf.stripping import with_implied_flags
 from tokref.formats.gguf.tokens import KEY, ROLE_KEYS, TOKENS, Keys
 from tokref.models.bpe import MergeListBPE
 from tokref.models.wordpiece import WordPiece
@@ -43,30 +45,34 @@ def gather(sample: Sample) -> tuple[Path]:
 
 def read(path: Path, pattern: str | None) -> Tokenizer:
     with opened(path) as file:
-        model = file.get(KEY + "model", str, "")
-        name = model if model == "gemma4" else file.get(KEY + "pre", str, "")
-        pipeline = BY_NAME.get(pattern or name)
-        match model:
-            case "gpt2" | "gemma4" | "whitespace" if isinstance(pipeline, TextPipeline):
-                return text_level.read(file, pipeline)
-            case "gpt2" if not isinstance(BY_NAME.get(name), TextPipeline):
-                return byte_level.read(file, pattern)
-            case "" if fastgpt.recognises(file):
-                return fastgpt.read(file, pattern)
-            case "" | "none" | "no_vocab":
-                raise VocabularyError(
-                    "it holds no vocabulary. Of a model in several files, name the first."
-                )
-            case _ if pattern:
-                raise VocabularyError("it says itself how text is split. Leave out the pattern.")
-            case "llama" | "t5":
-                return scored.read(file, model)
-            case "bert":
-                return wordpiece.read(file)
-        raise Unsupported(
-            f"the reference has no {model[:60]!r} tokenizer for GGUF. "
-            "Use the model's tokenizer.json."
-        )
+        tokenizer = _read_model(file, pattern)
+        return replace(tokenizer, added=with_implied_flags(file, tokenizer.added))
+
+
+def _read_model(file: Container, pattern: str | None) -> Tokenizer:
+    model = file.get(KEY + "model", str, "")
+    name = model if model == "gemma4" else file.get(KEY + "pre", str, "")
+    pipeline = BY_NAME.get(pattern or name)
+    match model:
+        case "gpt2" | "gemma4" | "whitespace" if isinstance(pipeline, TextPipeline):
+            return text_level.read(file, pipeline)
+        case "gpt2" if not isinstance(BY_NAME.get(name), TextPipeline):
+            return byte_level.read(file, pattern)
+        case "" if fastgpt.recognises(file):
+            return fastgpt.read(file, pattern)
+        case "" | "none" | "no_vocab":
+            raise VocabularyError(
+                "it holds no vocabulary. Of a model in several files, name the first."
+            )
+        case _ if pattern:
+            raise VocabularyError("it says itself how text is split. Leave out the pattern.")
+        case "llama" | "t5":
+            return scored.read(file, model)
+        case "bert":
+            return wordpiece.read(file)
+    raise Unsupported(
+        f"the reference has no {model[:60]!r} tokenizer for GGUF. Use the model's tokenizer.json."
+    )
 
 
 def metadata(path: Path) -> Metadata:

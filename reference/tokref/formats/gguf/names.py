@@ -35,7 +35,7 @@ class TextPipeline:
     normalizer: dict[str, Any] | None
     pre_tokenizer: dict[str, Any] | None
     marks_spaces: bool = True  # then characters with no token fall back to bytes, too
-    adds_bos: bool = False
+    forces_bos: bool = False  # even if the file says that there is none
     lstrip: str | None = None
 
 
@@ -220,7 +220,7 @@ _RUNS = r"\p{N}|\s+|[\p{L}_]+|[^\p{L}\p{N}_\s]+"
 
 TEXT_PIPELINES = (
     TextPipeline("sarvam-moe domyn-small", _MARK_SPACES, None),
-    TextPipeline("gemma4 granite-embed-multi-311m", _MARK_SPACES, None, adds_bos=True),
+    TextPipeline("gemma4 granite-embed-multi-311m", _MARK_SPACES, None, forces_bos=True),
     TextPipeline(
         "mmbert", _MARK_SPACES,
         {"type": "Metaspace", "replacement": SPACE_MARK, "prepend_scheme": "always", "split": True},

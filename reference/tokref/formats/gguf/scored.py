@@ -18,6 +18,7 @@ from tokref.tokenizer import Tokenizer
 
 MAX_SCORE = 3.4e38  # of a 32-bit float
 CHARACTER_MAP = "precompiled_charsmap"
+NFC_KEY = "normalizer.nfc"  # llama.cpp heeds it for Unigram alone
 SPACE_RUNS = " {2,}"  # how transformers spells SentencePiece's squeezing of spaces
 
 
@@ -54,7 +55,9 @@ def read(file: Container, model: str) -> Tokenizer:
             pieces, dummy_prefix, squeeze, unigram=model == "t5", character_map=character_map
         )
     wrapper = common.read_wrapper(file, tokens, defaults.adds, defaults.ids)
-    return replace(tokenizer, wrapper=wrapper)
+    composes = model == "t5" and file.get(KEY + NFC_KEY, bool, False)
+    first = (sentencepiece.NFC,) if composes else ()
+    return replace(tokenizer, wrapper=wrapper, normalizers=(*first, *tokenizer.normalizers))
 
 
 def _character_map(file: Container) -> bytes:
@@ -120,6 +123,7 @@ def keys(tokenizer: Tokenizer, tokens_only: bool) -> Keys:
         "unknown_token_id": kinds.index(Kind.UNKNOWN),
         "add_space_prefix": settings.dummy_prefix,
         **({"remove_extra_whitespaces": True} if settings.squeeze else {}),
+        **({NFC_KEY: True} if sentencepiece.NFC in tokenizer.normalizers else {}),
         **({CHARACTER_MAP: settings.character_map} if settings.character_map else {}),
         **common.wrapper_keys(tokenizer),
     }

@@ -46,7 +46,9 @@ def read(file: Container, pipeline: TextPipeline) -> Tokenizer:
             "fuse_unk": pipeline.marks_spaces,
         },
     }
-    wrapper = common.read_wrapper(file, tokens, (pipeline.adds_bos, False))
+    wrapper = common.read_wrapper(file, tokens, (False, False))
+    if pipeline.forces_bos:
+        wrapper = (common.token_id(file, "bos_token_id", -1, tokens),), wrapper[1]
     with file.blaming(MERGES):
         tokenizer = replace(tokenizer_json.read(document), wrapper=wrapper)
     wrapping = tokenizer_json._template(tokenizer) if any(wrapper) else None
