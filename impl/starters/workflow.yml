@@ -9,6 +9,8 @@ jobs:
   conformance:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    env:
+      HAS_HF_TOKEN: ${{ secrets.HF_TOKEN != '' }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -33,9 +35,9 @@ jobs:
         with:
           path: |
             ~/.cache/tokconform
-            ~/.cache/huggingface
-          key: tokconform-${{ hashFiles('tokconform.toml', '.github/workflows/tokconform.yml') }}
-          restore-keys: tokconform-
+            ~/.cache/huggingface/hub
+          key: tokconform-public-${{ hashFiles('tokconform.toml', '.github/workflows/tokconform.yml') }}
+          restore-keys: tokconform-public-
       # Install or build your tokenizer here.
 @STEPS@
       - name: Check the tokenizer
@@ -44,12 +46,15 @@ jobs:
           # For gated models. Where the secret is not set, public ones are fetched without it.
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
       # Also after a failed check, so that the run with the fix need not download again.
+      # A run with a token saves nothing, since a pull request from a fork can read any cache.
       - uses: actions/cache/save@v5
-        if: always() && steps.cache.outputs.cache-primary-key && steps.cache.outputs.cache-hit != 'true'
+        if: >-
+          always() && env.HAS_HF_TOKEN == 'false' &&
+          steps.cache.outputs.cache-primary-key && steps.cache.outputs.cache-hit != 'true'
         with:
           path: |
             ~/.cache/tokconform
-            ~/.cache/huggingface
+            ~/.cache/huggingface/hub
           key: ${{ steps.cache.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@v6
         if: always()

@@ -9,6 +9,7 @@ import tiktoken
 import tokenizers
 
 from support import require, vocab
+from support.folders import chat_model
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from tokconform.cli import listing
 from tokconform.core.model import CheckError
@@ -203,3 +204,30 @@ def test_the_list_of_formats_names_each_writer_and_placeholder(capsys):
     listing.command(listing.Kind.FORMATS)
     words = capsys.readouterr().out.replace(",", " ").split()
     assert {*formats.WRITERS, *formats.PLACEHOLDERS, "unicode-c", "vectors-jsonl"} <= set(words)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["vectors-jsonl", "--op", "chat"], "hold no conversations"),
+        (["vectors-lines", "--op", "encode", "--op", "chat_text"], "hold no conversations"),
+        (["vectors-llamacpp", "--op", "decode_plain"], "no vector to write"),
+        (["tokenizer.json", "--level", "full"], "Leave out --level"),
+        (["vocab.txt"], "cannot be written|no format"),
+    ],
+)
+def test_a_usage_error_writes_nothing(words, said, tmp_path):
+    model = chat_model(tmp_path / "model")
+    with pytest.raises(CheckError, match=said):
+        run("export", model, "--out", tmp_path / "new" / "file", "--as", *words)
+    assert list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    ("format_name", "out"), [("tokenizer.json", "vocab.json"), ("gguf", "config.json")]
+)
+def test_no_file_of_the_model_is_overwritten(format_name, out, tmp_path):
+    before = {path: path.read_bytes() for path in chat_model(tmp_path).iterdir()}
+    with pytest.raises(CheckError, match="a file of the model"):
+        run("export", tmp_path, "--as", format_name, "--out", tmp_path / out)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -10,6 +10,7 @@ import yaml
 from typer.testing import CliRunner
 
 from support import require
+from tokconform import cli
 from tokconform.cli import init
 from tokconform.core.model import CheckError
 
@@ -168,13 +169,27 @@ def test_the_workflow_caches_vocabularies_and_always_keeps_the_report(tmp_path):
     actions = {step["uses"].partition("@")[0]: step for step in steps(tmp_path) if "uses" in step}
     for action in ("actions/cache/restore", "actions/cache/save"):
         cached = actions[action]["with"]["path"].split()
-        assert cached == ["~/.cache/tokconform", "~/.cache/huggingface"]
+        assert cached == ["~/.cache/tokconform", "~/.cache/huggingface/hub"]  # and no token file
     assert actions["actions/cache/save"]["if"].startswith("always()")
     check = next(step for step in steps(tmp_path) if step.get("name") == "Check the tokenizer")
     assert check["run"] == "tokconform check --config tokconform.toml --strict"
     assert check["env"] == {"HF_TOKEN": "${{ secrets.HF_TOKEN }}"}
     upload = actions["actions/upload-artifact"]
     assert (upload["if"], upload["with"]["path"]) == ("always()", "tokconform-report/")
+
+
+def test_the_workflow_caches_nothing_that_a_token_may_have_fetched(tmp_path):
+    run_init("python", tmp_path)
+    (job,) = yaml.safe_load((tmp_path / WORKFLOW).read_text())["jobs"].values()
+    assert job["env"] == {"HAS_HF_TOKEN": "${{ secrets.HF_TOKEN != '' }}"}
+    (save,) = (step for step in job["steps"] if "cache/save" in step.get("uses", ""))
+    assert "env.HAS_HF_TOKEN == 'false'" in save["if"].split(" && ") and "||" not in save["if"]
+
+
+@pytest.mark.parametrize("words", [["cobol"], ["c", "--sorce", "x"]])
+def test_a_usage_error_writes_nothing(words, tmp_path):
+    assert CliRunner().invoke(cli.app, ["init", *words, "--dir", str(tmp_path / "new")]).exit_code
+    assert not list(tmp_path.iterdir())
 
 
 def test_actionlint_accepts_every_workflow(installed_from, tmp_path):

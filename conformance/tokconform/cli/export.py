@@ -11,7 +11,7 @@ import typer
 
 from tokconform.cli import flags
 from tokconform.core.model import CheckError, Level
-from tokconform.core.operations import Op
+from tokconform.core.operations import Op, Route
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary
@@ -74,6 +74,8 @@ def command(
         raise CheckError("Only test vectors have a level. Leave out --level.")
     if op and format_name not in VECTOR_FORMATS:
         raise CheckError("Only test vectors have operations. Leave out --op.")
+    if chat := next((one for one in op or () if one.route is Route.CHAT), None):
+        raise CheckError(f"Test vectors hold no conversations. Leave out --op {chat}.")
     several_files = format_name in formats.WRITERS and formats.FORMATS[format_name].placeholders[1:]
     if several_files and out.exists() and not out.is_dir():
         raise CheckError(f"{out} is a file, and {format_name} is several files. Name a folder.")
@@ -93,10 +95,15 @@ def command(
 
 
 def _spare_source(vocabulary: "Vocabulary", target: Path) -> None:
-    """The source may be a model whose weights the export would not hold."""
-    sources = vocabulary.source.paths if vocabulary.source else ()
-    if target.exists() and any(map(target.samefile, sources)):
+    """The export would not hold all that the model's own files do, such as its weights."""
+    from tokconform.vocabularies.folder import tokenizer_files
+
+    if not target.exists():
+        return
+    if any(map(target.samefile, vocabulary.source.paths if vocabulary.source else ())):
         raise CheckError(f"{target} is the vocabulary being read. Choose another --out.")
+    if (folder := vocabulary.folder()) and any(map(target.samefile, tokenizer_files(folder))):
+        raise CheckError(f"{target} is a file of the model being read. Choose another --out.")
 
 
 def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:

@@ -91,7 +91,7 @@ def command(
 
     starter = _starter_for(language)
     # With no braces left, the workflow cannot read any of it as an expression.
-    source = quote(source or _installed_from() or "", safe="+:/@#=%[]")
+    source = quote(os.fsencode(source or _installed_from() or ""), safe="+:/@#=%[]")
     files = _render(starter, source)
     for parent in (folder / _WORKFLOW).parents:
         if os.path.lexists(parent) and not parent.is_dir():

@@ -1,9 +1,10 @@
 """Writing cases and test vectors: streamed, and whole or not at all."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from tokconform.core.model import Case, CheckError
@@ -39,19 +40,26 @@ def write_vectors(format: str, path: Path, vocabulary: str, cases: Iterable[Case
     for target in (path, *headers):
         if target.is_dir():
             raise CheckError(f"{target} is a folder. Name a file to write.")
-    count = 0
     skipped: Counter[str] = Counter()
+
+    def writable() -> Iterator[list[bytes]]:
+        for case in cases:
+            if isinstance(records := _records(format, case), str):
+                skipped[records] += 1
+            else:
+                yield records
+
+    vectors, count = writable(), 0
+    if (first := next(vectors, None)) is None:
+        why = "; ".join(skipped) or "no case of these operations has a right answer"
+        raise CheckError(f"There is no vector to write as {format}: {why}. Choose another --op.")
     with ExitStack() as stack:
         # Every file is closed before any is put in place, so a full disk cannot split a pair.
         scratches = [stack.enter_context(replacing(target)) for target in headers]
         files = [stack.enter_context(scratch.open("wb")) for scratch in scratches]
         for file, header in zip(files, headers.values(), strict=True):
             file.write(header)
-        for case in cases:
-            records = _records(format, case)
-            if isinstance(records, str):
-                skipped[records] += 1
-                continue
+        for records in chain([first], vectors):
             for file, record in zip(files, records, strict=True):
                 file.write(record)
             count += 1
