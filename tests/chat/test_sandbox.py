@@ -122,3 +122,16 @@ def test_refusals_limits_the_clock_and_the_choice_of_template(tmp_path):
         source.expect(Op.CHAT, [saying("output")])
     with pytest.raises(CheckError, match="not valid Jinja, at line 1"):
         source.expect(Op.CHAT, [json.dumps(parse(HELLO) | {"tools": []}).encode()])
+
+
+def test_the_null_keys_of_a_message_are_dropped():
+    sandbox = Sandbox(ChatFormat({"default": "{{ messages[0] | list }}"}, {}))
+    assert sandbox.render(HELLO.replace(b'"Hi"', b"null"), None).text == "['role']"
+
+
+@pytest.mark.parametrize(
+    "expression", ["9" * 5000, "0x" + "f" * 5000, "(" * 5000 + ")" * 5000], ids=len
+)
+def test_a_template_past_the_limits_of_the_parser_is_malformed(expression):
+    sandbox = Sandbox(ChatFormat({"default": "{{ " + expression + " }}"}, {}))
+    assert sandbox.render(HELLO, None).outcome is Outcome.MALFORMED

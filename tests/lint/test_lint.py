@@ -2,9 +2,11 @@
 
 import os
 import sys
+from codecs import BOM_UTF8
 
 import pytest
 import tokenizers
+from typer.testing import CliRunner
 
 import tokref
 from support import HUB
@@ -19,6 +21,7 @@ from support.folders import (
     unigram_model,
     write,
 )
+from tokconform.cli import app
 from tokconform.lint import cautions, lint
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref.formats import gguf
@@ -253,6 +256,47 @@ def test_without_tokenizer_json_a_missing_role_is_still_found(tmp_path):
     assert linted(tmp_path).problems == []
     edit(tmp_path, CONFIG, pad_token="[PAD]")
     assert "role-missing" in [problem.kind for problem in linted(tmp_path).problems]
+
+
+UNLOADABLE = {
+    "byte-order-mark": lambda f: (f / CONFIG).write_bytes(BOM_UTF8 + (f / CONFIG).read_bytes()),
+    "padding-side": setting(CONFIG, padding_side="middle"),
+}
+
+
+@pytest.mark.parametrize("damage", UNLOADABLE)
+@pytest.mark.parametrize(
+    "contradiction",
+    [
+        setting(CONFIG, do_lower_case=True),
+        saving(CONFIG, {}),  # the class then lowers
+        setting(CONFIG, added_tokens_decoder={"4": {"content": "[MASK]", "normalized": True}}),
+        setting(CONFIG, additional_special_tokens=["Hello"]),
+    ],
+    ids=["stated", "assumed", "flag", "token"],
+)
+def test_a_contradiction_stays_an_error_if_its_effect_is_unknown(tmp_path, contradiction, damage):
+    contradiction(cased_bert(tmp_path))
+    UNLOADABLE[damage](tmp_path)
+    assert linted(tmp_path).status == 1
+    assert cautions(open_vocabulary(Spec(str(tmp_path))))
+
+
+@pytest.mark.parametrize("damage", UNLOADABLE)
+@pytest.mark.parametrize("with_json", [True, False])
+def test_a_folder_that_transformers_cannot_load_is_not_said_to_agree(tmp_path, damage, with_json):
+    UNLOADABLE[damage](chat_model(tmp_path))
+    if not with_json:
+        (tmp_path / JSON).unlink()
+    done = CliRunner().invoke(app, ["lint", str(tmp_path)])
+    assert done.exit_code == 2 and done.output.endswith("could not be compared.\n")
+    assert "BOM" in done.output or "middle" in done.output
+
+
+def test_settings_of_the_wrapper_are_no_caution_where_nothing_is_wrapped(tmp_path):
+    edit(chat_model(tmp_path), CONFIG, add_bos_token=True)
+    vocabulary = open_vocabulary(Spec(str(tmp_path)))
+    assert cautions(vocabulary) and not cautions(vocabulary, wraps=False)
 
 
 def test_no_code_of_a_model_is_run(tmp_path):

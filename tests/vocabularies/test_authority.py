@@ -1,6 +1,7 @@
 """Where a model's libraries disagree, a port is told which one it equals, and is not blamed."""
 
 import json
+import shutil
 
 import pytest
 import sentencepiece
@@ -22,7 +23,7 @@ from tokconform.core.model import Answer, Status
 from tokconform.core.operations import Op
 from tokconform.expected import source_for
 from tokconform.report.overview import bugs
-from tokconform.vocabularies import Spec, open_vocabulary
+from tokconform.vocabularies import Spec, hub, open_vocabulary
 
 CONFIG = "tokenizer_config.json"
 
@@ -121,6 +122,32 @@ def test_under_transformers_the_reference_cleans_up_spaces_as_it_does(tmp_path):
     vocabulary = open_vocabulary(Spec(str(tmp_path), authority="transformers"))
     (right,) = source_for(vocabulary).expect(Op.DECODE_TEXT, [b"11 17 13"])
     assert vocabulary.reference.decode_text([11, 17, 13]) == right.data.decode() == "It'a"
+
+
+def test_under_transformers_a_text_is_cut_on_the_right_whatever_the_folder_says(tmp_path):
+    edit(cased_bert(tmp_path), CONFIG, truncation_side="left")
+    source = source_for(open_vocabulary(Spec(str(tmp_path), authority="transformers")))
+    assert source.expect(Op.ENCODE_TRUNCATED, [b'["Hello World", 3]'])[0].ids == [2, 5, 3]
+    (pair,) = source.expect(Op.ENCODE_PAIR, [b'["Hello World", "The the", 5]'])
+    assert pair.ids[::2] == [2, 5, 3, 9, 3]
+
+
+def test_transformers_chooses_its_class_by_the_name_on_the_hub(tmp_path, monkeypatch):
+    """Each is given one folder, whose class would leave out the file's normalizer."""
+    from transformers import AutoTokenizer
+
+    monkeypatch.chdir(tmp_path)
+    folder = chat_model(tmp_path / "snapshot")
+    edit(folder, "tokenizer.json", normalizer={"type": "Lowercase"})
+    monkeypatch.setattr(hub, "fetch", lambda address: folder)
+    answers = []
+    for name in ("deepseek-ai/deepseek-coder-1b", "someone/model"):
+        vocabulary = open_vocabulary(Spec(name, authority="transformers"))
+        shutil.copytree(folder, name)  # where transformers finds it under that very name
+        answers.append(AutoTokenizer.from_pretrained(name).encode("THE"))
+        assert source_for(vocabulary).encode("THE") == answers[-1]
+        assert vocabulary.reference.encode("THE") == answers[-1]
+    assert answers[0] != answers[1]
 
 
 def test_the_authority_is_in_the_plan_the_commands_and_the_configuration(tmp_path):

@@ -167,8 +167,8 @@ def test_an_edited_configuration_is_read_again(tmp_path):
 
 def test_a_sound_model_does_not_import_transformers(tmp_path):
     program = (
-        "import sys; from tokconform.vocabularies import Spec, lint, open_vocabulary\n"
-        "assert lint.cautions(open_vocabulary(Spec(sys.argv[1]))) == []\n"
+        "import sys; from tokconform import lint, vocabularies as v\n"
+        "assert lint.cautions(v.open_vocabulary(v.Spec(sys.argv[1]))) == []\n"
         "assert 'transformers' not in sys.modules"
     )
     edit(chat_model(tmp_path), CONFIG, name_or_path=str(tmp_path))  # so that nothing is cached

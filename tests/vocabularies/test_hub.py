@@ -6,13 +6,16 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote, urlparse
 
 import pytest
-from huggingface_hub import constants, hf_api
+from huggingface_hub import constants, hf_api, hf_hub_download
+from huggingface_hub.utils import _http
 
 from support import vocab
 from support.folders import chat_model
+from support.gguf_samples import gguf_file
 from tokconform import CheckError
 from tokconform.vocabularies import Spec, hub, open_vocabulary
 from tokref import formats
@@ -77,7 +80,7 @@ def mock(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(hf_api.api, "endpoint", url)
-        monkeypatch.setattr(hub, "sleep", server.waits.append)
+        monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=server.waits.append))
         monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path / "cache"))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -143,14 +146,14 @@ def test_a_busy_hub_is_asked_again_when_it_says(mock, model):
     mock.files = model
     mock.refusals = [(429, {"Retry-After": 7}), (429, {"RateLimit": '"api";r=0;t=9'}), (503, {})]
     assert (fetch("org/model") / "tokenizer.json").is_file()
-    assert mock.waits == [7, 9, 4]
+    assert mock.waits == [8, 10, 4]  # huggingface_hub adds a second to what is asked
 
 
 @pytest.mark.parametrize(
     ("refusals", "name", "words"),
     [
-        ([(429, {"Retry-After": 9999})], "org/model", r"limits how often it is asked \(429\)"),
-        ([(502, {})] * 5, "org/model", r"is failing \(502\)"),
+        ([(429, {})] * 6, "org/model", r"limits how often it is asked \(429\)"),
+        ([(502, {})] * 6, "org/model", r"is failing \(502\)"),
         ([], "org/modle", "Check the spelling"),
     ],
 )
@@ -164,10 +167,43 @@ def test_a_busy_hub_is_told_from_a_wrong_name(mock, refusals, name, words):
 def test_an_earlier_copy_serves_while_the_hub_fails_or_is_off(mock, model, monkeypatch):
     mock.files = model
     first = fetch("org/model")
-    mock.refusals = [(500, {})] * 5
+    mock.refusals = [(500, {})] * 6
     assert fetch("org/model") == first
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert fetch("org/model") == first
+
+
+def test_a_cache_that_another_program_filled_in_part_is_no_model(mock, model, monkeypatch):
+    mock.files = model
+    hf_hub_download("org/model", "tokenizer.json")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(CheckError, match="no copy that is known to be whole"):
+        fetch("org/model")
+
+
+def test_a_cache_that_has_lost_a_file_is_no_model_until_it_is_fetched(mock, model, monkeypatch):
+    mock.files = model
+    (fetch("org/model") / "tokenizer_config.json").unlink()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(CheckError, match="no copy that is known to be whole"):
+        fetch("org/model")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    assert (fetch("org/model") / "tokenizer_config.json").is_file()
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_cached_file_that_is_cut_short_is_refused(offline, mock, model, monkeypatch):
+    mock.files = model
+    (fetch("org/model") / "merges.txt").write_bytes(model["merges.txt"][:20])
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
+    with pytest.raises(CheckError, match=r"merges\.txt of org/model has 20 bytes in the cache"):
+        fetch("org/model")
+
+
+def test_a_cached_header_that_is_cut_short_is_fetched_again(mock):
+    mock.files = {"m.gguf": gguf_file()}
+    fetch("org/model").write_bytes(gguf_file()[:100])
+    assert fetch("org/model").read_bytes() == gguf_file()
 
 
 def test_a_mistyped_local_path_is_not_sought_on_the_hub(mock, tmp_path, monkeypatch):

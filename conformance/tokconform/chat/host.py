@@ -18,9 +18,11 @@ from typing import Any
 import jinja2
 import msgspec
 
-from tokconform.chat import conversation, imitation
+from tokconform.chat import conversation, imitation, syntax
 from tokconform.chat.messages import (
     CPU_SECONDS,
+    DEFAULT,
+    FOR_TOOLS,
     LONGEST_TEXT,
     MEMORY_BYTES,
     ChatFormat,
@@ -108,9 +110,22 @@ def render(chat: ChatFormat, request: Request) -> Rendering:
         return Rendering(Outcome.TIME_OF_DAY, "")
     except jinja2.TemplateSyntaxError as error:
         return Rendering(Outcome.MALFORMED, f"line {error.lineno}: {_words(error)}")
+    except ImportError:  # a broken installation, which says nothing of the template
+        raise
     except Exception as error:
+        try:
+            for_tools = "tools" in given and chat.templates.get(FOR_TOOLS)
+            _check_syntax(for_tools or chat.templates[DEFAULT])
+        except syntax.NotJinja as malformed:
+            return Rendering(Outcome.MALFORMED, _words(malformed))
         return Rendering(Outcome.REFUSED, _words(error))
     return Rendering(Outcome.RENDERED, str.__str__(text))
+
+
+@cache
+def _check_syntax(template: str) -> None:
+    """Jinja's parser fails on some templates with errors of Python's, as a refusal might."""
+    syntax.parse(template)
 
 
 def _words(error: Exception) -> str:

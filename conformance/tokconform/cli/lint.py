@@ -17,7 +17,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")] = False,
     pattern: flags.Pattern = None,
 ) -> None:
-    """Check that a model's files agree. Exit with 0 if so, 1 if not, and 2 if one is unreadable."""
+    """Check that a model's files agree. Exit with 0 if so, 1 if not, 2 if that is not known."""
     import msgspec
 
     from tokconform.lint import lint
@@ -47,5 +47,10 @@ def _lines(report: "LintReport") -> Iterator[str]:
     yield from (f"Not checked: {one_line(what, 600)}" for what in report.unchecked)
     counts = Counter(problem.severity for problem in report.problems)
     tally = ", ".join(counted(count, severity) for severity, count in counts.items())
-    verdict = "disagree" if report.status else "agree"
+    if report.status == 1:
+        verdict = "disagree"
+    elif report.status == 2:
+        verdict = "could not be compared"
+    else:
+        verdict = "are partly checked, and have no error" if report.unchecked else "agree"
     yield f"The files of {report.vocabulary} {verdict}{f': {tally}' if tally else ''}."

@@ -1,10 +1,12 @@
 """The built-in cases with their right answers, kept on disk between runs."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +17,7 @@ from tokconform.core.operations import Op, Route
 from tokconform.expected.source import Source
 from tokconform.system.storage import cache_dir, code_digest, digest, write_atomically, zstd
 
+T = TypeVar("T")
 AnsweredCases = tuple[list[Case], list[Answer]]
 
 # Their versions can change the cases or the answers.
@@ -28,6 +31,7 @@ _FAST_AND_CHECKED: dict[int, int] = {
     zstd.CompressionParameter.checksum_flag: 1,
 }
 _decode = msgspec.msgpack.Decoder(AnsweredCases).decode
+_decode_sizes = msgspec.msgpack.Decoder(list[int]).decode
 
 
 @cache
@@ -53,29 +57,34 @@ class ExpectedCache:
         self._last: tuple[BuiltinUnit, list[Case]] | None = None
 
     def get(self, unit: BuiltinUnit, op: Op) -> AnsweredCases:
-        templates = [self.source.chat.cache_key] if op.route is Route.CHAT else []
-        path = self.folder / f"{digest(unit.key, op, *templates)}.zst"
-        # A cache that is missing, damaged or cannot be written costs only time.
-        with suppress(OSError, zstd.ZstdError, msgspec.DecodeError):
-            return _decode(zstd.decompress(path.read_bytes()))
-        cases = self._cases(unit)
-        answered = cases, self.source.expect(op, [case.data for case in cases])
-        if unit.corpus != FUZZ and self.source.cache_key:
-            packed = zstd.compress(msgspec.msgpack.encode(answered), options=_FAST_AND_CHECKED)
-            with suppress(OSError):
-                write_atomically(path, packed)
-        return answered
+        def answered() -> AnsweredCases:
+            cases = self._cases(unit)
+            return cases, self.source.expect(op, [case.data for case in cases])
+
+        return self._kept(unit, op, _decode, answered)
 
     def sizes(self, unit: BuiltinUnit) -> list[int]:
         """The length of each of a unit's cases, without the cost of their answers."""
-        path = self.folder / f"{digest(unit.key)}.sizes"
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(path.read_bytes(), type=list[int])
-        sizes = [len(case.data) for case in self._cases(unit)]
+        return self._kept(
+            unit, "sizes", _decode_sizes, lambda: [len(case.data) for case in self._cases(unit)]
+        )
+
+    def _kept(
+        self, unit: BuiltinUnit, what: str, decode: Callable[[bytes], T], make: Callable[[], T]
+    ) -> T:
+        """A cache that is missing, damaged or cannot be written costs only time."""
+        if unit.corpus == FUZZ or not self.source.cache_key:
+            return make()
+        of_chat = unit.route is Route.CHAT and self.context.vocabulary.chat
+        templates = [self.source.chat.cache_key] if of_chat else []
+        path = self.folder / f"{digest(unit.key, what, *templates)}.zst"
+        with suppress(OSError, zstd.ZstdError, msgspec.DecodeError):
+            return decode(zstd.decompress(path.read_bytes()))
+        made = make()
+        packed = zstd.compress(msgspec.msgpack.encode(made), options=_FAST_AND_CHECKED)
         with suppress(OSError):
-            if unit.corpus != FUZZ and self.source.cache_key:
-                write_atomically(path, msgspec.json.encode(sizes))
-        return sizes
+            write_atomically(path, packed)
+        return made
 
     def _cases(self, unit: BuiltinUnit) -> list[Case]:
         if not self._last or self._last[0] != unit:

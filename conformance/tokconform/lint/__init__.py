@@ -38,6 +38,7 @@ def lint(vocabulary: Vocabulary) -> LintReport:
     problems = list(roles.wrapper_ids(model))
     # A class that builds its own wrapper parts from a wrong one, which is no second problem.
     problems += _contradictions(model, seek_pipeline=not problems)
+    problems += roles.wrapper_flags(model)
     problems += [problem for check in OTHER_CHECKS for problem in check(model)]
     # Another pipeline may be only a symptom of one of the other problems.
     problems.sort(key=lambda p: (p.severity is not Severity.ERROR, p.kind == pipeline.REBUILT))
@@ -49,17 +50,22 @@ def lint(vocabulary: Vocabulary) -> LintReport:
         files=sorted({*files, *(path.name for path in model.source.paths)}),
         problems=problems,
         unchecked=[*vocabulary.cautions, *model.unchecked],
+        configuration_checked=not (vocabulary.cautions or model.not_built),
     )
 
 
-def cautions(vocabulary: Vocabulary) -> list[str]:
-    """Why the answers that a check goes by may not be the model's, until --authority settles it."""
+def cautions(vocabulary: Vocabulary, wraps: bool = True) -> list[str]:
+    """Why the answers that a check goes by may not be the model's, until --authority settles it.
+
+    Without `wraps`, no operation that is checked adds BOS or EOS, so their settings do not matter.
+    """
     folder = _folder(vocabulary)
     if vocabulary.chosen or not folder or not vocabulary.sibling("tokenizer.json"):
         return list(vocabulary.cautions)
     try:
         model = Published(vocabulary, folder)
         problems = _contradictions(model, seek_pipeline=pipeline.may_be_rebuilt(model))
+        problems += roles.wrapper_flags(model) if wraps else ()
     except (VocabularyError, CheckError) as error:
         return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
     return [
@@ -75,7 +81,7 @@ def _contradictions(model: Published, seek_pipeline: bool) -> list[Problem]:
     explained = any(problem.example for problem in problems)
     if seek_pipeline and not explained:
         problems += pipeline.rebuilt(model)
-    return [*problems, *roles.wrapper_flags(model)]
+    return problems
 
 
 def _folder(vocabulary: Vocabulary) -> Path | None:

@@ -37,11 +37,11 @@ def settings(model: Published) -> Iterator[Problem]:
         if not isinstance(value, bool) or value == own:
             continue
         example = model.difference(EVERYDAY)
-        if stated is None and not example:
+        if stated is None and not model.may_matter(example):
             continue
         how = "is" if stated is not None else "is not set, so the tokenizer's class takes it to be"
         yield Problem(
-            severity=Severity.error_if(example),
+            severity=Severity.error_if(model.may_matter(example)),
             kind="setting-differs",
             file=TOKENIZER_CONFIG,
             key=key,

@@ -49,10 +49,13 @@ class LintReport(Struct, frozen=True, kw_only=True):
     files: list[str]  # all that were read
     problems: list[Problem]  # errors first
     unchecked: list[str]  # what could not be looked at, and why
+    configuration_checked: bool = True  # false if what it changes could not be found out
 
     @property
     def status(self) -> int:
-        return int(any(problem.severity is Severity.ERROR for problem in self.problems))
+        if any(problem.severity is Severity.ERROR for problem in self.problems):
+            return 1
+        return 0 if self.configuration_checked else 2
 
 
 def quoted(text: str) -> str:

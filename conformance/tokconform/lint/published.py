@@ -25,6 +25,7 @@ class Published:
         self.has_pipeline = self.source.format == FILE  # so the configuration can contradict it
         self.added = {token.content: token for token in vocabulary.added}
         self.unchecked: list[str] = []
+        self.not_built = False  # transformers was asked what it makes of the folder, and failed
 
     @cached_property
     def metadata(self) -> gguf.Metadata:
@@ -57,9 +58,10 @@ class Published:
         if not (self.folder and self.configuration.is_for_transformers):
             return None
         try:
-            return derived.built_by_transformers(self.folder)
+            return derived.built_by_transformers(self.folder, self.vocabulary.name)
         except derived.NotBuilt as error:
             self.unchecked.append(f"What the configuration changes, because {error}")
+            self.not_built = True
             return None
 
     @cached_property
@@ -84,6 +86,10 @@ class Published:
         ):
             found = smaller
         return found
+
+    def may_matter(self, difference: Example | None) -> bool:
+        """A contradiction is harmless only if transformers has been seen to give the same IDs."""
+        return difference is not None or self.not_built
 
     def _differs(self, text: str) -> Example | None:
         ways: tuple[tuple[str, dict[str, bool]], ...] = (

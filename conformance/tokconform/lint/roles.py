@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import Struct
+
 from tokconform.lint.problem import Example, Problem, Severity, quoted, some
 from tokconform.lint.published import Published, steps
 from tokconform.lint.side_files import tokens_of
@@ -14,6 +16,7 @@ from tokconform.vocabularies.folder import (
     Mention,
     Place,
 )
+from tokref.formats.files import shaped
 from tokref.formats.gguf.tokens import KEY, ROLE_KEYS
 
 NUMBERED_ROLES = ("bos_token", "eos_token", "pad_token")  # the model's own files give their IDs
@@ -144,12 +147,24 @@ def _problem(place: Place, kind: str, harmful: bool, message: str) -> Problem:
     )
 
 
+class _WrapperToken(Struct):
+    tokens: list[str]
+    ids: list[int]
+
+
+class _Wrapper(Struct):
+    cls: tuple[str, int] | None = None
+    sep: tuple[str, int] | None = None
+    special_tokens: dict[str, _WrapperToken] = {}
+
+
 def wrapper_ids(model: Published) -> Iterator[Problem]:
     """The post-processor states its tokens' IDs itself, and no library checks them."""
     for step in steps(model.document.get("post_processor")) if model.has_pipeline else ():
-        pairs = [tuple(step[key]) for key in ("cls", "sep") if key in step]
-        for entry in step.get("special_tokens", {}).values():
-            pairs += zip(entry["tokens"], entry["ids"], strict=False)
+        listed = shaped(step, _Wrapper, f"{model.source.paths[0]}: the post-processor")
+        pairs = [pair for pair in (listed.cls, listed.sep) if pair]
+        for entry in listed.special_tokens.values():
+            pairs += zip(entry.tokens, entry.ids, strict=False)
         for token, stated in pairs:
             if model.ids.get(token) != stated:
                 actual = f"is {model.ids[token]}" if token in model.ids else "does not exist"

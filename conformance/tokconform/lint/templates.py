@@ -15,7 +15,6 @@ TOKEN = re.compile(
 TAG = re.compile(r"<[^\s<>]{3,40}>")  # which may be a token, misspelled
 # Zephyr, Tülu and the first Mistral and Llama models were trained on these as ordinary text.
 OFTEN_TEXT = ("<|system|>", "<|user|>", "<|assistant|>", "[INST]", "[/INST]")
-GENERATION = re.compile(r"(\{%[-+]?\s*)(end)?generation\b")  # a block that transformers adds
 ROLES = ("bos_token", "eos_token")
 
 
@@ -39,21 +38,21 @@ def templates(model: Published) -> Iterator[Problem]:
 
 
 def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
-    from jinja2 import TemplateSyntaxError, nodes
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
+    from jinja2 import nodes
 
-    environment = ImmutableSandboxedEnvironment(extensions=["jinja2.ext.loopcontrols"])
+    from tokconform.chat import syntax
+
     try:
-        tree = environment.parse(GENERATION.sub(r"\1\2with", template.text))
-        texts = [node.data for node in tree.find_all(nodes.TemplateData)]
-        texts += [str(node.value) for node in tree.find_all(nodes.Const)]
-        names = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "load"}
-        guarded = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
-        guarded |= {getattr(test.node, "name", "") for test in tree.find_all(nodes.Test)}
-    except (TemplateSyntaxError, RecursionError) as error:
-        where = f" at line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-        yield _problem(template, "damaged", True, f"It is not Jinja{where}: {error}", "Mend it.")
+        tree = syntax.parse(template.text)
+    except syntax.NotJinja as error:
+        yield _problem(template, "damaged", True, f"It is not Jinja, at {error}", "Mend it.")
         return
+    texts = [node.data for node in tree if isinstance(node, nodes.TemplateData)]
+    texts += [str(node.value) for node in tree if isinstance(node, nodes.Const)]
+    variables = [node for node in tree if isinstance(node, nodes.Name)]
+    names = {node.name for node in variables if node.ctx == "load"}
+    guarded = {node.name for node in variables if node.ctx != "load"}
+    guarded |= {getattr(test.node, "name", "") for test in tree if isinstance(test, nodes.Test)}
     used = dict.fromkeys(token for text in texts for token in TOKEN.findall(text))
     used |= dict.fromkeys(_misspelled(model, texts))
     if lacking := [token for token in used if token not in model.ids]:

@@ -23,7 +23,7 @@ def only_in_configuration(model: Published) -> Iterator[Problem]:
         # Making an ordinary token special changes only the text that spells it out.
         is_new = any(token not in model.ids for token in tokens)
         yield Problem(
-            severity=Severity.error_if(is_new or example),
+            severity=Severity.error_if(is_new or model.may_matter(example)),
             kind="token-only-in-configuration",
             file=mentions[0].place.file,
             key=mentions[0].place.key,
@@ -82,7 +82,7 @@ def flags_that_differ(model: Published) -> Iterator[Problem]:
         flags = " and ".join(f"{f} {str(first.flags[f]).lower()}" for f in differing(first))
         others = list({m.content: m for m in mentions if m.content != first.content})
         yield Problem(
-            severity=Severity.error_if(example),
+            severity=Severity.error_if(heeded and model.may_matter(example)),
             kind="flag-differs",
             file=first.place.file,
             key=first.place.key,

@@ -15,6 +15,16 @@ from tokref.formats.files import as_text
 S = TypeVar("S", bound=msgspec.Struct)
 
 MAX_BYTES = 64 << 20
+# tomllib needs memory by the square of a dotted key's parts, and takes numbers too long to print.
+MAX_KEY_PARTS, MAX_DIGITS = 32, 100
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?|#.*"""
+)
+_TOO_LONG = {
+    f"a key of over {MAX_KEY_PARTS} parts": rf"(?:\.[^.=,\n]*+){{{MAX_KEY_PARTS}}}",
+    f"a number of over {MAX_DIGITS} digits": rf"(?<![0-9A-Fa-f_])[0-9A-Fa-f_]{{{MAX_DIGITS + 1}}}",
+}
 
 
 def read_text(path: Path) -> str:
@@ -31,6 +41,11 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     """The file's keys, less `format`, which is checked."""
     text = read_text(path)
+    bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    for what, pattern in _TOO_LONG.items():
+        if found := re.search(pattern, bare):
+            number = bare.count("\n", 0, found.start()) + 1
+            raise CheckError(f"{path} has {what} at line {number}. Repair it there.")
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -85,6 +85,8 @@ class Target(ABC):
 class Functions(Target):
     """Functions in this process, each called as its operation's `Input` and `Output` say."""
 
+    never_answers: tuple[type[BaseException], ...] = (KeyboardInterrupt, TooSlow)  # always raised
+
     def __init__(
         self,
         functions: Mapping[Any, Callable[..., Any]],
@@ -112,7 +114,7 @@ class Functions(Target):
             return Answer(Status.OK, op.gives.from_python(result, self.trusted))
         except NotImplementedError:
             return Answer(Status.UNSUPPORTED)
-        except (KeyboardInterrupt, TooSlow):
+        except self.never_answers:
             raise
         except self.errors as error:
             return Answer.failure(Status.ERROR, f"{type(error).__name__}: {str(error)[:500]}")

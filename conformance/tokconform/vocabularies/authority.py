@@ -40,20 +40,20 @@ def in_folder(folder: Path | None, format_name: str) -> Path | None:
     return None
 
 
-def usual_reading(published: Source, folder: Path | None) -> Reading:
+def usual_reading(published: Source, folder: Path | None, model: str) -> Reading:
     """A file is read as it stands, unless it is only a part of what the folder describes."""
     if published.format == vocab_txt.NAME:
-        return _with_casing(published, folder)
+        return _with_casing(published, folder, model)
     if (
         folder
         and published.format in PARTIAL_FORMATS
         and read_configuration(folder).is_for_transformers
     ):
-        return _as_transformers_builds(published, folder)
+        return _as_transformers_builds(published, folder, model)
     return Reading(published)
 
 
-def _with_casing(published: Source, folder: Path | None) -> Reading:
+def _with_casing(published: Source, folder: Path | None, model: str) -> Reading:
     """A vocab.txt does not say whether text is lowered, so it always needs the configuration."""
     path = published.paths[0]
     configuration = read_configuration(path.parent)
@@ -62,7 +62,7 @@ def _with_casing(published: Source, folder: Path | None) -> Reading:
         stated = {key: configuration.settings.get(key) for key in keys}
         lowers, strips, splits = shaped(stated, dict[str, bool | None], "the casing").values()
     if folder and configuration.named_class:
-        reading = _as_transformers_builds(published, folder)
+        reading = _as_transformers_builds(published, folder, model)
         if reading.source != published:
             return (
                 reading if lowers is not None else _assuming(reading, True, "as transformers does")
@@ -89,12 +89,12 @@ def _assuming(reading: Reading, lowers: bool, why: str) -> Reading:
     return reading._replace(notes=(note, *reading.notes))
 
 
-def _as_transformers_builds(published: Source, folder: Path) -> Reading:
+def _as_transformers_builds(published: Source, folder: Path, model: str) -> Reading:
     name = published.paths[0].name
     with suppress(Unsupported):
         formats.read(published)  # it refuses a file that is cut short, which transformers does not
     try:
-        built = derived.built_by_transformers(folder)
+        built = derived.built_by_transformers(folder, model)
     except derived.NotBuilt as error:
         caution = f"The configuration is left out, and {name} alone is followed, because {error}"
         return Reading(published, cautions=(f"{caution} To accept that, name the file itself.",))
@@ -110,7 +110,7 @@ def chosen_reading(
 ) -> Reading:
     """The reading of a library that is not the usual one. `ids` gives the model's numbering."""
     if authority == "transformers" and folder and read_configuration(folder).is_for_transformers:
-        built = derived.built_by_transformers(folder, with_its_decoding=True)
+        built = derived.built_by_transformers(folder, name, with_its_decoding=True)
         return Reading(Source("tokenizer.json", (built,)))
     if authority == "sentencepiece" and (path := in_folder(folder, "sentencepiece")):
         return Reading(Source("sentencepiece", (derived.renumbered(path, ids()),)))

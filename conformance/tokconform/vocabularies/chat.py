@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
 from tokconform.core.model import CheckError
-from tokconform.system.storage import cache_dir, digest, write_atomically
+from tokconform.system.cached_files import holding
+from tokconform.system.storage import cache_dir, digest
 from tokconform.vocabularies.folder import TEMPLATE, read_configuration
 from tokref.formats import Source, gguf
 from tokref.formats.files import as_text, read_bytes
@@ -56,6 +57,4 @@ def template_file(chat: ChatFormat | None, model: str) -> Path:
         )
     text = chat.templates[DEFAULT]
     path = cache_dir().absolute() / "exports" / f"chat-{digest(text)}" / TEMPLATE
-    if not path.is_file():
-        write_atomically(path, text)
-    return path
+    return holding(path, text.encode())

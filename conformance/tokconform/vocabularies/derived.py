@@ -5,16 +5,22 @@ import json
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from tokconform.core.model import CheckError
-from tokconform.system.storage import cache_dir, digest, write_atomically
-from tokconform.vocabularies.folder import check_line_ends, tokenizer_files
+from tokconform.system.cached_files import cached, holding, sha256_of
+from tokconform.system.storage import cache_dir, digest
+from tokconform.vocabularies.folder import check_line_ends, folder_digest
+from tokconform.vocabularies.hub import Address
 from tokref.formats.files import read_bytes
 
-FORMAT = 2  # of what is cached here
+# What transformers builds depends on their versions, and on whether they are installed.
+BUILDERS = ("transformers", "tokenizers", "sentencepiece", "protobuf", "tiktoken", "mistral-common")
+PLAIN, DECODING = "tokenizer.json", "decoding/tokenizer.json"
 # transformers' `clean_up_tokenization_spaces` removes the spaces from these, in this order.
 CLEANED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
@@ -25,50 +31,72 @@ class NotBuilt(CheckError):
     """transformers makes no tokenizer.json of a folder."""
 
 
-def load_with_transformers(folder: Path) -> Any:
+def load_with_transformers(folder: Path, name: str) -> Any:
+    """As `AutoTokenizer.from_pretrained(name)` would, where `folder` holds that model's files."""
+    transformers = _transformers()
+    options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    path = str(folder.absolute())
+    if repository := hub_name(name):
+        # For a few models it chooses the class by the name that it finds in their configuration.
+        with suppress(ValueError, OSError):  # then it reads one that holds no name
+            options["config"] = config = transformers.AutoConfig.from_pretrained(path, **options)
+            config.name_or_path = repository
+    return transformers.AutoTokenizer.from_pretrained(path, **options)
+
+
+def hub_name(name: str) -> str:
+    """The hub's name for a model, if the user's name for it has that form."""
+    address = Address.parse(name)
+    return address.repository if address else ""
+
+
+def _transformers() -> Any:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    import transformers
+    try:
+        import transformers
+    except Exception as error:  # which says nothing of any model
+        raise CheckError(
+            f"transformers cannot be imported ({str(error)[:300]}). Mend its installation."
+        ) from None
+    return transformers
 
-    return transformers.AutoTokenizer.from_pretrained(
-        str(folder), trust_remote_code=False, local_files_only=True
-    )
 
-
-def built_by_transformers(folder: Path, with_its_decoding: bool = False) -> Path:
-    """The tokenizer.json that transformers runs for this folder.
+def built_by_transformers(folder: Path, name: str, with_its_decoding: bool = False) -> Path:
+    """The tokenizer.json that transformers runs for the model of this folder and name.
 
     transformers edits the text that this decodes to. `with_its_decoding` adds steps that do so too.
     """
-    contents = [(path.name, _sha256(path)) for path in tokenizer_files(folder)]
-    versions = [metadata.version(name) for name in ("transformers", "tokenizers")]
-    home = cache_dir().absolute() / "derived" / digest(FORMAT, contents, versions)
-    plain, decoding = home / "tokenizer.json", home / "decoding" / "tokenizer.json"
-    refusal = home / "refusal.txt"
-    if not (plain.is_file() and decoding.is_file()) and not refusal.is_file():
-        try:
-            document, edits = _build(folder)
-        except (KeyboardInterrupt, MemoryError):
-            raise
-        except BaseException as error:  # a Rust panic is not an Exception
-            reason = " ".join(str(error).replace(str(folder), "the folder").split())
-            write_atomically(refusal, reason.partition(". ")[0][:300].rstrip(".") or repr(error))
-        else:
-            write_atomically(plain, json.dumps(document))
-            steps = [document["decoder"], {"type": "Fuse"}, *edits]
-            if edits and document["decoder"]:
-                document["decoder"] = {"type": "Sequence", "decoders": steps}
-            write_atomically(decoding, json.dumps(document))
-    if refusal.is_file():
-        raise NotBuilt(
-            f"transformers makes no tokenizer.json of the folder: {refusal.read_text()}."
-        )
-    return decoding if with_its_decoding else plain
+    key = digest(folder_digest(folder), hub_name(name), _versions(), sha256_of(Path(__file__)))
+    files = cached(cache_dir().absolute() / "derived" / key, lambda: _documents(folder, name))
+    return files[DECODING if with_its_decoding else PLAIN]
 
 
-def _build(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+@cache
+def _versions() -> list[list[str]]:
+    return [[found.version for found in metadata.distributions(name=name)] for name in BUILDERS]
+
+
+def _documents(folder: Path, name: str) -> dict[str, bytes]:
+    _transformers()  # a broken installation is not the folder's fault
+    try:
+        document, edits = _build(folder, name)
+    except (KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # a Rust panic is not an Exception
+        words = " ".join(str(error).replace(str(folder.absolute()), "the folder").split())
+        reason = words.partition(". ")[0][:300].rstrip(".") or repr(error)
+        raise NotBuilt(f"transformers makes no tokenizer.json of the folder: {reason}.") from None
+    plain = json.dumps(document).encode()
+    if edits and document["decoder"]:
+        steps = [document["decoder"], {"type": "Fuse"}, *edits]
+        document["decoder"] = {"type": "Sequence", "decoders": steps}
+    return {PLAIN: plain, DECODING: json.dumps(document).encode()}
+
+
+def _build(folder: Path, name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        tokenizer = load_with_transformers(folder)
+        tokenizer = load_with_transformers(folder, name)
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise NotBuilt(f"its class, {type(tokenizer).__name__}, does not run on tokenizers")
     document = json.loads(tokenizer.backend_tokenizer.to_str())
@@ -116,11 +144,4 @@ def renumbered(path: Path, ids: Mapping[str, int]) -> Path:
 def saved(name: str, data: bytes) -> Path:
     """A file in the cache with this name and content."""
     path = cache_dir().absolute() / "derived" / hashlib.sha256(data).hexdigest()[:16] / name
-    if not path.is_file():
-        write_atomically(path, data)
-    return path
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return holding(path, data)

@@ -26,7 +26,13 @@ ENCODINGS = {
 }
 GPT2_REPOSITORY = "openai-community/gpt2"
 GPT2_REVISION = "607a30d783dfa663caf39e06633721c8d4cfcd7e"
-GPT2_FILES = ("vocab.json", "merges.txt", "tokenizer.json", "tokenizer_config.json", "config.json")
+GPT2_SIZES = {
+    "vocab.json": 1_042_301,
+    "merges.txt": 456_318,
+    "tokenizer.json": 1_355_256,
+    "tokenizer_config.json": 26,
+    "config.json": 665,
+}
 
 
 @cache
@@ -34,11 +40,13 @@ def gpt2_folder() -> Path:
     """The pinned GPT-2 files. Once they are cached, this needs no network."""
     from huggingface_hub import try_to_load_from_cache
 
-    cached = [
-        try_to_load_from_cache(GPT2_REPOSITORY, f, revision=GPT2_REVISION) for f in GPT2_FILES
-    ]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
+    whole = []
+    for name, size in GPT2_SIZES.items():
+        path = try_to_load_from_cache(GPT2_REPOSITORY, name, revision=GPT2_REVISION)
+        if isinstance(path, str) and os.path.getsize(path) == size:
+            whole.append(Path(path))
+    if len(whole) == len(GPT2_SIZES):
+        return whole[0].parent
     return hub.fetch(hub.Address(GPT2_REPOSITORY, revision=GPT2_REVISION))
 
 
@@ -78,7 +86,7 @@ def _from_gpt2(name: str) -> bytes:
     try:
         vocab = json.loads((gpt2_folder() / "vocab.json").read_bytes())
         del vocab["<|endoftext|>"]
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return b""  # damaged, as the hash will say
     if name == "p50k_base":
         vocab |= {bytelevel.spell(b" " * n): 50255 + n for n in range(2, 26)}

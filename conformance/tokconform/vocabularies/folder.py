@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tokconform.system.cached_files import sha256_of
+from tokconform.system.storage import digest
 from tokconform.vocabularies.classes import CLASSES, TokenizerClass
 from tokref import VocabularyError
-from tokref.formats.files import as_text, read_bytes, read_python_json, shaped
+from tokref.formats.files import MAX_ID, as_text, read_bytes, read_python_json, shaped
 from tokref.formats.table import FORMATS
 from tokref.formats.vocab_merges import PAIRS
 
@@ -145,6 +147,13 @@ def tokenizer_files(folder: Path) -> list[Path]:
     return [*configuration_files(folder), *sorted(found)]
 
 
+def folder_digest(folder: Path) -> str:
+    """Changes with the name or content of any of those files."""
+    return digest(
+        *((p.relative_to(folder).as_posix(), sha256_of(p)) for p in tokenizer_files(folder))
+    )
+
+
 def read_configuration(folder: Path | None) -> Configuration:
     if folder is None:
         return Configuration({})
@@ -184,8 +193,8 @@ def _mentions(file: str, document: dict[str, Any]) -> Iterator[Mention]:
     if file not in (TOKENIZER_CONFIG, SPECIAL_TOKENS_MAP):
         return
     for number, token in shaped(document.get(DECODER) or {}, dict[str, Any], DECODER).items():
-        if not number.isdecimal():
-            raise VocabularyError(f"{DECODER} has the key {number!r}, where an ID belongs.")
+        if not number.isdecimal() or len(number) > len(str(MAX_ID)):
+            raise VocabularyError(f"{DECODER} has the key {number[:40]!r}, where an ID belongs.")
         yield _mention(Place(file, f"{DECODER}.{number}"), token, token_id=int(number))
     for key, value in document.items():
         if key.endswith("_token") and isinstance(value, str | dict):

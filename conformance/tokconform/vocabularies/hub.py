@@ -2,21 +2,20 @@
 
 import glob
 import re
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from time import sleep
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from tokconform.core.model import CheckError
-from tokconform.system.storage import cache_dir, digest, write_atomically
+from tokconform.system.cached_files import store, verified
+from tokconform.system.storage import cache_dir, digest
 from tokconform.vocabularies.folder import CONFIGURATION_FILES, VOCABULARY_FILES
 from tokref import VocabularyError
 from tokref.formats.files import MAX_BYTES
 from tokref.formats.gguf.container import Container
-
-T = TypeVar("T")
 
 ADDRESS = re.compile(
     r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?P<path>(?:/\w[\w.+-]*)*)/?(?:@(?P<revision>[\w./-]+))?"
@@ -27,9 +26,7 @@ NOT_A_VOCABULARY = re.compile(
 )  # a projector; later shards
 FIRST_RANGE = 4 << 20  # bytes of a GGUF file that are asked for; then four times as many, and so on
 TENSOR_COUNT = slice(8, 16)  # in a GGUF header
-ATTEMPTS = 5
-FIRST_WAIT = 1.0  # seconds before a second attempt, unless the hub says; it doubles each time
-LONGEST_WAIT = 300  # seconds, which is the window of the hub's rate limits
+HEADER, COMMIT = "vocabulary.gguf", "commit.txt"  # what is cached of a GGUF file
 TIMEOUT = 30  # seconds of silence
 
 
@@ -55,24 +52,56 @@ def fetch(address: Address) -> Path:
         raise
     except Exception as error:  # each HTTP client has its own family of errors
         response = _response(error)
-        if (response is None or _is_busy(response)) and (earlier := _earlier_copy(address)):
+        out_of_reach = response is None or _is_busy(response)
+        if out_of_reach and (earlier := _earlier_copy(address)):
             return earlier
         raise CheckError(
             f"{address.repository} is not a local path, and could not be fetched from the Hugging "
-            f"Face hub. {_remedy(error, address)}"
+            f"Face hub. {'The cache holds no copy that is known to be whole. ' * out_of_reach}"
+            + _remedy(error, address)
         ) from None
 
 
 def _fetch(address: Address) -> Path:
     from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub.errors import RevisionResolutionError
 
-    repository, path, revision = address
-    info = _retrying(
-        lambda: HfApi().model_info(
-            repository, revision=revision, files_metadata=True, timeout=TIMEOUT
-        )
+    commit, sizes = _listing(address)
+    path, wanted = _choose(address, sizes)
+    if not wanted:
+        return _gguf_header(address, path, commit)
+    patterns = [*map(glob.escape, wanted)]
+    snapshot = snapshot_download(address.repository, revision=commit, allow_patterns=patterns)
+    # This records the revision's commit, for a later run with no network.
+    with suppress(OSError, RevisionResolutionError):
+        HfApi().resolve_revision(address.repository, revision=address.revision)
+    _check_sizes(address, Path(str(snapshot)), wanted)
+    return Path(str(snapshot), path)
+
+
+def _listing(address: Address) -> tuple[str, dict[str, int | None]]:
+    """The commit and each file's size. `model_info` asks the same, but only once."""
+    from huggingface_hub import constants, utils
+
+    hub: Any = utils
+    hub.validate_repo_id(address.repository)
+    revision = quote(address.revision or constants.DEFAULT_REVISION, safe="")
+    response = hub.http_backoff(
+        "GET",
+        f"{constants.ENDPOINT}/api/models/{address.repository}/revision/{revision}",
+        params={"blobs": True},
+        headers=hub.build_hf_headers(),
+        timeout=TIMEOUT,
+        retry_on_exceptions=(),  # with no network, an earlier copy serves at once
     )
-    sizes = {file.rfilename: file.size for file in info.siblings or ()}
+    hub.hf_raise_for_status(response)
+    info = response.json()
+    return info["sha"], {file["rfilename"]: file.get("size") for file in info.get("siblings") or ()}
+
+
+def _choose(address: Address, sizes: Mapping[str, int | None]) -> tuple[str, dict[str, int | None]]:
+    """The path that is meant, and the files to download, with their sizes. A GGUF has none."""
+    repository, path, _ = address
     folder = PurePosixPath(path).parent if path in sizes else PurePosixPath(path)
     within = {
         name: PurePosixPath(name).relative_to(folder)
@@ -87,17 +116,23 @@ def _fetch(address: Address) -> Path:
     if path not in sizes and all(_matches(within[n], *CONFIGURATION_FILES) for n in small):
         path = _only_gguf(address, [n for n in within if _matches(within[n], "*.gguf")], sizes)
     if path.endswith(".gguf") and path in sizes:
-        return _gguf_header(address, path, str(info.sha))
+        return path, {}
     if (sizes.get(path) or 0) > MAX_BYTES:
         raise CheckError(
             f"{path} in {repository} is over {MAX_BYTES >> 20} MiB, the limit for a vocabulary. "
             "Is it a weights file? Name the repository alone."
         )
-    wanted = [glob.escape(name) for name in sizes if name in small or name == path]
-    snapshot = _retrying(
-        lambda: snapshot_download(repository, revision=revision, allow_patterns=wanted)
-    )
-    return Path(str(snapshot), path)
+    return path, {name: size for name, size in sizes.items() if name in small or name == path}
+
+
+def _check_sizes(address: Address, snapshot: Path, sizes: Mapping[str, int | None]) -> None:
+    """The hub's cache is shared with other programs, so a file in it is not replaced."""
+    for name, size in sizes.items():
+        if size not in (None, found := (snapshot / name).stat().st_size):
+            raise CheckError(
+                f"{name} of {address.repository} has {found:,} bytes in the cache, and {size:,} on "
+                f"the hub. Delete {(snapshot / name).resolve()}, so that it is fetched again."
+            )
 
 
 def _matches(path: PurePosixPath, *globs: str) -> bool:
@@ -127,35 +162,34 @@ def _elsewhere(sizes: Mapping[str, object]) -> str:
     return f"Add the file or its folder to the name. There is: {', '.join(found[:5])}."
 
 
-def _header_path(address: Address) -> Path:
-    return cache_dir() / "hub" / digest(*address) / "vocabulary.gguf"
+def _header_folder(address: Address) -> Path:
+    from huggingface_hub import constants
+
+    return cache_dir() / "hub" / digest(constants.ENDPOINT, *address)
 
 
 def _gguf_header(address: Address, name: str, commit: str) -> Path:
     """The start of a GGUF file, saved as a whole GGUF file that has no tensors."""
     from huggingface_hub import hf_hub_url
 
-    path = _header_path(address)
-    stamp = path.with_name("commit.txt")
-    if path.is_file() and stamp.is_file() and stamp.read_text() == commit:
-        return path
+    earlier = verified(_header_folder(address))
+    if earlier and earlier[COMMIT].read_text() == commit:
+        return earlier[HEADER]
     url = hf_hub_url(address.repository, name, revision=commit)
     size = FIRST_RANGE
     while True:
-        data = _retrying(lambda: _first_bytes(url, size))  # noqa: B023 - it is called at once
-        if len(data) < size:
-            break  # that is all of it
-        data[TENSOR_COUNT] = bytes(8)
+        data = _first_bytes(url, size)
+        is_all = len(data) < size
+        if not is_all:
+            data[TENSOR_COUNT] = bytes(8)
         try:
             Container(bytes(data))
             break
         except VocabularyError as error:
-            if size >= MAX_BYTES or not data.startswith(b"GGUF"):
+            if is_all or size >= MAX_BYTES or not data.startswith(b"GGUF"):
                 raise VocabularyError(f"{address.repository}/{name}: {error}") from None
         size *= 4
-    write_atomically(path, bytes(data))
-    write_atomically(stamp, commit)
-    return path
+    return store(_header_folder(address), {HEADER: bytes(data), COMMIT: commit.encode()})[HEADER]
 
 
 def _first_bytes(url: str, size: int) -> bytearray:
@@ -164,7 +198,7 @@ def _first_bytes(url: str, size: int) -> bytearray:
     hub: Any = utils
     headers = {**hub.build_hf_headers(), "Range": f"bytes=0-{size - 1}"}
     data = bytearray()
-    with hub.get_session().stream(
+    with hub.http_stream_backoff(
         "GET", url, headers=headers, follow_redirects=True, timeout=TIMEOUT
     ) as response:
         hub.hf_raise_for_status(response)
@@ -176,35 +210,30 @@ def _first_bytes(url: str, size: int) -> bytearray:
 
 
 def _earlier_copy(address: Address) -> Path | None:
-    from huggingface_hub import snapshot_download
+    """Another program may have cached only some of the files, and those are not the model.
 
-    if _header_path(address).is_file():
-        return _header_path(address)
+    So a copy serves only if the cache also holds the hub's list of its files.
+    """
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    if header := verified(_header_folder(address)):
+        return header[HEADER]
+    repository, _, revision = address
     try:
+        sizes = {
+            file.path: file.size for file in get_cached_repo_tree(repository, revision=revision)
+        }
+        path, wanted = _choose(address, sizes)
+        if not wanted:
+            return None
         snapshot = snapshot_download(
-            address.repository, revision=address.revision, allow_patterns=[], local_files_only=True
+            repository, revision=revision, allow_patterns=[], local_files_only=True
         )
-    except (OSError, ValueError):
+        _check_sizes(address, Path(str(snapshot)), wanted)
+    except (OSError, ValueError, CachedRepoTreeNotFoundError):  # something is missing
         return None
-    path = Path(str(snapshot), address.path)
-    return path if path.exists() else None
-
-
-def _retrying(request: Callable[[], T]) -> T:
-    for attempt in range(ATTEMPTS - 1):
-        try:
-            return request()
-        except Exception as error:
-            response = _response(error)
-            if response is None or not _is_busy(response):
-                raise
-            asked = _wait_asked(response)
-            wait = FIRST_WAIT * 2**attempt if asked is None else asked
-            if wait > LONGEST_WAIT:
-                raise
-            print(f"The hub answers {response.status_code}; waiting {wait:g} s.", file=sys.stderr)
-            sleep(wait)
-    return request()
+    return Path(str(snapshot), path)
 
 
 def _response(error: BaseException | None) -> Any:
@@ -216,13 +245,6 @@ def _response(error: BaseException | None) -> Any:
 
 def _is_busy(response: Any) -> bool:
     return bool(response.status_code == 429 or response.status_code >= 500)
-
-
-def _wait_asked(response: Any) -> int | None:
-    """The seconds in Retry-After, or in a RateLimit such as `"api";r=0;t=55`."""
-    found = re.fullmatch(r"\s*(\d+)\s*", response.headers.get("Retry-After", ""))
-    found = found or re.search(r"\br=0;\s*t=(\d+)", response.headers.get("RateLimit", ""))
-    return int(found[1]) if found else None
 
 
 def _remedy(error: Exception, address: Address) -> str:

@@ -16,7 +16,8 @@ from tokconform.vocabularies.authority import (
     chosen_reading,
     usual_reading,
 )
-from tokconform.vocabularies.folder import tokenizer_files
+from tokconform.vocabularies.derived import hub_name
+from tokconform.vocabularies.folder import folder_digest, tokenizer_files
 from tokconform.vocabularies.vocabulary import Outline, Vocabulary
 from tokref import Tokenizer, Unsupported, formats
 from tokref.added import AddedToken
@@ -86,7 +87,7 @@ def _open(spec: Spec, stamp: object) -> Vocabulary:
     if not spec.authority:
         published, folder = _find(spec.name)
         configured = not spec.pattern and spec.name not in download.ENCODINGS
-        reading = usual_reading(published, folder() if configured else None)
+        reading = usual_reading(published, folder() if configured else None, spec.name)
         return _read(spec, published, folder, reading)
     usual = _open(replace(spec, authority=None), stamp)
     if spec.authority == usual.authority:
@@ -121,7 +122,7 @@ def _read(
     vocabulary = Vocabulary(
         name=spec.name,
         sha256=sha256,
-        key=digest(sha256, encoding, spec.pattern, version, *filter(None, [spec.authority])),
+        key=_key(spec, source, sha256, reference, folder),
         authority=authority,
         reference=reference.at_unicode(version) if reference and version else reference,
         outline=outline,
@@ -139,6 +140,26 @@ def _read(
     if version:
         vocabulary.require_reference("--unicode")
     return vocabulary
+
+
+def _key(
+    spec: Spec,
+    source: Source,
+    sha256: str,
+    reference: Tokenizer | None,
+    folder: Callable[[], Path | None],
+) -> str:
+    """All that the right answers, and the files that are made for a port, can depend on."""
+    parts: list[object] = [sha256, source.format, spec.pattern, spec.unicode, spec.authority]
+    if spec.name in download.ENCODINGS:  # whose files are pinned
+        parts.append(spec.name)
+    elif own := folder():
+        parts += [folder_digest(own), hub_name(spec.name)]
+    if formats.FORMATS[source.format].holds_weights and reference:
+        # Its hash is that of another format, which may have no place for these.
+        steps = [type(step).__name__ for step in reference.normalizers]
+        parts += [reference.wrapper, reference.added, steps]
+    return digest(*parts)
 
 
 def _find(name: str) -> tuple[Source, Callable[[], Path | None]]:
@@ -174,7 +195,10 @@ def _sha256(source: Source, reference: Tokenizer | None) -> str:
     hashed = hashlib.sha256()
     if formats.FORMATS[source.format].holds_weights and reference:
         # Hash the vocabulary alone, in the first format that its authority reads.
-        native = (n for n in formats.WRITERS if formats.FORMATS[n].authority == reference.authority)
+        authority = reference.authority
+        native = (n for n in formats.WRITERS if formats.FORMATS[n].authority == authority)
+        if authority == "sentencepiece":
+            reference = sentencepiece.without_nfc(reference)
         hashed.update(b"".join(formats.write(reference, next(native)).values()))
     else:
         for path in source.paths:

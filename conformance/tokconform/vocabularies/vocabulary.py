@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from tokconform.chat.messages import ChatFormat
 from tokconform.core.model import CheckError
-from tokconform.system.storage import cache_dir, code_digest, write_atomically
+from tokconform.system.cached_files import cached, holding
+from tokconform.system.storage import cache_dir, code_digest
 from tokconform.vocabularies.authority import in_folder
 from tokref import Tokenizer, VocabularyError, formats
 from tokref.added import AddedToken
@@ -146,8 +147,7 @@ class Vocabulary:
         made["tokenizer_config.json"] = json.dumps(GENERIC_CONFIGURATION).encode()
         folder = self._exports / "folder"
         for name, content in made.items():
-            if not (folder / name).is_file():
-                write_atomically(folder / name, content)
+            holding(folder / name, content)
         return folder
 
     @property
@@ -162,18 +162,13 @@ class Vocabulary:
             return (original.absolute(),)
         if followed := self.followed_as(format_name):
             return (followed.absolute(),)
-        folder = self._exports / format_name
-        index = folder / "files.txt"  # written last, so that it vouches for the rest
-        if index.is_file():
-            paths = tuple(folder / name for name in index.read_text().split())
-            if paths and all(path.is_file() for path in paths):
-                return paths
+        export = cached(self._exports / format_name, lambda: self._written_as(format_name))
+        return tuple(export.values())
+
+    def _written_as(self, format_name: str) -> dict[str, bytes]:
         reference = self.require_reference(f"Writing {self.name} as {format_name}")
         try:
             written = formats.write(reference, format_name, tokens_only=True)
         except VocabularyError as error:
             raise CheckError(f"{self.name} cannot be written as {format_name}. {error}") from None
-        for name, content in written.items():
-            write_atomically(folder / name, self.respell.get(name, bytes)(content))
-        write_atomically(index, "\n".join(written))
-        return tuple(folder / name for name in written)
+        return {name: self.respell.get(name, bytes)(content) for name, content in written.items()}

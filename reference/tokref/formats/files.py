@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 MAX_BYTES = 256 << 20  # the largest published vocabularies are about 35 MB
 MAX_ID = (1 << 32) - 1
+MAX_DIGITS = 100  # of an integer in a configuration, where transformers writes "no limit" in 31
 HEAD_BYTES = 4096  # enough to recognise a file by
 LFS_POINTER = "version https://git-lfs"  # how the stub begins that Git leaves without LFS
 
@@ -79,9 +80,17 @@ def read_json(path: Path) -> dict[str, Any]:
 def read_python_json(path: Path) -> dict[str, Any]:
     """A file that Python's json wrote, which may hold Infinity or NaN. Those are read as null."""
     data = read_bytes(path)
-    with suppress(ValueError, RecursionError):  # the strict decoder says what is wrong
-        data = json.dumps(json.loads(data, parse_constant=lambda _: None)).encode()
+    # The strict decoder says what is wrong.
+    with suppress(json.JSONDecodeError, UnicodeError, RecursionError):
+        document = json.loads(data, parse_constant=lambda _: None, parse_int=_integer)
+        data = json.dumps(document).encode()
     return _decode(data, dict[str, Any])
+
+
+def _integer(digits: str) -> int:
+    if len(digits) > MAX_DIGITS:
+        raise VocabularyError(f"it has a number of over {MAX_DIGITS} digits. Repair the file.")
+    return int(digits)
 
 
 def _decode(data: bytes, shape: type[T]) -> T:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from decimal import Decimal
+from decimal import MAX_PREC, Context
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,9 @@ def load(path: Path) -> Tokenizer:
     document = read_json(path)
     if isinstance(document["model"].get("vocab"), list):
         # How the library rounds a Unigram score depends on its digits, so they are kept.
-        keeping_digits = msgspec.json.Decoder(float_hook=Decimal)
+        # This context rounds nothing but an exponent that is out of range, where Decimal raises.
+        exact = Context(prec=MAX_PREC, traps=[])
+        keeping_digits = msgspec.json.Decoder(float_hook=exact.create_decimal)
         document["model"] = keeping_digits.decode(as_text(read_bytes(path)))["model"]
     return read(document)
 

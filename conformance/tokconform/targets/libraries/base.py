@@ -7,15 +7,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tokconform.core.model import Answer, Status
+from tokconform.core.model import Answer, CheckError, Status
 from tokconform.core.operations import Op
 from tokconform.targets.base import Functions, Patience
 
+# These say nothing of an input. As answers they would leave its case undefined, and be cached.
+MACHINE_ERRORS = (MemoryError, OSError, ImportError)
 _stderr_lock = threading.RLock()
 
 
 class LibraryTarget(Functions):
     """`unspeakable` lists special tokens that the library could not be given, and so declines."""
+
+    never_answers = (*Functions.never_answers, *MACHINE_ERRORS)
 
     def __init__(
         self, functions: Mapping[Any, Callable[..., Any]], unspeakable: Sequence[str] = ()
@@ -32,7 +36,12 @@ class LibraryTarget(Functions):
     def answer(self, op: Op, data: bytes) -> Answer:
         if self.unspeakable and op is not Op.ENCODE and any(t in data for t in self.unspeakable):
             return Answer(Status.UNSUPPORTED)
-        return super().answer(op, data)
+        try:
+            return super().answer(op, data)
+        except MACHINE_ERRORS as error:
+            raise CheckError(
+                f"A library could not give an answer ({error!r}). Mend that, and try again."
+            ) from None
 
 
 @contextmanager

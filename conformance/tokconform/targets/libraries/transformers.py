@@ -1,14 +1,13 @@
 """Hugging Face's transformers, which builds a tokenizer from a model's whole folder."""
 
-from pathlib import Path
+import os
+import tempfile
 
-from tokconform.system.storage import cache_dir, write_atomically
 from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.targets.libraries.tiktoken import ranks_and_pattern
 from tokconform.targets.python.adapt import transformers_operations
 from tokconform.vocabularies import Vocabulary
 from tokconform.vocabularies.derived import load_with_transformers
-from tokref import Tokenizer
 from tokref.formats.ranks import serialize
 
 
@@ -22,24 +21,22 @@ def applies(vocabulary: Vocabulary) -> bool:
 
 def load(vocabulary: Vocabulary) -> LibraryTarget:
     if folder := vocabulary.folder():
-        return LibraryTarget(transformers_operations(load_with_transformers(folder)))
+        tokenizer = load_with_transformers(folder, vocabulary.name)
+        return LibraryTarget(transformers_operations(tokenizer))
+    from unittest.mock import patch
+
     import transformers
     from transformers.convert_slow_tokenizer import TikTokenConverter
 
     # What transformers' convert_tiktoken_to_fast does, less its detour through blobfile.
     ranks, pattern = ranks_and_pattern(vocabulary)
-    converter = TikTokenConverter(
-        vocab_file=str(_clean_rank_file(vocabulary, ranks)),
-        pattern=pattern,
-        extra_special_tokens={token.content: token.id for token in ranks.added},
-    )
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=converter.converted())
+    specials = {token.content: token.id for token in ranks.added}
+    # tiktoken would cache the file by its path, and later trust that copy unseen.
+    with tempfile.NamedTemporaryFile() as file, patch.dict(os.environ, TIKTOKEN_CACHE_DIR=""):
+        file.write(serialize(ranks.model.vocab))
+        file.flush()
+        converted = TikTokenConverter(
+            vocab_file=file.name, pattern=pattern, extra_special_tokens=specials
+        ).converted()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=converted)
     return LibraryTarget(transformers_operations(tokenizer))
-
-
-def _clean_rank_file(vocabulary: Vocabulary, ranks: Tokenizer) -> Path:
-    """tiktoken's loader caches by path, so the path must change with the content."""
-    path = cache_dir() / "vocabularies" / f"{vocabulary.sha256}.tiktoken"
-    if not path.is_file():
-        write_atomically(path, serialize(ranks.model.vocab))
-    return path
