@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from tokconform.faults import SPACES, by_stage
+from tokconform.faults import CHAT_FAULTS, FAULTS, Choice, by_stage
 
 OPENING = """\
 # The fault catalogue
@@ -39,18 +39,21 @@ def escaped(text: str) -> str:
 
 def page() -> str:
     lines = [OPENING]
-    for stage, choices in groupby(by_stage(derived=True), key=lambda choice: choice.fault.stage):
+    chat = [Choice(fault, fault.example) for fault in CHAT_FAULTS.values()]
+    known = [choice for choice in by_stage(derived=True) + chat if not choice.fault.words]
+    for stage, choices in groupby(known, key=lambda choice: choice.fault.stage):
         lines += [f"## {stage}\n", "| Fault | Mistake | Fix | Shows on |", "|---|---|---|---|"]
         for choice in choices:
             mistake, fix = (
                 escaped(choice.say(s)) for s in (choice.fault.mistake, choice.fault.fix)
             )
             name = str(choice).replace("|", "\\|")
-            lines.append(f"| `{name}` | {mistake} | {fix} | {choice.fault.home} |")
+            home = "a template" if choice in chat else choice.fault.home
+            lines.append(f"| `{name}` | {mistake} | {fix} | {home} |")
         lines.append("")
     lines.append(INFERRED)
-    for space in SPACES:
-        named = (c.name for c in by_stage() if c.fault.same_as.startswith(f"{space.name}="))
+    for space in (fault for fault in FAULTS.values() if fault.words):
+        named = (c.name for c in known if c.fault.same_as.startswith(f"{space.name}="))
         entries = ", ".join(f"`{name}`" for name in named)
         lines.append(f"| `{space.name}={space.example}` | {escaped(space.mistake)} | {entries} |")
     return "\n".join([*lines, ""])

@@ -11,8 +11,7 @@ from tokconform.baseline.file import read_baseline
 from tokconform.checking import one_run
 from tokconform.checking.undiagnosed import undiagnosed
 from tokconform.core.operations import Op
-from tokconform.faults import Choice
-from tokconform.faults.chat import dialect_of
+from tokconform.faults import Choice, dialect_of
 from tokconform.report.terminal import summary_text
 from tokconform.targets.chat import with_chat
 from tokconform.targets.faulty import faulty_target

@@ -17,8 +17,7 @@ from tokconform.chat.conversation import parse
 from tokconform.chat.dialect import Dialect
 from tokconform.core.model import CheckError, Level, Stage, Verdict
 from tokconform.core.operations import Op
-from tokconform.faults import Choice
-from tokconform.faults.chat import CHAT_FAULTS, dialect_of
+from tokconform.faults import CHAT_FAULTS, Choice, dialect_of
 from tokconform.targets.chat import ChatEngine
 from tokconform.targets.sandbox import Sandbox
 from tokconform.vocabularies import Spec, chat_probes, open_vocabulary

@@ -8,8 +8,7 @@ from support.derived_models import CORPUS_OF, Port, checked, small
 from support.harness import check, faulty, home, judge_names, offering
 from tokconform.core.model import CheckError, Level, Stage
 from tokconform.core.operations import Op
-from tokconform.faults import Choice, by_stage
-from tokconform.faults.derived import BY_OPERATION, DERIVED_FAULTS
+from tokconform.faults import BY_OPERATION, DERIVED_FAULTS, Choice, by_stage
 from tokconform.faults.fault import INTENDED_ERRORS
 from tokconform.report import html, store
 from tokconform.report.terminal import summary_text

@@ -1,16 +1,19 @@
 """Faults are values that stack, and that fail only on purpose."""
 
+import json
 import os
 import pickle
 import random
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from support import ROOT
+from support.released_causes import digest
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, TOKENS, UNIGRAM, WORDS, exercise
 from tokconform.core.model import CheckError, Stage
 from tokconform.faults import CATALOGUE, Choice, Fault, by_stage, switch_on
@@ -101,3 +104,8 @@ def test_the_catalogue_is_whole_without_docstrings():
         env={**os.environ, "PYTHONOPTIMIZE": "2", "PYTHONUTF8": "1"},
     )
     assert page == (ROOT / "docs/faults.md").read_bytes(), "run scripts/faults_page.py"
+
+
+def test_each_cause_that_a_release_could_write_answers_as_it_did():
+    recorded = json.loads(Path(__file__).with_name("released_causes.json").read_text())
+    assert [causes for causes, then in recorded.items() if digest(causes) != then] == []

@@ -8,7 +8,7 @@ from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS
 from tokconform.core.model import Answer, Status
 from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import FAULTS, Choice, Clue, candidates, switch_on
-from tokconform.faults.spaces.sets import Term
+from tokconform.faults.sets import Term
 from tokconform.targets.faulty import faulty_target
 
 ODD_IDS = [-1, -7, 0, 3, 97, 300, 2**31 - 1, 2**32 - 1, 2**63]

@@ -10,8 +10,8 @@ import tokconform
 from support.harness import bench_for, faulty, first_catch, home
 from tokconform.core.model import Level
 from tokconform.faults import Choice
-from tokconform.faults.common.split import CASINGS
 from tokconform.faults.edits import in_model, on_decoded, on_input, override
+from tokconform.faults.split.known import CASINGS
 
 pytestmark = pytest.mark.slow
 

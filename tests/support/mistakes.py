@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from support import vocab
 from tokconform.core.model import well_formed
-from tokconform.faults.bpe.load import losing
-from tokconform.faults.bpe.merge import merge_order_not_by_rank
 from tokconform.faults.edits import (
     editing,
     in_model,
@@ -23,6 +21,8 @@ from tokconform.faults.edits import (
     seeking,
 )
 from tokconform.faults.fault import fail
+from tokconform.faults.models.bpe import merge_order_not_by_rank
+from tokconform.faults.models.bpe import without_merges as losing
 from tokconform.vocabularies import Spec
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.models import byte_tokens

@@ -15,9 +15,9 @@ from tokconform.cases.builtin import CORPORA
 from tokconform.cases.lengths import PIECES, document
 from tokconform.cases.sweep import CANDIDATES
 from tokconform.core.model import Level
-from tokconform.faults.bpe.merge import greedy_longest_match, ties_rightmost
 from tokconform.faults.edits import in_model, on_ids, on_input, override, reclassing
 from tokconform.faults.fault import fail
+from tokconform.faults.models.bpe import greedy_longest_match, ties_rightmost
 from tokconform.vocabularies import open_vocabulary
 from tokref import Tokenizer, VocabularyError
 from tokref.formats import convert

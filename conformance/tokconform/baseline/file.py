@@ -14,8 +14,7 @@ from msgspec import Meta, Struct
 from tokconform.baseline.batches import Batch
 from tokconform.core.model import CheckError, Gap, Level, Verdict
 from tokconform.core.operations import Op, spell_ids
-from tokconform.faults import Choice
-from tokconform.faults.chat import dialect_of
+from tokconform.faults import Choice, dialect_of
 from tokconform.system.storage import locked, write_atomically
 from tokconform.system.toml_files import convert, read_text, read_toml
 

@@ -11,8 +11,7 @@ from itertools import combinations
 from tokconform.core.model import Answer, CheckError, Status
 from tokconform.core.operations import Op, Route
 from tokconform.expected.library import LibrarySource
-from tokconform.faults import Choice, switch_on
-from tokconform.faults.chat import CHAT_FAULTS, dialect_of
+from tokconform.faults import CHAT_FAULTS, Choice, dialect_of, switch_on
 from tokconform.faults.fault import Failure as CannotAnswer
 from tokconform.run.result import UnitRecord
 from tokconform.run.unit import Failure

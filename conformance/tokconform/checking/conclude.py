@@ -13,7 +13,6 @@ from tokconform.core.model import Answer, Blame, Gap, Stage, Status, Verdict, ca
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose import Diagnosis
 from tokconform.faults import CATALOGUE
-from tokconform.faults.common.classes import unicode_table_version
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
 from tokconform.report.model import Data, Divergence, Finding, Run, Unjudged, output_of
@@ -223,7 +222,7 @@ def _follows_original_bert(run: Run) -> bool:
     """Google's code takes its Unicode tables from its host, so any version will do."""
     failing = [finding for finding in run.findings if finding.verdict.fails]
     names = {cause.partition("=")[0] for finding in failing for cause in finding.causes}
-    names.discard(unicode_table_version.name)
+    names.discard("unicode-table-version")
     original = {fault.name for fault in CATALOGUE.values() if fault.original}
     return all(finding.causes for finding in failing) and bool(names) and names <= original
 

@@ -38,8 +38,7 @@ def _corpora() -> None:
 
 
 def _faults() -> None:
-    from tokconform.faults import Choice, by_stage
-    from tokconform.faults.chat import CHAT_FAULTS
+    from tokconform.faults import CHAT_FAULTS, Choice, by_stage
 
     rows = [
         (str(c), c.fault.stage.value, c.fault.home, c.say(c.fault.title))

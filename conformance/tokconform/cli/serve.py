@@ -20,8 +20,7 @@ def command(
     chat_template: flags.ChatTemplate = None,
 ) -> None:
     """Be a port: serve the reference over the protocol, with or without faults."""
-    from tokconform.faults import Choice, switch_on
-    from tokconform.faults.chat import CHAT_FAULTS, dialect_of
+    from tokconform.faults import CHAT_FAULTS, Choice, dialect_of, switch_on
     from tokconform.targets.chat import with_chat
     from tokconform.targets.faulty import faulty_target
     from tokconform.targets.protocol import serve

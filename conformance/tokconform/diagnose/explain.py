@@ -18,19 +18,25 @@ from tokconform.diagnose.theory import Observation, Theory, size_of, varied, wit
 from tokconform.diagnose.widening import Membership, widen
 from tokconform.diagnose.work import ON_INFERENCE, ON_SETTLING, ON_THE_CATALOGUE
 from tokconform.faults import CATALOGUE, SPACES, Choice, Clue, Fault, candidates
-from tokconform.faults.bpe import loops, merge
 from tokconform.faults.fault import Over
+from tokconform.faults.models import bpe_loops as loops
 from tokconform.faults.scope import Scope
-from tokconform.faults.spaces.classes import class_table
-from tokconform.faults.spaces.sets import CHARACTERS, WRITTEN_SET, Term, Terms, Universe, tokens_of
+from tokconform.faults.sets import CHARACTERS, WRITTEN_SET, Term, Terms, Universe
+from tokconform.faults.split.classes import class_table
+from tokconform.faults.token_sets import tokens_of
 
 SHORT = 48  # bytes: an input within this does not fail for its length
 LENGTH_BOUND = 100  # bytes: a shortest input beyond this is a matter of length
 LONGEST_ON_ANY_PATH = 2000  # bytes: beyond it, only the quick loops are tried as a second path
-QUICK_LOOPS = (
-    merge.ties_rightmost, merge.greedy_longest_match, merge.merge_order_not_by_rank,
-    merge.stale_heap_entry,
-)  # fmt: skip
+QUICK_LOOPS = [
+    CATALOGUE[name]
+    for name in (
+        "ties-rightmost",
+        "greedy-longest-match",
+        "merge-order-not-by-rank",
+        "stale-heap-entry",
+    )
+]
 MOST_PAIRED = 24  # faults that change the answer, of which every two are tried together
 MOST_LISTED = 40  # proposals of which those about merging are also tried with a merge list
 MOST_VALUES = 8  # of a fault that takes several

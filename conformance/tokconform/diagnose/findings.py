@@ -30,8 +30,7 @@ from tokconform.diagnose.theory import (
     varied,
     without,
 )
-from tokconform.faults import Choice
-from tokconform.faults.common.classes import unicode_table_version
+from tokconform.faults import CATALOGUE, Choice
 from tokconform.faults.edits import moved
 from tokconform.faults.scope import Scope
 from tokconform.report.build import finding_for
@@ -88,7 +87,7 @@ def _named(diagnoser: Diagnoser, group: Group, choice: Choice) -> Finding:
         for cause, said in words.items()
     ]
     finding.ranges = [(start, stop - 1) for start, stop in _moved(reference, choice).spans()]
-    if choice.fault is unicode_table_version:
+    if choice.fault is CATALOGUE["unicode-table-version"]:
         finding.title = _versions(experiments, reference, [choice, *twins]) + scope.say("bytes")
     if choice.sized:
         finding.threshold = op.takes.size(seen.data)
@@ -118,7 +117,9 @@ def _versions(experiments: Experiments, reference: Tokenizer, choices: list[Choi
     # White space is the same in every version.
     splits = (s for s in reference.splitters if isinstance(s, Split) and s.pattern.source != r"\s")
     right = {stage.pattern.unicode for stage in splits}
-    versions = " or ".join(c.value for c in choices if c.fault is unicode_table_version)
+    versions = " or ".join(
+        c.value for c in choices if c.fault is CATALOGUE["unicode-table-version"]
+    )
     chosen = (
         "--unicode asks for" if experiments.vocabulary.unicode else "the vocabulary's library uses"
     )

@@ -11,7 +11,8 @@ from tokconform.diagnose.search import TheorySearch
 from tokconform.diagnose.theory import Observation, imitation_of, same, without
 from tokconform.faults import Choice
 from tokconform.faults.fault import Over
-from tokconform.faults.spaces.sets import WRITTEN_SET, tokens_of
+from tokconform.faults.sets import WRITTEN_SET
+from tokconform.faults.token_sets import tokens_of
 
 WITNESSES, WITNESS_BYTES = 12, 3000  # failures of one operation that are put to its siblings
 LEAST_HELD = 0.7  # of those, which a sibling must share to have the same cause

@@ -11,7 +11,8 @@ from tokconform.diagnose.observations import Observations
 from tokconform.diagnose.theory import Theory, same
 from tokconform.diagnose.widening import Membership
 from tokconform.faults import Clue
-from tokconform.faults.spaces.sets import CHARACTERS, Term, Tokens
+from tokconform.faults.sets import CHARACTERS, Term
+from tokconform.faults.token_sets import Tokens
 from tokref import unicode
 from tokref.formats import convert
 from tokref.models.bpe import BPE

@@ -7,8 +7,8 @@ from tokconform.core.model import Answer
 from tokconform.diagnose import fresh, state
 from tokconform.diagnose.theory import same
 from tokconform.faults import Choice, switch_on
-from tokconform.faults.spaces.memory import likely_values, memory
-from tokconform.faults.spaces.text import shared_start
+from tokconform.faults.pipeline.memory import likely_values, memory
+from tokconform.faults.text.rewrites import shared_start
 from tokconform.run.session import Session
 from tokconform.targets.faulty import faulty_target
 

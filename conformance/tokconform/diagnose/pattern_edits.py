@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, permutations
 
-from tokconform.faults.spaces.pattern import MEMBER, QUANTIFIER, Alternative, alternatives
+from tokconform.faults.split.pattern import MEMBER, QUANTIFIER, Alternative, alternatives
 from tokref.patterns import families
 
 Pattern = tuple[Alternative, ...]

@@ -22,7 +22,7 @@ from tokconform.diagnose.theory import Observation, Theory, varied
 from tokconform.diagnose.work import Work
 from tokconform.faults import Choice
 from tokconform.faults.fault import INTENDED_ERRORS
-from tokconform.faults.spaces.pattern import alternatives, pattern_edit, write_edit
+from tokconform.faults.split.pattern import alternatives, pattern_edit, write_edit
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.patterns.dialects import Dialect, parse
 from tokref.split import Behavior, Split

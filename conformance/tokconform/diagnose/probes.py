@@ -9,8 +9,8 @@ from tokconform.core.operations import Op, Route
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.theory import imitation_of
 from tokconform.faults import Choice
-from tokconform.faults.common.split import OTHER_PATTERNS
 from tokconform.faults.fault import Over
+from tokconform.faults.split.known import OTHER_PATTERNS
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
 from tokconform.system.spool import Spool

@@ -20,7 +20,7 @@ from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.symptoms import DECODED, JOINED, RECUT, Symptom
 from tokconform.diagnose.theory import Observation, Theory, without
 from tokconform.faults import Choice
-from tokconform.faults.spaces.pattern import pattern_edit
+from tokconform.faults.split.pattern import pattern_edit
 from tokconform.run.result import UnitRecord
 
 # A lead is a failure that is shrunk and then matched against the faults. These bound the work.

@@ -10,7 +10,7 @@ from itertools import combinations
 from operator import and_, or_
 from random import Random
 
-from tokconform.faults.spaces.sets import Term, Terms, Universe
+from tokconform.faults.sets import Term, Terms, Universe
 
 MOST_ROUNDS = 14  # enough to find both ends of a range among a million members
 MOST_TERMS = 10  # a set that needs more is no table with a slip, but a sign of some other mistake

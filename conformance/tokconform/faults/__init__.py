@@ -6,10 +6,16 @@ from typing import Any
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op, Route
-from tokconform.faults.catalogue import CATALOGUE, FAULTS, SPACES
-from tokconform.faults.chat import CHAT_FAULTS, dialect_of
+from tokconform.faults.catalogue import (
+    BY_OPERATION,
+    CATALOGUE,
+    CHAT_FAULTS,
+    DERIVED_FAULTS,
+    FAULTS,
+    SPACES,
+)
+from tokconform.faults.chat import dialect_of
 from tokconform.faults.choice import DECODING, Choice
-from tokconform.faults.derived import BY_OPERATION, DERIVED_FAULTS
 from tokconform.faults.edits import keeping_spans, override
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Failure, Fault, Over, Words
 from tokconform.faults.scope import OF_TEXT, Path, Scope, by_merge_list, on_some_pieces

@@ -10,7 +10,8 @@ from tokconform.faults import values
 from tokconform.faults.catalogue import FAULTS
 from tokconform.faults.fault import Fault, Over, Words
 from tokconform.faults.scope import Scope
-from tokconform.faults.spaces.sets import CHARACTERS, Members, Terms, Universe, tokens_of
+from tokconform.faults.sets import CHARACTERS, Members, Terms, Universe
+from tokconform.faults.token_sets import tokens_of
 from tokconform.faults.values import Several
 from tokref import Tokenizer
 from tokref.patterns.families import PORTABLE
@@ -76,11 +77,11 @@ class Choice(NamedTuple):
     @property
     def cost(self) -> int:
         """Of edits that explain the same, the cheapest is the likeliest and the easiest to read."""
-        said = values.length(self.edit) if self.value else 0
+        phrase = values.length(self.edit) if self.value else 0
         scope = COST_OF_A_PART * sum(map(bool, self.scope))
         if self.fault.words:
-            return COST_OF_A_SPACE + COST_OF_A_PART * said + scope
-        return min(1 + said + scope, COST_OF_A_SPACE - 1)
+            return COST_OF_A_SPACE + COST_OF_A_PART * phrase + scope
+        return min(1 + phrase + scope, COST_OF_A_SPACE - 1)
 
     # Limits.
 
@@ -174,7 +175,10 @@ class Choice(NamedTuple):
             words = fault.words(t, self.edit)
         else:
             sentences = fault.title, fault.mistake, fault.fix
-            words = Words(fault.stage, *(self.say(s, _patterns(t)) for s in sentences))
+            title, mistake, fix = (self.say(sentence, _patterns(t)) for sentence in sentences)
+            words = Words.of(fault.stage, title, fix)
+            if mistake != words.mistake:  # it says more than the title
+                words = Words(fault.stage, title, mistake, fix)
         only = self.scope.say("IDs" if words.stage in DECODING else "bytes")
         where = f" This holds{only.removeprefix(',')}." if only else ""
         where += " Only the pairs of merges.txt merge." * self.scope.listed

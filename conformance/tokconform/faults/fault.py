@@ -1,6 +1,6 @@
-"""A fault is a value: a known mistake in words, and the edit that makes the reference commit it."""
+"""A fault is a mistake in words, with the edit that makes the reference commit it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property, lru_cache
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokconform.core.model import Answer, CheckError, Stage
 from tokconform.core.operations import Op
+from tokconform.faults.values import one_of
 from tokref import Tokenizer, VocabularyError
 from tokref.normalize import SPACE_MARK
 
@@ -22,7 +23,7 @@ def fail(*_: object) -> Any:
     raise Failure("the fault makes this request fail")
 
 
-# What a tokenizer with faults raises on purpose. Anything else is a slip in a fault's own code.
+# What a tokenizer with faults raises on purpose. Anything else is a bug in a fault's own code.
 INTENDED_ERRORS = (Failure, VocabularyError, UnicodeError)
 
 
@@ -60,6 +61,11 @@ class Clue:
         text = data.decode(errors="surrogateescape")
         return text if t.model.byte_level else text.replace(SPACE_MARK, " ")
 
+    @property
+    def keeps_text(self) -> bool:
+        """Whether the port's IDs spell what the right ones do, so that only the cuts differ."""
+        return self.got.ok and self.spelled(self.got) == self.spelled(self.expected)
+
     def is_reproduced_by(self, tokenizer: Tokenizer) -> bool:
         try:
             result = getattr(tokenizer, self.op)(*self.op.takes.arguments(self.data))
@@ -91,10 +97,24 @@ class Over(Enum):
     MERGES = auto()  # tokens again, but one that is lost takes with it those that are made from it
 
 
+class Parameter(NamedTuple):
+    """The value that an entry of the catalogue takes. Its fields are described at `Fault`."""
+
+    read: Callable[[str], object]
+    tries: tuple[str, ...] = ("",)
+    guess: Callable[[Clue], Iterable[object]] | None = None
+    several: bool = False
+    sized: bool = False
+
+    @classmethod
+    def among(cls, names: Collection[str]) -> "Parameter":
+        return cls(one_of(names), tuple(names))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fault:
     name: str
-    stage: Stage
+    stage: Stage  # a space that can strike any stage has LOAD
     title: str  # this and the two sentences may hold {value}, and the fix {pattern}
     mistake: str
     fix: str
@@ -109,7 +129,7 @@ class Fault:
     shows_when_long: bool = False  # its shortest input may be long, though it has no such value
     original: bool = False  # Google's code for BERT does this too
     same_as: str = ""  # the inferred cause that it is a name for, which may hold {value}
-    # The rest is for spaces of edits, whose sentences above describe the space as a whole.
+    # The rest is for spaces of edits. Their title and mistake describe the space as a whole.
     words: Callable[[Tokenizer, Any], Words] | None = None  # tells the mistake of one value
     over: Over | None = None  # its value holds a set, which diagnosis widens from one member
     joins: Callable[[str, str], bool] | None = None  # whether two values are parts of one mistake
@@ -117,24 +137,6 @@ class Fault:
     def __call__(self, tokenizer: Tokenizer, value: str = "") -> Tokenizer | None:
         """The tokenizer with this mistake, or None if the mistake has nothing to change in it."""
         return self.vary(tokenizer, *self.arguments(value))
-
-    def known_as(
-        self,
-        name: str,
-        value: str,
-        stage: Stage,
-        title: str,
-        mistake: str,
-        fix: str,
-        **options: Any,
-    ) -> "Fault":
-        """An entry of the catalogue that is one value of this space, in words of its own."""
-
-        def vary(tokenizer: Tokenizer, given: object = "") -> Tokenizer | None:
-            return self(tokenizer, value.replace("{value}", str(given)))
-
-        same_as = f"{self.name}={value}"
-        return Fault(name, stage, title, mistake, fix, vary, same_as=same_as, **options)
 
     def arguments(self, value: str) -> list[object]:
         try:
@@ -157,13 +159,18 @@ def _read(fault: Fault, value: str) -> object:
     return fault.read(value)
 
 
-def fault(
-    stage: Stage, title: str, mistake: str, fix: str, *, example: object = "", **options: Any
+def space(
+    stage: Stage, title: str, grammar: str, *, example: str, **options: Any
 ) -> Callable[[Vary], Fault]:
-    """Turn an edit into a Fault that is named after it. `options` are Fault's other fields."""
+    """Turn an edit into a space of edits that is named after it. `options` are Fault's fields.
+
+    An entry of the catalogue is one mistake that has been met before. A space holds every mistake
+    of a kind, such as "these characters are in that class". It proposes values from one short
+    failure with `guess`, and says what each value means with `words`.
+    """
 
     def describe(vary: Vary) -> Fault:
         name = vary.__name__.replace("_", "-")
-        return Fault(name, stage, title, mistake, fix, vary, example=str(example), **options)
+        return Fault(name, stage, title, grammar, "", vary, example=example, **options)
 
     return describe

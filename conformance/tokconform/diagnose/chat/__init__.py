@@ -14,8 +14,7 @@ from tokconform.diagnose.chat import findings
 from tokconform.diagnose.chat.search import ChatSearch, Reply, Theory
 from tokconform.diagnose.diagnosis import Attribution, Known, Recheck
 from tokconform.diagnose.experiments import Experiments
-from tokconform.faults import Choice
-from tokconform.faults.chat import CHAT_FAULTS
+from tokconform.faults import CHAT_FAULTS, Choice
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
 from tokconform.targets.sandbox import Sandbox

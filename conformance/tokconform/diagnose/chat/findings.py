@@ -10,9 +10,7 @@ from tokconform.diagnose.apart import Placed, counting, shortest_of
 from tokconform.diagnose.chat.search import ChatSearch, Reply, Theory, without
 from tokconform.diagnose.chat.shrink import shrink_conversation
 from tokconform.diagnose.theory import Observation, observation
-from tokconform.faults import Choice
-from tokconform.faults.chat import dialect_of
-from tokconform.faults.chat.rendering import TRIM_SET
+from tokconform.faults import CHAT_FAULTS, Choice, dialect_of
 from tokconform.report.align import spelled
 from tokconform.report.build import finding_for
 from tokconform.report.model import Cause, Finding
@@ -54,7 +52,7 @@ def named(search: ChatSearch, choice: Choice, members: Sequence[Placed]) -> Find
         for c in dict.fromkeys([choice, *causes])
     ]
     finding.causes = [cause.name for cause in finding.explanations]
-    if choice.fault is TRIM_SET:
+    if choice.fault is CHAT_FAULTS["chat-trim-set"]:
         differing = CharSet.of(set(dialect_of([choice]).spaces) ^ set(PYTHON_SPACES))
         finding.ranges = [(start, stop - 1) for start, stop in differing.spans()]
     return counting(finding, str(choice), members)

@@ -16,9 +16,8 @@ from tokconform.chat.dialect import NEAR_SPACES, PYTHON_SPACES
 from tokconform.core.model import Answer
 from tokconform.core.operations import Op
 from tokconform.diagnose.experiments import Experiments
-from tokconform.faults import Choice
-from tokconform.faults.chat import CHAT_FAULTS, dialect_of
-from tokconform.faults.chat.rendering import TRIM_SET, spell_spaces
+from tokconform.faults import CHAT_FAULTS, Choice, dialect_of
+from tokconform.faults.chat import spell_spaces
 from tokconform.faults.fault import Failure
 from tokconform.targets.chat import ChatEngine
 from tokconform.targets.sandbox import Sandbox
@@ -115,7 +114,7 @@ class ChatSearch:
         spaces = set(dialect_of(self.theory).spaces)
         for char in sorted(traits(parse(reply.data)) & set(PYTHON_SPACES + NEAR_SPACES)):
             if value := spell_spaces(spaces ^ {char}):
-                yield Choice(TRIM_SET, value)
+                yield Choice(CHAT_FAULTS["chat-trim-set"], value)
 
     def _climb(self, reply: Reply, choices: Sequence[Choice]) -> Theory | None:
         goal = _pairs(reply.op, reply.got)

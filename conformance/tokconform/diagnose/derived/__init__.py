@@ -25,8 +25,7 @@ from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.observations import spread
 from tokconform.diagnose.state import unsteady
 from tokconform.diagnose.theory import Theory, observation
-from tokconform.faults import Choice
-from tokconform.faults.derived import BY_OPERATION
+from tokconform.faults import BY_OPERATION, Choice
 from tokconform.faults.scope import Scope
 from tokconform.report.model import Finding
 from tokconform.run.result import RunResult, UnitRecord

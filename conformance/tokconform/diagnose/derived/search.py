@@ -18,8 +18,7 @@ from tokconform.diagnose.derived.symptoms import SPAN, TYPES, Symptom, symptom_o
 from tokconform.diagnose.observations import mixed, spread
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, Theory, imitation_of, same, varied, without
-from tokconform.faults import CATALOGUE, Choice, Clue
-from tokconform.faults.derived import BY_OPERATION
+from tokconform.faults import BY_OPERATION, CATALOGUE, Choice, Clue
 from tokconform.faults.edits import override, owner
 from tokconform.faults.scope import Scope
 from tokref import Tokenizer

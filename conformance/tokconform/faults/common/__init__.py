@@ -1,1 +1,0 @@
-"""Mistakes that a port of any family of models can make."""

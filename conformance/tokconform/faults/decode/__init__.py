@@ -1,0 +1,1 @@
+"""Mistakes in turning IDs back into text."""

@@ -1,0 +1,1 @@
+"""Mistakes in turning a piece into tokens, with modules for each family of models."""

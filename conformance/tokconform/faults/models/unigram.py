@@ -1,0 +1,135 @@
+"""Mistakes in Unigram's search for the best tokens, and in its arithmetic."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+from tokconform.faults.edits import in_model, override, owner
+from tokref import Tokenizer
+from tokref.formats.sentencepiece import REBASE_BEYOND
+from tokref.models.unigram import Unigram, single
+
+Candidates = Callable[[str, int], Iterable[tuple[int, float]]]
+
+
+def in_unigram(t: Tokenizer, **changes: Any) -> Tokenizer | None:
+    """As `in_model`, but idle on a model of another family."""
+    return in_model(t, **changes) if isinstance(t.model, Unigram) else None
+
+
+def without_pieces(t: Tokenizer, lost: Callable[[str], bool]) -> Tokenizer | None:
+    """The lost tokens never match. The scores are not copied, since there are many variants."""
+
+    def candidates(inherited: Candidates, piece: str, start: int) -> Iterator[tuple[int, float]]:
+        for stop, score in inherited(piece, start):
+            if not lost(piece[start:stop]):
+                yield stop, score
+            elif stop == start + 1:
+                yield stop, owner(inherited).unknown_score()
+
+    def encode(inherited: Callable[[str], list[int]], piece: str) -> list[int]:
+        model: Unigram = owner(inherited)
+        path = model.best_path(piece)
+        # To this copy, a lost character on the path is unknown.
+        used = replace(model, scores={p: 0.0 for p in path if p in model.scores and not lost(p)})
+        return [token_id for token in used.fuse(path) for token_id in used.ids(token)]
+
+    return in_unigram(t, candidates=candidates, encode=encode)
+
+
+UNREACHABLE = -1e9  # a score that no way can make up for
+
+
+class _SingleScores(dict[str, float]):
+    """The scores as a .model file holds them. tokenizer.json spells out the same 32-bit numbers."""
+
+    source: Mapping[str, float]  # held so that no other object can take its id()
+
+
+# The table is large, so the variants of a tokenizer share one.
+_single_scores: WeakValueDictionary[int, _SingleScores] = WeakValueDictionary()
+
+
+def _in_32_bits(scores: Mapping[str, float]) -> _SingleScores:
+    if isinstance(scores, _SingleScores):
+        return scores
+    if (table := _single_scores.get(id(scores))) is None:
+        table = _SingleScores(zip(scores, array("f", scores.values()), strict=True))
+        table.source, _single_scores[id(scores)] = scores, table
+    return table
+
+
+def _summing(t: Tokenizer, **changes: Any) -> Tokenizer | None:
+    """A port of tokenizers, with exact scores and these other settings."""
+    if not isinstance(model := t.model, Unigram) or t.authority != "tokenizers":
+        return None
+    scores, lowest = _in_32_bits(model.scores), single(model.lowest_score)
+    return in_model(t, scores=scores, lowest_score=lowest, **changes)
+
+
+def scores_read_exactly(t: Tokenizer) -> Tokenizer | None:
+    return _summing(t)
+
+
+def sums_as_sentencepiece(t: Tokenizer) -> Tokenizer | None:
+    varied = _summing(t, single_precision=True, rebase_beyond=REBASE_BEYOND)
+    return varied and override(varied, merge=lambda merge, pieces: merge(["".join(pieces)]))
+
+
+def sums_in_32_bits(t: Tokenizer) -> Tokenizer | None:
+    return _summing(t, single_precision=True)
+
+
+def sums_in_64_bits(t: Tokenizer) -> Tokenizer | None:
+    if not getattr(t.model, "single_precision", False):
+        return None
+    return in_unigram(t, single_precision=False, rebase_beyond=None)
+
+
+def unigram_ties_to_last(t: Tokenizer) -> Tokenizer | None:
+    return in_unigram(t, beats=lambda _, total, best_so_far: total >= best_so_far)
+
+
+def unigram_greedy(t: Tokenizer) -> Tokenizer | None:
+    def best_path(inherited: Callable[[str], list[str]], piece: str) -> Iterator[str]:
+        start = 0
+        while start < len(piece):
+            stop, _ = max(owner(inherited).candidates(piece, start))
+            yield piece[start:stop]
+            start = stop
+
+    return in_unigram(t, best_path=lambda inherited, piece: [*best_path(inherited, piece)])
+
+
+def unknown_not_fused(t: Tokenizer) -> Tokenizer | None:
+    return in_unigram(t, fuse_unknown=False)
+
+
+def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:
+    def tokens(inherited: Callable[[str], list[str]], piece: str) -> list[str]:
+        found = inherited(piece)
+        return found if all(map(owner(inherited).scores.__contains__, found)) else [piece]
+
+    return in_unigram(t, tokens=tokens) if t.splitters else None
+
+
+def unknown_as_last_resort(t: Tokenizer) -> Tokenizer | None:
+    def candidates(inherited: Candidates, piece: str, start: int) -> list[tuple[int, float]]:
+        found = [*inherited(piece, start)]
+        if len(found) > 1 and piece[start] not in owner(inherited).scores:
+            found[-1] = start + 1, UNREACHABLE
+        return found
+
+    return in_unigram(t, candidates=candidates)
+
+
+def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:
+    if not isinstance(t.model, Unigram):
+        return None
+    controls = {token.content for token in t.added} - t.model.scores.keys() - {t.model.unknown}
+    controls &= t.model.vocab.keys()
+    if not controls:
+        return None
+    return in_model(t, scores={**t.model.scores, **dict.fromkeys(controls, 0.0)})

@@ -1,0 +1,1 @@
+"""Mistakes in the spans of tokens. None changes an ID."""

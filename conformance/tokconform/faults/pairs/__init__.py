@@ -1,0 +1,1 @@
+"""Mistakes in joining two texts, and in cutting one or two to a limit."""

@@ -1,0 +1,1 @@
+"""Spaces of edits that can strike any stage: settings, order, limits, loops and state."""

@@ -1,0 +1,1 @@
+"""Mistakes in cutting text into pieces."""

@@ -1,0 +1,212 @@
+"""Class tables: some characters are taken for members of another class.
+
+A move is SET:CLASS, as in `[L&astral]:symbol`, and holds in every step of splitting. With
+STAGE: before it, it holds in one stage alone, which may be a normalizer. Moves are joined by
+semicolons.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Self
+
+from tokconform.core.model import Stage
+from tokconform.faults import values
+from tokconform.faults.edits import in_splits, override, reclassed, reclassing, with_raw_bytes
+from tokconform.faults.fault import Clue, Over, Words, space
+from tokconform.faults.sets import Chars, in_words
+from tokconform.faults.stage_edits import named_stages, stage_phrase, with_stages
+from tokconform.faults.values import Table, Value, one_of
+from tokref import Tokenizer, bytelevel
+from tokref.patterns.pattern import Pattern
+from tokref.split import Split
+
+MOST_CHARACTERS = 6  # of a failure that are each tried in other classes
+PASSED_OVER = "passed-over"  # instead of a class: a normalizer leaves the characters as they are
+
+# A member of each class that has no other role, and the name of the class.
+CLASSES = {
+    "symbol": ("\xa9", "symbols"),
+    "letter": ("\u05d0", "letters"),
+    "space": ("\u2003", "white space"),
+    "number": ("\u0663", "numbers"),
+    "small": ("\xe9", "small letters"),
+    "capital": ("\xc9", "capital letters"),
+    "mark": ("\u0301", "combining marks"),
+    "punctuation": ("\xa1", "punctuation"),
+    "ideograph": ("\u4e2d", "ideographs"),
+    "control": ("\x01", "control characters"),
+    "line-end": ("\n", "line ends"),
+    "blank": (" ", "U+0020"),
+    "apostrophe": ("'", "the apostrophe"),
+}
+
+
+@dataclass(frozen=True)
+class Move(Value):
+    stage: str  # empty for every step of splitting
+    members: Chars
+    to: Annotated[str, one_of([*CLASSES, PASSED_OVER])]
+
+    def __post_init__(self) -> None:
+        if self.to == PASSED_OVER and not self.stage:
+            raise ValueError("only a normalizer can pass over characters")
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        return super().read(f":{written}" if written.startswith("[") else written)
+
+    def __str__(self) -> str:
+        return super().__str__().removeprefix(":")
+
+    def length(self) -> int:
+        return super().length() - (not self.stage)
+
+    def joins(self, other: Self) -> bool:
+        return self.stage == other.stage
+
+
+read_moves = Table.of(Move.read)
+
+
+def _patterns(stage: Any) -> dict[str, Pattern]:
+    held = ((field.name, getattr(stage, field.name)) for field in fields(stage))
+    return {name: value for name, value in held if isinstance(value, Pattern)}
+
+
+def _moved(t: Tokenizer, move: Move) -> Tokenizer | None:
+    chars = move.members.set
+    if not move.stage:
+        return reclassing(t, chars, CLASSES[move.to][0])
+    if not (found := named_stages(t).get(move.stage)):
+        return None
+    stage = found.stage
+    if move.to != PASSED_OVER:
+        like = CLASSES[move.to][0]
+        patterns = {name: reclassed(p, chars, like) for name, p in _patterns(stage).items()}
+        return with_stages(t, found, [replace(stage, **patterns)]) if patterns else None
+    runs = re.compile(f"({chars.as_regex()}+)")
+
+    def normalize(inherited: Callable[[str], str], text: str) -> str:
+        return "".join(run if n % 2 else inherited(run) for n, run in enumerate(runs.split(text)))
+
+    normalizes = found.group == "normalizers"
+    return with_stages(t, found, [override(stage, normalize=normalize)]) if normalizes else None
+
+
+def _describe(t: Tokenizer, moves: Table[Move]) -> Words:
+    def say(move: Move) -> str:
+        chars = move.members.say()
+        if move.to == PASSED_OVER:
+            return f"{stage_phrase(move.stage)} passes over {chars}"
+        verb = "is" if len(move.members.set) == 1 else "are"
+        where = f" in {stage_phrase(move.stage)}" if move.stage else ""
+        return f"{chars} {verb} classed with {CLASSES[move.to][1]}{where}"
+
+    found = named_stages(t).get(moves[0].stage)
+    fix = "Class each code point as the library's tables do. The export format unicode-c has them."
+    if found:
+        sources = [pattern.source for pattern in _patterns(found.stage).values()]
+        fix = f"That step matches `{sources[0]}`." if sources else "Apply it to every character."
+    return Words.of(found.place if found else Stage.SPLIT, in_words([*map(say, moves)]), fix)
+
+
+def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:
+    """One name for each class that these patterns tell from the character's and from the others."""
+
+    def kinds(member: str) -> tuple[int, ...]:
+        return tuple(next(n for n, k in enumerate(p.kinds) if member in k) for p in patterns)
+
+    met = {kinds(char)}
+    for name, (like, _) in CLASSES.items():
+        if kinds(like) not in met:
+            met.add(kinds(like))
+            yield name
+
+
+def _guess(clue: Clue) -> Iterator[Move]:
+    t = clue.varied
+    chars = sorted(set(clue.text), reverse=True)[:MOST_CHARACTERS]
+    wide = [char for char in chars if not char.isascii()]
+    splitting = [stage.pattern for stage in t.splitters if isinstance(stage, Split)]
+    for some in [*chars, *["".join(wide)] * (len(wide) > 1)] if clue.got.ok else ():
+        members = Chars.of(some)
+        yield from (Move("", members, to) for to in _other_classes(splitting, some[0]))
+        for name, found in named_stages(t).items():
+            patterns = [*_patterns(found.stage).values()]
+            if patterns != splitting:
+                yield from (Move(name, members, to) for to in _other_classes(patterns, some[0]))
+            if found.group == "normalizers":
+                yield Move(name, members, PASSED_OVER)
+
+
+def _same_table(held: str, new: str) -> bool:
+    return read_moves(held)[0].joins(read_moves(new)[0])
+
+
+# What a pattern is run on, instead of the text: one character for each byte, and the way back.
+VIEWS: dict[str, tuple[str, Callable[[bytes], str], Callable[[str], bytes]]] = {
+    "glyphs": ("the split runs after the byte mapping", bytelevel.spell, bytelevel.unspell),
+    "latin-1": (
+        "the split classes each byte as Latin-1",
+        lambda data: data.decode("latin-1"),
+        lambda text: text.encode("latin-1"),
+    ),
+}
+# How a character is classed, instead of by its code point.
+INDICES: dict[str, tuple[str, Callable[[str], int]]] = {
+    "first-byte": ("its first byte in UTF-8, read as Latin-1", lambda char: char.encode()[0]),
+    "low-8-bits": ("the low 8 bits of its code point", lambda char: ord(char) & 0xFF),
+    "low-16-bits": ("the low 16 bits of its code point", lambda char: ord(char) & 0xFFFF),
+}
+
+
+def _describe_view(t: Tokenizer, name: str) -> Words:
+    if name in INDICES:
+        phrase = f"each character is classed by {INDICES[name][0]}"
+        return Words.of(Stage.SPLIT, phrase, "Look up the whole code point.")
+    fix = "Split the text as characters first, and then turn each piece into bytes."
+    return Words.of(Stage.SPLIT, VIEWS[name][0], fix)
+
+
+@space(
+    Stage.SPLIT,
+    "the split sees something other than characters",
+    "The pattern is run on bytes, on their glyphs, or on a part of each code point.",
+    example="glyphs",
+    tries=(*VIEWS, *INDICES),
+    read=values.one_of([*VIEWS, *INDICES]),
+    words=_describe_view,
+)
+def split_sees(t: Tokenizer, name: str) -> Tokenizer | None:
+    def label(inherited: Callable[[str], str], text: str) -> str:
+        index = INDICES[name][1]
+        return inherited(text if text.isascii() else "".join(chr(index(c)) for c in text))
+
+    def split(inherited: Callable[[str, bool], list[str]], text: str, first: bool) -> list[str]:
+        _, view, back = VIEWS[name]
+        pieces = inherited(view(text.encode(errors="surrogateescape")), first)
+        return [back(piece).decode(errors="surrogateescape") for piece in pieces]
+
+    if name in INDICES:
+        return in_splits(t, lambda s: replace(s, pattern=override(s.pattern, label=label)))
+    raw = with_raw_bytes(t)
+    return raw and in_splits(raw, lambda stage: override(stage, split=split))
+
+
+@space(
+    Stage.SPLIT,
+    "characters are in the wrong class",
+    "A table of classes is wrong for some characters: SET:CLASS, or STAGE:SET:CLASS.",
+    example="[Lo&4E00-5123]:symbol",
+    read=read_moves,
+    guess=_guess,
+    words=_describe,
+    over=Over.CHARACTERS,
+    joins=_same_table,
+)
+def class_table(t: Tokenizer, moves: Table[Move]) -> Tokenizer | None:
+    varied: Tokenizer | None = t
+    for move in moves:
+        varied = varied and _moved(varied, move)
+    return varied

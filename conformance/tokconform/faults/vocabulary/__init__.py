@@ -1,0 +1,1 @@
+"""Mistakes in the table of tokens, scores and merges."""
