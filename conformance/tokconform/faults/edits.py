@@ -39,7 +39,7 @@ def override(stage: T, **methods: Callable[..., Any]) -> T:
 
 def owner(inherited: Any) -> Any:
     """The stage whose method `override` replaced, with all of its edits in place."""
-    return owner(inherited.args[0]) if isinstance(inherited, partial) else inherited.__self__
+    return owner(inherited.args[-1]) if isinstance(inherited, partial) else inherited.__self__
 
 
 def in_model(t: Tokenizer, **changes: Any) -> Tokenizer:

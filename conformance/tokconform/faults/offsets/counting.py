@@ -19,7 +19,7 @@ from tokconform.core.offset_units import OffsetUnit, Rows, in_bytes, in_unit
 from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Words, space
 from tokconform.faults.values import Value, one_of
-from tokref import Tokenizer
+from tokref import Tokenizer, bytelevel
 from tokref.normalize import SPACE_MARK
 from tokref.offsets import Stretch
 from tokref.spans import Span, Spanned
@@ -136,6 +136,25 @@ def offsets_in_word_count_characters(t: Tokenizer) -> Tokenizer:
         return [(counted[start], counted[end]) for start, end in origins]
 
     return replace(t, tracker=override(t.tracker, byte_origins=byte_origins))
+
+
+def offsets_of_mapped_text(t: Tokenizer) -> Tokenizer | None:
+    def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
+        sizes = (len(bytelevel.ALPHABET[byte].encode()) for byte in text.encode())
+        places = [*accumulate(sizes, initial=0)]
+        return [(n, *(places[min(at, len(places) - 1)] for at in span)) for n, *span in rows]
+
+    unrounded = replace(t, tracker=override(t.tracker, rounds=lambda *_: False))
+    return on_spans(unrounded, rewrite) if t.model.byte_level else None
+
+
+def offsets_in_mapped_piece(t: Tokenizer) -> Tokenizer | None:
+    def byte_origins(inherited: Callable[..., list[Span]], model: object, piece: Spanned) -> object:
+        start, size = piece.span[0], len(bytelevel.spell(piece.text.encode()).encode())
+        return [*pairwise(range(start, start + size + 1))]
+
+    varied = replace(t, tracker=override(t.tracker, byte_origins=byte_origins))
+    return varied if t.model.byte_level else None
 
 
 def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | None:

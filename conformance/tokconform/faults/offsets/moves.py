@@ -47,6 +47,9 @@ class Layout:
     def spaces(self, at: int, strip: Callable[[str], str]) -> int:
         return len(self.covered(at).encode()) - len(strip(self.covered(at)).encode())
 
+    def last_character(self, at: int) -> int:
+        return self.end(at) - max(len(self.covered(at)[-1:].encode()), 1)
+
     def space_before(self, at: int) -> int:
         return int(self.data.endswith(b" ", 0, max(self.start(at), 0)))
 
@@ -111,6 +114,7 @@ LANDMARKS: dict[str, tuple[str, Callable[[Layout, int], int]]] = {
     ),
     "space-before": ("the space before it", lambda s, at: s.start(at) - s.space_before(at)),
     "marks-end": ("the end of the marks that follow", lambda s, at: s.end(at) + s.marks_after(at)),
+    "last-character": ("the start of its last character", Layout.last_character),
     "text-end": ("the end of the text", lambda s, at: len(s.data)),
 }
 
@@ -185,8 +189,8 @@ def likely_moves(clue: Clue) -> Iterator[SpanMove]:
                 [(at, place(layout, at), place(layout, at)) for at in wrong], text, unit
             )
             gaps = {one[column] - mark[column] for one, mark in zip(theirs, marks, strict=True)}
-            # Only the right ends and 0 are near enough to a cause for a distance to mean anything.
-            farthest = FARTHEST_MOVE if name in ("start", "end", "zero") else 0
+            # A distance from any other landmark would fit the failure only by chance.
+            farthest = FARTHEST_MOVE if name in ("start", "end", "zero", "last-character") else 0
             if len(gaps) == 1 and abs(by := gaps.pop()) <= farthest:
                 yield Edge(name, by)
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import product
+from typing import Annotated, Any, Self
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import TYPED_IDS
 from tokconform.faults.edits import override, owner
-from tokconform.faults.fault import Clue, Vary, Words, space
+from tokconform.faults.fault import Clue, Vary, Words, fail, space
 from tokconform.faults.pairs.cuts import TypedId
-from tokconform.faults.values import Value
+from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.postprocess import Slot, Template, Text
 
@@ -144,33 +145,70 @@ def pair_template(t: Tokenizer, wrong: Joining) -> Tokenizer | None:
     return _with_template(t, wrong.slots)
 
 
-def _as_one_text(t: Tokenizer, kept: Callable[[str, str], str | None]) -> Tokenizer | None:
-    """Where `kept` gives one of the texts, answer as if that had come alone."""
+# How a report says which text is empty, and the places of the texts that it may be.
+WHICH = {"second": ("the second", (1,)), "first": ("the first", (0,)), "either": ("either", (1, 0))}
+TESTS = {"empty": "is empty", "tokenless": "has no tokens"}
+RESULTS = {
+    "single": "the other is wrapped as a single text",
+    "both-lost": "the tokens of both are lost",
+    "no-ids": "the answer has no IDs",
+    "fails": "the request fails",
+}
 
-    def pair(
-        inherited: Callable[..., list[TypedId]], first: str, second: str, limit: int = 0
-    ) -> Any:
-        if (text := kept(first, second)) is None:
+
+@dataclass(frozen=True)
+class EmptyText(Value):
+    which: Annotated[str, one_of(WHICH)]
+    test: Annotated[str, one_of(TESTS)]
+    result: Annotated[str, one_of(RESULTS)]
+
+
+def _guess_for_empty(clue: Clue) -> Iterator[EmptyText]:
+    *texts, _ = clue.op.takes.arguments(clue.data)
+    if not all(map(clue.reference.encode_special, texts)):
+        yield from (EmptyText(*parts) for parts in product(WHICH, TESTS, RESULTS))
+
+
+def _describe_empty(t: Tokenizer, wrong: EmptyText) -> Words:
+    condition = f"if {WHICH[wrong.which][0]} text of a pair {TESTS[wrong.test]}"
+    fix = f"Join the two texts as a pair, even if one {TESTS[wrong.test]}."
+    return Words.of(Stage.PAIR, f"{condition}, {RESULTS[wrong.result]}", fix)
+
+
+@space(
+    Stage.PAIR,
+    "a pair with an empty text is joined differently",
+    "One text is empty or has no tokens, and the pair is not joined as usual: WHICH:TEST:RESULT.",
+    example="second:tokenless:both-lost",
+    read=EmptyText.read,
+    guess=_guess_for_empty,
+    words=_describe_empty,
+    home="bert",
+)
+def pair_with_empty(t: Tokenizer, wrong: EmptyText) -> Tokenizer | None:
+    def is_empty(text: str) -> bool:
+        return not (text if wrong.test == "empty" else t.encode_special(text))
+
+    def pair(inherited: Callable[..., Any], first: str, second: str, limit: int = 0) -> Any:
+        texts, varied = (first, second), owner(inherited)
+        others = [texts[1 - at] for at in WHICH[wrong.which][1] if is_empty(texts[at])]
+        if not others:
             return inherited(first, second, limit)
-        varied = owner(inherited)
+        if wrong.result == "both-lost":
+            return inherited("", "", limit)
+        if wrong.result != "single":
+            return [] if wrong.result == "no-ids" else fail()
+        text = others[0]
         ids = varied.encode_truncated(text, limit) if limit else varied.encode_wrapped(text)
         return [(token_id, 0) for token_id in ids]
 
     return override(t, encode_pair=pair) if t.pairing.pair else None
 
 
-def empty_second_text_ignored(t: Tokenizer) -> Tokenizer | None:
-    return _as_one_text(t, lambda first, second: None if second else first)
-
-
 def tokenless_second_text_ignored(t: Tokenizer) -> Tokenizer | None:
-    if t.encode(" "):  # then only an empty text has no tokens, which is the fault above
-        return None
-    return _as_one_text(t, lambda first, second: None if t.encode_special(second) else first)
-
-
-def empty_first_text_ignored(t: Tokenizer) -> Tokenizer | None:
-    return _as_one_text(t, lambda first, second: None if first else second)
+    if t.encode(" "):
+        return None  # only an empty text has no tokens, so that is empty-second-text-ignored
+    return pair_with_empty(t, "second:tokenless:single")
 
 
 def second_text_spaced(t: Tokenizer) -> Tokenizer:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
+from functools import cache, reduce
+from operator import or_
 from typing import Annotated, Any, Self
 
 from tokconform.core.model import Stage
-from tokconform.faults.edits import on_pieces, override
+from tokconform.faults.edits import on_input, on_pieces, override
 from tokconform.faults.fault import Clue, Words, space
 from tokconform.faults.stage_edits import (
     could_show_in,
@@ -17,13 +19,15 @@ from tokconform.faults.stage_edits import (
 )
 from tokconform.faults.text.actions import CONVERSIONS
 from tokconform.faults.values import Value, one_of
-from tokref import Tokenizer
+from tokref import Tokenizer, unicode
 from tokref.decode import ReplaceInTokens
 from tokref.normalize import Replace
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Behavior, PrefixSpace, Split
+from tokref.unicode import CharSet
+from tokref.versions import at_version
 
 LONGEST_RUN = 3  # of stages that are lost together, as the parts of one component are
 
@@ -43,20 +47,33 @@ def _matching(source: str, behavior: Behavior = Behavior.ISOLATED) -> Callable[[
     return lambda: Split(Pattern(source, Dialect.RUST), behavior, name="Extra")
 
 
+def _keeping(source: str) -> Callable[[], Any]:
+    return lambda: Split(Pattern(source, Dialect.RUST), Behavior.REMOVED, True, "Extra")
+
+
+_PUNCTUATION = r"\p{P}$+<=>^`|~"
 # Steps that libraries run by default, or that other vocabularies have.
 EXTRA_STEPS: dict[str, tuple[str, Callable[[], Any]]] = {
     "gpt2-split": ("a split by GPT-2's pattern, as use_regex asks", _matching(families.GPT2)),
     "llama3-split": ("a split by Llama 3's pattern", _matching(families.LLAMA3)),
     "words": (
         r"a split into \w+|[^\w\s]+ that drops white space",
-        lambda: Split(Pattern(r"\w+|[^\w\s]+", Dialect.RUST), Behavior.REMOVED, True, "Extra"),
+        _keeping(r"\w+|[^\w\s]+"),
     ),
     "white-space": ("a split that drops white space", _matching(r"\s", Behavior.REMOVED)),
     "before-spaces": ("a cut before each space", _matching("[ ▁]", Behavior.MERGED_WITH_NEXT)),
     "before-runs": ("a cut before each run of spaces", _matching("[ ▁]+[^ ▁]*")),
     "digits": ("a split that isolates each digit", _matching(r"\p{N}")),
     "numbers": ("a split that isolates runs of digits", _matching(r"\p{N}+")),
-    "punctuation": ("a split that isolates punctuation", _matching(r"[\p{P}$+<=>^`|~]")),
+    "punctuation": ("a split that isolates punctuation", _matching(f"[{_PUNCTUATION}]")),
+    "spaces": ("a split that drops U+0020", _matching(" ", Behavior.REMOVED)),
+    "after-spaces": ("a cut after each space", _matching("[ ▁]", Behavior.MERGED_WITH_PREVIOUS)),
+    "space-runs": ("a split that isolates runs of white space", _matching(r"\s+")),
+    "characters": ("a split into single characters", _matching(r"[\s\S]")),
+    "bert-split": (
+        "a split that drops white space and isolates punctuation",
+        _keeping(rf"[{_PUNCTUATION}]|[^\s{_PUNCTUATION}]+"),
+    ),
     "prefix-space": ("a step that puts a space before the text", PrefixSpace),
 }
 
@@ -78,6 +95,11 @@ _HOW = {
     "doubled": ("{stage} runs twice", "Run it once."),
     "after": ("{stage} runs after {other}", "Run it before that."),
     "last": ("{stage} runs on each piece, after the split", "Run it before the split."),
+    "first": (
+        "{stage} also runs on the input, before added tokens are cut out",
+        "Cut out added tokens first. One possible reason is a caller that prepares the text.",
+    ),
+    "unicode": ("{stage} follows Unicode {other}", "Use the tables of the vocabulary's library."),
     "each": ("{stage} runs on each token by itself", "Run it once, on all the tokens."),
     "once": ("{stage} replaces only its first match", "Replace every match."),
     "becomes": ("instead of {stage}, {other}", "Run the vocabulary's own step."),
@@ -108,7 +130,11 @@ class StageEdit(Value):
     other: str = ""
 
     def __post_init__(self) -> None:
-        allowed = {"extra": [*EXTRA_STEPS], "becomes": [*EXTRA_STEPS, *_STAND_INS]}
+        allowed = {
+            "extra": [*EXTRA_STEPS],
+            "becomes": [*EXTRA_STEPS, *_STAND_INS],
+            "unicode": [*unicode.VERSIONS],
+        }
         if self.other not in allowed.get(self.how, [self.other]):
             raise ValueError("there is no such step")
 
@@ -123,6 +149,14 @@ class StageEdit(Value):
         return 1 + len(self.stages.split("+")) + bool(self.other)
 
 
+@cache
+def _changed_by_unicode() -> CharSet:
+    """The characters that have gained or changed their category since the oldest tables."""
+    versions = unicode.HF_CATEGORIES, unicode.VERSIONS[-1]
+    pairs = ([unicode.category(name, v) for v in versions] for name in unicode.categories())
+    return reduce(or_, (new - old for old, new in pairs))
+
+
 def _guess_edits(clue: Clue) -> Iterator[StageEdit]:
     stages = {n: s for n, s in named_stages(clue.varied).items() if could_show_in(clue, n)}
     for name, found in stages.items():
@@ -131,8 +165,11 @@ def _guess_edits(clue: Clue) -> Iterator[StageEdit]:
             yield StageEdit("lost", "+".join([name, *later[:more]]))
         yield from (StageEdit(how, name) for how in ("doubled", "each", "once"))
         yield from (StageEdit("after", name, other) for other in later)
+        if any(char in _changed_by_unicode() for char in clue.text):
+            others = (v for v in unicode.VERSIONS if at_version(found.stage, v) != found.stage)
+            yield from (StageEdit("unicode", name, version) for version in others)
         if found.group == "normalizers":
-            yield StageEdit("last", name)
+            yield from (StageEdit(how, name) for how in ("last", "first"))
             yield from (StageEdit("becomes", name, other) for other in _STAND_INS)
         elif found.group == "splitters":
             yield from (StageEdit("becomes", name, other) for other in EXTRA_STEPS)
@@ -148,7 +185,7 @@ def _other_phrase(edit: StageEdit) -> str:
         return f"there is {EXTRA_STEPS[edit.other][0]}"
     if edit.how == "becomes":
         return f"the text {CONVERSIONS[edit.other].phrase}"
-    return stage_phrase(edit.other)
+    return stage_phrase(edit.other) if edit.how == "after" else edit.other
 
 
 def _describe_edit(t: Tokenizer, edit: StageEdit) -> Words:
@@ -167,7 +204,7 @@ def _describe_edit(t: Tokenizer, edit: StageEdit) -> Words:
 @space(
     Stage.LOAD,
     "the stages differ",
-    "A stage is lost, doubled, moved or replaced, or there is an extra one: HOW:STAGE[:OTHER].",
+    "A stage is lost, extra, moved, replaced or of another Unicode version: HOW:STAGE[:OTHER].",
     example="extra:last:digits",
     read=StageEdit.read,
     guess=_guess_edits,
@@ -188,6 +225,10 @@ def stage(t: Tokenizer, edit: StageEdit) -> Tokenizer | None:
             return None
         passed = getattr(t, found.group)[found.at + 1 : last.at + 1]
         return failing_cleanly(with_stages(t, found, [*passed, found.stage], len(passed) + 1))
+    if how == "unicode":
+        return with_stages(t, found, [at_version(found.stage, other)])
+    if how == "first":
+        return on_input(t, found.stage.normalize) if found.group == "normalizers" else None
     if how == "last":
         if found.group != "normalizers":
             return None

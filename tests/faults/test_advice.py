@@ -1,0 +1,56 @@
+"""What a report says about a fault is fit for the vocabulary that it is said of."""
+
+import random
+import re
+from dataclasses import fields
+
+import pytest
+
+from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS
+from tokconform.core.model import Answer, Status
+from tokconform.core.operations import Op
+from tokconform.faults import CHAT_FAULTS, FAULTS, Choice, Clue, candidates, switch_on
+from tokconform.faults.pipeline.settings import MEANINGS
+from tokconform.targets.faulty import faulty_target
+
+NEVER_SAID = r"baseline|\baccept this|from the file|`tokconform | --[a-z]|\{value\}|` for `"
+OF_BPE = r"\b(merges?|merged|merging|ranks?|heap)\b"
+
+
+def all_words(right):
+    chance = random.Random(0)
+    choices = [Choice(fault, fault.example) for fault in FAULTS.values()]
+    for fault in FAULTS.values():
+        values = chance.sample(fault.tries, min(len(fault.tries), 8))
+        choices += [Choice(fault, value) for value in values if value]
+    for op, data in ((Op.ENCODE, b"a"), (Op.DECODE_TEXT, b"3")):
+        expected = faulty_target(right).answer(op, data)
+        clue = Clue(right, right, op, data, expected, Answer(Status.OK, b"30"))
+        choices += candidates(clue, [FAULTS["setting"], FAULTS["stage"]])
+    for choice in choices:
+        if choice.name in CHAT_FAULTS or switch_on(right, [choice]):
+            words = choice.words(right)
+            yield str(choice), f"{words.title}. {words.mistake} {words.fix}"
+
+
+@pytest.mark.parametrize("right", [RANKS, MERGE_LIST, SCORES, WORDS, UNIGRAM])
+def test_no_advice_accepts_a_bug_or_names_what_the_vocabulary_lacks(right):
+    unfit = NEVER_SAID + (f"|{OF_BPE}" if right in (WORDS, UNIGRAM) else "")
+    assert [cause for cause, text in all_words(right) if re.search(unfit, text)] == []
+
+
+def test_joining_is_advised_by_how_the_vocabulary_marks_words():
+    choice = Choice.parse("decoded-sequence=joined-by-spaces")
+    assert "begins with ##" in choice.words(WORDS).fix
+    assert "nothing between" in choice.words(RANKS).fix
+    assert "▁ into a space" in choice.words(UNIGRAM).fix
+
+
+def test_a_setting_is_told_in_words_and_not_by_its_field():
+    words = Choice.parse("setting=Lowercase.unicode:15.0").words(WORDS)
+    assert words.title == "the Lowercase step behaves as if the version of Unicode were 15.0"
+    assert words.fix == "For this vocabulary it is 17.0."
+    for right in (RANKS, MERGE_LIST, SCORES, WORDS, UNIGRAM):
+        owners = [right.model, *right.normalizers, *right.splitters, *right.decoders]
+        simple = (f.name for o in owners for f in fields(o) if f.type in (bool, int, float, str))
+        assert set(simple) - {"name"} <= MEANINGS.keys()
