@@ -290,7 +290,7 @@ def test_a_folder_that_transformers_cannot_load_is_not_said_to_agree(tmp_path, d
         (tmp_path / JSON).unlink()
     done = CliRunner().invoke(app, ["lint", str(tmp_path)])
     assert done.exit_code == 2 and done.output.endswith("could not be compared.\n")
-    assert "BOM" in done.output or "middle" in done.output
+    assert f"Save {CONFIG} as UTF-8" in done.output or "middle" in done.output
 
 
 def test_settings_of_the_wrapper_are_no_caution_where_nothing_is_wrapped(tmp_path):

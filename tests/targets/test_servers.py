@@ -458,6 +458,11 @@ def test_a_certificate_is_verified(mock_of, model, corpus, tmp_path, monkeypatch
         assert tokconform.check(model, url=url, api="tei", corpus=corpus).status == 0
 
 
+def test_https_to_a_plain_server_is_said_so(mock_of, model):
+    with listening(mock_of("tei")) as url, pytest.raises(CheckError, match="may not speak HTTPS"):
+        tokconform.check(model, url=url.replace("http", "https"), api="tei")
+
+
 def test_a_server_that_goes_away_is_status_2_and_blames_no_input(mock_of, check):
     mock = mock_of("vllm")
     mock.before = lambda *_: raising(Drop())() if len(mock.requests) > 30 else None

@@ -177,7 +177,7 @@ def test_a_cache_that_another_program_filled_in_part_is_no_model(mock, model, mo
     mock.files = model
     hf_hub_download("org/model", "tokenizer.json")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(CheckError, match="no copy that is known to be whole"):
+    with pytest.raises(CheckError, match=r"no copy that is known to be whole\. HF_HUB_OFFLINE"):
         fetch("org/model")
 
 

@@ -14,9 +14,9 @@ from typing import Any
 from tokconform.core.model import CheckError
 from tokconform.system.cached_files import cached, holding, sha256_of
 from tokconform.system.storage import cache_dir, digest
-from tokconform.vocabularies.folder import check_line_ends, folder_digest
+from tokconform.vocabularies.folder import check_line_ends, folder_digest, tokenizer_files
 from tokconform.vocabularies.hub import Address
-from tokref.formats.files import read_bytes
+from tokref.formats.files import codec_of, read_bytes
 
 # What transformers builds depends on their versions, and on whether they are installed.
 BUILDERS = ("transformers", "tokenizers", "sentencepiece", "protobuf", "tiktoken", "mistral-common")
@@ -85,12 +85,20 @@ def _documents(folder: Path, name: str) -> dict[str, bytes]:
     except BaseException as error:  # a Rust panic is not an Exception
         words = " ".join(str(error).replace(str(folder.absolute()), "the folder").split())
         reason = words.partition(". ")[0][:300].rstrip(".") or repr(error)
+        if marked := _with_byte_order_mark(folder):  # its own words would not name the file
+            reason += f". Save {marked} as UTF-8 with no byte-order mark"
         raise NotBuilt(f"transformers makes no tokenizer.json of the folder: {reason}.") from None
     plain = json.dumps(document).encode()
     if edits and document["decoder"]:
         steps = [document["decoder"], {"type": "Fuse"}, *edits]
         document["decoder"] = {"type": "Sequence", "decoders": steps}
     return {PLAIN: plain, DECODING: json.dumps(document).encode()}
+
+
+def _with_byte_order_mark(folder: Path) -> str:
+    """The first JSON file that has one, or that is not in UTF-8."""
+    paths = (path for path in tokenizer_files(folder) if path.suffix == ".json")
+    return next((path.name for path in paths if codec_of(read_bytes(path)) != "utf-8"), "")
 
 
 def _build(folder: Path, name: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -255,6 +255,8 @@ def _remedy(error: Exception, address: Address) -> str:
         return "The hub limits how often it is asked (429). Try again later, or set HF_TOKEN."
     if response is not None and _is_busy(response):
         return f"The hub is failing ({response.status_code}). Try again later."
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set: run once without it, or give a local path."
     if isinstance(error, errors.GatedRepoError):
         return "It is gated: accept its terms on the hub, and set HF_TOKEN."
     if isinstance(error, errors.RevisionNotFoundError):

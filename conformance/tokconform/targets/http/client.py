@@ -166,6 +166,8 @@ def _what_broke(error: Exception) -> str:
     match error:
         case aiohttp.ClientConnectorError(os_error=ConnectionRefusedError()):
             return "the connection was refused"
+        case aiohttp.ClientConnectorSSLError():
+            return f"it may not speak HTTPS ({_quoted(str(error.os_error))})"
         case aiohttp.ClientConnectorError():
             return _quoted(str(error.os_error))
         case aiohttp.ClientPayloadError():
