@@ -18,8 +18,8 @@ import gflanguages
 import tiktoken
 
 from tokconform.vocabularies import Spec, Vocabulary, open_vocabulary
+from tokref import unicode_export
 from tokref.patterns import families
-from tokref.unicode import export as unicode_export
 
 SOURCE = Path(__file__).parents[1] / "impl/c/tokenizer.c"
 ROUNDS = 5

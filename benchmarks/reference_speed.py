@@ -22,7 +22,8 @@ import gflanguages
 import tokenizers
 
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
-from tokref import Tokenizer, fast_text, formats
+from tokref import Tokenizer, formats
+from tokref.fast import text as fast_text
 from tokref.models.unigram import Unigram
 from tokref.models.wordpiece import WordPiece
 

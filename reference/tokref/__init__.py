@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tokref import formats
 from tokref.errors import Unsupported, VocabularyError
-from tokref.tokenizer import Tokenizer
+from tokref.fast import Tokenizer
 
 __all__ = ["Tokenizer", "Unsupported", "VocabularyError", "load"]
 

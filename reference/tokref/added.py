@@ -16,6 +16,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tokref import unicode
+from tokref.spans import Spanned
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Scanner:
             done = stop
         if done < len(text):
             segments.append(Segment(done, text[done:], None))
+        if isinstance(text, Spanned):  # a token's span includes the white space that it swallowed
+            return [Segment(at, text.part(at, at + len(s)), token) for at, s, token in segments]
         return segments
 
     def find(self, text: str) -> Iterator[tuple[int, int, AddedToken]]:

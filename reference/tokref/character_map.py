@@ -16,6 +16,7 @@ from functools import cached_property
 from itertools import count
 
 from tokref.errors import VocabularyError
+from tokref.spans import Span, Spanned
 from tokref.unicode import graphemes
 
 # The trie is an array of 32-bit units. A node's child for a byte is at the node's base XOR that
@@ -132,6 +133,14 @@ class MapLongest:
     def _symbol(self) -> re.Pattern[str]:
         return re.compile("|".join(map(re.escape, sorted(self.protected, key=len, reverse=True))))
 
+    def spans(self, old: Spanned) -> list[Span]:
+        """All of a replacement has the span of the whole key."""
+        spans, at = [], 0
+        for part, new in self.rewrites(old.text):
+            spans += [old.part(at, at + len(part)).span] * len(new)
+            at += len(part)
+        return spans
+
 
 @dataclass(frozen=True)
 class MapClusters:
@@ -160,3 +169,13 @@ class MapClusters:
     def look_up(self, part: str) -> str | None:
         """The replacement of the shortest key that begins the part. It stands for all of it."""
         return next((new for _, new in self.table.matches(part)), None)
+
+    def spans(self, old: Spanned) -> list[Span]:
+        """A deletion is noted on the character before it. At the start there is none, so the
+        library forgets the deletion, and every later span is too early."""
+        changes: list[int] = []
+        for part, new in self.rewrites(old.text):
+            changes += [0] * min(len(part), len(new)) + [1] * (len(new) - len(part))
+            if changes and len(new) < len(part):
+                changes[-1] += len(new) - len(part)
+        return old.changed(changes)

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from tokref import bytelevel, unicode
 from tokref.patterns.pattern import Pattern
+from tokref.spans import Span, Spanned, widths
 from tokref.unicode import forms
 
 SPACE_MARK = "\u2581"  # ▁, which SentencePiece writes for a space
@@ -18,6 +19,16 @@ SPACE_MARK = "\u2581"  # ▁, which SentencePiece writes for a space
 
 class Normalizer(Protocol):
     def normalize(self, text: str) -> str: ...
+
+    def spans(self, old: Spanned) -> list[Span]:
+        """The span of each character that `normalize` gives for a text that is not empty."""
+        return []
+
+
+def normalized(stage: Normalizer, text: str) -> str:
+    if not isinstance(text, Spanned):
+        return stage.normalize(text)
+    return text.becoming(stage.normalize(text.text), stage.spans(text) if text else [])
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,9 @@ class NormalForm:
     def normalize(self, text: str) -> str:
         return forms.normalize(self.form, text, self.unicode)
 
+    def spans(self, old: Spanned) -> list[Span]:
+        return old.changed(forms.changes(self.form, old.text, self.unicode))
+
 
 @dataclass(frozen=True)
 class Lowercase:
@@ -35,6 +49,9 @@ class Lowercase:
 
     def normalize(self, text: str) -> str:
         return text.translate(unicode.lowercase(self.unicode))
+
+    def spans(self, old: Spanned) -> list[Span]:
+        return old.repeated(len(self.normalize(char)) for char in old)
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,18 @@ class Replace:
             return text and text.replace(self.old, self.new)  # nothing matches in empty text
         return self.old.replace(text, self.new)
 
+    def spans(self, old: Spanned) -> list[Span]:
+        """The replacement has the span of the last character that it replaces."""
+        if isinstance(self.old, str):
+            matches = [found.span() for found in re.finditer(re.escape(self.old), old)]
+        else:
+            matches = [*self.old.spans(old.text)]
+        spans, done = [], 0
+        for start, stop in matches:
+            spans += old.spans[done:start] + [old.before(stop)] * len(self.new)
+            done = stop
+        return spans + old.spans[done:]
+
 
 @dataclass(frozen=True)
 class Surround:
@@ -60,6 +89,10 @@ class Surround:
         edges = [0, *(edge for span in self.pattern.spans(text) for edge in span), len(text)]
         return " ".join(text[start:stop] for start, stop in pairwise(edges))
 
+    def spans(self, old: Spanned) -> list[Span]:
+        padded = {start for start, _ in self.pattern.spans(old.text)}
+        return old.repeated(3 if at in padded else 1 for at in range(len(old)))
+
 
 @dataclass(frozen=True)
 class Prepend:
@@ -68,6 +101,11 @@ class Prepend:
 
     def normalize(self, text: str) -> str:
         return self.prefix + text if text or self.to_empty else text
+
+    def spans(self, old: Spanned) -> list[Span]:
+        if not self.prefix:
+            return [old.before(0), *old.spans[1:]]  # the library takes this for an insertion
+        return old.spans[:1] * len(self.prefix) + old.spans
 
 
 @dataclass(frozen=True)
@@ -79,11 +117,18 @@ class Strip:
         spaces = "".join(unicode.white_space())
         return text.lstrip(spaces * self.left).rstrip(spaces * self.right)
 
+    def spans(self, old: Spanned) -> list[Span]:
+        start = len(old) - len(Strip(self.left, right=False).normalize(old))
+        return old.spans[start:][: len(self.normalize(old))]
+
 
 @dataclass(frozen=True)
 class SpellBytes:
     def normalize(self, text: str) -> str:
         return bytelevel.spell(text.encode())
+
+    def spans(self, old: Spanned) -> list[Span]:
+        return old.repeated(widths(old))
 
 
 @dataclass(frozen=True)
@@ -92,3 +137,7 @@ class SqueezeSpaces:
 
     def normalize(self, text: str) -> str:
         return re.sub(" +", " ", text.lstrip(" ")).rstrip(" " + SPACE_MARK)
+
+    def spans(self, old: Spanned) -> list[Span]:
+        kept = [old.spans[found.start()] for found in re.finditer("(?s)(?<=[^ ]) |[^ ]", old)]
+        return kept[: len(self.normalize(old))]

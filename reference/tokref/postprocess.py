@@ -23,8 +23,7 @@ from typing import NamedTuple
 
 from tokref import bytelevel, unicode
 from tokref.errors import VocabularyError
-from tokref.offsets import Token
-from tokref.spans import Span, widths
+from tokref.spans import Span, Token, widths
 
 SPELLED_SPACE = bytelevel.spell(b" ")  # Ġ
 

@@ -3,10 +3,12 @@ r"""Text that remembers where in the input each character came from, as `tokeniz
 A span counts UTF-8 bytes of the input, and excludes its end. All that a character expands to has
 that character's span, and so has a prefix that is put before it:
 
+>>> from tokref.normalize import NormalForm, Replace, normalized
+>>> from tokref.split import PrefixSpace, split_by
 >>> text = normalized(NormalForm("NFKC"), Spanned.of("½é"))
 >>> text.text, text.spans
 ('1⁄2é', [(0, 2), (0, 2), (0, 2), (2, 4)])
->>> [piece.spans for piece in pieces(PrefixSpace(), Spanned.of("ab"))]
+>>> [piece.spans for piece in split_by(PrefixSpace(), Spanned.of("ab"), first=True)]
 [[(0, 1), (0, 1), (1, 2)]]
 
 What several characters are composed to has the span of the first, and what they are replaced by
@@ -17,41 +19,41 @@ has that of the last:
 >>> normalized(Replace("  ", " "), Spanned.of("a  b")).spans
 [(0, 1), (2, 3), (3, 4)]
 
-The stages themselves know nothing of spans. Each gives its text, and a rule here gives the spans.
+Each stage has its own rule for this, in its method `spans`.
 """
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
-
-from tokref.character_map import MapClusters, MapLongest
-from tokref.normalize import (
-    Lowercase,
-    NormalForm,
-    Normalizer,
-    Prepend,
-    Replace,
-    SpellBytes,
-    SqueezeSpaces,
-    Strip,
-    Surround,
-)
-from tokref.split import Metaspace, PrefixSpace, SpellPieces, Split, Splitter, UnicodeScripts
-from tokref.unicode import forms
+from typing import NamedTuple, Self
 
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Spanned:
-    text: str
-    spans: list[Span]  # one for each character
-    origin: int = 0  # where the text began in the input, before anything was deleted from it
+class Token(NamedTuple):
+    id: int
+    spelling: str  # as the post-processor sees it when it trims the span
+    span: Span
 
-    @classmethod
-    def of(cls, text: str) -> "Spanned":
-        return cls(text, list(pairwise(accumulate(widths(text), initial=0))))
+
+class Spanned(str):
+    """It can stand wherever a `str` can. The methods of `str` give text without spans."""
+
+    __slots__ = ("origin", "spans", "text")
+    text: str  # the same characters, as a plain `str`
+    spans: list[Span]  # one for each character
+    origin: int  # where the text began in the input, before anything was deleted from it
+
+    def __new__(cls, text: str, spans: list[Span], origin: int = 0) -> Self:
+        new = super().__new__(cls, text)
+        new.text, new.spans, new.origin = str(text), spans, origin
+        return new
+
+    @staticmethod
+    def of(text: str) -> "Spanned":
+        """A text that has no spans yet is taken for the whole input."""
+        if isinstance(text, Spanned):
+            return text
+        return Spanned(text, list(pairwise(accumulate(widths(text), initial=0))))
 
     @property
     def span(self) -> Span:
@@ -82,107 +84,27 @@ class Spanned:
             at += 0 if change > 0 else 1 - change
         return spans
 
+    def becoming(self, text: str, spans: list[Span]) -> "Spanned":
+        """What a stage made of this text, with the spans that its rule gives.
+
+        If those do not fit, as for a stage that was varied, all that changed shares one span.
+        """
+        if len(spans) != len(text):
+            head = shared_start(self.text, text)
+            tail = shared_start(self.text[head:][::-1], text[head:][::-1])
+            middle = self.part(head, len(self) - tail)
+            shared = middle.span if middle else self.before(head)
+            spans = self.spans[:head] + [shared] * (len(text) - head - tail)
+            spans += self.spans[len(self) - tail :]
+        return Spanned(text, spans, self.origin)
+
 
 def widths(text: str) -> list[int]:
     """The bytes of each character."""
     return [1] * len(text) if text.isascii() else [len(char.encode()) for char in text]
 
 
-def normalized(stage: Normalizer, old: Spanned) -> Spanned:
-    text = stage.normalize(old.text)
-    return _fitted(old, text, _normalizer_spans(stage, old) if old.text else None)
-
-
-def _normalizer_spans(stage: Normalizer, old: Spanned) -> list[Span] | None:
-    match stage:
-        case NormalForm(form, version):
-            return old.changed(forms.changes(form, old.text, version))
-        case Lowercase() | SpellBytes():
-            return old.repeated(len(stage.normalize(char)) for char in old.text)
-        case Surround(pattern):
-            padded = {start for start, _ in pattern.spans(old.text)}
-            return old.repeated(3 if at in padded else 1 for at in range(len(old.text)))
-        case Replace(str(sought), new):
-            return _replaced(old, (m.span() for m in re.finditer(re.escape(sought), old.text)), new)
-        case Replace(pattern, new) if not isinstance(pattern, str):
-            return _replaced(old, pattern.spans(old.text), new)
-        case Prepend(""):
-            return [old.before(0), *old.spans[1:]]  # the library takes it for an insertion
-        case Prepend(prefix):
-            return old.spans[:1] * len(prefix) + old.spans
-        case Strip(left):
-            start = len(old.text) - len(Strip(left, False).normalize(old.text))
-            return old.spans[start:][: len(stage.normalize(old.text))]
-        case SqueezeSpaces():
-            kept = [old.spans[m.start()] for m in re.finditer("(?s)(?<=[^ ]) |[^ ]", old.text)]
-            return kept[: len(stage.normalize(old.text))]
-        case MapClusters():
-            return old.changed(_changes(stage.rewrites(old.text)))
-        case MapLongest():
-            return list(_whole_parts(old, stage.rewrites(old.text)))
-    return None
-
-
-def _replaced(old: Spanned, matches: Iterable[tuple[int, int]], new: str) -> list[Span]:
-    spans, done = [], 0
-    for start, stop in matches:
-        spans += old.spans[done:start] + [old.before(stop)] * len(new)
-        done = stop
-    return spans + old.spans[done:]
-
-
-def _changes(rewrites: Iterable[tuple[str, str]]) -> list[int]:
-    """A deletion is noted on the character before it. At the start there is none, so the library
-    forgets the deletion, and every later span is too early."""
-    changes: list[int] = []
-    for old, new in rewrites:
-        changes += [0] * min(len(old), len(new)) + [1] * (len(new) - len(old))
-        if changes and len(new) < len(old):
-            changes[-1] += len(new) - len(old)
-    return changes
-
-
-def _whole_parts(old: Spanned, rewrites: Iterable[tuple[str, str]]) -> Iterator[Span]:
-    at = 0
-    for part, new in rewrites:
-        yield from [old.part(at, at + len(part)).span] * len(new)
-        at += len(part)
-
-
-def pieces(stage: Splitter, old: Spanned) -> list[Spanned]:
-    texts = stage.split(old.text, old.span[0] == 0)
-    joined = "".join(texts)
-    whole = old if joined == old.text else _fitted(old, joined, _splitter_spans(stage, old, joined))
-    return [whole.part(*cut) for cut in pairwise(accumulate(map(len, texts), initial=0))]
-
-
-def _splitter_spans(stage: Splitter, old: Spanned, joined: str) -> list[Span] | None:
-    """The spans of all the pieces together, for a stage that does more than cut."""
-    match stage:
-        case Split():
-            kept = (old.spans[a:b] for a, b, removed in stage.stretches(old.text) if not removed)
-            return [span for spans in kept for span in spans]
-        case PrefixSpace() | Metaspace():
-            return old.spans[:1] * (len(joined) - len(old.text)) + old.spans
-        case SpellPieces():
-            return old.repeated(widths(old.text))
-        case UnicodeScripts():
-            return old.spans[len(old.text) - len(joined) :]
-    return None
-
-
-def _fitted(old: Spanned, text: str, spans: list[Span] | None) -> Spanned:
-    """Where no rule fits, as for a stage that was varied, all that changed shares one span."""
-    if spans is None or len(spans) != len(text):
-        head = _shared_start(old.text, text)
-        tail = _shared_start(old.text[head:][::-1], text[head:][::-1])
-        middle = old.part(head, len(old.text) - tail)
-        shared = middle.span if middle.text else old.before(head)
-        spans = old.spans[:head] + [shared] * (len(text) - head - tail)
-        spans += old.spans[len(old.text) - tail :]
-    return Spanned(text, spans, old.origin)
-
-
-def _shared_start(one: str, other: str) -> int:
+def shared_start(one: str, other: str) -> int:
+    """How many characters two texts have in common at their start."""
     differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))

@@ -12,16 +12,29 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, Protocol
 
 from tokref import bytelevel, unicode
 from tokref.patterns.pattern import Pattern
+from tokref.spans import Span, Spanned, widths
 
 
 class Splitter(Protocol):
     def split(self, text: str, first: bool) -> list[str]:
         """`first` says that `text` begins the whole input. No piece is empty."""
+
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        """The spans of the `size` characters of all the pieces, where those are not the text."""
+
+
+def split_by(stage: Splitter, text: str, first: bool) -> list[str]:
+    if not isinstance(text, Spanned):
+        return stage.split(text, first)
+    pieces = stage.split(text.text, text.span[0] == 0)
+    if (joined := "".join(pieces)) != text:
+        text = text.becoming(joined, stage.spans(text, len(joined)))
+    return [text.part(*cut) for cut in pairwise(accumulate(map(len, pieces), initial=0))]
 
 
 class Behavior(StrEnum):
@@ -80,6 +93,10 @@ class Split:
                 return left_matches and not right_matches
         return False
 
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        kept = (old.spans[a:b] for a, b, removed in self.stretches(old.text) if not removed)
+        return [span for spans in kept for span in spans]
+
 
 @dataclass(frozen=True)
 class PrefixSpace:
@@ -88,6 +105,9 @@ class PrefixSpace:
     def split(self, text: str, first: bool) -> list[str]:
         return [text if text.startswith(" ") else " " + text]
 
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        return old.spans[:1] * (size - len(old)) + old.spans
+
 
 @dataclass(frozen=True)
 class SpellPieces:
@@ -95,6 +115,9 @@ class SpellPieces:
 
     def split(self, text: str, first: bool) -> list[str]:
         return [bytelevel.spell(text.encode())]
+
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        return old.repeated(widths(old))
 
 
 @dataclass(frozen=True)
@@ -107,6 +130,9 @@ class Metaspace:
         wanted = self.prepend == "always" or (self.prepend == "first" and first)
         return [self.mark + text if wanted and not text.startswith(self.mark) else text]
 
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        return old.spans[:1] * (size - len(old)) + old.spans
+
 
 @dataclass(frozen=True)
 class FixedLength:
@@ -114,6 +140,9 @@ class FixedLength:
 
     def split(self, text: str, first: bool) -> list[str]:
         return [text[start : start + self.length] for start in range(0, len(text), self.length)]
+
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        return old.spans
 
 
 @dataclass(frozen=True)
@@ -137,6 +166,10 @@ class UnicodeScripts:
         if char == " " or ord(char) >= stop:
             return None
         return "Han" if name in ("Hiragana", "Katakana") or char == "\u30fc" else name
+
+    def spans(self, old: Spanned, size: int) -> list[Span]:
+        """Only characters at the start can be lost."""
+        return old.spans[len(old) - size :]
 
 
 @cache

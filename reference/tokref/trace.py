@@ -1,13 +1,11 @@
 """What each stage of the pipeline makes of one text."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tokref.offsets import Stretch
-from tokref.spans import Span
-
-if TYPE_CHECKING:
-    from tokref.tokenizer import Tokenizer
+from tokref.added import AddedToken, Segment
+from tokref.description import Description
+from tokref.spans import Span, Spanned, Token
 
 
 class _Fields(NamedTuple):
@@ -32,25 +30,26 @@ class Trace(NamedTuple):
     wrap: list[Fragment]
 
 
-def trace_of(tokenizer: "Tokenizer", text: str, special: bool) -> Trace:
-    def of_text(stretches: list[Stretch]) -> list[Fragment]:
-        return _placed((t.text.encode(), a.id if a else None, t.span) for t, a in stretches)
+def trace_of(
+    tokenizer: Description,
+    raw: list[Segment],
+    pieces: list[tuple[Segment, list[str]]],
+    tokens: list[Token],
+) -> Trace:
+    def of_text(parts: Iterable[tuple[str, AddedToken | None]]) -> list[Fragment]:
+        return _placed((s.encode(), a.id if a else None, Spanned.of(s).span) for s, a in parts)
 
     def of_tokens(tokens: Iterable[tuple[int, Span | None]]) -> list[Fragment]:
         return _placed((tokenizer.token_bytes(n), n, span) for n, span in tokens)
 
-    tracker = tokenizer.tracker
-    raw = tracker.raw_segments(tokenizer, text, special)
-    segments = tracker.segments(tokenizer, raw, special)
-    pieces = tracker.pieces(tokenizer, segments)
-    tokens = [(token.id, token.span) for token in tracker.merge(tokenizer, pieces)]
+    merged = [(token.id, token.span) for token in tokens]
     before, after = ([(n, None) for n in side] for side in tokenizer.wrapper)
     return Trace(
-        added_tokens=of_text(raw),
-        normalize=of_text(segments),
-        split=of_text(pieces),
-        merge=of_tokens(tokens),
-        wrap=of_tokens([*before, *tokens, *after]),
+        added_tokens=of_text((segment.text, segment.token) for segment in raw),
+        normalize=of_text((segment.text, segment.token) for segment, _ in pieces),
+        split=of_text((piece, segment.token) for segment, some in pieces for piece in some),
+        merge=of_tokens(merged),
+        wrap=of_tokens([*before, *merged, *after]),
     )
 
 

@@ -13,11 +13,10 @@ from support.folders import chat_model
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
 from tokconform.cli import listing
 from tokconform.core.model import CheckError
-from tokref import VocabularyError, formats
+from tokref import VocabularyError, formats, unicode_export
 from tokref.formats import ranks
 from tokref.patterns import families
 from tokref.unicode import ASCII, SCALARS
-from tokref.unicode import export as unicode_export
 
 END = 0x110000
 C_DRIVER = """

@@ -15,7 +15,7 @@ from sentencepiece import sentencepiece_model_pb2
 from support.reference_samples import RULES, character_map, document, reference_of
 from tokref import VocabularyError
 from tokref.character_map import CharacterMap, MapClusters, MapLongest
-from tokref.fast_text import quick_normalizer
+from tokref.fast.text import quick_normalizer
 from tokref.unicode import graphemes
 
 # A character of each break class, and the keys that the two readings treat differently.

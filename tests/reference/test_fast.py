@@ -4,16 +4,19 @@ import gc
 import pickle
 import random
 import weakref
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support import vocab
+from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, TEXTS, UNIGRAM, WORDS
 from tokconform.vocabularies import Spec, open_vocabulary
-from tokref import Tokenizer, fast
+from tokref import Tokenizer
+from tokref.fast import models as fast
 from tokref.models.bpe import NEVER, RankBPE, ScoreBPE, merge_plainly
+from tokref.tokenizer import PlainTokenizer
 
 
 @given(
@@ -32,6 +35,18 @@ def test_the_loops_agree(table, text):
     for window in (1, 2, 7):
         assert fast.merge_in_windows(text, rank, window) == expected
     assert parts == list(text)
+
+
+@pytest.mark.parametrize("quick", [RANKS, MERGE_LIST, SCORES, WORDS, UNIGRAM])
+def test_the_fast_tokenizer_answers_as_the_plain_one_with_spans_or_without(quick):
+    plain = PlainTokenizer(**{f.name: getattr(quick, f.name) for f in fields(PlainTokenizer)})
+    chance = random.Random(0)
+    parts = ["a", "aa", " ", "  ", "b", "'", "<s>", "É", "e\u0301", "中", "\n", "▁", "\x01"]
+    for text in [*TEXTS, *("".join(chance.choices(parts, k=n % 12)) for n in range(100))]:
+        for special in (False, True):
+            tokens = plain.tokens(text, special)
+            assert quick.tokens(text, special) == tokens
+            assert quick.ids(text, special) == plain.ids(text, special) == [t.id for t in tokens]
 
 
 def test_a_window_can_undo_merges_far_behind_it():

@@ -10,7 +10,8 @@ import tokenizers
 
 from support import require
 from support.reference_samples import document, reference_of
-from tokref.unicode import CharSet, export
+from tokref import unicode_export as export
+from tokref.unicode import CharSet
 
 UNCASED = {
     "type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True,

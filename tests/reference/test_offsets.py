@@ -35,6 +35,7 @@ from support.reference_samples import (
 from tokref import Tokenizer, Unsupported
 from tokref.formats import ranks, sentencepiece
 from tokref.formats.sentencepiece import Kind
+from tokref.normalize import Normalizer
 from tokref.patterns import families
 
 
@@ -156,7 +157,7 @@ def test_a_variant_has_the_same_ids_with_spans_as_without():
             return super().ids(text * 2, special)
 
     @dataclass(frozen=True)
-    class Umlauts:
+    class Umlauts(Normalizer):
         def normalize(self, text):
             return text.replace("ä", "ae")
 

@@ -16,7 +16,7 @@ from support.reference_samples import (
     texts,
 )
 from tokref import VocabularyError, formats
-from tokref.unicode import export
+from tokref import unicode_export as export
 
 BERT = {
     "normalizer": {

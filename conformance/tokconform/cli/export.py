@@ -60,8 +60,7 @@ def command(
     from tokconform.corpus_files import VECTOR_FORMATS
     from tokconform.report.text import one_line
     from tokconform.vocabularies import Spec, open_vocabulary
-    from tokref import formats
-    from tokref.unicode import export as unicode_export
+    from tokref import formats, unicode_export
 
     known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
     if format_name not in known:
@@ -157,7 +156,7 @@ def _caveats(tokenizer: "Tokenizer", format_name: str, nfc_first: bool) -> Itera
 
 def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[str]:
     from tokconform.system.storage import write_atomically
-    from tokref.unicode import export as unicode_export
+    from tokref import unicode_export
 
     tokenizer = vocabulary.require_reference("Writing Unicode tables")
     tables = unicode_export.tables(tokenizer)

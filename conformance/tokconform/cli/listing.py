@@ -51,8 +51,8 @@ def _faults() -> None:
 
 def _formats() -> None:
     from tokconform.corpus_files import CORPUS_FORMATS, VECTOR_FORMATS
+    from tokref import unicode_export
     from tokref.formats import FORMATS
-    from tokref.unicode import export as unicode_export
 
     rows = [
         (row.title, row.name if row.write else "(read only)", " ".join(row.placeholders))

@@ -8,9 +8,9 @@ from tokconform.diagnose import fresh, state
 from tokconform.diagnose.theory import same
 from tokconform.faults import Choice, switch_on
 from tokconform.faults.pipeline.memory import likely_values, memory
-from tokconform.faults.text.rewrites import shared_start
 from tokconform.run.session import Session
 from tokconform.targets.faulty import faulty_target
+from tokref.spans import shared_start
 
 FRESH = 150  # inputs around each of the requests that show the state
 MOST_SHOWN = 5  # no cache or buffer needs more requests to show

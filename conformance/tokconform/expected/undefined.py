@@ -93,7 +93,7 @@ class UndefinedInputs:
         reference = self.vocabulary.reference
         if data.isascii() or not (reference and reference.post_processor.trims):
             return None
-        tokens = reference.tracker.tokens(reference, data.decode(), special=True)
+        tokens = reference.tokens(data.decode(), special=True)
         # In a text of ASCII as long as this one, each byte is a character.
         tokens = reference.post_processor.trimmed(" " * len(data), tokens)
         return Answer(Status.OK, SPANS.from_python([(t.id, *t.span) for t in tokens], True))

@@ -49,8 +49,10 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
         of_ids = [choice for choice in some if choice.name not in DERIVED_FAULTS]
         start = by_merge_list(tokenizer) if any(c.scope.listed for c in some) else tokenizer
         varied = start and _in_turn(start, of_ids)
-        varied = keeping_spans(varied, tokenizer) if varied and of_ids else varied
-        return varied and _in_turn(varied, (c for c in some if c.name in DERIVED_FAULTS))
+        derived = [choice for choice in some if choice.name in DERIVED_FAULTS]
+        if varied and of_ids:
+            varied = keeping_spans(varied, _in_turn(tokenizer, derived) or tokenizer)
+        return varied and _in_turn(varied, derived)
 
     def answer(op: Op, inherited: Callable[..., Any], given: Any, *more: Any) -> Any:
         varied = having(tuple(c for c in ordered if c.scope.holds_for(op, given)))

@@ -7,17 +7,14 @@ field of a stage, or overrides a public method of one in a subclass, so edits st
 import re
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import cache, lru_cache, partial
-from itertools import chain, repeat
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from tokref import Tokenizer, bytelevel
 from tokref.added import AddedToken
 from tokref.normalize import Normalizer, Replace
-from tokref.offsets import Tracker
 from tokref.patterns import families
 from tokref.patterns.pattern import Pattern
-from tokref.postprocess import PostProcessor
 from tokref.split import Split
 from tokref.unicode import ASCII, CharSet
 
@@ -76,20 +73,7 @@ def keeping_spans(varied: Tokenizer, t: Tokenizer) -> Tokenizer:
     A varied stage need not say where its text came from, so it cannot be trusted with spans.
     """
 
-    @cache
-    def right(tracker: Tracker, post_processor: PostProcessor) -> Tokenizer:
-        return replace(t, tracker=tracker, post_processor=post_processor)
-
-    def encode_offsets(inherited: Callable[[str], Any], text: str) -> list[tuple[int, ...]]:
-        now = owner(inherited)
-        ids, rows = (
-            now.encode_special(text),
-            right(now.tracker, now.post_processor).encode_offsets(text),
-        )
-        spans = chain((row[1:] for row in rows), repeat((0, 0)))
-        return [(token_id, *span) for token_id, span in zip(ids, spans, strict=False)]
-
-    return override(varied, encode_offsets=encode_offsets)
+    return override(varied, tokens=lambda _, text, special: t.tokens(text, special))
 
 
 def on_tokens(t: Tokenizer, rewrite: Callable[[bytes], bytes]) -> Tokenizer | None:

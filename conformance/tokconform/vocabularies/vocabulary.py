@@ -14,8 +14,8 @@ from tokconform.system.storage import cache_dir, code_digest
 from tokconform.vocabularies.authority import in_folder
 from tokref import Tokenizer, VocabularyError, formats
 from tokref.added import AddedToken
+from tokref.description import Authority
 from tokref.formats import Source
-from tokref.tokenizer import Authority
 
 PLACEHOLDERS = formats.PLACEHOLDERS
 # With this beside it, transformers loads a tokenizer.json as it stands.

@@ -18,7 +18,7 @@ from tokref.formats.sentencepiece import Kind, Piece
 from tokref.models.unigram import Unigram
 from tokref.models.wordpiece import WordPiece
 from tokref.normalize import SPACE_MARK
-from tokref.unicode import mappings
+from tokref.unicode_export import mappings
 
 KEPT_IDS = 200  # a special token above this is moved down, to keep the probe small
 MOST_SPECIALS = 8

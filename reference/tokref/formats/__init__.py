@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats.files import LFS_POINTER, Sample
 from tokref.formats.table import FOLDER_FILES, FORMATS, PLACEHOLDERS, WRITERS, Format
-from tokref.tokenizer import Tokenizer
 
 __all__ = ["FORMATS", "PLACEHOLDERS", "WRITERS", "Source", "locate", "read", "write"]
 

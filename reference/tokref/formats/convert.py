@@ -8,14 +8,14 @@ from itertools import groupby, product
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
+from tokref.fast.models import merge
 from tokref.models import Model
-from tokref.models.bpe import BPE, MergeListBPE, RankBPE, ScoreBPE
-from tokref.models.merge import NEVER, merge
+from tokref.models.bpe import BPE, NEVER, MergeListBPE, RankBPE, ScoreBPE
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect, parse
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
-from tokref.tokenizer import Tokenizer
 
 
 def last_merge(model: BPE, token: str) -> tuple[str, str] | None:

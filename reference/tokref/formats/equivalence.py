@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from tokref import bytelevel, unicode
+from tokref.fast import Tokenizer
 from tokref.formats import convert
 from tokref.models.bpe import as_bpe
 from tokref.patterns.dialects import parse
 from tokref.split import Split, Splitter
-from tokref.tokenizer import Tokenizer
 
 # A token whose last line begins with what may be white space.
 _ENDS_IN_INDENT = re.compile(rb"[\r\n][ \t\v\f\xc2\xe1-\xe3][^\r\n]*\Z")

@@ -8,12 +8,12 @@ import struct
 from collections.abc import Iterator
 
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import sentencepiece
 from tokref.formats.files import damaged
 from tokref.formats.sentencepiece import Kind, Piece
 from tokref.models.bpe import ScoreBPE
 from tokref.normalize import SPACE_MARK
-from tokref.tokenizer import Tokenizer
 
 # The file has no magic number, but after a length and a score its first piece is always the same.
 MAGIC = rb".{8}\x05\x00\x00\x00<unk>"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import convert, ranks
 from tokref.formats.files import NeedsPattern, damaged, read_bytes
 from tokref.patterns import families
-from tokref.tokenizer import Tokenizer
 
 HEADER = struct.Struct("<4I1008x")  # magic, version, token count, and in version 2 the end of text
 MAGIC = 20240328

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import convert
 from tokref.formats.files import NeedsPattern, Sample, as_text, check_ids
 from tokref.models.bpe import RankBPE
@@ -15,7 +16,6 @@ from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
-from tokref.tokenizer import Tokenizer
 
 
 def is_rank_file(sample: Sample) -> bool:

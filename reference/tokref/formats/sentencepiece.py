@@ -10,11 +10,11 @@ from tokref import decode, normalize
 from tokref.added import AddedToken
 from tokref.character_map import CharacterMap, MapLongest
 from tokref.errors import Unsupported, VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import sentencepiece_proto as proto
 from tokref.models.bpe import ScoreBPE
 from tokref.models.unigram import Unigram, single
 from tokref.normalize import SPACE_MARK
-from tokref.tokenizer import Tokenizer
 
 # The file has no magic number, but it opens with its first piece: two tags with their lengths, the
 # piece's text, and the tag of its score.

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tokref.description import Authority
+from tokref.fast import Tokenizer
 from tokref.formats import (
     gguf,
     llama2c,
@@ -17,7 +19,6 @@ from tokref.formats import (
 )
 from tokref.formats.files import Sample, read_bytes, read_json
 from tokref.formats.gguf import fastgpt
-from tokref.tokenizer import Authority, Tokenizer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ from msgspec import Meta, Struct
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import ranks
 from tokref.formats.files import Sample, check_ids, shaped
-from tokref.tokenizer import Tokenizer
 
 # Files up to version 7 do not list their special tokens.
 IMPLIED_SPECIALS = (

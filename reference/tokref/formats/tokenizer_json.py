@@ -12,13 +12,13 @@ from msgspec import Struct
 from tokref import decode, normalize, split
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import components, convert, json_models, json_processors
 from tokref.formats.components import Component
 from tokref.formats.files import Sample, as_text, read_bytes, read_json, shaped
 from tokref.models.bpe import BPE, MergeListBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
-from tokref.tokenizer import Tokenizer
 
 PIPELINE = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 

@@ -9,6 +9,7 @@ from typing import Any
 from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import convert
 from tokref.formats.files import Sample, as_text, check_ids, shaped
 from tokref.models.bpe import MergeListBPE
@@ -16,7 +17,6 @@ from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
-from tokref.tokenizer import Tokenizer
 
 END_OF_TEXT = "<|endoftext|>"  # the only special token that this format implies
 HEADER = "#version: 0.2\n"

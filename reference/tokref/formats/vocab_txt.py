@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from tokref.added import AddedToken
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import components, tokenizer_json
 from tokref.formats.components import Component
 from tokref.formats.files import Sample, as_text
 from tokref.models.wordpiece import WordPiece
-from tokref.tokenizer import Tokenizer
 
 NAME = "vocab.txt"
 PREFIX, MAX_CHARS = "##", 100

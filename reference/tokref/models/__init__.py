@@ -1,9 +1,13 @@
 """Stage 4: a model turns each piece into tokens. Every family of models has a module here."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import accumulate, pairwise
 from typing import Protocol
 
 from tokref.errors import VocabularyError
+
+# A token's spelling, and the UTF-8 bytes of its piece at which it starts and ends.
+Extent = tuple[str, int, int]
 
 
 class Model(Hashable, Protocol):
@@ -19,6 +23,18 @@ class Model(Hashable, Protocol):
 
     def encode(self, piece: str) -> list[int]:
         """The IDs of one piece, which depend on nothing but that piece."""
+
+    def extents(self, spelled: str, tokens: list[str]) -> list[Extent]:
+        """Where each token lies in its piece, if the tokens do not simply spell the piece."""
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def end_to_end(tokens: list[str], sizes: Iterable[int]) -> list[Extent]:
+    places = pairwise(accumulate(sizes, initial=0))
+    return [(token, *place) for token, place in zip(tokens, places, strict=False)]
 
 
 def look_up(tokens: Iterable[str], vocab: Mapping[str, int]) -> list[int]:

@@ -12,15 +12,16 @@ The same tokens can give different answers. Here "b c" merges first, and "a bc" 
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from operator import add
 
 from tokref import bytelevel
+from tokref.decode import BYTE_TOKEN
 from tokref.errors import Unsupported
-from tokref.models import Model, byte_tokens, look_up
+from tokref.models import Extent, Model, byte_tokens, end_to_end, look_up, size
 
 NEVER = 1 << 40  # the rank of a pair that cannot merge; an int compares faster than infinity
 
@@ -73,6 +74,22 @@ class BPE(ABC):
 
     def ids(self, tokens: list[str]) -> list[int]:
         return look_up(tokens, self.vocab)
+
+    def extents(self, spelled: str, tokens: list[str]) -> list[Extent]:
+        """A token that the piece does not spell is the unknown one, and reaches to the next."""
+        piece, extents, at = spelled.encode(), [], 0
+        texts = [
+            bytes([int(byte[1], 16)]) if (byte := BYTE_TOKEN.fullmatch(token)) else token.encode()
+            for token in tokens
+        ]
+        for token, (text, following) in zip(tokens, pairwise([*texts, b""]), strict=True):
+            if piece.startswith(text, at):
+                stop = at + len(text)
+            else:
+                stop = max(at, piece.find(following, at + 1)) if following else len(piece)
+            extents.append((token, at, stop))
+            at = stop
+        return extents
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -128,6 +145,38 @@ class MergeListBPE(BPE):
                 symbols += [] if self.fuse_unknown else pending
                 pending = [self.unknown]
         return symbols + pending
+
+    def extents(self, spelled: str, tokens: list[str]) -> list[Extent]:
+        """A token is as long as the symbols that it was merged from."""
+        symbols, sizes = self._sized_symbols(spelled), []
+        for token in tokens:
+            formed, total = next(symbols, (token, 0))
+            while len(formed) < len(token) and (following := next(symbols, None)):
+                formed, total = self.join(formed, following[0]), total + following[1]
+            sizes.append(total)
+        return end_to_end(tokens, sizes)
+
+    def _sized_symbols(self, spelled: str) -> Iterator[tuple[str, int]]:
+        """The symbols that merging starts from, as in `stand_ins`, each with its size.
+
+        A character that is dropped has none, so the spans of later tokens are too early.
+        """
+        pending = 0  # the size of an unknown token that is yet to come
+        for at, char in enumerate(spelled):
+            symbol = self.prefix * (at > 0) + char + self.suffix * (at == len(spelled) - 1)
+            known, as_bytes = symbol in self.vocab, byte_tokens(symbol)
+            if not known and self.byte_fallback and all(byte in self.vocab for byte in as_bytes):
+                yield from ((byte, 1) for byte in as_bytes)
+                continue
+            if pending and self.unknown is not None and (known or not self.fuse_unknown):
+                yield self.unknown, pending
+                pending = 0
+            if known:
+                yield symbol, size(char)
+            elif self.unknown is not None:
+                pending += size(char)
+        if pending and self.unknown is not None:
+            yield self.unknown, pending
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

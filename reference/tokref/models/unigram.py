@@ -23,7 +23,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tokref.errors import VocabularyError
-from tokref.models import byte_tokens, look_up
+from tokref.models import Extent, byte_tokens, look_up, size
 
 
 class Step(NamedTuple):
@@ -127,3 +127,14 @@ class Unigram:
     def longest(self) -> int:
         """The most characters that a token has."""
         return max(map(len, self.scores), default=0) or 1
+
+    def extents(self, spelled: str, tokens: list[str]) -> list[Extent]:
+        """Each of the byte tokens that stand in for a run of unknown characters gets the run."""
+        extents, start = [], 0
+        for text in self.tokens(spelled):
+            stop, in_bytes = start + size(text), byte_tokens(text)
+            byte_ids = [*map(self.vocab.get, in_bytes)]
+            fell_back = text not in self.scores and self.ids(text) == byte_ids
+            extents += [(spelling, start, stop) for spelling in (in_bytes if fell_back else [text])]
+            start = stop
+        return extents

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tokref.models import look_up
+from tokref.models import Extent, end_to_end, look_up, size
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -74,3 +74,8 @@ class WordPiece:
     @cached_property
     def _longest(self) -> int:
         return max(map(len, self.vocab), default=0)
+
+    def extents(self, spelled: str, tokens: list[str]) -> list[Extent]:
+        """The prefix takes no room, and the unknown token takes the whole word."""
+        later = [size(token.removeprefix(self.prefix)) for token in tokens[1:]]
+        return end_to_end(tokens, [size(spelled) - sum(later), *later])

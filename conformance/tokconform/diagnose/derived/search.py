@@ -5,7 +5,7 @@ spoils no answer that the theory had right. Of several, the one that explains mo
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations, islice
@@ -19,7 +19,7 @@ from tokconform.diagnose.observations import mixed, spread
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import Observation, Theory, imitation_of, same, varied, without
 from tokconform.faults import BY_OPERATION, CATALOGUE, Choice, Clue
-from tokconform.faults.edits import override, owner
+from tokconform.faults.edits import override
 from tokconform.faults.scope import Scope
 from tokref import Tokenizer
 
@@ -38,16 +38,9 @@ OWN_PATH_STAGES = {False: (Stage.ADDED_TOKENS, Stage.NORMALIZE), True: (Stage.DE
 
 
 def _remembering(t: Tokenizer) -> Tokenizer:
-    """Its variants share the right IDs and spans of each text, which most faults only rewrite."""
-    spans = cache(t.encode_offsets)
-
-    def encode_offsets(inherited: Callable[[str], object], text: str) -> object:
-        now = owner(inherited)
-        unchanged = now.tracker is t.tracker and now.post_processor is t.post_processor
-        return spans(text) if unchanged else inherited(text)
-
+    """Its variants share the right IDs of each text, which most faults only rewrite."""
     ids = cache(t.encode_special)
-    return override(t, encode_offsets=encode_offsets, encode_special=lambda _, text: ids(text))
+    return override(t, encode_special=lambda _, text: ids(text))
 
 
 class DerivedSearch:

@@ -10,10 +10,10 @@ from typing import Any
 
 from tokconform.core.model import Stage
 from tokconform.faults.edits import in_model, in_scanner, override, owner, seeking
-from tokconform.faults.text.rewrites import shared_start
 from tokconform.faults.variants import Variant, space_of_variants
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
+from tokref.spans import shared_start
 from tokref.unicode import white_space
 
 Match = tuple[int, int, AddedToken]

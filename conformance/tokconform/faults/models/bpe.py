@@ -12,7 +12,7 @@ from typing import Any
 from tokconform.faults.edits import in_model, on_input, owner
 from tokconform.faults.fault import fail
 from tokref import Tokenizer, bytelevel, unicode
-from tokref.fast import merge
+from tokref.fast.models import merge
 from tokref.models import byte_tokens
 from tokref.models.bpe import BPE, NEVER, MergeListBPE, RankBPE, ScoreBPE, as_bpe
 from tokref.normalize import SPACE_MARK

@@ -12,7 +12,7 @@ from tokconform.faults.models.bpe import in_bpe, with_loop
 from tokconform.faults.sites import WORD
 from tokconform.faults.variants import Variant, space_of_variants
 from tokref import Tokenizer
-from tokref.fast import merge
+from tokref.fast.models import merge
 from tokref.models.bpe import BPE, NEVER, ScoreBPE, as_bpe
 
 Vary = Callable[[Tokenizer], Tokenizer | None]

@@ -6,8 +6,8 @@ of such a port's numbers, which is always bytes.
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise, product
 from typing import Annotated, Self
@@ -20,9 +20,10 @@ from tokconform.faults.edits import override, owner
 from tokconform.faults.fault import Words, space
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, bytelevel
+from tokref.added import Segment
 from tokref.normalize import SPACE_MARK
-from tokref.offsets import Stretch
-from tokref.spans import Span, Spanned
+from tokref.offsets import byte_origins, located, spans_whole_characters
+from tokref.spans import Span, Spanned, Token
 
 UNITS = tuple(OffsetUnit)
 UNIT_WORDS = {
@@ -56,6 +57,20 @@ WIDEST = 6  # units that a character may be taken for: a surrogate pair, as two 
 def on_spans(t: Tokenizer, rewrite: Callable[[Tokenizer, str, Rows], Rows]) -> Tokenizer:
     """Rewrite each answer of `encode_offsets`, given the tokenizer and the text."""
     return override(t, encode_offsets=lambda inner, text: rewrite(owner(inner), text, inner(text)))
+
+
+def with_origins(t: Tokenizer, origins: Callable[[Spanned], list[Span]]) -> Tokenizer:
+    """Give each byte of a piece, as the model spells it, the span that `origins` says."""
+
+    def locate(_: object, piece: Spanned) -> list[Token]:
+        return located(t, piece, t.merge([piece.text]), origins(piece))
+
+    return override(t, locate=locate)
+
+
+def with_own_bytes(t: Tokenizer) -> Tokenizer:
+    """A token that holds part of a character gets just its own bytes."""
+    return with_origins(t, lambda piece: byte_origins(t.model, piece, whole_characters=False))
 
 
 def length(text: str, unit: OffsetUnit) -> int:
@@ -129,13 +144,13 @@ def offsets_unit(t: Tokenizer, units: Units) -> Tokenizer:
 
 
 def offsets_in_word_count_characters(t: Tokenizer) -> Tokenizer:
-    def byte_origins(inherited: Callable[..., list[Span]], model: object, piece: Spanned) -> object:
-        origins = inherited(model, piece)
+    def in_characters(piece: Spanned) -> list[Span]:
+        origins = byte_origins(t.model, piece, spans_whole_characters(t.model))
         edges = sorted({edge for span in origins for edge in span})
         counted = {edge: edges[0] + at for at, edge in enumerate(edges)}
         return [(counted[start], counted[end]) for start, end in origins]
 
-    return replace(t, tracker=override(t.tracker, byte_origins=byte_origins))
+    return with_origins(t, in_characters)
 
 
 def offsets_of_mapped_text(t: Tokenizer) -> Tokenizer | None:
@@ -144,31 +159,30 @@ def offsets_of_mapped_text(t: Tokenizer) -> Tokenizer | None:
         places = [*accumulate(sizes, initial=0)]
         return [(n, *(places[min(at, len(places) - 1)] for at in span)) for n, *span in rows]
 
-    unrounded = replace(t, tracker=override(t.tracker, rounds=lambda *_: False))
-    return on_spans(unrounded, rewrite) if t.model.byte_level else None
+    return on_spans(with_own_bytes(t), rewrite) if t.model.byte_level else None
 
 
 def offsets_in_mapped_piece(t: Tokenizer) -> Tokenizer | None:
-    def byte_origins(inherited: Callable[..., list[Span]], model: object, piece: Spanned) -> object:
+    def origins(piece: Spanned) -> list[Span]:
         start, size = piece.span[0], len(bytelevel.spell(piece.text.encode()).encode())
         return [*pairwise(range(start, start + size + 1))]
 
-    varied = replace(t, tracker=override(t.tracker, byte_origins=byte_origins))
-    return varied if t.model.byte_level else None
+    return with_origins(t, origins) if t.model.byte_level else None
 
 
 def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | None:
-    def segments(inherited: Callable[..., list[Stretch]], *arguments: object) -> Iterator[Stretch]:
-        done = 0
-        for text, token in inherited(*arguments):
-            edges = list(accumulate((length(char, unit) for char in text.text), initial=done))
-            yield Stretch(Spanned(text.text, list(pairwise(edges)), done), token)
+    def segments(inherited: Callable[..., list[Segment]], text: str, special: bool) -> object:
+        found, done = inherited(text, special), 0
+        for at, segment in enumerate(found if isinstance(text, Spanned) else ()):
+            edges = list(accumulate((length(char, unit) for char in segment.text), initial=done))
+            found[at] = segment._replace(text=Spanned(segment.text, [*pairwise(edges)], done))
             done = edges[-1]
+        return found
 
     if not t.normalizers:
         return None
-    tracker = override(t.tracker, segments=lambda *arguments: list(segments(*arguments)))
-    return on_spans(replace(t, tracker=tracker), lambda _, text, rows: in_bytes(rows, text, unit))
+    varied = override(t, segments=segments)
+    return on_spans(varied, lambda _, text, rows: in_bytes(rows, text, unit))
 
 
 # What a port may do to a text before it counts in it: the words for the result, and the deed.

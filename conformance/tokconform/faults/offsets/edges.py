@@ -1,25 +1,32 @@
 """Spans whose ends are in the wrong place."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from tokconform.core.offset_units import widened
 from tokconform.faults.edits import override
-from tokconform.faults.offsets.counting import on_spans
+from tokconform.faults.offsets.counting import on_spans, with_own_bytes
 from tokconform.faults.offsets.moves import SpanMove
 from tokref import Tokenizer
-from tokref.offsets import Stretch
+from tokref.added import Segment
+from tokref.offsets import spans_whole_characters
 from tokref.postprocess import Trim
 from tokref.spans import Spanned
 
 
 def spans_split_characters(t: Tokenizer) -> Tokenizer | None:
-    if not (t.model.byte_level and t.tracker.rounds(t.model)):
+    if not (t.model.byte_level and spans_whole_characters(t.model)):
         return None
-    return replace(t, tracker=override(t.tracker, rounds=lambda *_: False))
+    return with_own_bytes(t)
 
 
 def spans_widened(t: Tokenizer) -> Tokenizer | None:
-    return None if t.tracker.rounds(t.model) else on_spans(t, lambda _, s, rows: widened(rows, s))
+    return (
+        None
+        if spans_whole_characters(t.model)
+        else on_spans(t, lambda _, s, rows: widened(rows, s))
+    )
 
 
 def _with_trims(t: Tokenizer, *trims: Trim) -> Tokenizer:
@@ -48,20 +55,28 @@ def stripped_spaces_not_in_span(t: Tokenizer) -> Tokenizer | None:
     )
 
 
-def _from_zero(stretches: list[Stretch], added_too: bool) -> list[Stretch]:
-    def moved(text: Spanned) -> Spanned:
-        return Spanned(text.text, [(a - text.span[0], b - text.span[0]) for a, b in text.spans])
-
-    return [Stretch(moved(s) if added_too or not token else s, token) for s, token in stretches]
+def _from_zero(text: str) -> str:
+    if not isinstance(text, Spanned):
+        return text
+    return Spanned(text, [(start - text.span[0], end - text.span[0]) for start, end in text.spans])
 
 
 def offsets_restart_after_added_token(t: Tokenizer) -> Tokenizer:
-    tracker = override(t.tracker, raw_segments=lambda f, *given: _from_zero(f(*given), False))
-    return replace(t, tracker=tracker)
+    def cut(inherited: Callable[..., list[Segment]], text: str, special: bool) -> list[Segment]:
+        found = inherited(text, special)
+        return [s if s.token else s._replace(text=_from_zero(s.text)) for s in found]
+
+    def scanner(inherited: Callable[[bool], Any], normalized: bool) -> Any:
+        return inherited(normalized) if normalized else override(inherited(normalized), cut=cut)
+
+    return override(t, scanner=scanner)
 
 
 def offsets_restart_in_each_word(t: Tokenizer) -> Tokenizer:
-    return replace(t, tracker=override(t.tracker, pieces=lambda f, *g: _from_zero(f(*g), True)))
+    def pieces(inherited: Callable[..., Any], text: str, special: bool) -> Iterator[object]:
+        return ((segment, [*map(_from_zero, some)]) for segment, some in inherited(text, special))
+
+    return override(t, pieces=pieces)
 
 
 def offsets_wrapped(t: Tokenizer) -> Tokenizer | None:

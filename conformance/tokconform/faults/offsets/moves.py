@@ -21,7 +21,7 @@ from tokconform.faults.offsets.counting import UNITS, on_spans
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
-from tokref.spans import Span
+from tokref.spans import Span, Spanned
 
 FARTHEST_MOVE = 4  # units from a landmark, of the moves that are guessed
 
@@ -72,9 +72,12 @@ class Layout:
 
     @cached_property
     def _words(self) -> list[Span]:
-        t, tracker = self.t, self.t.tracker
-        segments = tracker.segments(t, tracker.raw_segments(t, self.text, True), True)
-        return [p.text.span for p in tracker.pieces(t, segments) for _ in tracker.merge(t, [p])]
+        return [
+            piece.span
+            for segment, pieces in self.t.pieces(Spanned.of(self.text), True)
+            for piece in map(Spanned.of, pieces)
+            for _ in ([segment.token.id] if segment.token else self.t.merge([piece.text]))
+        ]
 
 
 # Each has its words, and a function of a layout and a token's index. The plainest come first.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from tokconform.core.model import Stage
@@ -102,12 +103,12 @@ def limit_counts_characters(t: Tokenizer) -> Tokenizer:
 def cut_between_words(t: Tokenizer) -> Tokenizer:
     def truncated(inherited: Callable[..., list[int]], text: str, limit: int) -> list[int]:
         varied, room = owner(inherited), limit - t.wrapper_size(pair=False)
-        tracker, kept = varied.tracker, 0
-        segments = tracker.segments(varied, tracker.raw_segments(varied, text, True), True)
-        for piece in tracker.pieces(varied, segments):
-            if (more := kept + len(tracker.merge(varied, [piece]))) > room:
-                break
-            kept = more
+        sizes = (
+            1 if segment.token else len(varied.merge([piece]))
+            for segment, pieces in varied.pieces(text, True)
+            for piece in pieces
+        )
+        kept = max(total for total in accumulate(sizes, initial=0) if total <= max(room, 0))
         return inherited(text, limit - room + kept)
 
     return override(t, encode_truncated=truncated)

@@ -21,7 +21,7 @@ from tokconform.faults.text.actions import CONVERSIONS
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, unicode
 from tokref.decode import ReplaceInTokens
-from tokref.normalize import Replace
+from tokref.normalize import Normalizer, Replace
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -79,7 +79,7 @@ EXTRA_STEPS: dict[str, tuple[str, Callable[[], Any]]] = {
 
 
 @dataclass(frozen=True)
-class _Converted:
+class _Converted(Normalizer):
     """A normalizer that stands in for the declared one."""
 
     conversion: str

@@ -8,7 +8,7 @@ from tokconform.faults.stage_edits import in_stage, named_stages, replace_stage,
 from tokref import Tokenizer
 from tokref.character_map import MapClusters, MapLongest
 from tokref.formats import components
-from tokref.normalize import NormalForm
+from tokref.normalize import NormalForm, Normalizer
 from tokref.unicode import forms
 
 WIDE_TILDE = "\uff5e"  # NFKC changes it, and the usual map does not
@@ -32,7 +32,7 @@ def charsmap_as_nfkc(t: Tokenizer, version: str) -> Tokenizer | None:
 
 
 @dataclass(frozen=True)
-class _NfkcAroundTildes:
+class _NfkcAroundTildes(Normalizer):
     version: str
 
     def normalize(self, text: str) -> str:

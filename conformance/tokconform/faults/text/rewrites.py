@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
-from itertools import product, takewhile
+from itertools import product
 from typing import Annotated, Self, TypeVar
 
 from tokconform.core.model import Stage
@@ -20,6 +20,7 @@ from tokconform.faults.text.actions import ACTIONS, CONVERSIONS, CUT, STOP, Acti
 from tokconform.faults.values import Table, Value, one_of
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
+from tokref.spans import shared_start
 
 LONGEST_GUESSED = 24  # characters of a failure that a rule is guessed from
 MOST_CHARACTERS = 5  # of a failure that are each tried as WHAT
@@ -154,11 +155,6 @@ def _words(site_name: str, phrase: str, action: Action | None) -> Words:
 
 def _describe(t: Tokenizer, rules: Table[Rule]) -> Words:
     return _words(rules[0].site, in_words([*map(_say, rules)]), rules[0].action)
-
-
-def shared_start(one: str, other: str) -> int:
-    """How many characters two texts have in common at their start."""
-    return len([*takewhile(bool, map(str.__eq__, one, other))])
 
 
 def _differing_parts(right: str, wrong: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokref.errors import Unsupported, VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats.files import Sample
 from tokref.formats.gguf import byte_level, fastgpt, scored, text_level, wordpiece
 from tokref.formats.gguf.container import Container, Value, opened, serialize
@@ -17,7 +18,6 @@ from tokref.formats.gguf.stripping import with_implied_flags
 from tokref.formats.gguf.tokens import KEY, ROLE_KEYS, TOKENS, Keys
 from tokref.models.bpe import MergeListBPE
 from tokref.models.wordpiece import WordPiece
-from tokref.tokenizer import Tokenizer
 
 TEMPLATE = "tokenizer.chat_template"  # and after a full stop, the name of any other template
 # Of a model in several files, only the first has the vocabulary. A projector for images has none.

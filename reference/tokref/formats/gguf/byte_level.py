@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from functools import cache
 
 from tokref import bytelevel, decode
+from tokref.fast import Tokenizer
 from tokref.formats import components, convert, equivalence, vocab_merges
 from tokref.formats.files import NeedsPattern
 from tokref.formats.gguf import tokens as common
@@ -17,7 +18,6 @@ from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split, Splitter
-from tokref.tokenizer import Tokenizer
 
 NFC = (NormalForm("NFC"),)
 WITHOUT_MERGES = "kimi-k2"  # the one name whose files may lack merges: its IDs are ranks

@@ -6,12 +6,12 @@ from itertools import accumulate, pairwise
 
 from tokref import bytelevel
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats import vocab_merges
 from tokref.formats.gguf import byte_level
 from tokref.formats.gguf.container import ALIGNMENT, INT8_TENSOR, INT32, INT32_TENSOR, Container
 from tokref.formats.gguf.tokens import Token, numbered
 from tokref.formats.sentencepiece import Kind
-from tokref.tokenizer import Tokenizer
 
 # The names of each list's two tensors: its offsets, and its text.
 TOKENS, MERGES = ("idx", "decoder_txt"), ("vocab_idx", "vocab_txt")

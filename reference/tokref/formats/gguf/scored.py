@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tokref import normalize, split
 from tokref.character_map import CharacterMap, MapClusters
 from tokref.decode import BYTE_TOKEN
+from tokref.fast import Tokenizer
 from tokref.formats import components, sentencepiece
 from tokref.formats.gguf import tokens as common
 from tokref.formats.gguf.container import Container
@@ -14,7 +15,6 @@ from tokref.formats.sentencepiece import Kind, Piece
 from tokref.models.unigram import Unigram
 from tokref.normalize import SPACE_MARK
 from tokref.patterns.pattern import Pattern
-from tokref.tokenizer import Tokenizer
 
 MAX_SCORE = 3.4e38  # of a 32-bit float
 CHARACTER_MAP = "precompiled_charsmap"

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from itertools import product
 
+from tokref.fast import Tokenizer
 from tokref.formats import components, equivalence, tokenizer_json
 from tokref.formats.components import Component
 from tokref.formats.gguf import tokens as common
@@ -12,7 +13,6 @@ from tokref.formats.gguf.names import TEXT_PIPELINES, TextPipeline
 from tokref.formats.gguf.tokens import KEY, MERGES, Keys, refusal
 from tokref.models.bpe import MergeListBPE
 from tokref.normalize import SPACE_MARK
-from tokref.tokenizer import Tokenizer
 
 PREPEND = "metaspace.prepend_scheme"
 _PREPEND_FIRST = {

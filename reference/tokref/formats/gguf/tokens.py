@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from tokref.added import AddedToken
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.formats.gguf.container import Container, Value
 from tokref.formats.sentencepiece import Kind
 from tokref.normalize import SPACE_MARK
-from tokref.tokenizer import Tokenizer
 
 KEY = "tokenizer.ggml."
 TOKENS, TYPES, SCORES, MERGES = (KEY + key for key in ("tokens", "token_type", "scores", "merges"))

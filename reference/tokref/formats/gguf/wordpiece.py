@@ -1,5 +1,6 @@
 """GGUF's model `bert`: WordPiece, with a mark on the tokens that begin a word instead of "##"."""
 
+from tokref.fast import Tokenizer
 from tokref.formats import vocab_txt
 from tokref.formats.gguf import tokens as common
 from tokref.formats.gguf.container import Container
@@ -8,7 +9,6 @@ from tokref.formats.sentencepiece import Kind
 from tokref.formats.vocab_txt import PREFIX, Casing
 from tokref.models.wordpiece import WordPiece
 from tokref.normalize import SPACE_MARK
-from tokref.tokenizer import Tokenizer
 
 LOWERCASE, STRIP_ACCENTS = "normalizer.lowercase", "normalizer.strip_accents"
 UNKNOWN_ID, FIRST_ID, LAST_ID = 100, 101, 102  # where the file does not say: BERT's own

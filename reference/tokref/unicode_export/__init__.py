@@ -14,13 +14,14 @@ from typing import NamedTuple
 from tokref import unicode
 from tokref.character_map import MapClusters
 from tokref.errors import VocabularyError
+from tokref.fast import Tokenizer
 from tokref.normalize import Replace, Strip, Surround
 from tokref.patterns.dialects import EXTRA_FOLDS, parse
 from tokref.patterns.pattern import Pattern, partition
 from tokref.split import Split
-from tokref.tokenizer import Tokenizer
-from tokref.unicode import ASCII, CharSet, graphemes, mappings
+from tokref.unicode import ASCII, CharSet, graphemes
 from tokref.unicode.charset import END
+from tokref.unicode_export import mappings
 
 FORMAT = 1
 MAX_CLASSES = 31  # the bits of a Fortran integer

@@ -1,8 +1,4 @@
-"""Faster ways to the answers of models/. Nothing here is part of the specification.
-
-`encoder` wraps a model in a memo and the quickest loop that is exact for it. Tests hold each
-shortcut equal to the plain model, which `replace(tokenizer, fast=False)` runs.
-"""
+"""Faster ways to the answers of models/: a memo, and the quickest loop that is exact for each."""
 
 import re
 from array import array

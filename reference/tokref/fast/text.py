@@ -1,4 +1,4 @@
-"""Faster stand-ins for normalizers and splitters. Nothing here is part of the specification.
+"""Faster stand-ins for normalizers and splitters.
 
 Many stages ask only whether a character is in one class, which one call of `re` can do for a whole
 text. Types must match exactly, since a stand-in passes over methods that a subclass may replace.
@@ -7,7 +7,7 @@ text. Types must match exactly, since a stand-in passes over methods that a subc
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from tokref.character_map import MapClusters
 from tokref.normalize import Normalizer, Replace, Surround
@@ -21,6 +21,14 @@ STRETCH_LENGTH = 40  # longer ones seldom come twice
 PRINTABLE = CharSet.between(0x20, 0x7E)
 # A cluster always ends between two printable ASCII characters. This matches what lies between.
 _NOT_PLAIN_ASCII = re.compile(r"[ -~]?(?:[^ -~]+[ -~]?)+")
+
+
+class QuickNormalizer(Protocol):
+    def normalize(self, text: str) -> str: ...
+
+
+class QuickSplitter(Protocol):
+    def split(self, text: str, first: bool) -> list[str]: ...
 
 
 class _Substitution(NamedTuple):
@@ -59,7 +67,7 @@ def _class_of(pattern: str | Pattern) -> CharSet | None:
     return pattern.sole_class if type(pattern) is Pattern else None
 
 
-def quick_normalizer(stage: Normalizer) -> Normalizer:
+def quick_normalizer(stage: Normalizer) -> QuickNormalizer:
     if type(stage) is Replace and (members := _class_of(stage.old)):
         # Leave alone a character that would be replaced by itself, as most spaces are.
         itself = CharSet.of(stage.new if len(stage.new) == 1 else "")
@@ -70,19 +78,19 @@ def quick_normalizer(stage: Normalizer) -> Normalizer:
 
 
 @lru_cache(maxsize=STAGES_KEPT)
-def _substitution(members: CharSet, template: str) -> Normalizer:
+def _substitution(members: CharSet, template: str) -> QuickNormalizer:
     in_ascii = re.compile((members & ASCII).as_regex())
     return _Substitution(re.compile(members.as_regex()), in_ascii, template)
 
 
 @lru_cache(maxsize=STAGES_KEPT)
-def _mapping(stage: MapClusters) -> Normalizer:
+def _mapping(stage: MapClusters) -> QuickNormalizer:
     return _Mapping(stage) if all(stage.look_up(char) is None for char in PRINTABLE) else stage
 
 
-def quick_splitters(stages: Iterable[Splitter]) -> tuple[Splitter, ...]:
+def quick_splitters(stages: Iterable[Splitter]) -> tuple[QuickSplitter, ...]:
     """A stage that only drops a class is done in the same search as the stage after it."""
-    quick: list[Splitter] = []
+    quick: list[QuickSplitter] = []
     dropped = CharSet()
     for stage in stages:
         if type(stage) is Split and not stage.invert and (members := _class_of(stage.pattern)):
@@ -97,7 +105,7 @@ def quick_splitters(stages: Iterable[Splitter]) -> tuple[Splitter, ...]:
 
 
 @lru_cache(maxsize=STAGES_KEPT)
-def _search(members: CharSet, behavior: Behavior, dropped: CharSet) -> Splitter:
+def _search(members: CharSet, behavior: Behavior, dropped: CharSet) -> QuickSplitter:
     hit, gap = (members - dropped).as_regex(), _none_of(members | dropped)
     pieces = {
         Behavior.ISOLATED: f"{gap}+|{hit}",

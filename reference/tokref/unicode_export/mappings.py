@@ -1,12 +1,12 @@
-"""What a tokenizer's normalizers map single characters to, for `export.py` to write as tables."""
+"""What a tokenizer's normalizers map single characters to, as tables to export."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from tokref import unicode
+from tokref.fast import Tokenizer
 from tokref.normalize import Lowercase, NormalForm
-from tokref.tokenizer import Tokenizer
 from tokref.unicode import forms
 
 
