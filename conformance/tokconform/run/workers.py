@@ -1,27 +1,22 @@
 """Where units of work run: in this process, on the machine's cores, or on a Dask cluster."""
 
+import atexit
 import multiprocessing
 import os
 import signal
-import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
-from multiprocessing.connection import wait
-from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from tokconform.core.model import CheckError
+from tokconform.run.pool import Pool, WorkerDied
 from tokconform.run.session import Job, Session
 from tokconform.system.interrupts import uninterrupted
 
 A = TypeVar("A")
 R = TypeVar("R")
-
-SECONDS_TO_QUIT = 2
 
 # Each worker, or each thread of a Dask worker, keeps its own port running between units.
 _sessions: dict[tuple[int, int, str], Session] = {}
@@ -49,7 +44,6 @@ def _quit(*_: object) -> None:
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides what Ctrl-C means
     signal.signal(signal.SIGTERM, _quit)
-    Finalize(None, _close_sessions, exitpriority=0)
 
     def outlive_no_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -87,51 +81,37 @@ class Workers:
 
 
 class Cores(Workers):
-    """The standard process pool, and what it lacks: ending workers that are busy."""
+    """Runs units in processes on this machine."""
 
     def __init__(self, session: Session, count: int) -> None:
         super().__init__(session)
         self.count, self.ahead = count, 4 * count
-        self.pool: ProcessPoolExecutor | None = None
+        self.pool: Pool | None = None
 
     def submit(self, work: Callable[[Session, A], R], argument: A) -> Callable[[], R]:
         if not self.pool:
-            # Forked workers share the vocabulary and the oracles that are already loaded.
-            method = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-            self.pool = ProcessPoolExecutor(self.count, method, _start_worker)
-        pool = self.pool
+            with uninterrupted():  # this forks, and Python drops an exception raised in a fork hook
+                self.pool = Pool(self.count, _start_worker, _quit)
+                atexit.register(self.stop)  # or Python would wait for idle workers for ever
+        future = self.pool.submit(_in_session, self.session.job, work, argument)
 
-        def checked(step: Callable[[], Any]) -> Any:
+        def result() -> R:
             try:
-                return step()
-            except BrokenExecutor:
+                value: R = future.result()
+            except WorkerDied:
                 raise CheckError(
                     "A worker process died, most likely for lack of memory. Try a lower --jobs."
                 ) from None
+            return value
 
-        with uninterrupted():  # this may fork, and Python drops an exception raised in a fork hook
-            future = checked(lambda: pool.submit(_in_session, self.session.job, work, argument))
-        return lambda: checked(future.result)
+        return result
 
     def stop(self) -> None:
         if pool := self.pool:
             with uninterrupted():
                 self.pool = None
-                _end(pool)
-
-
-def _end(pool: ProcessPoolExecutor) -> None:
-    processes = list(pool._processes.values())  # Python 3.11 has no public way to end them
-    for process in processes:
-        process.terminate()
-    deadline = time.monotonic() + SECONDS_TO_QUIT
-    for process in processes:
-        # One that was just forked, or is inside a library's native code, does not react.
-        if not wait([process.sentinel], max(0, deadline - time.monotonic())):
-            process.kill()
-    # Otherwise the pool waits for ever for the rest of a result that was half sent.
-    pool._result_queue._writer.close()  # type: ignore[attr-defined]
-    pool.shutdown(cancel_futures=True)
+                atexit.unregister(self.stop)
+                pool.end()
 
 
 class Cluster(Workers):
