@@ -63,7 +63,7 @@ class Scanner:
             done = stop
         if done < len(text):
             segments.append(Segment(done, text[done:], None))
-        if isinstance(text, Spanned):  # a token's span includes the white space that it swallowed
+        if type(text) is Spanned:  # a token's span includes the white space that it swallowed
             return [Segment(at, text.part(at, at + len(s)), token) for at, s, token in segments]
         return segments
 
