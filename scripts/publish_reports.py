@@ -102,7 +102,9 @@ def runs_on(entry: Entry, vocabulary: str, report: Report) -> list[Run]:
 
 def with_fresh_runs(report: Report, stale: list[Run], fresh: Report) -> Report:
     runs = [run for run in report.runs if run not in stale] + fresh.runs
-    return replace(fresh, runs=runs, versions=report.versions | fresh.versions)
+    # The advice on accepting gaps is about the last port alone, and is not for readers.
+    versions = report.versions | fresh.versions
+    return replace(fresh, runs=runs, versions=versions, accept_with="", notes=[])
 
 
 def trim(report: Report) -> None:

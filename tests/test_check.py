@@ -86,7 +86,7 @@ def test_a_panic_in_the_authority_leaves_the_case_undefined(tmp_path, capfd):
     corpus = tmp_path / "corpus.txt"
     corpus.write_text("a\n" + " " * 1_000_000 + "x\n")
     (checked,) = tokconform.check("gpt2", against="tiktoken", corpus=corpus).runs
-    assert (checked.conforms, checked.undefined) == (True, {"tiktoken itself fails on it": 1})
+    assert (checked.conforms, list(checked.undefined)) == (True, ["tiktoken itself fails on it"])
     assert "panicked" not in capfd.readouterr().err
 
 

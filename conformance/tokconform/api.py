@@ -1,6 +1,7 @@
 """The functions behind `tokconform.check` and `tokconform.assert_conforms`."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -23,27 +24,36 @@ def check(*vocabularies: Name, python: Any = None, **options: Any) -> Report:
     check cannot be made.
     """
     require_posix()
-    from tokconform.checking.checker import Check, outdating
-    from tokconform.checking.options import make_options
+    from tokconform.checking.checker import Check
+    from tokconform.checking.misconfiguration import voiding_old_report
+    from tokconform.checking.options import make_options, require_target
 
     by_name = isinstance(python, str)
-    file = options.pop("config", None)
+    config = Path(file) if (file := options.pop("config", None)) else None
     given = {"vocabularies": vocabularies or None, **options, "python": python if by_name else None}
     try:
-        with outdating(None if options.get("case") else options.get("out")):
-            chosen = make_options(given, file and Path(file))
+        with voiding_old_report(config, given):
+            chosen = make_options(given, config)
+            if config and python is None:
+                require_target(chosen, config)
             if (chosen.port or chosen.url) and python is not None:
                 other = "port" if chosen.port else "url"
                 raise CheckError(f"Give `{other}` or `python`, not both.")
-            report = Check(
+            prepared = Check(
                 replace(chosen, jobs=chosen.jobs or 1),
                 tokenizer=None if by_name else python,
                 baseline_may_be_missing="baseline" not in options,
-            ).run()
+            )
+            prepared.prepare()
+        report = prepared.run()
     except (VocabularyError, OSError) as error:
         raise CheckError(str(error)) from error
     if report.interrupted:
         raise KeyboardInterrupt
+    if report.error:
+        raise CheckError(report.error)
+    for text in report.removed:
+        warnings.warn(f"Removed from the baseline: {text}", stacklevel=2)
     return report
 
 

@@ -1,8 +1,11 @@
 """Run the suite under pytest, with one item for each vocabulary and corpus.
 
 The items of a vocabulary share one check, so together they pass just when the command would.
-This loads in every pytest run of its environment, so it imports nothing more until it is asked for.
+This loads in every pytest run of its environment, so it imports nothing more until it is asked for,
+and until then it uses nothing that an old pytest lacks.
 """
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,23 +19,37 @@ if TYPE_CHECKING:
     from tokconform.report.model import Report, Run
 
 FLAGS = {
+    "config": ("FILE", "in place of tokconform.toml"),
     "port": ("COMMAND", "check a port that speaks the protocol"),
     "python": ("MODULE:ATTR", "check a Python tokenizer"),
     "level": ("LEVEL", "quick, standard or full"),
     "baseline": ("FILE", "known failures"),
 }
 NODE = "tokconform::"  # how the ID of each item begins
-_ASKED_FOR = pytest.StashKey[list[str]]()
+_ASKED_FOR = "tokconform_items"  # an attribute of pytest's options: the IDs on the command line
+_SHARED_FOLDER = "tokconform_shared_folder"  # where xdist's workers leave their reports
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tokconform", "tokenizer conformance")
     group.addoption("--tokconform", action="store_true", help="check the port of tokconform.toml")
-    group.addoption("--tokconform-config", metavar="FILE", help="in place of tokconform.toml")
-    group.addoption("--tokconform-strict", action="store_true", help="fail for unjudged cases")
+    group.addoption("--tokconform-strict", action="store_true", help="as --strict")
     group.addoption("--tokconform-vocab", action="append", metavar="VOCAB", help="repeatable")
     for name, (metavar, meaning) in FLAGS.items():
         group.addoption(f"--tokconform-{name}", action="append", metavar=metavar, help=meaning)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """Under xdist, give all workers one folder, so that only the first of them makes a check."""
+    config = node.config
+    if not config.getoption(_SHARED_FOLDER, None):
+        import tempfile
+
+        folder = tempfile.TemporaryDirectory(prefix="tokconform-")
+        config.add_cleanup(folder.cleanup)
+        setattr(config.option, _SHARED_FOLDER, folder.name)
+    node.workerinput[_SHARED_FOLDER] = config.getoption(_SHARED_FOLDER)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -40,7 +57,7 @@ def pytest_collection(session: pytest.Session) -> None:
     """Take the IDs of our items out of the arguments, where pytest would look for a file."""
     config = session.config
     ours = [word for word in config.args if word.lstrip("./").startswith(NODE)]
-    config.stash[_ASKED_FOR] = [word.lstrip("./") for word in ours]
+    setattr(config.option, _ASKED_FOR, [word.lstrip("./") for word in ours])
     config.args[:] = [word for word in config.args if word not in ours]
 
 
@@ -49,10 +66,13 @@ def pytest_collection_modifyitems(
     session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
 ) -> None:
     given = {name: config.getoption(f"tokconform_{name}") for name in FLAGS}
-    given |= {name: given[name][-1] for name in ("level", "baseline") if given[name]}
+    for name in (name for name in ("level", "baseline", "config") if given[name]):
+        if len(given[name]) > 1:
+            raise pytest.UsageError(f"--tokconform-{name} is given more than once.")
+        (given[name],) = given[name]
     given["vocabularies"] = config.getoption("tokconform_vocab")
     given["strict"] = config.getoption("tokconform_strict") or None
-    file, asked_for = config.getoption("tokconform_config"), config.stash.get(_ASKED_FOR, [])
+    file, asked_for = given.pop("config"), config.getoption(_ASKED_FOR, [])
     flagged = any(value is not None for value in given.values())
     from_file = file is not None or config.getoption("tokconform") or (asked_for and not flagged)
     if not (from_file or flagged):
@@ -75,7 +95,7 @@ def pytest_collection_modifyitems(
 
 
 def _items(
-    session: pytest.Session, options: "Options", baseline_may_be_missing: bool
+    session: pytest.Session, options: Options, baseline_may_be_missing: bool
 ) -> Iterator[pytest.Item]:
     from tokconform.cases.builtin import CORPORA
     from tokconform.core.model import Level
@@ -99,7 +119,7 @@ class SharedCheck:
     """The check of one vocabulary. It is made when the first of its items runs."""
 
     def __init__(
-        self, session: pytest.Session, options: "Options", vocabulary: str, may_be_missing: bool
+        self, session: pytest.Session, options: Options, vocabulary: str, may_be_missing: bool
     ) -> None:
         self.session, self.options, self.vocabulary = session, options, vocabulary
         self.baseline_may_be_missing = may_be_missing
@@ -111,8 +131,25 @@ class SharedCheck:
         return tuple(item.corpus for item in self.items if item in self.session.items)
 
     @cached_property
-    def outcome(self) -> "Report | str":
+    def outcome(self) -> Report | str:
         """The report, or why there is none."""
+        import pickle
+
+        from filelock import FileLock
+
+        from tokconform.system.storage import digest, write_atomically
+
+        folder = getattr(self.session.config, "workerinput", {}).get(_SHARED_FOLDER)
+        if not (folder and Path(folder).is_dir()):  # a worker may be on another machine
+            return self._checked()
+        saved = Path(folder, digest(self.vocabulary))
+        with FileLock(saved.with_suffix(".lock")):
+            if not saved.exists():
+                write_atomically(saved, pickle.dumps(self._checked()))
+            outcome: Report | str = pickle.loads(saved.read_bytes())
+        return outcome
+
+    def _checked(self) -> Report | str:
         from msgspec.structs import replace
 
         from tokconform.checking.checker import Check
@@ -132,7 +169,7 @@ class SharedCheck:
             return str(error)
         if report.interrupted:
             raise KeyboardInterrupt
-        return report
+        return report.error or report
 
 
 class CorpusItem(pytest.Item):
@@ -162,12 +199,12 @@ class CorpusItem(pytest.Item):
         return self.config.rootpath / "tokconform", 0, self.name
 
 
-def _failing_corpora(run: "Run") -> set[str]:
+def _failing_corpora(run: Run) -> set[str]:
     counts = [f.corpora for f in run.failures] + [gap.corpora for gap in run.gaps if gap.status]
     return {corpus for some in counts for corpus in _as_items(run, some)}
 
 
-def _as_items(run: "Run", corpora: dict[str, Any]) -> set[str]:
+def _as_items(run: Run, corpora: dict[str, Any]) -> set[str]:
     """Whatever ran on a probe belongs to the item for the probes."""
     from tokconform.run.plan import PROBES
 

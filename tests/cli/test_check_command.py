@@ -23,16 +23,15 @@ def saved(folder):
     return json.loads((folder / "report.json").read_text())
 
 
-def test_a_missing_configuration_is_an_error_that_outdates_the_old_report(tmp_path, words):
+def test_a_port_that_cannot_be_started_voids_the_old_report(tmp_path, words):
     out = tmp_path / "tokconform-report"
     assert command(*words, "--port", patchy(), cwd=tmp_path).returncode == 0
     today = datetime.now(UTC)
     assert saved(out)["date"] in {str((today - timedelta(hours=n)).date()) for n in (0, 1)}
-    done = command("check", "--config", "tokconform.toml", "--strict", cwd=tmp_path)
-    assert (done.returncode, "no configuration file" in done.stderr) == (2, True)
+    assert command(*words, "--port", "./not-built", cwd=tmp_path).returncode == 2
     assert command("report", out, cwd=tmp_path).returncode == 2
     for view in ("report.md", "report.html", "junit.xml"):
-        assert "no configuration file" in (out / view).read_text()
+        assert "could not be started" in (out / view).read_text()
 
 
 @pytest.mark.slow

@@ -111,9 +111,9 @@ def test_a_port_may_trim_a_wide_space_as_the_rust_api_does():
     source, data = source_for(open_vocabulary(small("roberta"))), "\u3000<mask>".encode()
     (right,) = source.expect(Op.ENCODE_OFFSETS, [data])
     assert right.ids[1:] == [3, 9]
-    for start, status in ((1, Status.UNDEFINED), (2, Status.OK)):
+    for start, passes in ((1, True), (2, False)):
         got = right.of_ids([right.ids[0], start, 9])
-        assert source.confirm(Op.ENCODE_OFFSETS, data, right, got).expected.status is status
+        assert (source.confirm(Op.ENCODE_OFFSETS, data, right, got).expected == got) is passes
 
 
 class OwnBytes:

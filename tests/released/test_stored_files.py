@@ -162,7 +162,10 @@ def test_every_vector_is_read(name):
 
 
 def test_a_configuration_sets_its_options():
-    assert command("check", cwd=".", env={"MISTAKES": "common"}).returncode == 0
+    # The file has update-baseline = true, which now needs the flag beside it: see the changelog.
+    assert (
+        command("check", "--update-baseline", cwd=".", env={"MISTAKES": "common"}).returncode == 0
+    )
     report = report_in("configured")
     [run] = report["runs"]
     assert (report["level"], report["seed"], run["label"]) == ("quick", 7, "configured")

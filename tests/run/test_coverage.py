@@ -5,8 +5,6 @@ import shlex
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import tokconform
 from support import byte_vocabulary, patchy, serving
@@ -60,27 +58,20 @@ def test_only_a_whole_check_conforms_and_a_time_budget_counts_all_that_it_skips(
     assert check(patchy(seconds_per_byte=5e-5), time_budget=0.01, strict=True).status == 2
 
 
-def test_declined_cases_are_skipped_tests_and_fail_a_strict_check(check):
-    port, texts = patchy(ascii_only=True), ["one", "één", "zwölf"]
-    report = check(port, texts)
-    assert (report.status, gaps(report)) == (0, {"declined": 2})
+def test_declined_cases_fail_the_check(check):
+    report = check(patchy(ascii_only=True), ["one", "één", "zwölf"])
+    assert (report.status, gaps(report)) == (1, {"declined": 2})
     assert_every_view_says("Partly checked", report)
-    skipped = [
-        s.get("message") for s in ElementTree.fromstring(junit.render(report)).iter("skipped")
-    ]
-    assert any("2 cases: the port declined" in message for message in skipped)
-    strict = check(port, texts, strict=True)
-    assert strict.status == 1
-    assert ElementTree.fromstring(junit.render(strict)).get("failures") == "1"
+    (failure,) = ElementTree.fromstring(junit.render(report)).iter("failure")
+    assert "2 cases: the port declined" in failure.get("message")
 
 
 @pytest.mark.slow
-def test_a_port_that_hangs_on_long_documents_is_only_partly_checked(check):
+def test_a_port_that_hangs_on_long_documents_fails(check):
     port, texts = patchy(stalls_above=32_768), ["short", "a" * 40_000, "b" * 50_000]
     report = check(port, texts, timeout=0.3)
-    assert (report.status, gaps(report)) == (0, {"slow": 2})
+    assert (report.status, gaps(report)) == (1, {"slow": 2})
     assert_every_view_says("Partly checked", report)
-    assert check(port, texts[:2], timeout=0.3, strict=True).status == 1
 
 
 def test_a_corpus_of_your_own_is_not_presented_as_a_level(check):
@@ -98,7 +89,7 @@ def test_a_shard_that_judges_nothing_does_not_conform(check):
     assert dealt_none.status == 0
     assert_every_view_says("Partly checked", dealt_none)
     assert check(patchy(), ["one"], shard="2/2", strict=True).status == 2
-    assert check(patchy(ascii_only=True), ["één"], shard="1/2").status == 2
+    assert check(patchy(ascii_only=True), ["één"], shard="1/2").status == 1
 
 
 def test_shards_of_different_columns_do_not_merge(check, tmp_path):
@@ -144,7 +135,8 @@ class TestAgainstABaseline:
 
     def test_an_old_baseline_records_no_coverage(self, gate, tmp_path):
         (tmp_path / "b.toml").write_text("format = 1\n")
-        assert gate(ascii_only=True, operations=["encode"]).status == 0
+        assert gate(operations=["encode"]).status == 0
+        assert gate(ascii_only=True).status == 1
 
     @pytest.mark.parametrize(
         "habits", [{"ascii_only": True}, {"on": {"☂": "decline", "~": "decline"}}]
@@ -223,10 +215,9 @@ class TestOnProbes:
     )
     def test_a_refusal_is_a_gap_in_the_ports_own_words(self, probed, refusing, words):
         report = probed(refusing)
-        assert report.status == 0
+        assert report.status == 1
         assert_every_view_says("Partly checked", report)
         assert words in report.runs[1].gaps[0].detail
-        assert probed(refusing, strict=True).status == 1
 
     def test_a_baseline_holds_a_port_to_its_probes(self, probed, check):
         loading = f'exec {serving("--pattern=gpt2")} "$1"'
@@ -240,42 +231,3 @@ class TestOnProbes:
 
 def applicable(vocabulary, formats):
     return ["long-tokens"] if formats else []
-
-
-WORDS = ["alpha", "beta", "gamma", "delta"]
-habits = st.fixed_dictionaries(
-    {
-        "on": st.dictionaries(
-            st.sampled_from(WORDS),
-            st.sampled_from(["decline", "decline", "stall", "die"]),
-            max_size=2,
-        ),
-        "operations": st.sampled_from(
-            [["encode", "decode"], ["encode", "decode"], ["encode"], ["decode"]]
-        ),
-    }
-)
-
-
-@pytest.mark.slow
-@settings(max_examples=20)
-@given(before=st.none() | habits, now=habits, same=st.booleans())
-def test_strict_passes_only_what_was_judged_or_accepted(tmp_path_factory, before, now, same):
-    folder = tmp_path_factory.mktemp("property")
-    texts = [*WORDS[:2], *(word * 9000 for word in WORDS[2:]), "plain"]
-    (folder / "texts.txt").write_text("\n".join(texts))
-    (folder / "b.toml").write_text("format = 1\n")
-    now = before if before and same else now
-    options = {"pattern": "gpt2", "corpus": folder / "texts.txt", "baseline": folder / "b.toml"}
-    options |= {"timeout": 0.3, "strict": True}
-    vocabulary = byte_vocabulary(folder)
-    if before:
-        tokconform.check(vocabulary, port=patchy(**before), update_baseline=True, **options)
-    recorded = before if "coverage" in (folder / "b.toml").read_text() else None
-    if tokconform.check(vocabulary, port=patchy(**now), **options).status == 0:
-        assert "encode" in now["operations"]
-        assert set(now["operations"]) >= set(recorded["operations"] if recorded else ())
-        for word, deed in now["on"].items():
-            # A stall is accepted from its length on, and these two texts are equally long.
-            kin = WORDS[2:] if deed == "stall" and word in WORDS[2:] else [word]
-            assert recorded and deed in [recorded["on"].get(other) for other in kin]

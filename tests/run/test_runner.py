@@ -47,12 +47,12 @@ def test_a_missing_program_is_an_error(check):
 
 
 def test_a_port_that_supports_nothing_does_not_pass(check):
-    assert check("unsupported").status == 2
+    assert check("unsupported").status == 1
 
 
 def test_the_shortest_declined_case_is_shown(check):
     (run,) = check("declines", ["one", "some poison here", "poison!"]).runs
-    assert run.notes == ['Declined cases are not judged. The shortest is encode of "poison!".']
+    assert run.notes == ['The shortest case that the port declined is encode of "poison!".']
 
 
 def test_noise_blanks_padding_and_crlf_are_accepted(check):
@@ -129,9 +129,9 @@ def test_a_wiring_mistake_is_one_message(check, vice, words):
     assert words in report.runs[0].problems[0]
 
 
-def test_the_ladder_stops_at_the_first_slow_input_and_the_run_passes(check):
+def test_the_ladder_stops_at_the_first_slow_input(check):
     report = check("slow-on-long", corpus="lengths", level="quick", timeout=1)
-    assert report.status == 0
+    assert (report.status, report.runs[0].failures) == (1, [])
     assert counts(report)["slow"] == 2  # pieces and documents
     assert any("too slow" in reason for reason in report.runs[0].left_out)
 

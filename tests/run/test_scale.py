@@ -106,7 +106,7 @@ def test_standard_input_serves_several_runs(tmp_path):
     )
     assert done.returncode == 0
     report = json.loads((tmp_path / "tokconform-report/report.json").read_text())
-    assert [checked["cases"] for checked in report["runs"]] == [2, 2]
+    assert [checked["own_text"]["texts"] for checked in report["runs"]] == [2, 2]
 
 
 def test_a_damaged_cache_is_made_again(tmp_path, monkeypatch):

@@ -194,7 +194,8 @@ def configure(pytester, port, corpus):
     ("port", "corpus", "status"),
     [
         (patchy(operations=["encode"]), ["decoding"], 2),  # no case applies
-        (patchy(on={"": "decline"}), ["adversarial", "decoding"], 0),
+        (patchy(on={"": "decline"}), ["adversarial", "decoding"], 1),
+        (patchy(), ["adversarial", "decoding"], 0),
     ],
 )
 def test_the_plugin_passes_just_where_the_command_does(pytester, port, corpus, status):

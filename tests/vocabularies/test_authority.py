@@ -110,8 +110,7 @@ def test_a_configuration_that_would_change_answers_is_told_first_until_it_is_set
     report = checked(folder, port, ["a"])
     (caution,) = report.runs[0].cautions
     assert caution.startswith(f"{CONFIG} (add_prefix_space) would change answers: ")
-    assert report.status == 0
-    assert checked(folder, port, ["a"], strict=True).status == 2
+    assert report.status == 2
     assert checked(folder, port, ["a"], strict=True, authority="tokenizers").status == 0
     assert checked(folder, port, ["a"], strict=True, authority="transformers").status == 1
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tokconform.baseline.batches import Batch, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
-from tokconform.core.model import Gap, Verdict
+from tokconform.core.model import Gap, Level, Verdict
 from tokconform.core.operations import Op
 from tokconform.run.unit import Failure
 
@@ -18,15 +18,17 @@ class Accepted:
     entries: Sequence[Entry]
     causes: Mapping[str, Entry]  # those accepted for a vocabulary hold for its probes too
     coverage: Coverage | None  # that the target had on this vocabulary or probe
+    edition: int  # of the built-in cases
 
     @classmethod
     def of(cls, baseline: Baseline, vocabulary: str, probe: str | None, oracle: str) -> "Accepted":
         real = scope(vocabulary, oracle)
         own = scope(f"{vocabulary}/probe:{probe}", oracle) if probe else real
         causes = {e.cause: e for e in baseline.entries if e.cause and e.scope in (own, real)}
-        recorded = (c for c in baseline.coverage if scope(c.vocabulary, "") == real)
+        recorded = (c for c in baseline.coverage if c.scope == real and c.level)
         coverage = next((c for c in recorded if not probe or probe in c.probes), None)
-        return cls(own, [e for e in baseline.entries if e.scope == own], causes, coverage)
+        entries = [e for e in baseline.entries if e.scope == own]
+        return cls(own, entries, causes, coverage, baseline.edition_for(real))
 
     @cached_property
     def pins(self) -> dict[str, Entry]:
@@ -50,6 +52,11 @@ class Accepted:
     def never_stalled(self) -> bool:
         """Whether the baseline records that every long input was answered in time."""
         return self.coverage is not None and all(e.gap is not Gap.TOO_SLOW for e in self.entries)
+
+    def covers(self, level: Level) -> bool:
+        """Whether the baseline records that the port was judged at this level, or a higher one."""
+        recorded = self.coverage.level if self.coverage else None
+        return recorded is not None and recorded.depth >= level.depth
 
     def accepts(self, causes: Sequence[str], verdict: Verdict) -> bool:
         """Whether a failure that these causes reproduce is accepted with this verdict."""

@@ -1,7 +1,9 @@
-"""The baseline file: known failures, each pinned to how it fails."""
+"""The baseline file: known failures, each with the way in which it fails."""
 
 import os
 import re
+import tomllib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -12,17 +14,25 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tokconform.baseline.batches import Batch
+from tokconform.cases.editions import EDITION
 from tokconform.core.model import CheckError, Gap, Level, Verdict
 from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import Choice, dialect_of
 from tokconform.system.storage import locked, write_atomically
 from tokconform.system.toml_files import convert, read_text, read_toml
 
-FORMAT = 2  # format 1 has no coverage and no gaps, and its batches do not say which cases they hold
+# Format 2 has no editions. Format 1 has no coverage and no gaps either, and its batches do not say
+# which cases they hold.
+FORMAT = 3
+EDITION_OF_FORMAT = {1: 1, 2: 2}
 HEADER = """\
 # Known failures that tokconform accepts. `tokconform check --update-baseline` rewrites this file
 # and keeps each `reason`, which is yours to fill in.
 """
+# Strings are matched too, so that a "#" inside one is not taken for a comment.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"' r"|'{3}.*?'{3,5}|'[^']*'|(#[^\n]*)", re.DOTALL
+)
 
 
 class Entry(Struct, kw_only=True, omit_defaults=True):
@@ -59,15 +69,27 @@ class Coverage(Struct, kw_only=True, omit_defaults=True):
     """What a port was judged on when the baseline was written. It may not fall below this."""
 
     vocabulary: str
+    oracle: str = ""
+    edition: Annotated[int, Meta(ge=0)] = 0  # of the built-in cases; 0 until the file is read
     sha256: str = ""
-    level: Level
-    operations: list[str]  # and "raw"
+    level: Level | None = None  # None where only the edition is recorded
+    operations: list[str] = []  # and "raw"
     probes: list[str] = []
+
+    @property
+    def scope(self) -> tuple[str, str]:
+        return scope(self.vocabulary, self.oracle)
 
 
 class Baseline(NamedTuple):
     entries: Sequence[Entry] = ()
     coverage: Sequence[Coverage] = ()
+    edition: int = EDITION  # for a vocabulary that has no coverage
+
+    def edition_for(self, wanted: tuple[str, str]) -> int:
+        recorded = next((c.edition for c in self.coverage if c.scope == wanted), self.edition)
+        # An entry that was added by hand may be about an operation of a later edition.
+        return max([recorded, *(e.op.edition for e in self.entries if e.scope == wanted)])
 
     def name_for(self, name: str, sha256: str) -> str:
         """What the baseline calls a vocabulary file, which it may know under another path."""
@@ -91,7 +113,16 @@ def scope(vocabulary: str, oracle: str) -> tuple[str, str]:
 def read_baseline(path: Path) -> Baseline:
     file = convert(read_toml(path, FORMAT), _File, str(path))
     entries = [_entry(table, f"{path}, entry {n}") for n, table in enumerate(file.accepted, 1)]
-    return Baseline(entries, [convert(t, Coverage, f"{path}, coverage") for t in file.coverage])
+    edition = EDITION_OF_FORMAT.get(tomllib.loads(read_text(path)).get("format", FORMAT), EDITION)
+    coverage = [convert(table, Coverage, f"{path}, coverage") for table in file.coverage]
+    for covered in coverage:
+        covered.edition = covered.edition or edition
+        if covered.edition > EDITION:
+            raise CheckError(
+                f"{path} was made with edition {covered.edition} of the built-in cases, and this "
+                f"tokconform has edition {EDITION}. Upgrade tokconform."
+            )
+    return Baseline(entries, coverage, edition)
 
 
 def _entry(table: dict[str, Any], where: str) -> Entry:
@@ -127,18 +158,44 @@ def update_baseline(
     path: Path,
     replacements: Mapping[tuple[str, str], list[Entry]],
     coverage: Sequence[Coverage] = (),
-) -> None:
-    """Replace the entries of the given scopes, and their coverage. All else stays, comments too."""
+) -> list[str]:
+    """Replace the entries of the given scopes, and their coverage. All else stays, comments too.
+
+    Return the reasons and comments that went with their entries, so that they can be shown.
+    """
     with locked(path):  # two runs that update different vocabularies must both be heard
         old = read_baseline(path) if path.exists() else Baseline()
-        head, comments = _comments(read_text(path), old.entries) if path.exists() else (HEADER, {})
+        old_text = read_text(path) if path.exists() else HEADER
+        head, comments = _comments(old_text, old.entries)
         entries = [entry for entry in old.entries if entry.scope not in replacements]
         entries += [entry for group in replacements.values() for entry in group]
         entries.sort(key=lambda entry: (entry.scope, not entry.cause, entry.name, entry.cases))
-        covered = {os.path.normpath(c.vocabulary): c for c in (*old.coverage, *coverage)}
+        covered = {c.scope: c for c in (*_editions(old), *old.coverage, *coverage)}
         head += f"format = {FORMAT}\n" + _coverage([covered[name] for name in sorted(covered)])
         tables = (_table(entry, comments.get((entry.scope, entry.name), [])) for entry in entries)
-        write_atomically(path, "\n".join([head, *tables]))
+        write_atomically(path, text := "\n".join([head, *tables]))
+    return list(_removed(old.entries, entries, old_text, text))
+
+
+def _editions(old: Baseline) -> Iterator[Coverage]:
+    """Vocabularies that an update does not run must keep the edition of the file's old format."""
+    for name, oracle in {
+        scope(e.vocabulary.partition("/probe:")[0], e.oracle) for e in old.entries
+    }:
+        yield Coverage(vocabulary=name, oracle=oracle, edition=old.edition_for((name, oracle)))
+
+
+def _removed(old: Sequence[Entry], new: Sequence[Entry], old_text: str, text: str) -> Iterator[str]:
+    for entry in (entry for entry in old if entry.reason):
+        if not any(entry.reason in kept.reason for kept in new if kept.scope == entry.scope):
+            yield f'the reason for "{entry.name}" on {entry.vocabulary}: {entry.reason}'
+    for comment in _all_comments(old_text) - _all_comments(text):
+        yield f"the comment {comment}"
+
+
+def _all_comments(text: str) -> Counter[str]:
+    """Those inside arrays too, which tomlkit does not list."""
+    return Counter(found[1].rstrip() for found in _STRING_OR_COMMENT.finditer(text) if found[1])
 
 
 def _coverage(coverage: Sequence[Coverage]) -> str:

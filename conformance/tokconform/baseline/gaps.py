@@ -10,7 +10,7 @@ from tokconform.core.model import Blame, Gap, Level, Verdict
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure, shortest
 
-# The length from which a port stalls depends on the load, so one rung lower is accepted too.
+# The length from which a port stalls depends on the load, so half of it is accepted too.
 STALL_TOLERANCE = 2
 
 
@@ -30,8 +30,7 @@ def rule_on_gap(
     size = size_of(gap, result, max_bytes) or 0
     if entry and size * (STALL_TOLERANCE if stalled else 1) >= (entry.size or 0):
         return GapRuling(accepted=True)
-    recorded = accepted.coverage is not None and accepted.coverage.level.depth >= level.depth
-    return GapRuling(lost=recorded and gap.blame is Blame.PORT)
+    return GapRuling(lost=accepted.covers(level) and gap.blame is Blame.PORT)
 
 
 def entry_gap(gap: Gap) -> Gap:
@@ -65,5 +64,5 @@ def _rule_on_declined(accepted: Accepted, result: RunResult, level: Level) -> Ga
             unit, needed = record.unit, Level.QUICK
             if isinstance(unit, BuiltinUnit):  # a ladder is longer at each level
                 needed = level if unit.ladder else unit.level
-            lost |= accepted.coverage is not None and accepted.coverage.level.depth >= needed.depth
+            lost |= accepted.covers(needed)
     return GapRuling(not examples, lost, next(iter(examples), None))

@@ -30,6 +30,7 @@ Recipes = Callable[[Context], Iterable[Recipe]]
 class Corpus:
     recipes: Recipes
     about: str
+    edition: int = 1  # the first that has it: see editions.py
 
 
 def _both(first: Recipes, second: Recipes) -> Recipes:
@@ -40,7 +41,9 @@ CORPORA = {
     "adversarial": Corpus(frozen.adversarial, "white space, contractions, digits, code, controls"),
     "added-tokens": Corpus(added_tokens, "each added token, its neighbours and near misses"),
     "decoding": Corpus(decoding, "split characters, every byte, no IDs"),
-    "chat": Corpus(chat, "conversations: roles, white space, special tokens, tools and their JSON"),
+    "chat": Corpus(
+        chat, "conversations: roles, white space, special tokens, tools and their JSON", edition=2
+    ),
     "short": Corpus(short, "every short string over class representatives"),
     "sweep": Corpus(
         _both(sweep, characters.classes), "code points, in contexts that reveal their class"
@@ -50,17 +53,29 @@ CORPORA = {
         "marks and decompositions, if there is a normalizer",
     ),
     "merges": Corpus(merges, "ties, and tokens that compete for the same symbols"),
-    "words": Corpus(words, "WordPiece and Unigram: word lengths, unknown runs, near ties"),
+    "words": Corpus(
+        words, "WordPiece and Unigram: word lengths, unknown runs, near ties", edition=2
+    ),
     "mosaics": Corpus(mosaics, "runs of unlike classes, added tokens and IDs, joined at random"),
     "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
-    "offsets": Corpus(offsets, "spans of wide, split, expanded, composed and deleted characters"),
-    "truncation": Corpus(truncation, "limits at, below and above the length of each text"),
-    "text-pairs": Corpus(pairs, "two texts: empty, awkward, and of each length under each limit"),
-    "skip-special": Corpus(plain, "IDs to decode, with special tokens to skip in each place"),
+    "offsets": Corpus(
+        offsets, "spans of wide, split, expanded, composed and deleted characters", edition=2
+    ),
+    "truncation": Corpus(
+        truncation, "limits at, below and above the length of each text", edition=2
+    ),
+    "text-pairs": Corpus(
+        pairs, "two texts: empty, awkward, and of each length under each limit", edition=2
+    ),
+    "skip-special": Corpus(
+        plain, "IDs to decode, with special tokens to skip in each place", edition=2
+    ),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),
     "multilingual": Corpus(multilingual, "real passages in over 700 languages"),
-    everyday.NAME: Corpus(everyday.everyday, "prose, code, data and chat: how much a bug matters"),
+    everyday.NAME: Corpus(
+        everyday.everyday, "prose, code, data and chat: how much a bug matters", edition=2
+    ),
     "ill-formed": Corpus(frozen.ill_formed, "bytes that are not UTF-8, for ports that say `raw`"),
     "hypothesis": Corpus(live.hypothesis, "fresh examples from --seed, as many as --examples"),
     "lengths": Corpus(lengths, "runs, long pieces and long documents"),
@@ -76,6 +91,7 @@ class BuiltinUnit:
     level: Level
     route: Route
     ladder: bool = False
+    edition: int = 1
 
     @property
     def key(self) -> str:
@@ -105,7 +121,14 @@ PLAIN_TEXTS = ("Hello there, world", "The quick brown fox jumps", "plain words a
 def builtin_units(context: Context, corpora: Iterable[str] = CORPORA) -> Iterator[BuiltinUnit]:
     """The units for the context's level: all that `quick` runs first, then the next level's."""
     units = [
-        BuiltinUnit(corpus, recipe.name, recipe.level, recipe.route, recipe.ladder)
+        BuiltinUnit(
+            corpus,
+            recipe.name,
+            recipe.level,
+            recipe.route,
+            recipe.ladder,
+            max(recipe.edition, CORPORA[corpus].edition),
+        )
         for corpus in corpora
         for recipe in CORPORA[corpus].recipes(context)
         if recipe.level.depth <= context.level.depth

@@ -48,8 +48,10 @@ def classes(context: Context) -> Iterator[Recipe]:
     """For the sweep."""
     if not (reference := word_model(context)):
         return
-    yield Recipe("class-edges", Level.QUICK, lambda: _framed(context, _class_edges(reference)))
-    yield Recipe("sigmas", Level.QUICK, _sigmas)
+    yield Recipe(
+        "class-edges", Level.QUICK, lambda: _framed(context, _class_edges(reference)), edition=2
+    )
+    yield Recipe("sigmas", Level.QUICK, _sigmas, edition=2)
 
 
 def mappings(context: Context) -> Iterator[Recipe]:
@@ -58,7 +60,9 @@ def mappings(context: Context) -> Iterator[Recipe]:
     if not reference:
         return
     if word_model(context) and reference.normalizers:
-        yield Recipe("changed", Level.STANDARD, lambda: _framed(context, changeable(), "a@ @ "))
+        yield Recipe(
+            "changed", Level.STANDARD, lambda: _framed(context, changeable(), "a@ @ "), edition=2
+        )
     if not (table := character_map(reference)):
         return
 
@@ -69,14 +73,14 @@ def mappings(context: Context) -> Iterator[Recipe]:
         named = ((f"key/{key.encode().hex()}", f"{key} ") for key in _keys(table)[start::step])
         return context.packed(named, MAP_HUNTS)
 
-    yield Recipe("map-clusters", Level.QUICK, partial(_clusters, context))
-    yield Recipe("map-joiners", Level.QUICK, lambda: clusters(beside(_joining().edges)))
-    yield Recipe("map-characters", Level.QUICK, partial(_mapped, context, table))
-    yield Recipe("map-keys", Level.STANDARD, partial(keys, 0, KEY_STRIDE))
-    yield Recipe("map-all-joiners", Level.STANDARD, lambda: clusters(_joining()))
-    yield Recipe("map-others", Level.FULL, lambda: clusters(_assigned() - _joining()))
+    yield Recipe("map-clusters", Level.QUICK, partial(_clusters, context), edition=2)
+    yield Recipe("map-joiners", Level.QUICK, lambda: clusters(beside(_joining().edges)), edition=2)
+    yield Recipe("map-characters", Level.QUICK, partial(_mapped, context, table), edition=2)
+    yield Recipe("map-keys", Level.STANDARD, partial(keys, 0, KEY_STRIDE), edition=2)
+    yield Recipe("map-all-joiners", Level.STANDARD, lambda: clusters(_joining()), edition=2)
+    yield Recipe("map-others", Level.FULL, lambda: clusters(_assigned() - _joining()), edition=2)
     for part in range(FULL_PARTS):
-        yield Recipe(f"map-keys-{part}", Level.FULL, partial(keys, part, FULL_PARTS))
+        yield Recipe(f"map-keys-{part}", Level.FULL, partial(keys, part, FULL_PARTS), edition=2)
 
 
 def character_map(reference: Tokenizer) -> CharacterMap | None:

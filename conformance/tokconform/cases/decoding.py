@@ -29,7 +29,7 @@ SPLIT = "a character whose bytes are in several tokens"
 def decoding(context: Context) -> Iterator[Recipe]:
     yield Recipe("texts", Level.QUICK, partial(_texts, context), Route.IDS)
     yield Recipe("bytes", Level.QUICK, partial(_bytes, context), Route.IDS)
-    yield Recipe("chains", Level.QUICK, partial(_chains, context), Route.IDS)
+    yield Recipe("chains", Level.QUICK, partial(_chains, context), Route.IDS, edition=2)
     yield Recipe("random", Level.STANDARD, partial(_random, context), Route.IDS)
     yield Recipe("characters", Level.STANDARD, partial(_characters, context), Route.IDS)
     yield Recipe("offsets", Level.STANDARD, partial(_offsets, context), Route.IDS)

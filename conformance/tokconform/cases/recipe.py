@@ -63,6 +63,7 @@ class Recipe:
     make: Callable[[], Iterable[Case]]
     route: Route = Route.TEXT
     ladder: bool = False  # ever longer inputs, each timed; a case's name starts with its family
+    edition: int = 1  # the first that has it: see editions.py
 
 
 def text_case(text: str, name: str, hunts: str, script: str = "") -> Case:

@@ -55,9 +55,13 @@ def continuations(context: Context) -> Iterator[Recipe]:
         return context.packed(((name, f"{text} ") for name, text in texts if text), ENCODE_HUNTS)
 
     size = context.vocabulary.size
-    yield Recipe("inside-sample", Level.QUICK, partial(cases, 0, None, size // SAMPLED_TOKENS + 1))
+    yield Recipe(
+        "inside-sample", Level.QUICK, partial(cases, 0, None, size // SAMPLED_TOKENS + 1), edition=2
+    )
     for start in range(0, size, 4 * PART):
-        yield Recipe(f"inside-{start}", Level.STANDARD, partial(cases, start, start + 4 * PART))
+        yield Recipe(
+            f"inside-{start}", Level.STANDARD, partial(cases, start, start + 4 * PART), edition=2
+        )
 
 
 def inside_word(reference: Tokenizer, token_id: int) -> str:

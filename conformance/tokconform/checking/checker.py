@@ -7,27 +7,29 @@ import platform
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
+from tokconform.cases import editions
 from tokconform.checking.one_run import OneRun, Outcome, Setting
-from tokconform.checking.options import Options, cpu_count
+from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count
 from tokconform.core.model import CheckError, Gap, Level
 from tokconform.core.operations import Route
 from tokconform.diagnose.probes import RealRun
 from tokconform.expected.cache import prune_cache, versions
-from tokconform.report import store
-from tokconform.report.model import Report
+from tokconform.report import folder, store
+from tokconform.report.model import Report, Run
+from tokconform.report.text import counted
 from tokconform.run.plan import PROBES, Planner
 from tokconform.run.session import Session, Unit
 from tokconform.system.progress import Progress
 from tokconform.system.spool import Spool
-from tokconform.system.storage import replacing, write_atomically
+from tokconform.system.storage import replacing
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, OBJECT
 from tokconform.vocabularies import Spec, Vocabulary, chat_probes, open_vocabulary, probes
@@ -57,14 +59,14 @@ class Check:
             options=options,
             planner=self.planner,
             progress=self.progress,
-            update_command=shlex.join([*(command or options.command), "--update-baseline"]),
+            update_command=shlex.join(_update_command(options, command, tokenizer is not None)),
             endless=endless,
         )
         self.baseline = self._read_baseline(baseline_may_be_missing)
         self.updates: dict[tuple[str, str], list[Entry]] = {}
         self.coverage: list[Coverage] = []  # for an update
         self.report = Report(
-            date=_today(),
+            date=folder.today(),
             strict=options.strict,
             level=options.level.value,
             seed=options.seed,
@@ -86,51 +88,96 @@ class Check:
             )
         return read_baseline(path) if path.exists() else Baseline()
 
+    @cached_property
+    def pairs(self) -> list[tuple[Spec, TargetSpec]]:
+        """Each vocabulary with each target. The vocabularies are loaded to make it."""
+        return list(self._pairs())
+
+    def prepare(self) -> None:
+        """Find the remaining mistakes in what was asked for, before anything is written."""
+        if self.options.out:
+            folder.refuse_foreign_files(Path(self.options.out))
+        self.pairs  # noqa: B018 - raises for a vocabulary that cannot be loaded
+
     def run(self) -> Report:
+        """Raise CheckError if no run can be made. If only some cannot, `Report.error` says why."""
         options, report = self.options, self.report
-        with ExitStack() as stack:
-            stack.enter_context(closing(self.planner))
-            pairs = list(self._pairs())
-            if options.out:
-                scratch = stack.enter_context(replacing(Path(options.out, "divergences.jsonl")))
-                self.setting = replace(self.setting, lines=stack.enter_context(scratch.open("wb")))
-            failure = self._run_all(pairs)
-            if options.case and not any(run.cases for run in report.runs) and not failure:
-                raise CheckError(
-                    f"There is no case {options.case} in the last report or the corpora. Give the "
-                    "vocabulary, --corpus and, as --case-from, the folder of the run that named it."
+        with closing(self.planner):
+            self.prepare()
+            with self._in_place_of_old_report():
+                self._run_all()
+                self._update_baseline()
+        report.complete &= not (report.interrupted or report.error)
+        if any(map(_has_gaps_to_accept, report.runs)) and not self.setting.endless:
+            report.accept_with = self.setting.update_command
+            if not options.baseline:
+                report.notes.append(
+                    "The command below accepts the cases that were not judged, and any findings. "
+                    f"Later checks then need --baseline {DEFAULT_BASELINE}."
                 )
-        report.complete &= not report.interrupted
-        if options.baseline and self.updates and not report.interrupted:
-            update_baseline(Path(options.baseline), self.updates, self.coverage)
-            count = sum(map(len, self.updates.values()))
-            report.notes.append(f"Updated {options.baseline}: {count} accepted.")
         if options.out:
             store.save(report, Path(options.out))
         prune_cache()
-        if failure:
-            raise failure
         return report
 
-    def _run_all(self, pairs: list[tuple[Spec, TargetSpec]]) -> CheckError | None:
-        """An error after some runs is returned, so that what they found is still saved."""
+    @contextmanager
+    def _in_place_of_old_report(self) -> Iterator[None]:
+        """From here on, the old report cannot pass for this check's, however the check ends."""
+        if not self.options.out:
+            yield
+            return
+        out = Path(self.options.out)
+        # A case that is run again is read from the old report, which must outlive a mistyped ID.
+        voids = not self.options.case
         try:
-            for number, (spec, target) in enumerate(pairs):
+            if voids:
+                folder.mark_unfinished(out)
+            with replacing(out / "divergences.jsonl") as scratch, scratch.open("wb") as lines:
+                self.setting = replace(self.setting, lines=lines)
+                yield
+        except BaseException as error:
+            if voids:
+                folder.mark_failed(out, error)
+            raise
+
+    def _run_all(self) -> None:
+        """A port that cannot be run on one vocabulary is still run on the others."""
+        report, pairs, errors = self.report, self.pairs, dict[str, list[str]]()
+        for number, (spec, target) in enumerate(pairs):
+            try:
                 if not target.kind.is_library or self._loads(target.name, open_vocabulary(spec)):
                     self._run_with_probes(spec, target, len(pairs) - number)
-                if self._must_stop:
-                    if number + 1 < len(pairs):
-                        self.report.notes.append("Some vocabularies or targets were not run.")
-                    break
-        except KeyboardInterrupt:
-            self.report.interrupted = True
-        except CheckError as error:
-            if not self.report.runs:
-                raise CheckError("\n".join([str(error), *self.report.warnings])) from None
-            self.report.interrupted = True
-            self.report.notes.append(str(error))
-            return error
-        return None
+            except KeyboardInterrupt:
+                report.interrupted = True
+            except CheckError as error:
+                errors.setdefault(str(error), []).append(spec.name)
+            if self._must_stop or (errors and self.options.fail_fast):
+                if number + 1 < len(pairs):
+                    report.notes.append("Some vocabularies or targets were not run.")
+                break
+        several = len(self.options.vocabularies) > 1
+        report.error = "\n".join(
+            f"On {', '.join(dict.fromkeys(names))}: {error}" if several else error
+            for error, names in errors.items()
+        )
+        if errors and not report.runs:
+            raise CheckError("\n".join([report.error, *report.warnings]))
+        if (missing := self.planner.missing_cases) and not (errors or self._must_stop):
+            raise CheckError(
+                f"There is no case {' or '.join(missing)} in the last report or the corpora, in an "
+                "operation that the port offers. Give the vocabulary, --corpus and, as "
+                "--case-from, the folder of the run that named it."
+            )
+
+    def _update_baseline(self) -> None:
+        report, path = self.report, self.options.baseline
+        in_doubt = report.interrupted or report.error or any(run.cautions for run in report.runs)
+        if path and self.updates and not in_doubt:
+            report.removed = update_baseline(Path(path), self.updates, self.coverage)
+            count = sum(map(len, self.updates.values()))
+            report.notes.append(f"Updated {path}: {count} accepted.")
+        elif self.options.update_baseline:
+            report.notes.append(f"{path} was not updated.")
 
     @property
     def _must_stop(self) -> bool:
@@ -144,13 +191,20 @@ class Check:
             judged_on = self._run_probes(real, left) if self.planner.wants_probes else []
         if not target.kind.is_library:
             self._hold_coverage(real, judged_on)
+        elif real.ruling.new_entries is not None:
+            name, oracle = real.ruling.accepted.scope
+            self.coverage.append(Coverage(vocabulary=name, oracle=oracle, edition=editions.EDITION))
 
     def _run_probes(self, real: Outcome, left: int) -> list[str] | None:
         """Return those that the port took up, or None if it was not shown them all."""
         session, taken = real.as_real_run.session, list[tuple[str, bool]]()
         target, skipped_for = session.job.target, None
         formats = _formats(session)
-        for name in _probes(session):
+        edition, names = session.job.edition, list(_probes(session))
+        due = [name for name in names if editions.of_probe(name, session.vocabulary) <= edition]
+        if newer := len(names) - len(due):
+            real.run.waiting.append(counted(newer, "probe"))
+        for name in due:
             if self._must_stop or real.run.problems or real.result.stopped is Gap.SLOW_PORT:
                 real.run.never_ran += [PROBES] * (not taken)
                 return None
@@ -181,12 +235,13 @@ class Check:
         due |= level_has_probes and (options.strict or options.update_baseline)
         probed = judged_on if due and judged_on is not None else recorded
         if real.ruling.new_entries is not None:
-            levels = [options.level, *([accepted.coverage.level] if accepted.coverage else [])]
+            levels = [level for level in Level if level is options.level or accepted.covers(level)]
             self.coverage.append(
                 Coverage(
                     vocabulary=accepted.scope[0],
+                    edition=editions.EDITION,
                     sha256=run.sha256,
-                    level=max(levels, key=lambda level: level.depth),
+                    level=levels[-1],
                     operations=[*run.operations, *["raw"] * real.result.raw],
                     probes=probed,
                 )
@@ -218,7 +273,7 @@ class Check:
         outcome = steps.execute(records, skipped_for)
         self.report.interrupted |= outcome.interrupted
         self.report.complete &= not outcome.result.cut_short
-        if outcome.run.cases or outcome.run.problems or not self.options.case:
+        if outcome.run.planned or outcome.run.problems or not self.options.case:
             self.report.runs.append(outcome.run)
         if (entries := outcome.ruling.new_entries) is not None:
             self.updates[accepted.scope] = entries
@@ -275,22 +330,13 @@ def _probes(session: Session) -> Iterator[str]:
         yield from chat_probes.applicable([port.name for port in ports])
 
 
-@contextmanager
-def outdating(out: str | None) -> Iterator[None]:
-    """If the block fails to make a report in `out`, the old one must not pass for its result."""
-    path = Path(out or "", "report.json")
-    before = path.stat().st_mtime_ns if out and path.is_file() else None
-    try:
-        yield
-    except BaseException as error:
-        with suppress(OSError):
-            if before == path.stat().st_mtime_ns:
-                why = str(error) or "The check was interrupted."
-                report = Report(date=_today(), complete=False, interrupted=True, error=why)
-                write_atomically(path.with_name("divergences.jsonl"), b"")
-                store.save(report, path.parent)
-        raise
+def _update_command(options: Options, typed: Iterable[str], of_object: bool) -> list[str]:
+    words = list(typed) or options.command + ["--python", "MODULE:ATTR"] * of_object
+    baseline = [] if options.baseline else ["--baseline", DEFAULT_BASELINE]
+    return [*words, *baseline, "--update-baseline"]
 
 
-def _today() -> str:
-    return datetime.now(UTC).date().isoformat()
+def _has_gaps_to_accept(run: Run) -> bool:
+    gaps = [Gap(gap.reason) for gap in run.gaps if gap.status]
+    judged = run.judged or run.probe_of  # a port that answers nothing cannot be accepted
+    return bool(judged) and not run.problems and not all(gap.cuts_short for gap in gaps)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tokconform.baseline.ruling import Ruling, Unexcused
 from tokconform.cases.sweep import choose_probes
+from tokconform.checking.coverage import judged_by_operation
 from tokconform.core.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose import Diagnosis
@@ -56,6 +57,8 @@ def filled(
         ],
         operations=list(result.operations),
         unchecked=_unchecked(result, vocabulary),
+        not_compared=[*result.unmatched, *result.only_in_other_port] if blank.against_port else [],
+        judged_by_operation=judged_by_operation(result),
         corpora={name: dict(counts) for name, counts in corpora.items()},
         scripts={name: dict(counts) for name, counts in sorted(scripts.items()) if name},
         undefined=dict(undefined),
@@ -71,7 +74,7 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
         for fate, count in result.fates.items():
             if fate.gap is gap:
                 corpora[fate.corpus] += count
-        fails = gap.blame is Blame.DEATH or lost or (strict and gap.blame is Blame.PORT)
+        fails = gap.blame is Blame.PORT
         gone = gap is Gap.SERVER_GONE
         detail = result.log if gone else result.refusal if gap is result.stopped else ""
         yield Unjudged(
@@ -102,7 +105,13 @@ def findings(
         elif not (new := ruling.unexcused.get(finding.key)):
             yield replace(finding, accepted=True)
         else:
-            yield finding if new.number == finding.count else _regression(vocabulary, finding, new)
+            shown = (
+                finding if new.number == finding.count else _regression(vocabulary, finding, new)
+            )
+            if finding.causes and ruling.accepted.accepts(finding.causes, Verdict.WRONG):
+                why = "The cause is accepted, but it does not account for the whole answer."
+                shown = replace(shown, detail=f"{shown.detail} {why}".strip())
+            yield shown
     if result.stopped is Gap.PROBE_CRASHED:
         answers = Answer(Status.UNDEFINED), Answer.failure(Status.CRASH, result.refusal)
         title = "dies or hangs on loading this vocabulary"
@@ -182,32 +191,23 @@ def problems(run: Run, result: RunResult, ruling: Ruling, update_command: str) -
         yield "The run stopped early at an accepted failure. Drop --fail-fast."
 
 
-def baseline_notes(run: Run, ruling: Ruling, update_command: str) -> Iterator[str]:
-    acceptable = any(gap.status and not Gap(gap.reason).cuts_short for gap in run.gaps)
-    if acceptable and not run.problems and update_command:
-        yield f"To accept the cases that were not judged, run: {update_command}"
-
-
 def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) -> Iterator[str]:
     for unanswered in result.unanswered if not run.probe_of else ():
         case, op = unanswered.case, unanswered.op
         if unanswered.verdict is Verdict.UNSUPPORTED:
             if is_port and op in result.judged_ops:
-                yield f"Declined cases are not judged. The shortest is {_shown(unanswered)}."
+                yield f"The shortest case that the port declined is {_shown(unanswered)}."
         elif all(finding.verdict.fails for finding in run.findings):
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
-    if unmatched := ", ".join(result.unmatched):
-        if run.against_port:
-            yield f"Not compared, for want of the other port's answers: {unmatched}."
-        else:
-            yield f"Not checked: {unmatched}. {lacking(vocabulary.name)}"
+    if result.unmatched and not run.against_port:
+        yield f"Not checked: {', '.join(result.unmatched)}. {lacking(vocabulary.name)}"
     if result.passing_stalls:
-        yield "An answer that did not come in time came when it was asked for again."
+        yield "An answer that failed or did not come in time came when it was asked for again."
     yield from vocabulary.notes
     if _follows_original_bert(run):
         yield (
             "In every finding the port answers as the original BERT does, from which tokenizers "
-            "departs. If that is meant, accept them with --update-baseline."
+            "departs."
         )
     if vocabulary.outline:
         yield (

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from tokconform.cases import everyday
-from tokconform.core.operations import Op
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose import Attribution, Diagnosis
 from tokconform.report.align import common_start, token_alignment
 from tokconform.report.impact import in_order
@@ -26,15 +26,17 @@ def measured(
 ) -> Run:
     """The run with its impact filled in, and its findings in that order.
 
-    An everyday text goes through several operations and counts once, by its name. One of the
-    user's goes through a single operation, so there counting cases counts texts.
+    An everyday text goes through several operations and counts once, by its name. The user's texts
+    are counted in the one operation that all of them go through.
     """
+    repeats = Route.OTHER_TEXT.ops(result.operations, result.raw)
+    repeats = repeats if Route.TEXT.ops(result.operations, result.raw) else []
     ordinary: list[Blamed] = []
     own: Counter[Attribution] = Counter()  # only counted, since a user's corpus may be huge
     for corpus, failure, attribution in _failures(result, diagnosis):
         if corpus == everyday.NAME:
             ordinary.append((failure, attribution))
-        elif corpus in own_corpora and failure.op.takes_text:
+        elif corpus in own_corpora and failure.op.takes_text and failure.op not in repeats:
             own[attribution] += 1
     findings = []
     for finding in run.findings:
@@ -51,7 +53,8 @@ def measured(
         )
     wrong = len(_names(ordinary))
     sampled = max([wrong, *_judged(result, [everyday.NAME]).values()])
-    own_judged = sum(n for op, n in _judged(result, own_corpora).items() if op.takes_text)
+    by_op = _judged(result, own_corpora)
+    own_judged = sum(n for op, n in by_op.items() if op.takes_text and op not in repeats)
     return replace(
         run,
         findings=in_order(findings),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, BinaryIO, NamedTuple
 
 from tokconform.baseline.accepted import Accepted
@@ -14,10 +14,12 @@ from tokconform.baseline.batches import case_of
 from tokconform.baseline.replay import Replay
 from tokconform.baseline.ruling import Extent, Ruling, rule
 from tokconform.cases import everyday
-from tokconform.checking import conclude, impact, reproduce
+from tokconform.cases.editions import EDITION
+from tokconform.checking import conclude, coverage, impact, reproduce
 from tokconform.checking.options import Options
 from tokconform.checking.undiagnosed import check_complete, undiagnosed
 from tokconform.core.model import Case, Gap, Level, Verdict
+from tokconform.core.operations import Op
 from tokconform.diagnose import Diagnosis, Known, diagnose
 from tokconform.diagnose.experiments import Experiments
 from tokconform.diagnose.probes import RealRun
@@ -43,6 +45,7 @@ from tokconform.vocabularies import Spec
 LONG_RUN_SECONDS = 300
 FAILING_RUN_SECONDS = 15
 FAILING_DIAGNOSIS_SECONDS = 15
+WRAPPING_OPS = frozenset({Op.ENCODE_WRAPPED, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,11 +81,13 @@ class OneRun:
         """`real` is given for a probe: the run on the vocabulary that it stands in for."""
         self.setting, self.accepted, self.real = setting, accepted, real
         self.options = options = setting.options
+        edition = EDITION if options.update_baseline else setting.planner.edition(accepted.edition)
         job = Job(
             spec=spec,
             target=target,
             against=options.other_port,
             level=options.level,
+            edition=edition,
             seed=options.seed,
             examples=options.live_examples,
             timeout=options.timeout,
@@ -110,7 +115,8 @@ class OneRun:
             self.setting.progress.update(self.title)
             result = self._start(records, skipped_for)
             result = self._leave_out(result) if result.stopped else self._run(result, workers)
-            result = self._with_examples(result)
+            result = self._with_examples(self._with_uncompared(result))
+            waiting = [] if self.real else list(coverage.waiting(self.setting.planner, session))
             diagnosis = self._diagnose(result, workers)
         with closing(diagnosis.attributions):
             try:
@@ -120,6 +126,7 @@ class OneRun:
                 ruling = self._rule(result, diagnosis)
             with uninterrupted():
                 run = self._write_down(result, diagnosis, ruling)
+        run.waiting = waiting
         run.seconds = round(time.monotonic() - started, 2)
         causes = dict.fromkeys([*diagnosis.causes, *self.accepted.causes])
         named = [Choice.parse(cause) for cause in causes if self.replay.can_replay(cause)]
@@ -198,6 +205,13 @@ class OneRun:
             )
         return seconds
 
+    def _with_uncompared(self, result: RunResult) -> RunResult:
+        first_shard = (self.options.shard_of or (1,))[0] == 1
+        if not (self.session.job.against and first_shard) or self.setting.endless:
+            return result
+        gaps = coverage.not_compared(self.setting.planner, self.session, result)
+        return replace(result, fates=result.fates + gaps)
+
     def _with_examples(self, result: RunResult) -> RunResult:
         """Ask the example of each accepted cause, since the corpora that ran may not hold it."""
         if not result.judged or result.stopped in (Gap.INTERRUPTED, Gap.SERVER_GONE):
@@ -237,7 +251,17 @@ class OneRun:
         options = self.options
         whole = not (options.case or options.corpus or options.shard or options.max_bytes)
         extent = Extent(options.level, whole, options.max_bytes)
-        return rule(self.accepted, self.replay, result, diagnosis, extent, options.update_baseline)
+        update = options.update_baseline and not self._cautions
+        return rule(self.accepted, self.replay, result, diagnosis, extent, update)
+
+    @cached_property
+    def _cautions(self) -> list[str]:
+        """Why the right answers are in doubt, in the operations that the port offers."""
+        job, vocabulary = self.session.job, self.session.vocabulary
+        if job.target.kind.is_library or job.against or vocabulary.probe_of:
+            return []
+        wraps = not WRAPPING_OPS.isdisjoint(self.session.offered[0])
+        return cautions(vocabulary, wraps)
 
     def _write_down(self, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
         setting, session = self.setting, self.session
@@ -262,15 +286,13 @@ class OneRun:
         run = conclude.filled(blank, vocabulary, result, findings, gaps)
         run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
-        run.cautions = cautions(vocabulary) if is_port and not vocabulary.probe_of else []
+        run.cautions = self._cautions
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
         if self.trouble:
             run.warnings.append(
                 f"Diagnosis failed, so no cause is named, but the verdicts hold. {self.trouble} "
                 "(set TOKCONFORM_DEBUG=1 to see where)."
             )
-        if self.options.baseline:
-            run.notes += conclude.baseline_notes(run, ruling, setting.update_command)
         if disagreements := list(conclude.misrecorded(run, result)):
             # A port is not to be blamed for a file. With no port, the file is what is checked.
             (run.notes if is_port else run.problems).append(disagreements[0])

@@ -1,6 +1,7 @@
 """Everything that shapes a check, from flags, tokconform.toml or Python."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from tokconform.targets.kinds import LIBRARY, PORT, PORT_KINDS
 from tokconform.vocabularies.authority import check_authority
 
 CONFIG = Path("tokconform.toml")
+DEFAULT_BASELINE = "tokconform-baseline.toml"  # only suggested, and never read unless it is named
 FORMAT = 1
 DEFAULT_EXAMPLES = {Level.QUICK: 100, Level.STANDARD: 500, Level.FULL: 5000}
 TARGET_KEYS = tuple(kind.option for kind in (*PORT_KINDS, LIBRARY))
@@ -29,6 +31,10 @@ PLAN_OPTIONS = (
 # And on these, which stay out of the digest where they are not given, as in the first release.
 FURTHER_PLAN_OPTIONS = (
     "column", "whole", "corpus_format", "case", "authority", "chat_template", "against_port",
+)  # fmt: skip
+# These change no verdict, or cannot be given with --update-baseline.
+NOT_FOR_UPDATES = (
+    "out", "label", "jobs", "strict", "shard", "case", "case_from", "fail_fast", "update_baseline",
 )  # fmt: skip
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
@@ -64,7 +70,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     timeout: Seconds = 10.0
     time_budget: Seconds | None = None
     max_bytes: Count | None = None
-    case: str | None = None
+    case: tuple[str, ...] = ()
     case_from: str | None = None
     unicode: str | None = None
     pattern: str | None = None
@@ -104,7 +110,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
             corpus=self.corpus,
             reading=ReadOptions(self.column, self.whole, self.corpus_format),
             probes=self.probes,
-            case=self.case,
+            cases=self.case,
             last_report=self.case_from or self.out,
         )
 
@@ -119,14 +125,25 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
 
     @property
     def command(self) -> list[str]:
-        """A command line for the same check against its baseline."""
-        target = self.ports[0].flags if self.ports else ["--python", "MODULE:ATTR"]
-        target += ["--against-port", self.against_port] if self.against_port else []
-        target += ["--chat-template", self.chat_template] if self.chat_template else []
-        corpora = [word for name in self.corpus for word in ("--corpus", name)]
-        rest = ["--level", self.level.value, "--baseline", self.baseline or ""]
-        rest += ["--authority", self.authority] if self.authority else []
-        return ["tokconform", "check", *self.vocabularies, *target, *corpora, *rest]
+        """A command line for the whole of this check, to which --update-baseline can be added."""
+        target = self.ports[0].flags if self.ports else []
+        apart = ("vocabularies", *BELONGS_TO, *(kind.option for kind in PORT_KINDS))
+        names = [name for name in self.__struct_fields__ if name not in apart + NOT_FOR_UPDATES]
+        return ["tokconform", "check", *self.vocabularies, *target, *self.flags(names)]
+
+    def flags(self, names: Iterable[str]) -> list[str]:
+        """The flags for those of the named options that differ from their defaults."""
+        words, defaults = [], Options()
+        for name in names:
+            flag, value = name.replace("_", "-"), getattr(self, name)
+            if value == getattr(defaults, name):
+                continue
+            if isinstance(value, bool):
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+                continue
+            for item in value if isinstance(value, tuple) else [value]:
+                words += [f"--{flag}", str(item)]
+        return words
 
 
 def cpu_count() -> int:
@@ -138,13 +155,12 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
     values = {key.replace("_", "-"): value for key, value in given.items() if value is not None}
     values = _tidied(values)
     if config:
-        if not config.is_file():
+        stored = read_configuration(config)
+        if stored.get("update-baseline") and not values.get("update-baseline"):
             raise CheckError(
-                f"There is no configuration file {config}. Commit it, check the working "
-                "directory, or write one with `tokconform init LANGUAGE`."
+                f"{config} has update-baseline = true, so every check would accept whatever fails. "
+                "Remove that line, and give --update-baseline when you mean it."
             )
-        stored = _tidied(read_toml(config, FORMAT))
-        convert(stored, Options, str(config))
         if any(key in values for key in TARGET_KEYS):
             replaced = [*TARGET_KEYS, *(k for k, of in BELONGS_TO.items() if of not in values)]
             stored = {key: value for key, value in stored.items() if key not in replaced}
@@ -154,10 +170,30 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
     return options
 
 
+def read_configuration(config: Path) -> dict[str, Any]:
+    if not config.is_file():
+        raise CheckError(
+            f"There is no configuration file {config}. Commit it, check the working "
+            "directory, or write one with `tokconform init LANGUAGE`."
+        )
+    stored = _tidied(read_toml(config, FORMAT))
+    convert(stored, Options, str(config))
+    return stored
+
+
+def require_target(options: Options, config: Path) -> None:
+    """Without a port the libraries are compared, which must not pass for a check of one."""
+    if not (options.ports or options.against):
+        raise CheckError(
+            f"{config} names nothing to check. Add port, python or url to it, or `against` to "
+            "compare the libraries."
+        )
+
+
 def _tidied(values: dict[str, Any]) -> dict[str, Any]:
     """Take one value where a list may stand, a path for a string, and 16.0 for "16.0"."""
     tidy = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in values.items()}
-    for key in ("vocabularies", "corpus", *TARGET_KEYS):
+    for key in ("vocabularies", "corpus", "case", *TARGET_KEYS):
         items = [tidy[key]] if isinstance(tidy.get(key), str) else tidy.get(key)
         if isinstance(items, list | tuple) and all(isinstance(i, str | os.PathLike) for i in items):
             names = [os.fspath(item) for item in items]

@@ -17,7 +17,7 @@ SELECTION = ("level", "column", "whole", "corpus_format", "seed", "max_bytes")
 
 def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) -> list[str]:
     data, op = finding.input.raw, finding.op
-    flags = [*target.flags, *_flags(options, SETTINGS)]
+    flags = [*target.flags, *options.flags(SETTINGS)]
     # What depends on earlier requests, on the time allowed or on loading needs a run to show.
     needs_run = finding.stage is Stage.STATE or finding.key in (Gap.TOO_SLOW, Gap.PROBE_CRASHED)
     if len(data) <= LONGEST_IN_COMMAND and not needs_run:
@@ -32,9 +32,9 @@ def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) 
     if spec.probe:
         corpora = ("probes",)
     elif finding.verdict is Verdict.SLOW:
-        corpora, out = ("lengths",), [*out, "--strict"]
+        corpora = ("lengths",)
     chosen = [word for name in corpora for word in ("--corpus", name)]
-    return [*check, *chosen, *_flags(options, SELECTION), *out]
+    return [*check, *chosen, *options.flags(SELECTION), *out]
 
 
 def _given(data: Data) -> list[str]:
@@ -43,12 +43,3 @@ def _given(data: Data) -> list[str]:
         return ["--ids", data.raw.decode()]
     second = [] if data.second is None else ["--second-hex", data.second]
     return ["--hex", data.hex, *second, *(["--limit", str(data.limit)] if data.limit else [])]
-
-
-def _flags(options: Options, names: tuple[str, ...]) -> list[str]:
-    """The flags for those of the options that were given."""
-    words, defaults = [], Options()
-    for name in names:
-        if (value := getattr(options, name)) != getattr(defaults, name):
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    return words

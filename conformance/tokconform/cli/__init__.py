@@ -8,6 +8,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from tokconform.cli import (
     check,
@@ -23,6 +24,18 @@ from tokconform.cli import (
 )
 from tokconform.core.model import CheckError, require_posix
 from tokconform.system.interrupts import STOPS
+
+
+class _Command(TyperCommand):
+    """Typer would keep the last value of a repeated flag, and leave the others unchecked."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag in (param for param in given if isinstance(param, TyperOption)):
+            if given.count(flag) > 1 and not (flag.multiple or flag.is_flag):
+                ctx.fail(f"{flag.opts[0]} takes one value, and is given more than once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     add_completion=False,
@@ -44,7 +57,7 @@ COMMANDS = {
     "list": listing,
 }
 for _name, _module in COMMANDS.items():
-    app.command(_name)(_module.command)
+    app.command(_name, cls=_Command)(_module.command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,7 +76,8 @@ def _root(
 ) -> None:
     """Check that a tokenizer gives exactly the tokens that its model was trained on.
 
-    Exit status: 0 nothing was found wrong, 1 diverges, 2 could not be checked.
+    Exit status: 0 all was judged right or is accepted, 1 the port diverges or leaves cases
+    unanswered, 2 could not be checked.
     """
 
 
@@ -89,7 +103,8 @@ def main() -> None:
     gc.set_threshold(50_000)  # a run makes millions of short-lived lists, and few cycles
     # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
     for stop in STOPS:
-        signal.signal(stop, signal.default_int_handler)
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as nohup sets it
+            signal.signal(stop, signal.default_int_handler)
     try:
         require_posix()
         app(prog_name="tokconform")

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from tokconform.cli import flags
-from tokconform.core.model import Level
+from tokconform.core.model import CheckError, Level
 
 DEFAULT_OUT = "tokconform-report"
 
@@ -31,9 +31,7 @@ def command(
     ] = None,
     strict: Annotated[
         bool,
-        Option(
-            "--strict", help="Fail for cases that were not judged, unless the baseline accepts it."
-        ),
+        Option("--strict", help="Do not pass cases that --time-budget or --max-bytes left out."),
     ] = False,
     level: Annotated[Level | None, Option(help="How much to run.  [default: standard]")] = None,
     corpus: Annotated[
@@ -78,7 +76,9 @@ def command(
     max_bytes: Annotated[
         int | None, Option(metavar="N", help="Leave out cases that are longer than this.")
     ] = None,
-    case: Annotated[str | None, Option(metavar="ID", help="Run this one case again.")] = None,
+    case: Annotated[
+        list[str] | None, Option(metavar="ID", help="Run this case again. Repeatable.")
+    ] = None,
     case_from: Annotated[
         str | None, Option(metavar="DIR", help="The report that holds --case.  [default: --out]")
     ] = None,
@@ -105,27 +105,33 @@ def command(
 
     from msgspec.structs import replace
 
-    from tokconform.checking.checker import Check, outdating
-    from tokconform.checking.options import CONFIG, make_options
+    from tokconform.checking.checker import Check
+    from tokconform.checking.misconfiguration import voiding_old_report
+    from tokconform.checking.options import CONFIG, make_options, require_target
     from tokconform.cli.progress import shown_progress
     from tokconform.report.store import write_step_summary
     from tokconform.report.terminal import print_summary
 
     # Naming both what to check and what with says that the file is not meant.
     spelled_out = vocabularies and (port or python or url or against)
-    config = config or (CONFIG if CONFIG.is_file() and not spelled_out else None)
-    with outdating(None if case else out or DEFAULT_OUT):
-        options = make_options(given, config)
-    options = replace(options, out=options.out or DEFAULT_OUT)
+    file = config or (CONFIG if CONFIG.is_file() and not spelled_out else None)
     words = [word for word in sys.argv[1:] if word not in ("--update-baseline", "--fail-fast")]
-    # A case that is run again is read from the old report, which must outlive a slip of the hand.
-    with outdating(None if options.case else options.out), shown_progress() as progress:
-        report = Check(
-            options,
-            progress=progress,
-            command=() if options.shard or options.case else ["tokconform", *words],
-            baseline_may_be_missing=baseline is None,
-        ).run()
+    with shown_progress() as progress:
+        with voiding_old_report(file, given, DEFAULT_OUT):
+            options = make_options(given, file)
+            if file and (config or not vocabularies):
+                require_target(options, file)
+            options = replace(options, out=options.out or DEFAULT_OUT)
+            check = Check(
+                options,
+                progress=progress,
+                command=() if options.shard or options.case else ["tokconform", *words],
+                baseline_may_be_missing=baseline is None,
+            )
+            check.prepare()
+        report = check.run()
     write_step_summary(report)
     print_summary(report, Path(options.out or DEFAULT_OUT))
+    if report.error:
+        raise CheckError(report.error)
     raise typer.Exit(report.status)

@@ -8,7 +8,7 @@ import typer
 
 from tokconform.cli import flags
 from tokconform.cli.check import DEFAULT_OUT
-from tokconform.core.model import Case, Level
+from tokconform.core.model import Case, CheckError, Level
 from tokconform.core.operations import Route
 
 
@@ -38,7 +38,7 @@ def command(
     import secrets
 
     from tokconform.cases.builtin import FUZZ, BuiltinUnit
-    from tokconform.checking.checker import Check, outdating
+    from tokconform.checking.checker import Check
     from tokconform.checking.options import make_options
     from tokconform.cli.progress import shown_progress
     from tokconform.corpus_files import write_cases
@@ -56,7 +56,7 @@ def command(
         }
     )  # fmt: skip
     routes = [Route.TEXT] * 7 + [Route.RAW]
-    with outdating(str(folder)), shown_progress() as progress:
+    with shown_progress() as progress:
         report = Check(
             options,
             progress=progress,
@@ -76,4 +76,6 @@ def command(
         corpus = folder / f"fuzz-{options.seed}.jsonl"
         write_cases(corpus, found.values())
         print(printable(f"The findings are saved as a corpus. Use it with: --corpus {corpus}"))
+    if report.error:
+        raise CheckError(report.error)
     raise typer.Exit(report.status)

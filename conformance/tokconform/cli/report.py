@@ -24,6 +24,7 @@ def command(
 ) -> None:
     """Render a saved report again, join several into a scoreboard, or merge shards."""
     from tokconform.report import merge, store, terminal
+    from tokconform.report.folder import refuse_foreign_files
 
     folders = [path.parent if path.name == "report.json" else path for path in folders]
     if out is None:
@@ -33,6 +34,7 @@ def command(
         if places.count(place) > 1:
             raise CheckError(f"{folder} is given twice. Give each report and each shard once.")
     saved = {folder: store.load(folder) for folder in folders}
+    refuse_foreign_files(out)
     # Even a lone shard is joined: that is what notices that the others are missing.
     joined = merge.join(saved)
     if out.resolve() not in places:

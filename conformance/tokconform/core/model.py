@@ -72,8 +72,7 @@ class Stage(StrEnum):
 class Blame(Enum):
     """Whose doing a gap is, which decides what it does to the exit status."""
 
-    DEATH = auto()  # the port died: status 1
-    PORT = auto()  # status 1 under --strict, or where a baseline recorded more coverage
+    PORT = auto()  # status 1, unless a baseline accepts it
     OPTION = auto()  # the user left the cases out: status 2 under --strict
     CUT_SHORT = auto()  # the same, and no baseline can accept it
 
@@ -89,11 +88,13 @@ class Gap(StrEnum):
     )  # fmt: skip
     PROBE_REFUSED = "refused", Blame.PORT, "the port refused a probe vocabulary"
     PATTERN_GUESSED = "pattern-guessed", Blame.PORT, "the port guesses a probe's split pattern"
-    PROBE_CRASHED = "crashed", Blame.DEATH, "the port died or hung on loading a probe vocabulary"
+    PROBE_CRASHED = "crashed", Blame.PORT, "the port died or hung on loading a probe vocabulary"
     OVER_THE_CAP = "max-bytes", Blame.OPTION, "longer than --max-bytes"
     OTHER_PORT_SILENT = (
         "other-port", Blame.PORT, "the other port declined, or gave no answer in time"
     )  # fmt: skip
+    NOT_IN_OTHER_PORT = "one-port", Blame.PORT, "the other port does not offer the operation"
+    BOTH_FAIL = "both-fail", Blame.PORT, "both ports fail, so there was nothing to compare"
     SERVER_GONE = "server-gone", Blame.CUT_SHORT, "the server stopped answering"
     OUT_OF_RESTARTS = "restarts", Blame.CUT_SHORT, "the port had used up its restarts"
     OUT_OF_TIME = "time-budget", Blame.CUT_SHORT, "the time budget ran out"
@@ -117,7 +118,7 @@ class Gap(StrEnum):
 class Case(Struct, frozen=True, gc=False, array_like=True):
     data: bytes  # spelled as its operation's `Input` says
     name: str = ""  # reads like a path; for a user's corpus, FILE:LINE
-    hunts: str = ""  # the mistake that this case is there to catch
+    hunts: str = ""  # the mistake that this case is meant to catch
     script: str = ""  # ISO 15924, for real text
     op: Op | None = None  # a test vector's own operation
     recorded: bytes | None = None  # a test vector's own answer, spelled as `Answer.payload`
@@ -181,11 +182,13 @@ def verdict_of(expected: Answer, got: Answer, long: bool = False) -> Verdict:
         return Verdict.UNSUPPORTED
     if got.status is Status.UNDEFINED:
         return Verdict.UNDEFINED
-    if expected.status is Status.ERROR and got.ok:  # another port fails where this one answers
+    # Only another port, and never the authority, gives an error or a crash as the expected answer.
+    if expected.status in (Status.ERROR, Status.CRASH) and got.ok:
         return Verdict.WRONG
     died = got.status is Status.CRASH
     if not expected.ok:
-        return Verdict.CRASH if died and expected.status is Status.ILL_FORMED else Verdict.UNDEFINED
+        must_survive = expected.status in (Status.ILL_FORMED, Status.ERROR)
+        return Verdict.CRASH if died and must_survive else Verdict.UNDEFINED
     if not got.ok:
         return Verdict.CRASH if died else Verdict.ERROR
     return Verdict.PASS if got == expected else Verdict.WRONG

@@ -305,6 +305,7 @@ class Route(StrEnum):
 
     SPECIAL = "special"  # every operation that encodes a text
     TEXT = "text"  # only the first of those that is offered
+    OTHER_TEXT = "other-text"  # every operation that takes one text, but for that first one
     RAW = "raw"  # ill-formed UTF-8: as TEXT, but only for a target that says `raw`
     IDS = "ids"  # every operation that decodes all of its IDs
     CHAT = "chat"  # every operation that takes a conversation
@@ -319,28 +320,35 @@ class Route(StrEnum):
             return []
         if self in (Route.TEXT, Route.RAW):
             return Route.SPECIAL.ops(offered, raw)[:1]
+        if self is Route.OTHER_TEXT:
+            first = Route.TEXT.ops(offered, raw)
+            return [op for op in Op if op.takes_text and op in offered and op not in first]
         return [op for op in Op if op.route is self and op in offered]
 
 
 class Op(StrEnum):
-    """One row an operation: its name in the protocol, its input and output, and its cases."""
+    """One row an operation: its name in the protocol, its input, its output and its cases.
 
-    ENCODE = "encode", TEXT, IDS, Route.SPECIAL
-    ENCODE_SPECIAL = "encode_special", TEXT, IDS, Route.SPECIAL
-    ENCODE_WRAPPED = "encode_wrapped", TEXT, IDS, Route.SPECIAL
-    DECODE = "decode", ID_LIST, BYTES, Route.IDS
-    DECODE_TEXT = "decode_text", ID_LIST, BYTES, Route.IDS
-    DECODE_STREAM = "decode_stream", ID_LIST, BYTES, Route.IDS
-    ENCODE_OFFSETS = "encode_offsets", TEXT, SPANS, Route.OFFSETS
-    ENCODE_TRUNCATED = "encode_truncated", LIMITED_TEXT, IDS, Route.TRUNCATED
-    ENCODE_PAIR = "encode_pair", LIMITED_PAIR, TYPED_IDS, Route.PAIR
-    DECODE_PLAIN = "decode_plain", ID_LIST, BYTES, Route.PLAIN
-    CHAT = "chat", CONVERSATION, IDS, Route.CHAT
-    CHAT_TEXT = "chat_text", CONVERSATION, BYTES, Route.CHAT
+    Last comes the edition of the built-in cases that first asked it: see cases/editions.py.
+    """
+
+    ENCODE = "encode", TEXT, IDS, Route.SPECIAL, 1
+    ENCODE_SPECIAL = "encode_special", TEXT, IDS, Route.SPECIAL, 1
+    ENCODE_WRAPPED = "encode_wrapped", TEXT, IDS, Route.SPECIAL, 1
+    DECODE = "decode", ID_LIST, BYTES, Route.IDS, 1
+    DECODE_TEXT = "decode_text", ID_LIST, BYTES, Route.IDS, 1
+    DECODE_STREAM = "decode_stream", ID_LIST, BYTES, Route.IDS, 1
+    ENCODE_OFFSETS = "encode_offsets", TEXT, SPANS, Route.OFFSETS, 2
+    ENCODE_TRUNCATED = "encode_truncated", LIMITED_TEXT, IDS, Route.TRUNCATED, 2
+    ENCODE_PAIR = "encode_pair", LIMITED_PAIR, TYPED_IDS, Route.PAIR, 2
+    DECODE_PLAIN = "decode_plain", ID_LIST, BYTES, Route.PLAIN, 2
+    CHAT = "chat", CONVERSATION, IDS, Route.CHAT, 2
+    CHAT_TEXT = "chat_text", CONVERSATION, BYTES, Route.CHAT, 2
 
     takes: Input
     gives: Output
     route: Route
+    edition: int
     takes_text: bool  # its input is one text, and nothing else
     takes_ids: bool
     takes_limit: bool
@@ -349,7 +357,7 @@ class Op(StrEnum):
     def __new__(cls, name: str, *row: Any) -> "Op":
         op = str.__new__(cls, name)
         op._value_ = name
-        op.takes, op.gives, op.route = row
+        op.takes, op.gives, op.route, op.edition = row
         op.takes_text, op.gives_ids = op.takes is TEXT, op.gives is IDS
         op.takes_ids = op.takes is ID_LIST
         op.takes_limit = isinstance(op.takes, _LimitedTexts)

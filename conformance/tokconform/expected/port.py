@@ -12,6 +12,7 @@ from tokconform.vocabularies import Vocabulary
 
 # Two ports word their errors differently, so the words are left out of the comparison.
 FAILS = Answer.failure(Status.ERROR, "the other port fails on it")
+DIES = Answer.failure(Status.CRASH, "the other port dies on it")
 
 
 class PortSource(Source):
@@ -48,7 +49,11 @@ class PortSource(Source):
         return [_as_expected(given.get(data)) for data in inputs]
 
     def confirm(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Confirmed:
-        return Confirmed(expected)
+        """A case on which both ports fail is undefined only if the authority has no answer."""
+        if expected.ok or got.ok:
+            return Confirmed(expected)
+        (right,) = self._authority.expect(op, [data])
+        return Confirmed(Answer.skipped(Gap.BOTH_FAIL) if right.ok else right)
 
     def encode(self, text: str) -> list[int]:
         """Cases are made with the authority's IDs, so that they are those of any other check."""
@@ -67,5 +72,5 @@ def _as_expected(answer: Answer | None) -> Answer:
     if answer is None:
         return Answer.skipped(Gap.OVER_THE_CAP)
     if answer.status in (Status.ERROR, Status.CRASH):
-        return FAILS
+        return FAILS if answer.status is Status.ERROR else DIES
     return answer if answer.ok else Answer.skipped(Gap.OTHER_PORT_SILENT)

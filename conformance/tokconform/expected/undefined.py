@@ -73,20 +73,24 @@ class UndefinedInputs:
         ]
 
     def also_right(self, op: Op, data: bytes, expected: Answer, got: Answer) -> Answer | None:
-        """What stands for the right answer, if another release of the authority gives `got`."""
+        """`got`, if another release of the authority gives it, so that either answer passes.
+
+        tokenizers trims spans by bytes in Rust and by characters in Python, and sentencepiece
+        0.2.1 and 0.2.3 round near ties in different ways.
+        """
         if (
             op is Op.ENCODE_OFFSETS
             and expected.ok
             and self._trimmed_by_bytes(data) == got != expected
         ):
-            return undefined("tokenizers trims spans by bytes in Rust, and by characters in Python")
+            return got
         earlier = self._earlier_sentencepiece
         if not (earlier and op.takes_text and op.gives_ids and expected.ok and got.ok):
             return None
         tokens = self.vocabulary.tokens
         texts = {b"".join(tokens.get(n, b"\xff") for n in answer.ids) for answer in (expected, got)}
         if len(texts) == 1 and getattr(earlier, op)(data.decode()) == got.ids:
-            return undefined("sentencepiece 0.2.1 and 0.2.3 round near ties in different ways")
+            return got
         return None
 
     def _trimmed_by_bytes(self, data: bytes) -> Answer | None:

@@ -67,5 +67,6 @@ def render(report: Report) -> str:
     for element in (root, *root):
         for attribute, tag in totals.items():
             element.set(attribute, str(len(list(element.iter(tag)))))
+    del root.attrib["skipped"]  # Jenkins's schema allows it only on a suite
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -95,6 +95,9 @@ def _merge_runs(runs: list[Run]) -> Run:
         cautions=_union(run.cautions for run in runs),
         warnings=_union(run.warnings for run in runs),
         unchecked=_union(run.unchecked for run in runs),
+        not_compared=_union(run.not_compared for run in runs),
+        judged_by_operation=_add(run.judged_by_operation for run in runs),
+        waiting=_union(run.waiting for run in runs),
         corpora=_add_each([run.corpora for run in runs]),
         scripts=_add_each([run.scripts for run in runs]),
         undefined=_add(run.undefined for run in runs),
@@ -191,6 +194,8 @@ def join(saved: Mapping[Path, Report]) -> Report:
         },
         cpus=max(report.cpus for report in reports),
         notes=notes,
+        accept_with=next((report.accept_with for report in reports if report.accept_with), ""),
+        removed=_union(report.removed for report in reports),
     )
 
 

@@ -241,6 +241,11 @@ class Run(Struct, kw_only=True):
     probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
     operations: list[Op] = []
     unchecked: list[str] = []  # operations not offered, and "raw"
+    not_compared: list[Op] = []  # operations that only one of two ports offers
+    # Cases by operation. 0 means that it had cases, and neither a gap nor the model says why none
+    # was judged.
+    judged_by_operation: dict[Op, int] = {}
+    waiting: list[str] = []  # in words: what did not run because it is newer than the baseline
     corpora: dict[str, dict[Verdict, int]] = {}
     scripts: dict[str, dict[Verdict, int]] = {}
     undefined: dict[str, int] = {}  # reason: cases
@@ -248,7 +253,7 @@ class Run(Struct, kw_only=True):
     ordinary_text: Tally = Tally(0, 0)  # of the everyday sample
     own_text: Tally = Tally(0, 0)  # of the user's own corpora
     timings: list[Timing] = []
-    # What puts the verdict in doubt. It is said first, and --strict does not pass it.
+    # What puts the verdict in doubt. It is said first, and gives status 2.
     cautions: list[str] = []
     warnings: list[str] = []  # about tokconform itself, such as a diagnosis that failed
     notes: list[str] = []
@@ -289,7 +294,7 @@ class Report(Struct, kw_only=True):
     runs: list[Run] = []
     date: str = ""  # in UTC
     strict: bool = False
-    error: str = ""  # why the check could not be made
+    error: str = ""  # why the check, or some of its runs, could not be made
     level: str = ""
     seed: int = 0
     shard: tuple[int, int] | None = None  # I of N, counted from 1
@@ -298,12 +303,22 @@ class Report(Struct, kw_only=True):
     cpus: int = 0
     warnings: list[str] = []  # about options that may not do what was meant
     notes: list[str] = []
+    accept_with: str = ""  # the command that accepts the gaps into a baseline
+    removed: list[str] = []  # the reasons and comments that an update took out of the baseline
+
+    @property
+    def idle_operations(self) -> list[Op]:
+        """Those of which no case was judged. Another shard may have judged some."""
+        runs = () if self.shard else self.runs
+        idle = (op for run in runs for op, count in run.judged_by_operation.items() if not count)
+        return list(dict.fromkeys(idle))
 
     @property
     def status(self) -> int:
         """The exit status: 0 conforms, 1 diverges, 2 could not be checked."""
-        if self.strict and any(run.cautions for run in self.runs):
-            return 2  # a port can be neither passed nor blamed by answers that are in doubt
+        # A port can be neither passed nor blamed by answers that are in doubt.
+        if self.error or any(run.cautions for run in self.runs):
+            return 2
         if not all(run.conforms for run in self.runs):
             return 1
         real = [run for run in self.runs if run.probe_of is None]
@@ -312,7 +327,7 @@ class Report(Struct, kw_only=True):
         empty = not any(run.judged for run in self.runs)
         cut_short = any(gap.status == 2 for run in self.runs for gap in run.gaps)
         unchecked = idle or not real or self.interrupted or cut_short or (self.strict and empty)
-        return 2 if unchecked else 0
+        return 2 if unchecked or self.idle_operations else 0
 
 
 class Divergence(Struct, kw_only=True, gc=False):

@@ -255,9 +255,11 @@ def bugs(report: Report) -> list[Bug]:
 
 # In the order in which they are told. Those that lead come before all else in a view.
 LEADING_KINDS = ("caution", "warning")
+UNCUT_KINDS = ("removed from the baseline", "to accept")  # a terminal shows these whole
+_UNCUT = 1_000_000  # characters
 REMARK_KINDS = (
-    *LEADING_KINDS, "problem", "not judged", "never ran", "unchecked", "left out", "undefined",
-    "note",
+    *LEADING_KINDS, "problem", "not judged", "waiting", "never ran", "unchecked", "left out",
+    "undefined", "note", *UNCUT_KINDS,
 )  # fmt: skip
 IN_PLAIN_WORDS = {
     "encode_offsets": "offsets",
@@ -306,6 +308,9 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
         yield from (("warning", warning, [run]) for warning in run.warnings)
         if run.never_ran and not shard:
             yield "never ran", ", ".join(run.never_ran), [run]
+        if run.waiting:
+            newer = f"{' and '.join(run.waiting)}, newer than the baseline"
+            yield "waiting", f"{newer}. --update-baseline takes them in.", [run]
         yield from (("note", note, [run]) for note in run.notes)
         if run.unchecked and run.probe_of is None:
             names = [IN_PLAIN_WORDS.get(op, op) for op in run.unchecked]
@@ -347,6 +352,9 @@ def remarks(report: Report) -> list[Remark]:
         said.append(Remark(kind, scope + one_line(text)))
     said += [Remark("note", one_line(note)) for note in report.notes]
     said += [Remark("warning", one_line(warning)) for warning in report.warnings]
+    said += [Remark("removed from the baseline", one_line(text, _UNCUT)) for text in report.removed]
+    if report.accept_with:
+        said.append(Remark("to accept", one_line(report.accept_with, _UNCUT)))
     return sorted(said, key=lambda remark: REMARK_KINDS.index(remark.kind))
 
 

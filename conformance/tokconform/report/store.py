@@ -25,7 +25,7 @@ class _Header(msgspec.Struct):
     runs: msgspec.Raw = msgspec.Raw()
 
 
-def _to_json(report: Report) -> str:
+def to_json(report: Report) -> str:
     # A command line can hold lone surrogates, which JSON readers refuse: they are spelled out.
     text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False)
     text = _SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", text)
@@ -35,7 +35,7 @@ def _to_json(report: Report) -> str:
 def save(report: Report, out: Path) -> None:
     """Write every file but divergences.jsonl."""
     # First, so that the results outlive any trouble with the files that are made from them.
-    write_atomically(out / "report.json", _to_json(report))
+    write_atomically(out / "report.json", to_json(report))
     write_views(report, out)
 
 

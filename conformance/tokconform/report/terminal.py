@@ -169,7 +169,10 @@ def _summary(report: Report, width: int) -> list[Text]:
     label = Text.assemble(
         (f"{verdict.word}: ", "bold green" if verdict.word in (CONFORMS, AGREE) else style)
     )
-    said = overview.remarks(report)
+    remarked = overview.remarks(report)
+    said = [remark for remark in remarked if remark.kind not in overview.UNCUT_KINDS]
+    # These are not wrapped, so that a command can be copied.
+    uncut = [Text.assemble((f"{r.kind}: ", "bold"), r.text) for r in remarked[len(said) :]]
     leading = [remark for remark in said if remark.kind in overview.LEADING_KINDS]
     first = _remark_lines(leading, width, _MOST_REMARK_LINES)
     # A check that found nothing wrong but is not whole says so before its rows can reassure.
@@ -181,13 +184,13 @@ def _summary(report: Report, width: int) -> list[Text]:
     runs = _run_lines(overview.rows(report), width)
     bugs = overview.bugs(report)
     blanks = 4 + bool(first)  # between the parts, and the line with the report's path
-    room = HEIGHT - len(first) - len(runs) - len(last) - blanks
+    room = HEIGHT - len(first) - len(runs) - len(last) - blanks - bool(report.accept_with)
     wanted = _bug_lines(bugs, True, width, room)
     remarks = _remark_lines(
         said[len(leading) :], width, max(_MOST_REMARK_LINES, room - len(wanted))
     )
     findings = _bug_lines(bugs, len(overview.by_target(report)) > 1, width, room - len(remarks))
-    parts = (first, runs, findings, remarks)
+    parts = (first, runs, findings, remarks + uncut)
     lines = [line for part in parts if part for line in (*part, Text())] + last
     return [line if (plain := inert(line.plain)) == line.plain else Text(plain) for line in lines]
 

@@ -46,9 +46,10 @@ def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
         return Headline("The ports differ" if two_ports else "Diverges", sentences, _tally(report))
     real = [run for run in report.runs if run.probe_of is None]
     idle = [run for run in real if not run.judged]
-    if report.error:
+    if report.error and not report.runs:
         return Headline("Could not be checked", one_line(report.error), "")
-    if report.interrupted or not real or (report.status == 2 and idle):
+    in_doubt = report.error or report.idle_operations or any(run.cautions for run in report.runs)
+    if report.interrupted or not real or (report.status == 2 and (idle or in_doubt)):
         where = [f"{target_name(run)} on {one_line(run.vocabulary)}" for run in idle]
         sentences += f" No case was judged for {where[0]}." if where else ""
         return Headline("Could not be checked", sentences.strip(), _tally(report))
@@ -60,6 +61,8 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
     """Each way in which the check is less than whole: a word for it, and a sentence."""
     runs = report.runs
     gaps = [gap for run in runs for gap in run.gaps]
+    if report.error and runs:
+        yield PARTLY, one_line(report.error)
     if unjudged := sum(gap.count for gap in gaps):
         more = "At least " if any(gap.at_least for gap in gaps) else ""
         planned = counted(sum(run.planned for run in runs), "planned case")
@@ -68,11 +71,19 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
         yield PARTLY, "Some cases got no verdict."
     if any(gap.lost for gap in gaps):
         yield PARTLY, "The baseline records more coverage than this."
+    elif any(gap.status == 1 for gap in gaps):
+        yield PARTLY, "That fails the check, unless a baseline accepts it."
     elif report.strict and any(gap.status for gap in gaps):
         yield PARTLY, "--strict does not pass that."
+    if idle := report.idle_operations:
+        yield PARTLY, f"No case of {', '.join(idle)} could be judged: see `undefined` for why."
+    if alone := dict.fromkeys(op for run in runs for op in run.not_compared):
+        yield PARTLY, f"Not compared, since only one port offers it: {', '.join(alone)}."
+    if any(run.waiting for run in runs):
+        yield PARTLY, "Cases that are newer than the baseline did not run."
     if report.interrupted:
         yield PARTLY, "Incomplete: the check was interrupted, or a shard is missing."
-    elif not report.complete:
+    elif not (report.complete or report.error):
         yield PARTLY, "Incomplete: the check stopped before all cases had run."
     if report.shard:
         dealt = "" if any(run.planned for run in runs) else " It was dealt no case: use fewer."

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from tokconform.cases.builtin import CORPORA, builtin_units
+from tokconform.cases.builtin import CORPORA, BuiltinUnit, builtin_units
+from tokconform.cases.editions import EDITION, OWN_TEXT_IN_OTHER_OPS
 from tokconform.core.model import Case, CheckError, Level, case_id, well_formed
 from tokconform.core.operations import Op, Route
 from tokconform.corpus_files import FilePart, ReadOptions, file_parts
 from tokconform.report.model import Divergence, Report, Scope
 from tokconform.run.session import Session, Unit
+from tokconform.run.text_sample import TextSample
 from tokconform.system.spool import Spool
 
 PROBES = "probes"  # as a corpus: the probe vocabularies
@@ -47,8 +49,8 @@ class Selection:
     corpus: tuple[str, ...] = ()  # names and paths; none stands for all the built-in corpora
     reading: ReadOptions = field(default_factory=ReadOptions)
     probes: bool = True
-    case: str | None = None
-    last_report: str | None = None  # the folder in which to look for `case` first
+    cases: tuple[str, ...] = ()  # IDs, to run in place of the corpora
+    last_report: str | None = None  # the folder in which to look for those first
 
 
 class Planner:
@@ -73,7 +75,8 @@ class Planner:
             if name not in self.files and Path(name).exists()
         ]
         self._stdin: Spool[FilePart] | None = None
-        self._saved = _saved_cases(selection)
+        self._saved = {case: _saved_case(case, selection.last_report) for case in selection.cases}
+        self.missing_cases = list(selection.cases)  # those that no run has found so far
 
     def close(self) -> None:
         if self._stdin is not None:
@@ -81,7 +84,7 @@ class Planner:
 
     @property
     def scope(self) -> Scope:
-        if self.selection.case:
+        if self.selection.cases:
             return Scope.ONE_CASE
         if not self.selection.corpus:
             return Scope.LEVEL
@@ -89,24 +92,49 @@ class Planner:
 
     def corpora(self, session: Session) -> list[str]:
         """The names of all that the check asks for on this vocabulary."""
-        if self.selection.case or session.vocabulary.probe_of:
+        if self.selection.cases or session.vocabulary.probe_of:
             return []
         if self.selection.corpus:
             return [*self.builtin, *self.files]
-        units = builtin_units(session.context)
-        return list(dict.fromkeys(u.corpus for u in units if u.route.ops(*session.offered)))
+        return list(dict.fromkeys(unit.corpus for unit in self._due(session)))
+
+    def edition(self, of_baseline: int) -> int:
+        """The edition to run. A case or a corpus that is asked for by name runs in any case."""
+        if self.selection.cases:
+            return EDITION
+        return max([of_baseline, *(CORPORA[name].edition for name in self.builtin)])
 
     def units(self, session: Session) -> list[Unit] | Iterator[Unit]:
         """A list where the number of units is known ahead."""
-        if self.selection.case:
-            return self._one_case(session)
-        offered = session.offered
-        corpora = session.vocabulary.corpora or (self.builtin if self.selection.corpus else CORPORA)
+        if self.selection.cases:
+            found = {case: self._one_case(session, case) for case in self.selection.cases}
+            askable = {c: u for c, u in found.items() if u and u.route.ops(*session.offered)}
+            self.missing_cases = [case for case in self.missing_cases if case not in askable]
+            return list(askable.values())
+        builtin: list[Unit] = list(self._due(session))
         own = self.files and not session.vocabulary.probe_of
-        builtin: list[Unit] = [
-            unit for unit in builtin_units(session.context, corpora) if unit.route.ops(*offered)
-        ]
-        return chain(builtin, self._file_parts(session)) if own else builtin
+        return chain(builtin, self._own_units(session)) if own else builtin
+
+    def builtin_units(self, session: Session) -> Iterator[BuiltinUnit]:
+        """The chosen units of all editions, whether or not the target has operations for them."""
+        corpora = session.vocabulary.corpora or (self.builtin if self.selection.corpus else CORPORA)
+        return builtin_units(session.context, () if self.selection.cases else corpora)
+
+    def _due(self, session: Session) -> Iterator[BuiltinUnit]:
+        units = (u for u in self.builtin_units(session) if u.edition <= session.job.edition)
+        return (unit for unit in units if unit.route.ops(*session.offered))
+
+    def _own_units(self, session: Session) -> Iterator[Unit]:
+        """Each part of the user's files, followed by its sample for the other operations."""
+        sampling = session.job.edition >= OWN_TEXT_IN_OTHER_OPS
+        sampling &= bool(Route.OTHER_TEXT.ops(*session.offered))
+        added = tuple(token.content.encode() for token in session.vocabulary.added)
+        opened = set()
+        for part in self._file_parts(session):
+            yield part
+            if sampling and part.route is Route.TEXT:
+                yield TextSample(part, part.corpus not in opened, added)
+                opened.add(part.corpus)
 
     def _file_parts(self, session: Session) -> Iterator[FilePart]:
         reading = replace(self.selection.reading, vocabulary=session.vocabulary.name)
@@ -120,52 +148,53 @@ class Planner:
                     self._stdin.append(unit)
             yield from self._stdin
 
-    def _one_case(self, session: Session) -> list[Unit]:
-        if self._saved:
-            found = self._saved.get(session.vocabulary.name)
-            if found or session.vocabulary.probe_of or self.wants_probes:
-                return [found] if found else []
+    def _one_case(self, session: Session, wanted: str) -> OneCase | None:
+        saved = self._saved[wanted]
+        if session.vocabulary.name in saved or session.vocabulary.probe_of or _on_probe(saved):
+            return saved.get(session.vocabulary.name)
         for level in (self.selection.level, Level.FULL):
             context = replace(session.context, level=level)
-            sheets = ((unit, unit.cases(context)) for unit in builtin_units(context))
+            builtin = ((unit, unit.cases(context)) for unit in builtin_units(context))
             own = ((unit, unit.cases()) for unit in self._file_parts(session))
-            both: Iterator[tuple[Unit, list[Case]]] = chain(own, sheets)
+            both: Iterator[tuple[Unit, list[Case]]] = chain(own, builtin)
             for unit, cases in both:
                 of_text = unit.route in (Route.TEXT, Route.RAW)
                 for op in (Route.SPECIAL if of_text else unit.route).ops(Op, False):
                     for case in cases:
-                        if case_id(op, case.data) == self.selection.case:
-                            return [OneCase.of(op, case, unit.corpus)]
-        return []
+                        if case_id(op, case.data) == wanted:
+                            return OneCase.of(op, case, unit.corpus)
+        return None
 
     @property
     def wants_probes(self) -> bool:
         selection = self.selection
-        if selection.case:
-            return any("/probe:" in name for name in self._saved)
+        if selection.cases:
+            return any(map(_on_probe, self._saved.values()))
         by_level = not selection.corpus and selection.level is not Level.QUICK
         return selection.probes and (by_level or PROBES in selection.corpus)
 
 
-def _saved_cases(selection: Selection) -> dict[str, OneCase]:
+def _on_probe(saved: dict[str, OneCase]) -> bool:
+    return any("/probe:" in vocabulary for vocabulary in saved)
+
+
+def _saved_case(wanted: str, last_report: str | None) -> dict[str, OneCase]:
     """The wanted case in the last report, by vocabulary. A shrunk input is in no corpus."""
     found: dict[str, OneCase] = {}
-    if not selection.case or not selection.last_report:
+    if not last_report:
         return found
     try:
-        report = msgspec.json.decode(
-            Path(selection.last_report, "report.json").read_bytes(), type=Report
-        )
+        report = msgspec.json.decode(Path(last_report, "report.json").read_bytes(), type=Report)
         for run in report.runs:
             for f in run.findings:
-                if f.case == selection.case:
+                if f.case == wanted:
                     found[run.vocabulary] = OneCase.of(f.op, Case(f.input.raw, f.origin), "report")
-        with Path(selection.last_report, "divergences.jsonl").open("rb") as lines:
-            for line in (line for line in lines if selection.case.encode() in line):
+        with Path(last_report, "divergences.jsonl").open("rb") as lines:
+            for line in (line for line in lines if wanted.encode() in line):
                 d = msgspec.json.decode(line, type=Divergence)
-                if d.case == selection.case:
+                if d.case == wanted:
                     case = Case(d.input.raw, d.name, d.hunts)
                     found[d.vocabulary] = OneCase.of(d.op, case, d.corpus)
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         pass  # then it is looked for in the corpora
     return found

@@ -34,6 +34,7 @@ class RunResult:
     operations: tuple[Op, ...] = ()
     raw: bool = False
     unmatched: tuple[Op, ...] = ()  # that the target offers, and there are no expected answers for
+    only_in_other_port: tuple[Op, ...] = ()  # under --against-port
     fates: Counter[Fate] = field(default_factory=Counter)
     stopped: Gap | None = None  # why the plan was not run to its end
     uncounted: bool = False  # there was no time to count all the cases that were not run

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tokconform.cases.builtin import BuiltinUnit
+from tokconform.cases.editions import EDITION
 from tokconform.cases.recipe import PACK_BYTES, Context
 from tokconform.core.model import Answer, Case, Level
 from tokconform.core.operations import Op
@@ -35,6 +36,7 @@ class Job:
     target: TargetSpec
     against: TargetSpec | None = None  # another port, whose answers are the expected ones
     level: Level
+    edition: int = EDITION  # of the built-in cases
     seed: int = 0
     examples: int = 0  # live Hypothesis cases
     timeout: float = 10.0
@@ -52,7 +54,7 @@ class Job:
     token: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def key_of(self, unit: Unit) -> str:
-        """Under another cap a unit holds other cases, so it goes by another key."""
+        """Under another --max-bytes a unit holds other cases, so it goes by another key."""
         return plain_key(f"{unit.key}@{self.max_bytes}" if self.max_bytes else unit.key)
 
     def fits(self, op: Op, data: bytes, expected: Answer) -> bool:
@@ -95,11 +97,12 @@ class Session:
 
     @property
     def offered(self) -> tuple[tuple[Op, ...], bool]:
-        """The target's operations that there are expected answers for, and whether `raw`."""
+        """The target's operations that this job can judge, and whether it takes ill-formed text."""
         if self.job.offered:
             return self.job.offered
         target, source = self.target, self.source
-        return tuple(filter(source.offers, target.ops)), target.raw and source.raw
+        ops = (op for op in target.ops if op.edition <= self.job.edition and source.offers(op))
+        return tuple(ops), target.raw and source.raw
 
     @cached_property
     def deadline(self) -> float:

@@ -23,6 +23,11 @@ def smoke_check(session: Session) -> tuple[str, UnitResult]:
             f"some of: {', '.join(Op)}."
         )
     operations, _ = session.offered
+    if not operations and any(map(session.source.offers, target.ops)):
+        raise CheckError(
+            f"The port offers only {', '.join(target.ops)}, and the baseline is of an edition "
+            "that has no cases for that. Run the check with --update-baseline."
+        )
     if session.job.against and not operations:
         raise CheckError(
             f"The two ports have no operation in common. This one offers {', '.join(target.ops)}."

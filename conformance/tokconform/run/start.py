@@ -6,6 +6,7 @@ from dataclasses import replace
 from tokconform.cases.builtin import PLAIN_TEXTS, SMOKE
 from tokconform.core.model import CheckError, Gap, Status
 from tokconform.core.operations import Route, spell_ids
+from tokconform.expected.port import PortSource
 from tokconform.run import pace
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
@@ -28,8 +29,11 @@ def start(
     """
     wiring, smoke = smoke_check(session)
     job, (operations, raw) = session.job, session.offered
-    unmatched = tuple(op for op in session.target.ops if op not in operations)
+    unmatched = tuple(op for op in session.target.ops if not session.source.offers(op))
     result = RunResult(records=records, operations=operations, raw=raw, unmatched=unmatched)
+    if isinstance(session.source, PortSource):
+        others = (op for op in session.source.port.ops if op not in session.target.ops)
+        result = replace(result, only_in_other_port=tuple(others))
     job = replace(job, offered=session.offered)
     if wiring:
         result = result.including(0, SMOKE, SMOKE.key, smoke) if first_shard else result

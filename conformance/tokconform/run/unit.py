@@ -27,6 +27,7 @@ class Fate(NamedTuple):
     verdict: Verdict | None = None  # None if it was never asked
     gap: Gap | None = None
     why_undefined: str = ""
+    has_answer: bool = False  # it is undefined only because a server's API cannot ask it
 
 
 class Failure(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -116,13 +117,19 @@ def run_unit(session: Session, unit: Unit, span: slice = WHOLE) -> UnitResult:
                 other = _judged(session, place, op, case, expected, got, asker.long)
                 verdict = other.verdict
                 not_passed[op].add(place)
+                if other.expected.gap:
+                    fates[Fate(unit.corpus, op, gap=other.expected.gap)] += 1
+                    continue
             if job.watched and (name := case_id(op, case.data)) in job.watched:
                 watched[name] = verdict
             if verdict is Verdict.PASS:
                 passed[case.script] += 1
                 continue
-            why = (other.expected.message or got.message) if verdict is Verdict.UNDEFINED else ""
-            fates[Fate(unit.corpus, op, case.script, verdict, UNANSWERED.get(verdict), why)] += 1
+            fate = Fate(unit.corpus, op, case.script, verdict, UNANSWERED.get(verdict))
+            if verdict is Verdict.UNDEFINED:
+                why = other.expected.message or got.message
+                fate = fate._replace(why_undefined=why, has_answer=other.expected.ok)
+            fates[fate] += 1
             others.append(other)
             stopped = job.stop_at_failure and verdict.fails
         fates.update({Fate(unit.corpus, op, s, Verdict.PASS): n for s, n in passed.items()})
@@ -160,11 +167,11 @@ def _judged(
     session: Session, place: int, op: Op, case: Case, expected: Answer, got: Answer, long: int
 ) -> Failure:
     reference_is_wrong = False
-    if got.status in (Status.OK, Status.ERROR):
+    if got.status in (Status.OK, Status.ERROR) or got.status is expected.status is Status.CRASH:
         expected, reference_is_wrong = session.source.confirm(op, case.data, expected, got)
     verdict = verdict_of(expected, got, len(case.data) > long)
-    if verdict in UNANSWERED and not expected.ok:  # no answer could have been judged
-        verdict = Verdict.UNDEFINED
+    if verdict in UNANSWERED and expected.status in (Status.UNDEFINED, Status.ILL_FORMED):
+        verdict = Verdict.UNDEFINED  # no answer could have been judged
     return Failure(place, op, case, verdict, expected, got, reference_is_wrong)
 
 

@@ -1,11 +1,11 @@
-"""Ctrl-C and SIGTERM, kept out of the few steps that must not be left half done."""
+"""Ctrl-C, SIGTERM and SIGHUP, kept out of the few steps that must not be left half done."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STOPS = (signal.SIGINT, signal.SIGTERM)
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager

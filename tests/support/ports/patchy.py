@@ -1,8 +1,8 @@
 """A port for the vocabulary in which each byte is its own ID. It leaves cases unanswered.
 
-Its argument is JSON: `operations`; `on`, from a word in the text to decline, stall or die;
-`stalls_above`, a length; `seconds_per_byte`; `lingers`, from a text to the seconds that it takes;
-and `drops`, a character that it loses.
+Its argument is JSON: `operations`; `on`, from a word in the text to decline, stall, die,
+fail or garble; `stalls_above`, a length; `seconds_per_byte`; `lingers`, from a text to the
+seconds that it takes; and `drops`, a character that it loses.
 """
 
 import json
@@ -30,5 +30,9 @@ for line in sys.stdin:
     time.sleep(habits.get("lingers", {}).get(text.decode(errors="replace"), 0))
     if "decline" in does or (habits.get("ascii_only") and not text.isascii()):
         print(number, "unsupported", flush=True)
+    elif "fail" in does:
+        print(number, "error no", flush=True)
+    elif "garble" in does:
+        print(number, "ok", *text, sum(text) % 251, flush=True)
     else:
         print(number, "ok", *text.replace(habits.get("drops", "").encode(), b""), flush=True)
