@@ -51,7 +51,6 @@ def print_totals(scores):
     wrong = sum(len(s.wrong_names) for s in scores)
     print(f"{'wrong names':40} {wrong} of {sum(s.names for s in scores)}")
     print(f"{'findings per bug':40} {sum(s.finding_count for s in scores) / max(bugs, 1):.2f}")
-    print(f"{'further findings, on probes only':40} {sum(s.probe_only for s in scores)}")
     print(f"{'cases to judge':40} {sum(len(s.to_judge) for s in scores)}")
 
 

@@ -52,7 +52,7 @@ def finding(text, *causes, stage="normalize", verdict="wrong"):
     }  # fmt: skip
 
 
-def score_made_port(real, *findings, on_probes=()):
+def score_made_port(real, *findings):
     """Score findings about a port with two bugs: it removes digits, and it removes tabs."""
     operations = ["encode", "encode_special"]
     bugs = (
@@ -61,10 +61,9 @@ def score_made_port(real, *findings, on_probes=()):
         ),
         real.labels.Bug("tabs", "", "", ["split"], operations, ["\t", "a\t"], [{"input": r"\t"}]),
     )
-    runs = [{"probe_of": None, "findings": findings}, {"probe_of": "made", "findings": on_probes}]
     return real.scoring.score(
         real.labels.Port("made", "", "", "", "", bugs),
-        {"runs": runs},
+        {"runs": [{"findings": findings}]},
         [real.labels.Request("encode", text) for text in ("ax", "x1", "b")],
         lambda requests: made_reference(requests, ["digits", "tabs"]),
         made_reference,
@@ -105,10 +104,9 @@ def test_what_fits_no_label_is_left_to_a_reader(real):
         finding("~", "tildes"),
         finding("1", "digits"),
         finding("long", verdict="slow"),
-        on_probes=[finding("2", "digits"), finding("y")],
     )
-    assert (score.finding_count, score.unmatched, score.probe_only) == (2, 1, 1)
-    assert len(score.to_judge) == 3  # the probe's finding, the unmatched one, and its name
+    assert (score.finding_count, score.unmatched) == (2, 1)
+    assert len(score.to_judge) == 2  # the unmatched finding, and its name
 
 
 def test_every_label_has_stages_that_a_report_can_give(real):

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 import shlex
 import subprocess
 from dataclasses import replace
@@ -90,12 +89,8 @@ class Runner:
         """Return the CPU time of checking the reference, when it offers what the port offers."""
         ready = shlex.join(["echo", "ready", "1", *self.operations])
         script = f'exec "$@" > >(read -r; {ready}; exec cat)'
-        # A port that takes a file is tried on probe vocabularies too, so the reference must be.
-        files = re.findall(r"\{sentencepiece\}|\{tokenizer\.json\}|\{vocab\.txt\}", self.template)
-        if "{merges.txt}" in self.template:
-            files = ["{tokenizer.json}"]
-        served = files[:1] or self.vocabulary
-        command = shlex.join(["bash", "-c", script, "bash", *TOKCONFORM, "serve", *served])
+        serve = [*TOKCONFORM, "serve", *self.vocabulary]
+        command = shlex.join(["bash", "-c", script, "bash", *serve])
         self.quick("warm-up", command)  # This fills the caches for both of the timed checks.
         return self.quick("passing", command)[1]
 

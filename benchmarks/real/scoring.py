@@ -12,7 +12,6 @@ class Score:
     with_right_stage: list[str] = field(default_factory=list)
     named: list[str] = field(default_factory=list)
     unmatched: int = 0
-    probe_only: int = 0
     names: int = 0
     wrong_names: dict[str, str] = field(default_factory=dict)  # Each name, and why it is wrong.
     to_judge: list[str] = field(default_factory=list)
@@ -47,16 +46,11 @@ def describe(finding):
     return f"{finding['title']} ({finding['stage']}, {example.op} {ascii(example.input)[:60]})"
 
 
-def failures(report, on_probes):
-    runs = [run for run in report["runs"] if bool(run["probe_of"]) == on_probes]
-    return [f for run in runs for f in run["findings"] if f["verdict"] != "slow"]
-
-
 def score(port, report, fresh, ask_port, ask_reference):
     """Both `ask` functions answer a list of requests. The reference's also takes causes."""
     result = Score({bug.name: [] for bug in port.bugs})
-    findings = failures(report, on_probes=False)
-    count_probe_findings(findings, failures(report, on_probes=True), result)
+    [run] = report["runs"]  # The level `quick` has no probe vocabularies.
+    findings = [finding for finding in run["findings"] if finding["verdict"] != "slow"]
     names = list(dict.fromkeys(tuple(f["causes"]) for f in findings if f["causes"]))
     reproduced = replay_names(port, names, fresh, ask_port, ask_reference, result) if names else {}
     match_findings(port, findings, reproduced, result)
@@ -77,16 +71,6 @@ def match_findings(port, findings, reproduced, result):
     for bug in port.bugs:
         if any(finding["stage"] in bug.stages for finding in result.findings[bug.name]):
             result.with_right_stage.append(bug.name)
-
-
-def count_probe_findings(findings, on_probes, result):
-    def identity(finding):
-        return finding["causes"][0] if finding["causes"] else finding["title"]
-
-    known = {identity(finding) for finding in findings}
-    new = {identity(f): f for f in on_probes if identity(f) not in known}
-    result.probe_only = len(new)
-    result.to_judge += [f"Only a probe vocabulary shows: {describe(f)}" for f in new.values()]
 
 
 def replay_names(port, names, fresh, ask_port, ask_reference, result):
