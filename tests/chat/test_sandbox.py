@@ -1,12 +1,14 @@
 """Templates are rendered as transformers renders them, and within limits."""
 
 import json
+import re
+import tomllib
 from datetime import date, timedelta
 
 import pytest
 import transformers
 
-from support import vocab
+from support import ROOT, vocab
 from support.chat_model import TEMPLATE, TOKENS, write_model
 from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
@@ -122,6 +124,14 @@ def test_refusals_limits_the_clock_and_the_choice_of_template(tmp_path):
         source.expect(Op.CHAT, [saying("output")])
     with pytest.raises(CheckError, match="not valid Jinja, at line 1"):
         source.expect(Op.CHAT, [json.dumps(parse(HELLO) | {"tools": []}).encode()])
+
+
+def test_the_lowest_transformers_that_is_allowed_is_the_one_tested():
+    """Releases differ in right answers: 5.16, for one, keeps the null keys of a message."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    (wanted,) = (line for line in project["dependencies"] if line.startswith("transformers"))
+    lowest = re.search(r">=([\d.]+)", wanted)[1]
+    assert f"transformers=={lowest}." in (ROOT / "requirements-dev.txt").read_text()
 
 
 def test_the_null_keys_of_a_message_are_dropped():
