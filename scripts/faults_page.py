@@ -11,7 +11,8 @@ OPENING = """\
 
 A fault is a known mistake, written as a variant of one stage of the reference. A finding gets a
 fault's name only if the reference with that fault gives the port's very answers:
-see [Diagnosis](diagnosis.md). `scripts/faults_page.py` writes this page.
+see [Diagnosis](diagnosis.md). `scripts/faults_page.py` writes this page from
+`conformance/tokconform/faults/catalogue.toml`.
 
 `tokconform serve VOCAB --fault NAME[=VALUE]` is a port with that fault. Where a fault takes a
 value, the one shown is an example. "Shows on" names a vocabulary on which it changes answers: an

@@ -54,3 +54,14 @@ def test_a_setting_is_told_in_words_and_not_by_its_field():
         owners = [right.model, *right.normalizers, *right.splitters, *right.decoders]
         simple = (f.name for o in owners for f in fields(o) if f.type in (bool, int, float, str))
         assert set(simple) - {"name"} <= MEANINGS.keys()
+
+
+def test_a_class_of_one_step_is_told_by_what_the_step_then_does():
+    titles = (
+        Choice.parse(f"class-table=control:[{point}]:{to}").words(WORDS).title
+        for point, to in (("FFFD", "small"), ("0024", "control"))
+    )
+    assert [*titles] == [
+        "the deletion of control characters does not apply to U+FFFD (replacement character)",
+        "the deletion of control characters also applies to U+0024 (dollar sign)",
+    ]

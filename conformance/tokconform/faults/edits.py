@@ -2,6 +2,7 @@
 
 An edit gives a new tokenizer, or None if there is nothing for it to change. It either replaces a
 field of a stage, or overrides a public method of one in a subclass, so edits stack in any order.
+In this package, `t` is the tokenizer to vary, and `inherited` the method that is overridden.
 """
 
 import re

@@ -12,7 +12,8 @@ from tokconform.faults.fault import Clue, Parameter
 from tokconform.faults.values import NamedToken, Renumbering, Several, Value
 from tokref import unicode
 
-LEAST_LIMIT = 7  # below this, a "limit" is only a way to fit some other bug
+# A smaller limit is never proposed: it would only be a way to fit some other bug.
+LEAST_LIMIT = 7
 
 
 def _limits(sizes: Iterable[int]) -> list[int]:

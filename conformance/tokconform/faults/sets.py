@@ -20,7 +20,8 @@ from tokref.unicode.charset import END
 
 WRITTEN_SET = re.compile(r"\[([^][]+)\]")
 NOT = "not-"
-MOST_TERMS_SAID = 4  # in a title; the cause itself lists them all
+# A title lists at most this many terms of a set. The cause itself has them all.
+MOST_TERMS_SAID = 4
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ _BY_ROLE = {
     "merged": "that are ordinary and longer than one symbol",
 }
 _OF_A_BYTE, _OF_A_COUNT = ("holds", "starts", "ends"), ("over", "length", "padding")
-_LENGTHS_TRIED = 48  # limits just below a token's length that may describe it
+# A token is described as longer than each of this many lengths just below its own.
+_LENGTHS_TRIED = 48
 
 
 class Tokens(Universe):

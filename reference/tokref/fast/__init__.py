@@ -19,7 +19,7 @@ class Tokenizer(PlainTokenizer):
     fast: bool = True  # False runs each stage as it is written
 
     def ids(self, text: str, special: bool) -> list[int]:
-        if self.first_by_span or not self.fast:
+        if self.first_by_span:
             return super().ids(text, special)
         ids: list[int] = []
         for segment in self.segments(text, special):  # going through `pieces` slows short texts
@@ -39,18 +39,16 @@ class Tokenizer(PlainTokenizer):
     def split(self, text: str, first: bool) -> list[str]:
         if type(text) is not str or not self.fast:
             return super().split(text, first)
-        if not self._splitters:
-            return [text]
-        pieces = self._splitters[0].split(text, first)
-        for splitter in self._splitters[1:]:
+        if len(splitters := self._splitters) == 1:
+            return splitters[0].split(text, first)
+        pieces = [text]
+        for splitter in splitters:
             coarse, pieces = pieces, []
             for index, piece in enumerate(coarse):
                 pieces += splitter.split(piece, first and index == 0)
         return pieces
 
     def merge(self, pieces: Iterable[str]) -> list[int]:
-        if not self.fast:
-            return super().merge(pieces)
         ids: list[int] = []
         for piece_ids in map(self._encode_piece, pieces):
             ids += piece_ids
@@ -58,7 +56,7 @@ class Tokenizer(PlainTokenizer):
 
     @cached_property
     def _encode_piece(self) -> Encode:
-        return encoder(self.model)
+        return encoder(self.model) if self.fast else self.model.encode
 
     @cached_property
     def _normalizers(self) -> tuple[QuickNormalizer, ...]:

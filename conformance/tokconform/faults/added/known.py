@@ -38,7 +38,7 @@ def special_text_refused(t: Tokenizer) -> Tokenizer | None:
 
 def added_token_missing(t: Tokenizer, lost: Several[int]) -> Tokenizer | None:
     if len(t.added) == 1:
-        return None  # that is specials-not-extracted
+        return None  # the fault specials-not-extracted then has the same answers
     return seeking(t, lambda token: None if token.id in lost else token)
 
 

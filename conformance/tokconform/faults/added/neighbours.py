@@ -12,7 +12,8 @@ from tokconform.faults.sets import Chars
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 
-MOST_NEIGHBOURS = 4  # characters of a failure that are each tried beside a token
+# Only this many added tokens of a failure have their neighbours tried.
+MOST_NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ _START = (
 )
 _ANNOUNCED = rb"[\xc0-\xdf]T?|[\xe0-\xef]T{0,2}|[\xf0-\xf7]T{0,3}"
 
-# Which bytes count as one flaw, where no well-formed character begins. Otherwise one byte does.
+# Where no well-formed character begins, each rule's regex says which bytes make up one error. If it
+# does not match there, a single byte does.
 FLAWS = {
     "standard": ("each ill-formed sequence", _START),
     "byte": ("each ill-formed byte", b"."),

@@ -114,7 +114,8 @@ CONTEXTS = {
     "letter": ("a letter", r"[^\W\d_]"),
     "ascii-letter": ("an ASCII letter", "[A-Za-z]"),
 }
-MOST_SPACES = 4  # of a failure whose neighbours are each tried
+# Only this many of the characters beside a failure's spaces are tried.
+MOST_SPACES = 4
 
 
 @dataclass(frozen=True)

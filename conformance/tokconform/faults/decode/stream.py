@@ -179,7 +179,7 @@ def _before_flaw(data: bytes) -> str:
     return _lossy(data).partition(REPLACEMENT)[0]
 
 
-# What a stream that decodes all the IDs at each step takes for certain.
+# Some streams decode all their IDs again at each step. These say how much of that text they send.
 CERTAIN: dict[str, tuple[str, Callable[[bytes], str]]] = {
     "all": ("all of it, even an unfinished character", _lossy),
     "before-FFFD": ("all but trailing U+FFFD", lambda data: _lossy(data).rstrip(REPLACEMENT)),

@@ -37,7 +37,7 @@ def eos_added(t: Tokenizer, eos: int) -> Tokenizer:
 def output_truncated_to_fit(t: Tokenizer, size: int) -> Tokenizer | None:
     room = size - sum(map(len, t.wrapper))
     if room == size:
-        return None  # that is output-truncated
+        return None  # the fault output-truncated then has the same answers
     return override(on_ids(t, lambda ids: ids[:size]), wrap=lambda wrap, ids: wrap(ids[:room]))
 
 

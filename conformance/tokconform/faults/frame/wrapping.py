@@ -15,7 +15,8 @@ from tokconform.faults.variants import Variant, space_of_variants
 from tokref import Tokenizer
 
 Vary = Callable[[Tokenizer], Tokenizer | None]
-MOST_WRAPPER_IDS = 3  # on one side
+# A proposed wrapper has at most this many IDs on each side.
+MOST_WRAPPER_IDS = 3
 
 
 def _wrapping(change: Callable[[list[int], list[int], list[int]], list[int]]) -> Vary:

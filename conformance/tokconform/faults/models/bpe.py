@@ -19,7 +19,7 @@ from tokref.normalize import SPACE_MARK
 
 
 def in_bpe(t: Tokenizer, **changes: Any) -> Tokenizer:
-    """As `in_model`. It refuses a model of another family, so that the fault is idle there."""
+    """As `in_model`. It refuses a model of another family, so that the fault changes nothing."""
     return in_model(replace(t, model=as_bpe(t.model)), **changes)
 
 
@@ -249,7 +249,7 @@ def end_of_word_suffix_ignored(t: Tokenizer) -> Tokenizer | None:
 def prototype_key_in_vocabulary(t: Tokenizer) -> Tokenizer | None:
     absent = INHERITED - t.model.vocab.keys()
     if absent == INHERITED:
-        return None  # that is prototype-key-collision
+        return None  # the fault prototype-key-collision then has the same answers
     return in_bpe(t, encode=lambda encode, piece: fail() if piece in absent else encode(piece))
 
 

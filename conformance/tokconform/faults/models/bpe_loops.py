@@ -18,7 +18,8 @@ from tokref.models.bpe import BPE, NEVER, ScoreBPE, as_bpe
 Vary = Callable[[Tokenizer], Tokenizer | None]
 Loop = Callable[[BPE, list[str]], list[str]]
 RANK_DIGITS = 9  # no vocabulary has a rank with more
-LONGEST_TOKEN = 256  # symbols, beyond which the loops here do not look for one
+# The loops here look for no token of more symbols than this.
+LONGEST_TOKEN = 256
 
 
 def _ranking(key: Callable[[int, str], int]) -> Vary:

@@ -17,7 +17,8 @@ from tokconform.faults.variants import Variant, space_of_variants
 from tokref import Tokenizer, bytelevel
 from tokref.models.bpe import BPE, MergeListBPE, ScoreBPE
 
-MOST_CHARACTERS = 4  # of a failure that are each tried in other bytes
+# Edits are proposed for at most this many of a failure's characters.
+MOST_CHARACTERS = 4
 PRINTABLE = ((0x21, 0x7E), (0xA1, 0xAC), (0xAE, 0xFF))  # the bytes that stand for themselves
 FIRST_STAND_IN = 0x100
 

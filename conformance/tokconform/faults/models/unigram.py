@@ -15,7 +15,7 @@ Candidates = Callable[[str, int], Iterable[tuple[int, float]]]
 
 
 def in_unigram(t: Tokenizer, **changes: Any) -> Tokenizer | None:
-    """As `in_model`, but idle on a model of another family."""
+    """As `in_model`, but it gives None for a model of another family."""
     return in_model(t, **changes) if isinstance(t.model, Unigram) else None
 
 
@@ -39,7 +39,7 @@ def without_pieces(t: Tokenizer, lost: Callable[[str], bool]) -> Tokenizer | Non
     return in_unigram(t, candidates=candidates, encode=encode)
 
 
-UNREACHABLE = -1e9  # a score that no way can make up for
+UNREACHABLE = -1e9  # so low a score that no best path has it
 
 
 class _SingleScores(dict[str, float]):
@@ -62,7 +62,7 @@ def _in_32_bits(scores: Mapping[str, float]) -> _SingleScores:
 
 
 def _summing(t: Tokenizer, **changes: Any) -> Tokenizer | None:
-    """A port of tokenizers, with exact scores and these other settings."""
+    """The model with its scores read exactly, which tokenizers does not do, and these changes."""
     if not isinstance(model := t.model, Unigram) or t.authority != "tokenizers":
         return None
     scores, lowest = _in_32_bits(model.scores), single(model.lowest_score)

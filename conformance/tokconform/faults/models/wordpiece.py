@@ -13,7 +13,7 @@ from tokref.normalize import SPACE_MARK
 
 
 def in_wordpiece(t: Tokenizer, **changes: Any) -> Tokenizer | None:
-    """As `in_model`, but idle on a model of another family."""
+    """As `in_model`, but it gives None for a model of another family."""
     return in_model(t, **changes) if isinstance(t.model, WordPiece) else None
 
 

@@ -33,7 +33,7 @@ UNIT_WORDS = {
     "graphemes": "grapheme clusters",
 }
 ASTRAL = "\U00010000"
-# Each class of characters: its words, and whether a character is in it.
+# Each class of characters: how a report says it, and whether a character is in it.
 CLASSES: dict[str, tuple[str, Callable[[Tokenizer, str], bool]]] = {
     "deleted": ("that normalization deletes", lambda t, c: not t.normalize(c)),
     "deleted-controls": (
@@ -51,7 +51,8 @@ CLASSES: dict[str, tuple[str, Callable[[Tokenizer, str], bool]]] = {
     "nul": ("U+0000", lambda _, c: c == "\0"),
     "bom": ("U+FEFF", lambda _, c: c == "\ufeff"),
 }
-WIDEST = 6  # units that a character may be taken for: a surrogate pair, as two sequences of three
+# The most that a character is taken for is a surrogate pair, as two sequences of three bytes.
+WIDEST = 6
 
 
 def on_spans(t: Tokenizer, rewrite: Callable[[Tokenizer, str, Rows], Rows]) -> Tokenizer:
@@ -185,7 +186,7 @@ def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | No
     return on_spans(varied, lambda _, text, rows: in_bytes(rows, text, unit))
 
 
-# What a port may do to a text before it counts in it: the words for the result, and the deed.
+# What a port may do to a text before it counts in it: a phrase, and the change itself.
 REWRITES: dict[str, tuple[str, Callable[[str], str]]] = {
     "trimmed": ("without its leading white space", str.lstrip),
     "squeezed": ("with its white space squeezed", lambda s: regex.sub(r"\s+", " ", s).lstrip()),

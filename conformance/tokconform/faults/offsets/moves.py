@@ -23,7 +23,8 @@ from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.spans import Span, Spanned
 
-FARTHEST_MOVE = 4  # units from a landmark, of the moves that are guessed
+# The end of a span is proposed to lie at most this many units from a landmark.
+FARTHEST_MOVE = 4
 
 
 class Layout:
@@ -80,7 +81,8 @@ class Layout:
         ]
 
 
-# Each has its words, and a function of a layout and a token's index. The plainest come first.
+# Each row here and in LANDMARKS has a phrase for reports, and a function of a layout and a token's
+# index. Of rows that fit the same failures, the earlier one is named.
 TOKENS: dict[str, tuple[str, Callable[[Layout, int], bool]]] = {
     "all": ("each token", lambda s, at: True),
     "added": ("an added token", Layout.is_added),

@@ -14,7 +14,8 @@ from tokconform.faults.fault import Clue, Parameter, Words, space
 from tokref import Tokenizer
 
 ENDLESS = 1 << 40  # a limit that nothing reaches
-FARTHEST_OFF = 4  # tokens, of the errors in a limit that are guessed
+# A limit is proposed to be off by at most this many tokens.
+FARTHEST_OFF = 4
 TypedId = tuple[int, int]  # an ID and its type
 
 

@@ -14,7 +14,8 @@ from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer
 from tokref.postprocess import Slot, Template, Text
 
-LONGEST_TEMPLATE = 12  # slots, of those that are guessed
+# A proposed template has at most this many slots.
+LONGEST_TEMPLATE = 12
 
 
 def _with_template(t: Tokenizer, template: Template) -> Tokenizer | None:

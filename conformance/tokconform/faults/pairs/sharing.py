@@ -30,7 +30,8 @@ def _proportional(first: int, second: int, room: int) -> tuple[int, int]:
 
 
 def _second_at_each_step(first: int, second: int, room: int) -> tuple[int, int]:
-    """The loop that cuts the longer text lacks its `else`. What it leaves nothing of is not cut."""
+    """Each step cuts the second text, and the first too if it is longer. A text that would be left
+    with no token is not cut at all."""
     excess = first + second - room
     kept = first - max(excess - max(second - first + 1, 0), 0), second - excess
     return kept[0] if kept[0] > 0 else first, kept[1] if kept[1] > 0 else second

@@ -23,8 +23,10 @@ from tokref import Tokenizer
 from tokref.models.bpe import BPE, NEVER
 
 T = TypeVar("T")
-NEAR = 3  # a limit may lie this far below the size of the shortest failure
-LOOKAHEAD = 4  # characters past a piece that a split pattern may look at
+# A limit may lie this far below the size of the shortest failure.
+NEAR = 3
+# A split pattern may look at this many characters past the end of a piece.
+LOOKAHEAD = 4
 
 
 class Unit(NamedTuple):
@@ -211,7 +213,8 @@ def _count_rounds(at_once: bool, clue: Clue) -> int:
     return sum(1 for _ in _rounds(model, symbols, at_once)) - 1
 
 
-LONGEST_MERGED = 5000  # symbols, up to which rounds are counted: that takes quadratic time
+# Counting rounds takes quadratic time, so it is not done for a piece of more symbols than this.
+LONGEST_MERGED = 5000
 
 
 class Count(NamedTuple):
@@ -220,7 +223,7 @@ class Count(NamedTuple):
     stage: Stage
     apply: Callable[[Tokenizer, int, str], Tokenizer | None]
     measure: Callable[[Clue], int]
-    effects: Mapping[str, str]  # each with its own words, or "" for the usual ones
+    effects: Mapping[str, str]  # each with its own phrase, or "" for that of EFFECTS
 
 
 def _id_count(clue: Clue) -> int:

@@ -29,7 +29,8 @@ from tokref.split import Behavior, PrefixSpace, Split
 from tokref.unicode import CharSet
 from tokref.versions import at_version
 
-LONGEST_RUN = 3  # of stages that are lost together, as the parts of one component are
+# One component of a file can be this many stages, which a port then loses together.
+LONGEST_RUN = 3
 
 
 def _settings_of(stage: Any) -> str:
@@ -40,7 +41,7 @@ def _settings_of(stage: Any) -> str:
         for s in settings
         if (isinstance(s, Pattern | str) and not isinstance(s, Enum)) or is_dataclass(s)
     ]
-    return ", ".join(filter(None, shown))
+    return ", ".join(text for text in shown if text not in ("", "''"))
 
 
 def _matching(source: str, behavior: Behavior = Behavior.ISOLATED) -> Callable[[], Any]:

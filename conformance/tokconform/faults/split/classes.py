@@ -21,7 +21,8 @@ from tokref import Tokenizer, bytelevel
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 
-MOST_CHARACTERS = 6  # of a failure that are each tried in other classes
+# Edits are proposed for at most this many of a failure's characters.
+MOST_CHARACTERS = 6
 PASSED_OVER = "passed-over"  # instead of a class: a normalizer leaves the characters as they are
 
 # A member of each class that has no other role, and the name of the class.
@@ -94,11 +95,21 @@ def _moved(t: Tokenizer, move: Move) -> Tokenizer | None:
     return with_stages(t, found, [override(stage, normalize=normalize)]) if normalizes else None
 
 
+def _stage_matches(t: Tokenizer, move: Move) -> bool | None:
+    """Whether the move's stage matches its new class. None unless it matches just one class."""
+    found = named_stages(t).get(move.stage)
+    classes = [pattern.sole_class for pattern in _patterns(found.stage).values()] if found else []
+    return CLASSES[move.to][0] in classes[0] if classes and classes[0] else None
+
+
 def _describe(t: Tokenizer, moves: Table[Move]) -> Words:
     def say(move: Move) -> str:
         chars = move.members.say()
         if move.to == PASSED_OVER:
             return f"{stage_phrase(move.stage)} passes over {chars}"
+        if (matched := _stage_matches(t, move)) is not None:
+            verb = "also applies" if matched else "does not apply"
+            return f"{stage_phrase(move.stage)} {verb} to {chars}"
         verb = "is" if len(move.members.set) == 1 else "are"
         where = f" in {stage_phrase(move.stage)}" if move.stage else ""
         return f"{chars} {verb} classed with {CLASSES[move.to][1]}{where}"

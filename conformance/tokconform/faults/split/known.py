@@ -189,7 +189,7 @@ def category(name: str) -> CharSet:
 
 
 def unicode_table_version(t: Tokenizer, version: str) -> Tokenizer | None:
-    if isinstance(t.model, WordPiece):  # BERT's normalizer has tables too, from the same host
+    if isinstance(t.model, WordPiece):  # a port of BERT takes its normalizer's tables along
         return t.at_unicode(version)
 
     def vary(stage: Split) -> Split | None:

@@ -22,7 +22,8 @@ from tokref.split import Behavior, Split
 
 ALL = "all"
 UNMATCHED = {True: "unmatched-kept", False: "unmatched-lost"}
-LONGEST_IN_TITLE = 40  # characters of a change; a longer one is left to the sentence after it
+# A change of more than this many characters is told after the title, not in it.
+LONGEST_IN_TITLE = 80
 
 _ESCAPE = r"\\[pPx]\{[^}]*\}|\\x[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\."
 _BRACKET = rf"\[\^?\]?(?:{_ESCAPE}|\[(?:{_ESCAPE}|[^]])*\]|[^]])*\]"
@@ -163,7 +164,7 @@ def _describe(t: Tokenizer, edit: Edit) -> Words:
     if edit.keeps_unmatched is not None:
         phrase.append(f"{'keeps' if edit.keeps_unmatched else 'loses'} what it does not match")
     summary = in_words(phrase or ["is as it should be"])
-    short = len(summary) <= LONGEST_IN_TITLE * 2
+    short = len(summary) <= LONGEST_IN_TITLE
     title = f"the split pattern {summary}" if short else "the split pattern differs"
     whole = f" The port splits as if by `{source_of(found[1])}`." if found else ""
     fix = "Use the vocabulary's " + (f"pattern: `{source_of(old)}`." if old else "own.")

@@ -22,8 +22,10 @@ from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.spans import shared_start
 
-LONGEST_GUESSED = 24  # characters of a failure that a rule is guessed from
-MOST_CHARACTERS = 5  # of a failure that are each tried as WHAT
+# No rule is proposed for a failure of more characters than this.
+LONGEST_GUESSED = 24
+# Edits are proposed for at most this many of a failure's characters.
+MOST_CHARACTERS = 5
 
 # A regex around the regex of WHAT, and how to say it.
 WHERE = {

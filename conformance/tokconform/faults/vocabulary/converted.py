@@ -105,7 +105,8 @@ ORDERS: dict[str, tuple[str, Callable[[tuple[str, str]], str]]] = {
     "sorted-by-token": ("merges are applied in the alphabetical order of their tokens", "".join),
 }
 LIKELY_STEPS = (*range(2, 11), 16, 20, 32, 50, 64, 100, 128, 256, 1000)
-MOST_LOST_MERGES = 3  # of a failure that are each taken for the start of the damage
+# Damage is proposed for at most this many of the merges that a failure lacks.
+MOST_LOST_MERGES = 3
 
 
 @dataclass(frozen=True)
@@ -192,7 +193,8 @@ NUMBERINGS = {
     "by-merge-and-alphabet": (", and bytes in GPT-2's order", "".join(sorted(bytelevel.ALPHABET))),
     "by-merge-and-byte": (", and bytes by their values", bytelevel.ALPHABET),
 }
-MOST_SHIFTS = 3  # IDs of a failure from which a number is guessed
+# A numbering is proposed for at most this many of a failure's IDs.
+MOST_SHIFTS = 3
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class _Table:
     entries: Mapping[str, Any] = field(compare=False)
 
 
-# Diagnosis tries hundreds of theories beside this cause. They share its tables, which are large.
+# Diagnosis tries hundreds of other faults together with this one. All share its large tables.
 @lru_cache(maxsize=8)
 def _stored_table(table: _Table, vocab: _Table, byte_level: bool, stored: Stored) -> dict[str, Any]:
     order = sorted(vocab.entries, key=vocab.entries.__getitem__, reverse=stored.winner == "first")
@@ -116,7 +116,7 @@ def _guess(clue: Clue) -> Iterator[Stored]:
     """Building a vocabulary is slow, so a change must first fit the failure's own tokens."""
     t = clue.varied
     if not (clue.expected.ok and clue.op.gives_ids):
-        return  # it is found in encoding, and then tried on decoding
+        return  # this mistake is proposed only from a failure in encoding
     ids, got = clue.expected.ids, clue.got.ids if clue.got.ok else []
     tokens = {t.spellings.get(n, "") for n in (*ids, *got)}
 
@@ -147,7 +147,7 @@ def _describe(t: Tokenizer, stored: Stored) -> Words:
 )
 def tokens_stored(t: Tokenizer, stored: Stored) -> Tokenizer | None:
     if isinstance(t.model, MergeListBPE):
-        return None  # its merges name the tokens again
+        return None  # the merges would still have the old spellings
     decoding = _decoding(t, stored.change)
     varied = replace(t, model=_stored_model(t.model, stored))
     return override(varied, spelling=lambda _, n: decoding.spelling(n))

@@ -25,7 +25,8 @@ from tokref.models import look_up
 from tokref.models.bpe import BPE, NEVER
 from tokref.models.wordpiece import WordPiece
 
-MOST_SUSPECTS = 6  # tokens of a failure that are each tried
+# Edits are proposed for at most this many of a failure's tokens.
+MOST_SUSPECTS = 6
 LOAD_FIX = (
     "Give every token the text and the ID that the vocabulary declares. One possible reason is a "
     "mistake in converting or loading the vocabulary."
