@@ -219,6 +219,15 @@ class TestOnProbes:
         assert_every_view_says("Partly checked", report)
         assert words in report.runs[1].gaps[0].detail
 
+    @pytest.mark.slow
+    def test_the_probes_after_a_guessed_pattern_can_be_accepted(self, probed, monkeypatch):
+        names = ["boundaries", "long-tokens"]
+        monkeypatch.setattr("tokconform.vocabularies.probes.applicable", lambda *_: names)
+        guessing = f'exec {serving("--pattern=cl100k_base")} "$1"'
+        report = probed(guessing, baseline="b.toml", update_baseline=True)
+        assert (report.status, list(gaps(report))) == (0, ["pattern-guessed"])
+        assert probed(guessing, baseline="b.toml").status == 0
+
     def test_a_baseline_holds_a_port_to_its_probes(self, probed, check):
         loading = f'exec {serving("--pattern=gpt2")} "$1"'
         assert probed(loading, baseline="b.toml", update_baseline=True).status == 0

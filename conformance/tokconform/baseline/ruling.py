@@ -10,7 +10,7 @@ from tokconform.baseline.gaps import GapRuling, rule_on_gap
 from tokconform.baseline.replay import Replay
 from tokconform.baseline.stale import stale_entries
 from tokconform.baseline.update import updated_entries
-from tokconform.core.model import Gap, Level
+from tokconform.core.model import Blame, Gap, Level
 from tokconform.diagnose import Attribution, Diagnosis
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
@@ -57,7 +57,9 @@ def rule(
     extent: Extent,
     update: bool,
 ) -> Ruling:
-    sound = (result.judged > 0 or bool(result.refusal)) and not diagnosis.interrupted
+    # A port may decline a whole probe, but one that answers nothing on a real vocabulary is broken.
+    declined = replay.vocabulary.probe_of and any(gap.blame is Blame.PORT for gap in result.gaps)
+    sound = bool(result.judged or declined) and not diagnosis.interrupted
     covered = extent.level if extent.whole and not result.cut_short else None
     gaps = {
         g: rule_on_gap(g, accepted, result, extent.level, extent.max_bytes) for g in result.gaps

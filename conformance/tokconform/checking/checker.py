@@ -185,18 +185,18 @@ class Check:
         return self.report.interrupted or (self.options.fail_fast and failed)
 
     def _run_with_probes(self, spec: Spec, target: TargetSpec, left: int) -> None:
-        """`left` counts this pair and those after it, which share what remains of the time."""
+        """`left` counts this pair and those after it, which share the rest of the time budget."""
         with closing(Spool[Any]()) as records:
             real = self.run_one(spec, target, left, records, None)
             judged_on = self._run_probes(real, left) if self.planner.wants_probes else []
         if not target.kind.is_library:
-            self._hold_coverage(real, judged_on)
+            self._record_or_compare_coverage(real, judged_on)
         elif real.ruling.new_entries is not None:
             name, oracle = real.ruling.accepted.scope
             self.coverage.append(Coverage(vocabulary=name, oracle=oracle, edition=editions.EDITION))
 
     def _run_probes(self, real: Outcome, left: int) -> list[str] | None:
-        """Return those that the port took up, or None if it was not shown them all."""
+        """Return the probes that the port loaded, or None if it was not given them all."""
         session, taken = real.as_real_run.session, list[tuple[str, bool]]()
         target, skipped_for = session.job.target, None
         formats = _formats(session)
@@ -222,11 +222,11 @@ class Check:
                 skipped_for = Gap.PATTERN_GUESSED
             taken.append((name, not (skipped_for or outcome.result.refusal)))
         recorded = real.ruling.accepted.coverage
-        # A probe that is refused now has a gap to show for it, so it stays among the recorded.
+        # A recorded probe that the port now refuses is reported as a gap, and not as lost too.
         kept = recorded.probes if recorded and not self.options.update_baseline else []
         return None if skipped_for is Gap.OUT_OF_TIME else [n for n, ok in taken if ok or n in kept]
 
-    def _hold_coverage(self, real: Outcome, judged_on: list[str] | None) -> None:
+    def _record_or_compare_coverage(self, real: Outcome, judged_on: list[str] | None) -> None:
         """Record what the port was judged on, or fail it for probes that it is no longer given."""
         options, accepted, run = self.options, real.ruling.accepted, real.run
         recorded = accepted.coverage.probes if accepted.coverage else []

@@ -31,7 +31,7 @@ def filled(
     findings: Iterable[Finding],
     gaps: list[Unjudged],
 ) -> Run:
-    """`blank` says what was to be run on what, with all its corpora under `never_ran`."""
+    """Add the counts to `blank`, which names the run and has all its corpora under `never_ran`."""
     corpora: dict[str, Counter[Verdict]] = defaultdict(Counter)
     scripts: dict[str, Counter[Verdict]] = defaultdict(Counter)
     undefined: Counter[str] = Counter()
@@ -83,14 +83,16 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
             count=corpora.total(),
             at_least=gap is result.stopped and result.uncounted,
             corpora=dict(corpora),
-            detail=f"The shortest that is new: {_shown(example)}." if example else detail,
+            detail=f"The shortest that is not accepted: {_in_words(example)}."
+            if example
+            else detail,
             accepted=accepted,
             lost=lost,
             status=0 if accepted else 1 if fails else 2 if strict or gone else 0,
         )
 
 
-def _shown(case: Failure) -> str:
+def _in_words(case: Failure) -> str:
     return f"{case.op} of {show_data(Data.of_input(case.op, case.case.data), 40)}"
 
 
@@ -141,7 +143,7 @@ def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Fin
     )
 
 
-def _matters(op: Op, vocabulary: Vocabulary) -> bool:
+def _worth_mentioning(op: Op, vocabulary: Vocabulary) -> bool:
     """Whether a port that does not offer the operation is told so.
 
     A model whose texts get a closing token reads them whole, to tag, rank or embed them. The
@@ -165,7 +167,8 @@ def _unchecked(result: RunResult, vocabulary: Vocabulary) -> list[str]:
     not_offered = [
         op.value
         for op in Op
-        if op not in result.operations and (_matters(op, vocabulary) or op in result.unmatched)
+        if op not in result.operations
+        and (_worth_mentioning(op, vocabulary) or op in result.unmatched)
     ]
     return [*not_offered, *["raw"] * (not result.raw), *(op.value for op in only_declined)]
 
@@ -196,7 +199,7 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         case, op = unanswered.case, unanswered.op
         if unanswered.verdict is Verdict.UNSUPPORTED:
             if is_port and op in result.judged_ops:
-                yield f"The shortest case that the port declined is {_shown(unanswered)}."
+                yield f"The shortest case that the port declined is {_in_words(unanswered)}."
         elif all(finding.verdict.fails for finding in run.findings):
             yield f"The first input that was too slow: {case.name} ({len(case.data):,} bytes)."
     if result.unmatched and not run.against_port:

@@ -56,7 +56,9 @@ class Setting:
     planner: Planner
     progress: Progress
     update_command: str
-    endless: Callable[[], Iterable[Unit]] | None = None  # units in place of the planner's
+    endless: Callable[[], Iterable[Unit]] | None = (
+        None  # for `fuzz`: units in place of the planner's
+    )
     lines: BinaryIO | None = None  # divergences.jsonl
 
 
@@ -95,19 +97,19 @@ class OneRun:
             deadline=deadline,
             stop_at_failure=options.fail_fast and options.baseline is None,
             watched=frozenset(map(case_of, accepted.pins)),
-            # Half of a unit would not match its batch, now or when the baseline is next used.
+            # A batch is one digest of a unit's failures, so such a unit must run to its end.
             indivisible=frozenset(accepted.batches),
             all_indivisible=options.update_baseline,
             never_stalled=accepted.never_stalled and not options.update_baseline,
         )
         self.session = Session(job)
         self.replay = Replay(self.session.vocabulary, accepted.causes, bool(job.against))
-        self.trouble = ""  # why diagnosis failed, if it did
+        self.diagnosis_error = ""
         self.label = "" if target.kind.is_library else options.label
         self.title = f"{self.session.vocabulary.name} on {self.label or target.name}"
 
     def execute(self, records: Spool[Any], skipped_for: Gap | None = None) -> Outcome:
-        """With `skipped_for`, a probe's cases are only counted."""
+        """With `skipped_for`, a probe's cases are not run, but counted as that gap."""
         started, options, session = time.monotonic(), self.options, self.session
         workers = workers_for(session, 1 if options.case else options.workers, options.scheduler)
         with closing(session), ExitStack() as stack:
@@ -125,7 +127,7 @@ class OneRun:
                 self.replay.stopped, diagnosis = True, replace(diagnosis, interrupted=True)
                 ruling = self._rule(result, diagnosis)
             with uninterrupted():
-                run = self._write_down(result, diagnosis, ruling)
+                run = self._as_reported(result, diagnosis, ruling)
         run.waiting = waiting
         run.seconds = round(time.monotonic() - started, 2)
         causes = dict.fromkeys([*diagnosis.causes, *self.accepted.causes])
@@ -137,8 +139,9 @@ class OneRun:
         options, session = self.options, self.session
         if self.real is None:
             first_shard = (options.shard_of or (1,))[0] == 1
-            pinned = self.accepted.pins or self.accepted.batches or options.update_baseline
-            return start(session, records, first_shard, may_repack=not (pinned or options.shard))
+            # A baseline that lists cases, and shards, need the same cases on every machine.
+            listed = self.accepted.pins or self.accepted.batches or options.update_baseline
+            return start(session, records, first_shard, may_repack=not (listed or options.shard))
         result = start_on_probe(session, records, self.real.session, skipped_for)
         shows_pattern = session.job.spec.probe == "boundaries" and not result.stopped
         if shows_pattern and (family := self.real.pattern_chosen_by_file(Experiments(session))):
@@ -147,7 +150,7 @@ class OneRun:
         return result
 
     def _units(self) -> Iterable[runner.NumberedUnit]:
-        """This shard's, as a list where their number is known ahead."""
+        """This shard's units of work, as a list where their number is known ahead."""
         endless, (index, count) = self.setting.endless, self.options.shard_of or (1, 1)
         units = endless() if endless else self.setting.planner.units(self.session)
         # One shard runs all the everyday texts, so that one that fails twice still counts once.
@@ -159,6 +162,7 @@ class OneRun:
         return list(mine) if isinstance(units, list) else mine
 
     def _leave_out(self, result: RunResult) -> RunResult:
+        """Count all the planned cases as gaps, for a run that stopped before its first unit."""
         assert result.stopped
         units = () if self.setting.endless else self._units()
         result = runner.leave_out(result, self.session, units, result.stopped)
@@ -243,7 +247,7 @@ class OneRun:
         except Exception as error:  # the verdicts are settled, and do not need it
             if os.environ.get("TOKCONFORM_DEBUG"):
                 raise
-            self.trouble = f"{type(error).__name__}: {error}"
+            self.diagnosis_error = f"{type(error).__name__}: {error}"
             return undiagnosed(self.session.vocabulary, result)
         return diagnosis
 
@@ -263,7 +267,7 @@ class OneRun:
         wraps = not WRAPPING_OPS.isdisjoint(self.session.offered[0])
         return cautions(vocabulary, wraps)
 
-    def _write_down(self, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
+    def _as_reported(self, result: RunResult, diagnosis: Diagnosis, ruling: Ruling) -> Run:
         setting, session = self.setting, self.session
         job, vocabulary = session.job, session.vocabulary
         is_port = not job.target.kind.is_library
@@ -288,9 +292,9 @@ class OneRun:
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
         run.cautions = self._cautions
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
-        if self.trouble:
+        if self.diagnosis_error:
             run.warnings.append(
-                f"Diagnosis failed, so no cause is named, but the verdicts hold. {self.trouble} "
+                f"Diagnosis failed, so no cause is named, but the verdicts hold. {self.diagnosis_error} "
                 "(set TOKCONFORM_DEBUG=1 to see where)."
             )
         if disagreements := list(conclude.misrecorded(run, result)):

@@ -70,15 +70,15 @@ class Stage(StrEnum):
 
 
 class Blame(Enum):
-    """Whose doing a gap is, which decides what it does to the exit status."""
+    """Who is responsible for a gap, which decides what it does to the exit status."""
 
     PORT = auto()  # status 1, unless a baseline accepts it
     OPTION = auto()  # the user left the cases out: status 2 under --strict
-    CUT_SHORT = auto()  # the same, and no baseline can accept it
+    CUT_SHORT = auto()  # the run stopped early, which no baseline can accept
 
 
 class Gap(StrEnum):
-    """Why a planned case was not judged: its name, whose doing it is, and its words in a report."""
+    """Why a planned case was not judged: its name, who is responsible, and a report's words."""
 
     DECLINED = "declined", Blame.PORT, "the port declined"
     TOO_SLOW = "slow", Blame.PORT, "a long input got no answer in time"
@@ -130,10 +130,10 @@ class Status(StrEnum):
     UNSUPPORTED = "unsupported"
     CRASH = "crash"
     TIMEOUT = "timeout"
-    DISORDER = "disorder"  # the reply that came was to another request
+    DISORDER = "disorder"  # the reply had the number of another request
     SKIPPED = "skipped"  # never asked, for the reason in `Answer.gap`
     UNDEFINED = "undefined"  # there is no right answer, or a server's API cannot ask for it
-    ILL_FORMED = "ill-formed"  # nor is there for text that is not UTF-8, but a port may not die
+    ILL_FORMED = "ill-formed"  # the text is not UTF-8: any answer will do, but not a crash
 
 
 class Answer(Struct, frozen=True, gc=False, array_like=True):

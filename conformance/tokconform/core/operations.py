@@ -47,7 +47,7 @@ class Input(ABC):
 
     unit: str  # what `size` counts
     fields: tuple[str, ...]  # of a request, each "number", "text", "json" or "ids"
-    longest_reply: int  # for each byte of input; a reply that is longer is taken for a runaway
+    longest_reply: int  # for each byte of input; a port that sends more is taken to be looping
 
     @abstractmethod
     def size(self, data: bytes) -> int: ...
@@ -309,7 +309,7 @@ class Route(StrEnum):
     RAW = "raw"  # ill-formed UTF-8: as TEXT, but only for a target that says `raw`
     IDS = "ids"  # every operation that decodes all of its IDs
     CHAT = "chat"  # every operation that takes a conversation
-    # Each of these is one operation's own.
+    # Each of these is for one operation alone.
     OFFSETS = "offsets"
     TRUNCATED = "truncated"
     PAIR = "pair"

@@ -38,7 +38,7 @@ def cache_dir() -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block ends well.
 
-    A full disk, a killed run or a second writer so leaves either the old file or a whole new one.
+    So a full disk, a killed run or a second writer leaves either the old file or a whole new one.
     """
     if path.is_symlink():
         path = path.resolve()
@@ -58,7 +58,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove the scratch files of killed runs. A writer that lives holds a lock on its own."""
+    """Remove the scratch files of killed runs. A running writer holds a lock on its file."""
     for scratch in folder.glob(f".*{SCRATCH_ENDING}"):
         with suppress(OSError), scratch.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
