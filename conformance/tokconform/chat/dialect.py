@@ -40,6 +40,30 @@ class Parts(StrEnum):
     LINES = "lines"
 
 
+class Reasoning(StrEnum):
+    """What becomes of a message's reasoning, which goes by three names."""
+
+    COPIED = "copied"  # to the names that templates read
+    AS_GIVEN = "as-given"
+    DROPPED = "dropped"
+
+
+class Keywords(StrEnum):
+    PASSED = "passed"
+    IGNORED = "ignored"
+    TRUE_ONLY = "true-only"  # those that are false are left out
+    AS_STRINGS = "as-strings"
+
+
+class ControlTokens(StrEnum):
+    """What becomes of a control token that is spelled in content."""
+
+    AS_DECLARED = "as-declared"  # by the model or the port
+    RECOGNISED = "recognised"
+    TEXT_APART = "apart"  # it is encoded as text, on its own
+    TEXT_JOINED = "joined"  # it is encoded as text, together with the text around it
+
+
 class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # What the template is given.
     nulls: Nulls = Nulls.DROPPED
@@ -54,7 +78,14 @@ class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unset_tokens: tuple[str, ...] = ()
     thinking: bool | None = None  # the variable enable_thinking
     dates_prompt: bool = False  # the variable date_string
+    reasoning: Reasoning = Reasoning.COPIED
+    keywords: Keywords = Keywords.PASSED
+    passes_documents: bool = True
+    joins_parts_by: str | None = None  # a list of parts becomes one string
+    wraps_strings: bool = False  # a string becomes a list of one part
+    passes_media: bool = True  # the parts that are not text
     # How it is rendered.
+    ignored_dashes: str = ""  # the tags on which a dash strips nothing, among "#", "%" and "{"
     trim_blocks: bool = True
     lstrip_blocks: bool = True
     keeps_final_newline: bool = False
@@ -73,6 +104,7 @@ class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     json_escapes_slash: bool = False
     json_floats: Floats = Floats.PYTHON
     # What is done with the text.
+    continues: bool = True  # it honours continue_final_message
     adds_bos: bool = False
     adds_eos: bool = False
     drops_bos: bool = False
@@ -80,3 +112,4 @@ class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parts: Parts = Parts.WHOLE
     specials_as_text: bool = False
     content_specials_as_text: bool = False
+    control_tokens: ControlTokens = ControlTokens.AS_DECLARED

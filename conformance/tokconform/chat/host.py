@@ -70,9 +70,11 @@ def _by_transformers(chat: ChatFormat, given: dict[str, Any], day: date) -> str:
     text: str = _tokenizer().apply_chat_template(
         given["messages"],
         tools=given.get("tools"),
+        documents=given.get("documents"),
         add_generation_prompt=given["add_generation_prompt"],
+        continue_final_message=given.get(conversation.CONTINUE, False),
         tokenize=False,
-        **chat.special_tokens,
+        **chat.special_tokens | given.get(conversation.KEYWORDS, {}),
     )
     return text
 
@@ -93,6 +95,8 @@ def _limits() -> Iterator[None]:
 
 def render(chat: ChatFormat, request: Request) -> Rendering:
     given = conversation.parse(request.conversation.encode())
+    if taken := conversation.NOT_KEYWORDS.intersection(given.get(conversation.KEYWORDS, ())):
+        return Rendering(Outcome.REFUSED, f"{min(taken)} cannot be a keyword")
     if request.dialect is None:
         _tokenizer()  # loading the library is not the template's time
     try:

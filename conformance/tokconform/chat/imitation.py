@@ -18,11 +18,14 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import escape
 
-from tokconform.chat.conversation import Conversation
-from tokconform.chat.dialect import Dialect, Floats, Nulls
+from tokconform.chat.conversation import CONTINUE, Conversation, texts_of, with_texts
+from tokconform.chat.dialect import Dialect, Floats
 from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
+from tokconform.chat.variables import variables_of
 
 DIALECT = "tokconform dialect"  # a variable that no template can spell
+END_MARK = "THE_LAST_MESSAGE_ENDS_HERE"
+DASHES = {"#": r"(?<=\{#)-|-(?=#\})", "%": r"(?<=\{%)-|-(?=%\})", "{": r"(?<=\{\{)-|-(?=\}\})"}
 STRING_OR_FLOAT = re.compile(r'"(?:\\.|[^"\\])*"|(-?\d+(?:\.\d+(?:e[+-]\d+)?|e[+-]\d+))')
 HTML_IN_JSON = {ord(char): f"\\u{ord(char):04x}" for char in "<>&'"}
 # The powers of ten between which a language writes a float with no exponent.
@@ -42,51 +45,32 @@ def render(
         dialect.trim_blocks,
         dialect.lstrip_blocks,
         dialect.keeps_final_newline,
+        dialect.ignored_dashes,
     )
-    variables = {n: t for n, t in chat.special_tokens.items() if n not in dialect.unset_tokens}
-    variables |= _variables(given, dialect)
+    variables: dict[str, Any] = {DIALECT: dialect, "strftime_now": strftime_now}
+    variables |= {n: t for n, t in chat.special_tokens.items() if n not in dialect.unset_tokens}
     if dialect.dates_prompt:
         variables["date_string"] = strftime_now("%d %b %Y")
-    return template.render({DIALECT: dialect}, strftime_now=strftime_now, **variables)
+    variables |= variables_of(given, dialect)
+    if given.get(CONTINUE) and dialect.continues:
+        return _continued(template, variables)
+    return template.render(variables)
 
 
-def _variables(given: Conversation, dialect: Dialect) -> dict[str, Any]:
-    given, forced = _as_read(given, dialect), dialect.generation_prompt
-    variables = {
-        "messages": [_message(message, dialect) for message in given["messages"]],
-        "add_generation_prompt": given["add_generation_prompt"] if forced is None else forced,
-        "documents": None,
-    }
-    tools = given.get("tools") if dialect.passes_tools else None
-    if tools is not None or dialect.defines_absent_tools:
-        variables["tools"] = tools
-    if dialect.thinking is not None:
-        variables["enable_thinking"] = dialect.thinking
-    return variables
-
-
-def _as_read(value: Any, dialect: Dialect) -> Any:
-    """A JSON value after the engine's own types have held it."""
-    if isinstance(value, dict):
-        keys = sorted(value) if dialect.sorts_mappings else list(value)
-        if dialect.integer_keys_first:
-            keys.sort(key=lambda key: int(key) if key.isdecimal() else float("inf"))
-        return {key: _as_read(value[key], dialect) for key in keys}
-    if isinstance(value, list):
-        return [_as_read(item, dialect) for item in value]
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if whole and dialect.whole_floats_as_integers else value
-
-
-def _message(message: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
-    if dialect.nulls is Nulls.EMPTY:
-        message["content"] = message.get("content") or ""
-    if dialect.strips_content and isinstance(message.get("content"), str):
-        message["content"] = message["content"].strip(dialect.spaces)
-    for call in message.get("tool_calls") or () if dialect.arguments_as_string else ():
-        function = call["function"]
-        function["arguments"] = json.dumps(function["arguments"], ensure_ascii=False)
-    return {k: v for k, v in message.items() if v is not None or dialect.nulls is Nulls.KEPT}
+def _continued(template: jinja2.Template, variables: dict[str, Any]) -> str:
+    """Render with a mark after the last text, and cut there."""
+    *earlier, last = variables["messages"]
+    texts = texts_of(last)
+    if variables["add_generation_prompt"] or not texts:
+        raise ValueError("the last message cannot be continued")
+    marked = iter([*texts[:-1], texts[-1] + END_MARK + " "])
+    prompt = template.render(
+        variables, messages=[*earlier, with_texts(last, lambda _: next(marked))]
+    )
+    before, found, after = prompt.rpartition(END_MARK)
+    if not found or texts[-1].strip() not in prompt:
+        raise ValueError("the template does not print the last message whole")
+    return before if after.startswith(" ") else before.rstrip()  # the template trims content
 
 
 class _Generation(Extension):
@@ -109,7 +93,9 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 
 @lru_cache(maxsize=32)
-def _compiled(source: str, trim: bool, lstrip: bool, final_newline: bool) -> jinja2.Template:
+def _compiled(
+    source: str, trim: bool, lstrip: bool, final_newline: bool, ignored_dashes: str
+) -> jinja2.Template:
     """The rest of a dialect is looked up while rendering, so few dialects need compiling anew."""
     environment = _Environment(
         trim_blocks=trim,
@@ -120,6 +106,8 @@ def _compiled(source: str, trim: bool, lstrip: bool, final_newline: bool) -> jin
     )
     environment.filters |= {"tojson": _tojson, "trim": _trim, "string": _string}
     environment.globals["raise_exception"] = _raise_exception
+    for tag in ignored_dashes:
+        source = re.sub(DASHES[tag], "", source)
     return environment.from_string(source)
 
 

@@ -19,6 +19,9 @@ class ChatFormat(Struct, frozen=True, tag=True):
 
     templates: dict[str, str]  # by name
     special_tokens: dict[str, str]  # by variable, such as bos_token
+    sanitizes: bool = False  # control tokens in content are text: see control_tokens.py
+    control_tokens: tuple[str, ...] = ()
+    plain_control_tokens: tuple[str, ...] | None = None  # those of them that are not special
 
 
 class Request(Struct, frozen=True, tag=True):

@@ -28,3 +28,10 @@ def parse(template: str) -> list[nodes.Node]:
     except ValueError:
         raise NotJinja(f"a number of over {sys.get_int_max_str_digits():,} digits") from None
     return found
+
+
+def literals(tree: list[nodes.Node]) -> list[str]:
+    """The text that a template holds, outside its tags and in its strings."""
+    texts = [node.data for node in tree if isinstance(node, nodes.TemplateData)]
+    values = (node.value for node in tree if isinstance(node, nodes.Const))
+    return texts + [value for value in values if isinstance(value, str)]

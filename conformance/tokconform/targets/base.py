@@ -38,6 +38,8 @@ class Sharing(Flag):
 class Target(ABC):
     ops: tuple[Op, ...]
     raw: bool = False
+    chat_options = False  # it takes a conversation's keywords, documents and continuation
+    sanitizes = False  # it encodes the control tokens in a conversation's content as text
     unit = OffsetUnit.BYTES  # of its offsets; `ask` gives them in bytes
     # A rank file's tokens, for a target that cannot say that one of them is part of a character.
     narrows_to: Mapping[int, bytes] | None = None

@@ -1,27 +1,31 @@
 """An engine that writes and encodes conversations in a dialect: a port with known chat faults."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
-from tokconform.chat.conversation import Conversation, shared_start, spell
-from tokconform.chat.dialect import Dialect, Parts
+from tokconform.chat.control_tokens import Encode, encode_apart, encode_joined, marked, unmarked
+from tokconform.chat.conversation import CONTINUE, Conversation, shared_start, spell, with_texts
+from tokconform.chat.dialect import ControlTokens, Dialect, Parts
 from tokconform.chat.messages import ChatFormat, Outcome
 from tokconform.core.operations import Op
 from tokconform.faults.fault import Failure
 from tokconform.targets.base import Functions
 from tokconform.targets.sandbox import Sandbox
 
-Encode = Callable[[Op, str], list[int]]  # with ENCODE or ENCODE_SPECIAL; it may raise Failure
-
 STAND_IN = "\U0010fffd"  # for a message's content, to find where the template puts it
 
 
 class ChatEngine:
+    """`encode` may raise `Failure`."""
+
     def __init__(self, sandbox: Sandbox, dialect: Dialect, encode: Encode) -> None:
         self.sandbox, self.dialect, self.encode = sandbox, dialect, encode
         tokens = sandbox.chat.special_tokens
         self.bos, self.eos = tokens.get("bos_token", ""), tokens.get("eos_token", "")
+        declared = ControlTokens.TEXT_APART if sandbox.chat.sanitizes else ControlTokens.RECOGNISED
+        as_declared = dialect.control_tokens is ControlTokens.AS_DECLARED
+        self.control_tokens = declared if as_declared else dialect.control_tokens
 
     def as_target(self) -> Functions:
         functions = {Op.CHAT: self.chat, Op.CHAT_TEXT: self.chat_text}
@@ -33,8 +37,16 @@ class ChatEngine:
 
     def chat(self, conversation: Conversation) -> list[int]:
         before, after = (self.encode(Op.ENCODE_SPECIAL, t) if t else [] for t in self._added())
+        if self.control_tokens is not ControlTokens.RECOGNISED:
+            conversation = marked(conversation, self.sandbox.chat)
         parts = self._parts(conversation, self._prompt(conversation))
-        return [*before, *(n for op, text in parts if text for n in self.encode(op, text)), *after]
+        return [*before, *(n for op, text in parts if text for n in self._ids(op, text)), *after]
+
+    def _ids(self, op: Op, text: str) -> list[int]:
+        if op is Op.ENCODE or text == unmarked(text):
+            return self.encode(op, unmarked(text))
+        joined = self.control_tokens is ControlTokens.TEXT_JOINED
+        return (encode_joined if joined else encode_apart)(text, self.sandbox.chat, self.encode)
 
     def _added(self) -> tuple[str, str]:
         return self.bos * self.dialect.adds_bos, self.eos * self.dialect.adds_eos
@@ -66,15 +78,12 @@ class ChatEngine:
         messages = conversation["messages"]
         for count in range(1, len(messages) + 1):
             so_far = conversation | {"messages": messages[:count], "add_generation_prompt": False}
-            yield shared_start(prompt, self._prompt(so_far))
+            yield shared_start(prompt, self._prompt(so_far | {CONTINUE: False}))
 
     def _cut_at_content(self, conversation: Conversation, prompt: str) -> list[str]:
         """The template's own text and the messages' content, by turns."""
-        marked = [
-            message | {"content": STAND_IN} if message.get("content") else message
-            for message in conversation["messages"]
-        ]
-        first, *between = self._prompt(conversation | {"messages": marked}).split(STAND_IN)
+        messages = [with_texts(m, lambda text: text and STAND_IN) for m in conversation["messages"]]
+        first, *between = self._prompt(conversation | {"messages": messages}).split(STAND_IN)
         if not (between and prompt.startswith(first)):
             return [prompt]
         parts, rest = [first], prompt.removeprefix(first)
@@ -91,4 +100,6 @@ def with_chat(tokenizer: Functions, chat: ChatFormat | None, dialect: Dialect) -
         return tokenizer
     engine = ChatEngine(Sandbox(chat), dialect, lambda op, text: tokenizer.functions[op](text))
     functions = {**tokenizer.functions, **engine.as_target().functions}
-    return Functions(functions, trusted=True, errors=(Failure, *tokenizer.errors))
+    target = Functions(functions, trusted=True, errors=(Failure, *tokenizer.errors))
+    target.chat_options, target.sanitizes = True, chat.sanitizes
+    return target

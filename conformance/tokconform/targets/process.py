@@ -56,7 +56,8 @@ class Process(Target):
             ) from None
         self.sequence = 0
         try:
-            self.ops, self.raw, self.unit = self._await_ready(child, self.startup_seconds)
+            ready = self._await_ready(child, self.startup_seconds)
+            self.ops, self.raw, self.unit, self.chat_options, self.sanitizes = ready
         except Gone as gone:
             cause = f"It {gone}."
             advice = " Run the command by hand to see why."

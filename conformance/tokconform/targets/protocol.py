@@ -10,6 +10,7 @@ from tokconform.system.secret import without_key
 from tokconform.targets.base import Functions
 
 VERSION = 1
+CHAT_OPTIONS, SANITIZES = "chat_options", "sanitize_control_tokens"  # words of the ready line
 
 _REPLY = re.compile(rb"\s*(\d{1,18})[ \t]+(ok|error|unsupported)(?:\s+|$)")
 
@@ -18,6 +19,8 @@ class Ready(NamedTuple):
     ops: tuple[Op, ...]
     raw: bool  # the port takes ill-formed text
     unit: OffsetUnit
+    chat_options: bool  # see `Target` for these two
+    sanitizes: bool
 
 
 def request(sequence: int, op: Op, data: bytes) -> bytes:
@@ -36,7 +39,8 @@ def parse_ready(line: bytes) -> Ready | None:
         )
     units = [word.removeprefix("offsets=") for word in words if word.startswith("offsets=")]
     ops = tuple(op for op in Op if op in words[2:])
-    return Ready(ops, "raw" in words[2:], OffsetUnit.named(units[-1] if units else "bytes"))
+    unit = OffsetUnit.named(units[-1] if units else "bytes")
+    return Ready(ops, "raw" in words, unit, CHAT_OPTIONS in words, SANITIZES in words)
 
 
 def spells(line: bytes, sequence: int, answer: Answer) -> bool:
@@ -60,7 +64,8 @@ def parse_reply(line: bytes, op: Op) -> tuple[int, Answer] | None:
 
 def serve(target: Functions, requests: BinaryIO, replies: BinaryIO) -> None:
     """Be a port."""
-    replies.write(f"ready {VERSION} {' '.join(target.ops)}\n".encode())
+    said = [*target.ops, *[CHAT_OPTIONS] * target.chat_options, *[SANITIZES] * target.sanitizes]
+    replies.write(f"ready {VERSION} {' '.join(said)}\n".encode())
     replies.flush()
     for line in requests:
         if not (words := line.split(None, 2)):

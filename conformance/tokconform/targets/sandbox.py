@@ -11,6 +11,7 @@ from functools import cache
 
 import msgspec
 
+from tokconform.chat.conversation import Conversation, spell
 from tokconform.chat.dialect import Dialect
 from tokconform.chat.messages import (
     CPU_SECONDS,
@@ -76,8 +77,20 @@ class Sandbox:
     def __init__(self, chat: ChatFormat) -> None:
         self.chat = chat
         self.day = date.today()
+        self._runs_away = False
 
     def render(self, data: bytes, dialect: Dialect | None, day: date | None = None) -> Rendering:
         """The conversation in a dialect, or with none as transformers itself renders it."""
         request = Request(data.decode(), day or self.day, dialect)
         return _host_of(os.getpid()).render(self.chat, request)
+
+    def text(self, conversation: Conversation) -> str | None:
+        """A quick rendering that does not load transformers, for finding what a template accepts.
+
+        None if there is no text. A template that has once gone past a limit is not run again.
+        """
+        if self._runs_away:
+            return None
+        rendering = self.render(spell(conversation), Dialect())
+        self._runs_away = rendering.outcome in (Outcome.PAST_LIMIT, Outcome.MALFORMED)
+        return rendering.text if rendering.outcome is Outcome.RENDERED else None

@@ -1,7 +1,8 @@
 """Find a model's chat templates, or read the one that the user gives in their place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
 from tokconform.core.model import CheckError
@@ -18,16 +19,26 @@ def find_format(
     source: Source | None, folder: Callable[[], Path | None], template: str | None = None
 ) -> ChatFormat | None:
     """`template` displaces the model's own. None if there is neither."""
+    settings: Mapping[str, Any] = {}
     if source and source.format == "gguf":
         roles, templates = gguf.metadata(source.paths[0])
         tokens = {name: role.text for name, role in roles.items() if role.text is not None}
     else:
         configuration = read_configuration(folder())
         templates, tokens = configuration.chat_templates, configuration.special_tokens
+        settings = configuration.settings
     if template is not None:
         templates = {DEFAULT: template}
     named = {name: token for name, token in tokens.items() if name.endswith("_token")}
-    return ChatFormat(templates, named) if DEFAULT in templates else None
+    if DEFAULT not in templates:
+        return None
+    listed = settings.get("chat_control_tokens")
+    return ChatFormat(
+        templates,
+        named,
+        sanitizes=bool(settings.get("sanitize_control_tokens")),
+        plain_control_tokens=tuple(map(str, listed)) if isinstance(listed, list) else None,
+    )
 
 
 def read_template(name: str) -> str:
