@@ -58,7 +58,7 @@ class Choice(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A fault holds functions, so a choice goes to another process as it is written."""
-        return Choice.parse, (str(self),)
+        return _unpickled, (str(self),)
 
     @property
     def name(self) -> str:
@@ -198,3 +198,8 @@ def _patterns(t: Tokenizer) -> str:
     sources = (stage.pattern.source for stage in t.splitters if isinstance(stage, Split))
     portable = " and then ".join(f"`{PORTABLE.get(source, source)}`" for source in sources)
     return portable and f": {portable}."
+
+
+def _unpickled(written: str) -> Choice:
+    """Dask would send a class method by value, and with it the whole catalogue."""
+    return Choice.parse(written)
