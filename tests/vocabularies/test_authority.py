@@ -213,5 +213,5 @@ def test_the_rounding_of_sentencepiece_0_2_1_is_not_blamed():
     text, earlier, neither = b"aaaaaaa", [9, 83150, 10], [9, 10, 10, 10, 10, 10, 10]
     (right,) = source.expect(Op.ENCODE, [text])
     assert right.ids != earlier
-    assert not source.confirm(Op.ENCODE, text, right, Answer.of_ids(earlier)).expected.ok
+    assert source.confirm(Op.ENCODE, text, right, Answer.of_ids(earlier)).expected.ids == earlier
     assert source.confirm(Op.ENCODE, text, right, Answer.of_ids(neither)).expected == right
