@@ -294,8 +294,8 @@ class OneRun:
         run.notes = list(conclude.notes(run, result, vocabulary, is_port))
         if self.diagnosis_error:
             run.warnings.append(
-                f"Diagnosis failed, so no cause is named, but the verdicts hold. {self.diagnosis_error} "
-                "(set TOKCONFORM_DEBUG=1 to see where)."
+                "Diagnosis failed, so no cause is named, but the verdicts hold. "
+                f"{self.diagnosis_error} (set TOKCONFORM_DEBUG=1 to see where)."
             )
         if disagreements := list(conclude.misrecorded(run, result)):
             # A port is not to be blamed for a file. With no port, the file is what is checked.
