@@ -206,6 +206,8 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         yield f"Not checked: {', '.join(result.unmatched)}. {lacking(vocabulary.name)}"
     if result.passing_stalls:
         yield "An answer that failed or did not come in time came when it was asked for again."
+    if result.release:
+        yield result.release
     yield from vocabulary.notes
     if _follows_original_bert(run):
         yield (

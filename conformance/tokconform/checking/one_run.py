@@ -116,6 +116,8 @@ class OneRun:
             stack.callback(workers.stop)
             self.setting.progress.update(self.title)
             result = self._start(records, skipped_for)
+            if session.vocabulary.before_1:  # accepted causes are then changes to 1.x
+                self.replay = Replay(session.vocabulary, self.accepted.causes, False)
             result = self._leave_out(result) if result.stopped else self._run(result, workers)
             result = self._with_examples(self._with_uncompared(result))
             waiting = [] if self.real else list(coverage.waiting(self.setting.planner, session))

@@ -82,7 +82,7 @@ def command(
     from tokconform.expected.port import PortSource
     from tokconform.targets import Patience, TargetSpec
     from tokconform.targets.kinds import LIBRARY
-    from tokconform.vocabularies import Spec, open_vocabulary
+    from tokconform.vocabularies import Spec, open_as_published
 
     data, takes = _input(text, hex_text, ids)
     if (second, second_hex, limit) != (None, None, None):
@@ -108,7 +108,7 @@ def command(
         typer.echo(f"warning: {warning}", err=True)
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
-    opened = open_vocabulary(
+    opened = open_as_published(
         Spec(
             name,
             pattern,
@@ -134,15 +134,35 @@ def command(
     (expected,) = authority_source.expect(op, [data])
     _print_stages(opened, op, data)
     _print_answer(opened, authority_source.name if against_port else "expected", op, data, expected)
+    also_right = None if against_port else _in_the_other_release(opened, op, data, expected)
     if other := options.other_port:
         with closing(PortSource(opened, other, options.timeout, None)) as source:
             (expected,) = source.expect(op, [data])
         _print_answer(opened, "other port", op, data, expected)
-    verdicts = [verdict_of(expected, answer) for answer in answers]
+    verdicts = [verdict_of(got if got == also_right else expected, got) for got in answers]
     for spec, answer, verdict in zip(specs, answers, verdicts, strict=True):
         _print_answer(opened, spec.name if spec.kind.is_library else "port", op, data, answer)
         _print_verdict(opened, op, expected, answer, verdict, bool(other))
     raise typer.Exit(int(any(verdict.fails for verdict in verdicts)))
+
+
+def _in_the_other_release(
+    vocabulary: "Vocabulary", op: Op, data: bytes, expected: Answer
+) -> Answer | None:
+    """Print and return the answer of the other release of tokenizers, if that differs."""
+    from tokconform.expected import source_for
+    from tokconform.vocabularies.resolve import in_tokenizers_1
+
+    if not vocabulary.has_releases or op.route is Route.CHAT:
+        return None
+    other = vocabulary.before_1 or in_tokenizers_1(vocabulary)
+    (answer,) = source_for(other).expect(op, [data])
+    if answer == expected or not answer.ok:
+        return None
+    own, theirs = ("1.x", "0.23") if vocabulary.before_1 else ("0.23", "1.x")
+    _print_answer(other, f"or, in {theirs}", op, data, answer)
+    _row("", f"A port may follow tokenizers {own} or {theirs}, but only one of them throughout.")
+    return answer
 
 
 def _input(text: str | None, hex_text: str | None, ids: str | None) -> tuple[bytes, Input]:

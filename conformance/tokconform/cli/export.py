@@ -59,7 +59,7 @@ def command(
     """Write a vocabulary in another format, its Unicode tables, or test vectors."""
     from tokconform.corpus_files import VECTOR_FORMATS
     from tokconform.report.text import one_line
-    from tokconform.vocabularies import Spec, open_vocabulary
+    from tokconform.vocabularies import Spec, open_as_published
     from tokref import formats, unicode_export
 
     known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
@@ -81,7 +81,7 @@ def command(
     if not several_files and out.is_dir():
         raise CheckError(f"{out} is a folder. Name a file to write.")
 
-    vocabulary = open_vocabulary(Spec(name, pattern, unicode, authority=authority))
+    vocabulary = open_as_published(Spec(name, pattern, unicode, authority=authority))
     _spare_source(vocabulary, out)
     if format_name in VECTOR_FORMATS:
         lines = _vectors(vocabulary, format_name, out, level or Level.QUICK, op or [])

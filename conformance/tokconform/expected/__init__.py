@@ -3,6 +3,7 @@
 from tokconform.expected.library import LibrarySource
 from tokconform.expected.reference import ReferenceSource, UnicodeVersionSource
 from tokconform.expected.source import Source
+from tokconform.expected.tokenizers_1 import Tokenizers1Source
 from tokconform.vocabularies import Vocabulary
 
 __all__ = ["Source", "source_for"]
@@ -17,4 +18,4 @@ def source_for(vocabulary: Vocabulary, judging_a_library: bool = False) -> Sourc
         return UnicodeVersionSource(vocabulary)
     if judging_a_library and vocabulary.reference:
         return ReferenceSource(vocabulary)
-    return LibrarySource(vocabulary)
+    return Tokenizers1Source(vocabulary) if vocabulary.before_1 else LibrarySource(vocabulary)

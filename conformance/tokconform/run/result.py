@@ -39,6 +39,7 @@ class RunResult:
     stopped: Gap | None = None  # why the plan was not run to its end
     uncounted: bool = False  # there was no time to count all the cases that were not run
     wiring: str = ""  # what the smoke check found
+    release: str = ""  # which release of tokenizers the port follows, as a sentence
     refusal: str = ""  # on a probe that it did not load, the port's own words
     whole_units: frozenset[str] = frozenset()  # keys of the indivisible units that ran to their end
     watched: Mapping[str, Verdict] = field(default_factory=dict)

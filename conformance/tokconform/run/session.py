@@ -4,7 +4,7 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tokconform.cases.builtin import BuiltinUnit
@@ -77,7 +77,16 @@ class Session:
         )
         self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
         self._target: Target | None = None
+        self.shown_release: bool | None = None  # whether the port follows 1.x, once it has shown it
         self.take_up(job)
+
+    def follow(self, tokenizers_1: bool) -> None:
+        """From here on, take the right answers from tokenizers 1.x, or else from 0.23."""
+        if tokenizers_1 != self.job.spec.tokenizers_1:
+            spec = replace(self.job.spec, tokenizers_1=tokenizers_1)
+            self.vocabulary = open_vocabulary(spec)
+            self.source = source_for(self.vocabulary)
+            self.take_up(replace(self.job, spec=spec))
 
     def take_up(self, job: Job) -> None:
         """Go on with a job that has the same vocabulary and target, and knows more of them."""

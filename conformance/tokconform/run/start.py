@@ -7,7 +7,7 @@ from tokconform.cases.builtin import PLAIN_TEXTS, SMOKE
 from tokconform.core.model import CheckError, Gap, Status
 from tokconform.core.operations import Route, spell_ids
 from tokconform.expected.port import PortSource
-from tokconform.run import pace
+from tokconform.run import pace, release
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.smoke import smoke_check
@@ -27,10 +27,14 @@ def start(
 
     `may_repack` is false where the cases must be the same on every machine.
     """
+    release.begin_with(session)
     wiring, smoke = smoke_check(session)
+    session.shown_release, note = (None, "") if wiring else release.settle(session)
     job, (operations, raw) = session.job, session.offered
     unmatched = tuple(op for op in session.target.ops if not session.source.offers(op))
-    result = RunResult(records=records, operations=operations, raw=raw, unmatched=unmatched)
+    result = RunResult(
+        records=records, operations=operations, raw=raw, unmatched=unmatched, release=note
+    )
     if isinstance(session.source, PortSource):
         others = (op for op in session.source.port.ops if op not in session.target.ops)
         result = replace(result, only_in_other_port=tuple(others))
@@ -57,6 +61,7 @@ def start_on_probe(
     result = RunResult(records=records, operations=operations, raw=raw)
     if skipped_for:
         return replace(result, stopped=skipped_for)
+    release.begin_with(session, real.shown_release)
     try:
         smoke = run_unit(session, SMOKE)
     except NeverReady as error:
@@ -72,6 +77,9 @@ def start_on_probe(
     if _ignores_the_file(session, real):
         words = f"It ignores the file, and answers as on {real.vocabulary.name}."
         return replace(result, stopped=Gap.PROBE_REFUSED, refusal=words, log=smoke.log)
+    if real.shown_release is None:  # a probe may show what the real vocabulary could not
+        real.shown_release, note = release.settle(session)
+        return replace(result, release=note)
     return result
 
 

@@ -16,6 +16,7 @@ from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
 from tokconform.targets.python import BorrowedTokenizer, host_command
 from tokconform.vocabularies import PLACEHOLDERS, Vocabulary, chat
+from tokref.formats import FORMATS
 
 _MARKS = ("{name}", "{folder}", chat.PLACEHOLDER, *PLACEHOLDERS)
 _PLACEHOLDER = re.compile("|".join(map(re.escape, _MARKS)))
@@ -45,6 +46,7 @@ class TargetSpec:
     def formats(self) -> tuple[str, ...]:
         """The formats in which a port's command takes the vocabulary."""
         taken = {found for mark, (found, _) in PLACEHOLDERS.items() if mark in self.name}
+        taken = {FORMATS[name].version_of or name for name in taken}
         return tuple(sorted(taken)) if self.kind.takes_files else ()
 
     @property
@@ -125,7 +127,7 @@ def _words(command: str, vocabulary: Vocabulary) -> list[str]:
         if mark[0] == chat.PLACEHOLDER:
             return str(chat.template_file(vocabulary.chat, vocabulary.name))
         format_name, index = PLACEHOLDERS[mark[0]]
-        return str(vocabulary.files(format_name)[index])
+        return str(vocabulary.files_for_port(format_name)[index])
 
     try:
         words = shlex.split(command)

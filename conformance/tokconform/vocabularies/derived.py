@@ -16,6 +16,7 @@ from tokconform.system.cached_files import cached, holding, sha256_of
 from tokconform.system.storage import cache_dir, digest
 from tokconform.vocabularies.folder import check_line_ends, folder_digest, tokenizer_files
 from tokconform.vocabularies.hub import Address
+from tokconform.vocabularies.json_formats import folder_in_format_1
 from tokref.formats.files import codec_of, read_bytes
 
 # What transformers builds depends on their versions, and on whether they are installed.
@@ -35,7 +36,7 @@ def load_with_transformers(folder: Path, name: str) -> Any:
     """As `AutoTokenizer.from_pretrained(name)` would, where `folder` holds that model's files."""
     transformers = _transformers()
     options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    path = str(folder.absolute())
+    path = str(folder_in_format_1(folder).absolute())
     if repository := hub_name(name):
         # For a few models it chooses the class by the name that it finds in their configuration.
         with suppress(ValueError, OSError):  # then it reads one that holds no name

@@ -166,6 +166,7 @@ def build(parent: Vocabulary, name: str, formats: Sequence[str]) -> Vocabulary:
         reference=tokenizer.at_unicode(parent.unicode) if parent.unicode else tokenizer,
         unicode=parent.unicode,
         native=replace(tokenizer, normalizers=parent.native.normalizers) if parent.native else None,
+        in_format_2=parent.in_format_2,
         nfc_first=parent.nfc_first,
         probe_of=parent.name,
         corpora=PROBES[name].corpora,

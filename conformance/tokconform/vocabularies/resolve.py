@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tokconform.core.model import CheckError
 from tokconform.system.storage import digest
-from tokconform.vocabularies import chat, chat_probes, download, hub, probes
+from tokconform.vocabularies import chat, chat_probes, download, hub, json_formats, probes
 from tokconform.vocabularies.authority import (
     Reading,
     check_authority,
@@ -25,6 +25,7 @@ from tokref.formats import Source, ranks, sentencepiece, tokenizer_json
 from tokref.formats.files import read_bytes, read_json, shaped
 from tokref.models.bpe import RankBPE
 from tokref.patterns import families
+from tokref.tokenizers_1 import as_tokenizers_1
 from tokref.unicode import check_version
 
 FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bin", ".txt", ".bpe")
@@ -41,6 +42,7 @@ class Spec:
     formats: tuple[str, ...] = ()  # those in which a probe is handed to the port
     authority: str | None = None  # chosen by the user, among those that the model has files for
     chat_template: str | None = None  # a file, in place of the model's own
+    tokenizers_1: bool = False  # as tokenizers 1.x runs it, and not as 0.23 does
 
     @property
     def flags(self) -> list[str]:
@@ -51,12 +53,27 @@ class Spec:
 
 
 def open_vocabulary(spec: Spec) -> Vocabulary:
+    if spec.tokenizers_1:
+        return in_tokenizers_1(open_vocabulary(replace(spec, tokenizers_1=False)))
     if spec.probe:
         return _open_probe(open_vocabulary(replace(spec, probe=None, formats=())), spec)
     if spec.chat_template:
         model = open_vocabulary(replace(spec, chat_template=None))
         return _with_template(model, chat.read_template(spec.chat_template))
     return _open(spec, _stamp(spec.name))
+
+
+def open_as_published(spec: Spec) -> Vocabulary:
+    """Only tokenizers 1.x reads a file of format 2.0, so such a file gets its answers."""
+    vocabulary = open_vocabulary(spec)
+    return in_tokenizers_1(vocabulary) if vocabulary.in_format_2 else vocabulary
+
+
+@lru_cache(maxsize=2)
+def in_tokenizers_1(vocabulary: Vocabulary) -> Vocabulary:
+    if not (vocabulary.has_releases and vocabulary.reference):
+        return vocabulary
+    return replace(vocabulary, reference=as_tokenizers_1(vocabulary.reference), before_1=vocabulary)
 
 
 @lru_cache(maxsize=2)
@@ -135,6 +152,8 @@ def _read(
         find_chat=lambda: None if encoding else chat.find_format(published, folder),
         unicode=version,
         native=reference if version else None,
+        in_format_2=published.format == "tokenizer.json"
+        and json_formats.is_format_2(published.paths[0]),
         nfc_first=_makers_normalize(reference),
     )
     if version:

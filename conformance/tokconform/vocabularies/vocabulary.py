@@ -11,6 +11,7 @@ from tokconform.chat.messages import ChatFormat
 from tokconform.core.model import CheckError
 from tokconform.system.cached_files import cached, holding
 from tokconform.system.storage import cache_dir, code_digest
+from tokconform.vocabularies import json_formats
 from tokconform.vocabularies.authority import in_folder
 from tokref import Tokenizer, VocabularyError, formats
 from tokref.added import AddedToken
@@ -18,6 +19,7 @@ from tokref.description import Authority
 from tokref.formats import Source
 
 PLACEHOLDERS = formats.PLACEHOLDERS
+JSON, JSON_2 = "tokenizer.json", "tokenizer.json-2.0"
 # With this beside it, transformers loads a tokenizer.json as it stands.
 GENERIC_CONFIGURATION = {"tokenizer_class": "PreTrainedTokenizerFast"}
 
@@ -50,6 +52,8 @@ class Vocabulary:
     find_chat: Callable[[], ChatFormat | None] = lambda: None  # see `chat`
     unicode: str | None = None  # chosen by the user: then the reference alone judges
     native: Tokenizer | None = None  # with `unicode`: the reference at the authority's versions
+    in_format_2: bool = False  # of tokenizer.json; for a probe, that is the format of its parent
+    before_1: "Vocabulary | None" = None  # if this is as tokenizers 1.x runs it: as 0.23 does
     nfc_first: bool = False  # its makers normalize before they call the authority
     probe_of: str | None = None
     corpora: tuple[str, ...] = ()  # for a probe: the corpora that show what it is there to show
@@ -79,6 +83,11 @@ class Vocabulary:
     def judge(self) -> str:
         """The library that gives the right answers: the authority, or transformers around it."""
         return self.chosen or self.authority
+
+    @property
+    def has_releases(self) -> bool:
+        """Whether its right answers can be those of tokenizers 1.x as well as those of 0.23."""
+        return self.judge == "tokenizers" and self.reference is not None and not self.unicode
 
     @property
     def size(self) -> int:
@@ -139,7 +148,7 @@ class Vocabulary:
         if self.source and not formats.FORMATS[self.source.format].holds_weights:
             files += self.source.paths
         try:
-            files += self.files("tokenizer.json")
+            files += self.files_for_port(JSON)
         except CheckError:
             if not files:
                 raise
@@ -154,8 +163,24 @@ class Vocabulary:
     def _exports(self) -> Path:
         return cache_dir().absolute() / "exports" / f"{self.key}-{code_digest()}"
 
+    def files_for_port(self, format_name: str) -> tuple[Path, ...]:
+        """As `files`, but a tokenizer.json is in the format that the model was published in."""
+        return self.files(JSON_2 if format_name == JSON and self.in_format_2 else format_name)
+
     def files(self, format_name: str) -> tuple[Path, ...]:
-        """This vocabulary in a format, for a port: the original, or else a cached conversion."""
+        """This vocabulary in a format: the original, or else a cached conversion.
+
+        "tokenizer.json" is always format 1.0, which the installed libraries read.
+        """
+        if format_name not in (JSON, JSON_2):
+            return self._files(format_name)
+        convert = json_formats.in_format_1 if format_name == JSON else json_formats.in_format_2
+        try:
+            return (convert(self._files(JSON)[0]),)
+        except VocabularyError as error:
+            raise CheckError(f"{self.name} cannot be written as {format_name}. {error}") from None
+
+    def _files(self, format_name: str) -> tuple[Path, ...]:
         if self.source and self.source.format == format_name:
             return tuple(path.absolute() for path in self.source.paths)
         if format_name == "sentencepiece" and (original := self.sibling(format_name)):

@@ -86,5 +86,5 @@ def _format_of(sample: Sample) -> Format:
         problem = "JSON, but not a tokenizer.json or another vocabulary"
     else:
         problem = "not a vocabulary" if sample.head else "empty"
-    *titles, last = (row.title for row in FORMATS.values())
+    *titles, last = (row.title for row in FORMATS.values() if not row.version_of)
     raise VocabularyError(f"it is {problem}. Give {', '.join(titles)} or {last}.")

@@ -46,7 +46,7 @@ def _sought(component: Component) -> str | Pattern:
     raise Unsupported("a component has an unknown kind of pattern")
 
 
-def _prepend_scheme(metaspace: Component) -> Any:
+def prepend_scheme(metaspace: Component) -> Any:
     legacy = "never" if metaspace.get("add_prefix_space") is False else "always"
     scheme = metaspace.get("prepend_scheme", legacy)
     if scheme not in ("always", "first", "never") or len(metaspace["replacement"]) != 1:
@@ -131,7 +131,7 @@ def splitters(component: Component | None) -> list[Splitter]:
             return [Split(_rust(r"\p{N}", unicode.RUST_STD), behavior, name="Digits")]
         case {"type": "Metaspace", "replacement": str(mark)}:
             cut = Split(Pattern.literal(mark), Behavior.MERGED_WITH_NEXT, name="Metaspace")
-            marking = split.Metaspace(mark, _prepend_scheme(component))
+            marking = split.Metaspace(mark, prepend_scheme(component))
             return [marking] if component.get("split") is False else [marking, cut]
         case {"type": "Whitespace"}:
             return [Split(_rust(r"\w+|[^\w\s]+"), Behavior.REMOVED, True, "Whitespace")]
@@ -180,7 +180,7 @@ def _decoder_steps(component: Component) -> list[decode.Decoder]:
             if len(char) == 1 and min(start, stop) >= 0:
                 return [decode.StripTokens(char, start, stop)]
         case {"type": "Metaspace", "replacement": str(mark)}:
-            return [decode.Metaspace(mark, _prepend_scheme(component) != "never")]
+            return [decode.Metaspace(mark, prepend_scheme(component) != "never")]
         case {"suffix": str(suffix)}:
             return [decode.WordSuffix(suffix)]
         case {"prefix": str(prefix), "cleanup": bool(cleanup)}:

@@ -77,6 +77,11 @@ def read_json(path: Path) -> dict[str, Any]:
     return _decode(read_bytes(path), dict[str, Any])
 
 
+def read_json_as(path: Path, shape: type[T]) -> T:
+    """Keys that the shape lacks are skipped, which is far faster than reading them."""
+    return _decode(read_bytes(path), shape)
+
+
 def read_python_json(path: Path) -> dict[str, Any]:
     """A file that Python's json wrote, which may hold Infinity or NaN. Those are read as null."""
     data = read_bytes(path)

@@ -45,7 +45,7 @@ class _Unigram(Struct):
 
 def read(fields: dict[str, Any], byte_level: bool) -> Model:
     """With `byte_level`, a BPE model spells each piece as bytes itself."""
-    match kind := fields.get("type") or _kind_by_shape(fields):
+    match kind := kind_of(fields):
         case "BPE":
             return _read_bpe(shaped(fields, _BPE, "the model"), byte_level)
         case "WordPiece":
@@ -55,8 +55,10 @@ def read(fields: dict[str, Any], byte_level: bool) -> Model:
     raise Unsupported(f"the reference has no {kind} model")
 
 
-def _kind_by_shape(fields: dict[str, Any]) -> str:
+def kind_of(fields: dict[str, Any]) -> str:
     """Older files do not name their model."""
+    if kind := fields.get("type"):
+        return str(kind)
     if "merges" in fields:
         return "BPE"
     if isinstance(fields.get("vocab"), list):

@@ -23,7 +23,7 @@ class _Step(NamedTuple):
 
 def read(component: Component | None) -> tuple[Wrapper, PostProcessor]:
     steps = list(_steps(component))
-    single, pair = _run(steps, BARE_PAIR[:1], True), _run(steps, BARE_PAIR, True)
+    single, pair = templates(component)
     bare = _run(steps, BARE_PAIR[:1], False)
     if single is None or bare is None:
         raise Unsupported("a post-processor's template follows one that makes too many parts")
@@ -41,6 +41,12 @@ def read(component: Component | None) -> tuple[Wrapper, PostProcessor]:
         if kind in ("ByteLevel", "Roberta") and settings.get("trim_offsets")
     )
     return (tuple(ids[:at]), tuple(ids[at:])), PostProcessor(pair, trims, miscount)
+
+
+def templates(component: Component | None) -> tuple[Template | None, Template | None]:
+    """For one text and for a pair. None where the library fails."""
+    steps = list(_steps(component))
+    return _run(steps, BARE_PAIR[:1], True), _run(steps, BARE_PAIR, True)
 
 
 def _steps(component: Component | None) -> Iterator[_Step]:

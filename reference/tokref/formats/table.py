@@ -26,6 +26,7 @@ class Format:
     name: str  # for `export --as`
     title: str  # for messages
     authority: Authority | None  # the library that defines its answers; None if the file says
+    version_of: str = ""  # the format that its files are recognised as, and that holds the same
 
     # A binary format is recognised by `magic`, a regex for its first bytes. A file that matches no
     # magic goes to the first row that `recognises` it.

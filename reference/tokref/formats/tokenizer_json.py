@@ -1,4 +1,7 @@
-"""Hugging Face's tokenizer.json. Its truncation and padding are not part of tokenizing."""
+"""Hugging Face's tokenizer.json. Its truncation and padding are not part of tokenizing.
+
+This module knows format 1.0. Format 2.0 is converted on the way in and out: see json_versions.py.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -13,9 +16,10 @@ from tokref import decode, normalize, split
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.fast import Tokenizer
-from tokref.formats import components, convert, json_models, json_processors
+from tokref.formats import components, convert, json_models, json_processors, json_versions
 from tokref.formats.components import Component
-from tokref.formats.files import Sample, as_text, read_bytes, read_json, shaped
+from tokref.formats.files import Sample, as_text, read_bytes, read_json, read_json_as, shaped
+from tokref.formats.json_versions import sequence
 from tokref.models.bpe import BPE, MergeListBPE
 from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
@@ -32,33 +36,47 @@ class _Added(Struct):
     single_word: bool
 
 
+class _Versioned(Struct):
+    version: Any = None
+
+
 def recognises(sample: Sample) -> bool:
-    return sample.json_shapes.get("model") == "{"
+    """A later format may keep its model in another way, and is still refused by its number."""
+    shapes = sample.json_shapes
+    return shapes.get("model") == "{" or (shapes.get("version") == '"' and "added_tokens" in shapes)
+
+
+def version_of(path: Path) -> str:
+    return json_versions.checked_version(read_json_as(path, _Versioned).version)
 
 
 def load(path: Path) -> Tokenizer:
+    return read(load_document(path))
+
+
+def load_document(path: Path) -> dict[str, Any]:
     document = read_json(path)
+    json_versions.checked_version(document.get("version"))
+    if not isinstance(document.get("model"), dict):
+        raise VocabularyError("it has no model. Download it again.")
     if isinstance(document["model"].get("vocab"), list):
         # How the library rounds a Unigram score depends on its digits, so they are kept.
         # This context rounds nothing but an exponent that is out of range, where Decimal raises.
         exact = Context(prec=MAX_PREC, traps=[])
         keeping_digits = msgspec.json.Decoder(float_hook=exact.create_decimal)
         document["model"] = keeping_digits.decode(as_text(read_bytes(path)))["model"]
-    return read(document)
+    return document
 
 
 def read(document: dict[str, Any]) -> Tokenizer:
     """A score that is a float counts as written in its shortest form, as JSON writers do."""
+    document = json_versions.as_format_1(document)
     declared = {key: document.get(key) for key in PIPELINE}
-    try:
+    with json_versions.blaming_the_file():
         normalizers = components.normalizers(declared["normalizer"])
         splitters = components.splitters(declared["pre_tokenizer"])
         wrapper, post_processor = json_processors.read(declared["post_processor"])
         decoders = components.decoders(declared["decoder"])
-    except VocabularyError:
-        raise
-    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
-        raise VocabularyError(f"a component is damaged ({error!r}). Download it again.") from None
     fields = shaped(document["model"], dict[str, Any], "the model")
     model = json_models.read(fields, byte_level=splitters[-1:] == [split.SpellPieces()])
     tokenizer = Tokenizer(
@@ -134,8 +152,15 @@ def _start_can_move(tokenizer: Tokenizer) -> bool:
 
 
 def write(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
-    encoder = msgspec.json.Encoder(decimal_format="number")
-    return {"tokenizer.json": encoder.encode(document(tokenizer))}
+    return {"tokenizer.json": spell(document(tokenizer))}
+
+
+def write_format_2(tokenizer: Tokenizer, tokens_only: bool = False) -> dict[str, bytes]:
+    return {"tokenizer.json": spell(json_versions.as_format_2(document(tokenizer)))}
+
+
+def spell(document: dict[str, Any]) -> bytes:
+    return msgspec.json.Encoder(decimal_format="number").encode(document)
 
 
 def document(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -185,15 +210,11 @@ def _declare(tokenizer: Tokenizer) -> dict[str, Component | None]:
         splitters = [*splitters[: len(splitters) - gpt2], _byte_level(use_regex=gpt2)]
     normalizers = [_declare_normalizer(stage) for stage in tokenizer.normalizers]
     return {
-        "normalizer": _sequence("normalizers", normalizers),
-        "pre_tokenizer": _sequence("pretokenizers", [s or _gpt2_split() for s in splitters]),
+        "normalizer": sequence("normalizers", normalizers),
+        "pre_tokenizer": sequence("pretokenizers", [s or _gpt2_split() for s in splitters]),
         "post_processor": _template(tokenizer) if any(tokenizer.wrapper) else None,
         "decoder": _byte_level(True) if tokenizer.model.byte_level else _marks_decoder(tokenizer),
     }
-
-
-def _sequence(key: str, steps: list[Component]) -> Component | None:
-    return {"type": "Sequence", key: steps} if len(steps) > 1 else next(iter(steps), None)
 
 
 def _byte_level(use_regex: bool) -> Component:

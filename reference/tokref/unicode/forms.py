@@ -71,6 +71,13 @@ def _normalized(form: Form, text: str) -> list[_Char]:
     return _compose(ordered) if form.endswith("C") else ordered
 
 
+def is_affected(form: Form, char: str) -> bool:
+    """Whether the latest version decomposes the character in this form, or may reorder it."""
+    decomposed: Form = "NFKD" if "K" in form else "NFD"
+    changes = char in tables()[decomposed] or not unicodedata.is_normalized(decomposed, char)
+    return changes or combining(char) > 0
+
+
 def combining(char: str) -> int:
     return tables()["combining"].get(char) or unicodedata.combining(char)
 

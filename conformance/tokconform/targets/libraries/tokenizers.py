@@ -5,6 +5,7 @@ from dataclasses import replace
 from tokconform.targets.libraries.base import LibraryTarget
 from tokconform.targets.python.adapt import tokenizers_operations
 from tokconform.vocabularies import Vocabulary
+from tokconform.vocabularies.json_formats import in_format_1
 from tokref.formats.files import as_text
 
 
@@ -27,7 +28,7 @@ def load(vocabulary: Vocabulary) -> LibraryTarget:
     if aliases and vocabulary.reference:
         reference = replace(vocabulary.reference, added=tuple(firsts.values()))
         vocabulary = replace(vocabulary, reference=reference, key=vocabulary.key + "-unaliased")
-    text = as_text((path or vocabulary.files("tokenizer.json")[0]).read_bytes())
+    text = as_text(in_format_1(path or vocabulary.files("tokenizer.json")[0]).read_bytes())
     tokenizer = tokenizers.Tokenizer.from_str(text)
     # Saved truncation and padding shape a batch; they are no part of tokenizing.
     tokenizer.no_truncation()

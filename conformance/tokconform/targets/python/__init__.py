@@ -31,6 +31,8 @@ class BorrowedTokenizer(Functions):
             super().__init__(operations_of(tokenizer, list(Op)))
         except NotATokenizer as error:
             raise CheckError(str(error)) from None
+        self.chat_options = getattr(tokenizer, "chat_options", False) is True
+        self.sanitizes = getattr(tokenizer, "sanitize_control_tokens", False) is True
 
     def close(self) -> None:
         if self.settings:

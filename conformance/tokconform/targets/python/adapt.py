@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -32,6 +33,9 @@ def instance_of(tokenizer: Any, vocabulary: str) -> Any:
 
 def operations_of(tokenizer: Any, names: Sequence[str]) -> Operations:
     """Take methods that are named after the operations, a library's tokenizer, or a function."""
+
+    if hasattr(tokenizer, "compile") and hasattr(tokenizer, "piece_normalizer"):
+        tokenizer = tokenizer.compile()  # a Tokenizer of tokenizers 1.x cannot encode as it is
 
     def owns(name: str) -> bool:
         return inspect.getattr_static(tokenizer, name, _ABSENT) is not _ABSENT
@@ -147,6 +151,34 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
     return operations
 
 
+def compiled_operations(tokenizer: Any) -> Operations:
+    """A CompiledTokenizer of tokenizers 1.x, with the truncation and padding that it has."""
+
+    def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
+        return lambda text: (
+            tokenizer.encode(text, add_special_tokens=wrap, encode_special_tokens=as_text).ids
+        )
+
+    def limited(limit: int, texts: Any) -> Any:
+        if not limit:
+            return tokenizer.encode(texts)
+        return tokenizer.encode(texts, truncation=import_module("tokenizers").Truncation(limit))
+
+    def encode_pair(first: str, second: str, limit: int) -> Any:
+        encoding = limited(limit, (first, second))
+        return _with_types(encoding.ids, encoding.type_ids)
+
+    return {
+        "encode": encoder(as_text=True, wrap=False),
+        "encode_special": encoder(as_text=False, wrap=False),
+        "encode_wrapped": encoder(as_text=False, wrap=True),
+        "encode_truncated": lambda text, limit: limited(limit, text).ids,
+        "encode_pair": encode_pair,
+        "decode_text": partial(tokenizer.decode, skip_special_tokens=False),
+        "decode_plain": partial(tokenizer.decode, skip_special_tokens=True),
+    }
+
+
 def transformers_operations(tokenizer: Any) -> Operations:
     def encoder(as_text: bool, wrap: bool) -> Callable[[str], Any]:
         return lambda text: tokenizer.encode(
@@ -192,5 +224,6 @@ def transformers_operations(tokenizer: Any) -> Operations:
 _LIBRARIES = (
     (("encode_ordinary", "decode_bytes", "special_tokens_set"), tiktoken_operations),
     (("encode_batch_fast",), tokenizers_operations),
+    (("decode_tokens", "encode_batch", "added_tokens"), compiled_operations),
     (("split_special_tokens",), transformers_operations),
 )

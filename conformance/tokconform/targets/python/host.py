@@ -1,7 +1,8 @@
-"""Serve a Python tokenizer as a port: host.py MODULE:ATTR VOCABULARY OPERATIONS
+"""Serve a Python tokenizer as a port: host.py MODULE:ATTR VOCABULARY OPERATIONS [PATH]
 
 It is run as a script, by a Python that need not have tokconform. OPERATIONS is JSON that gives,
 for each operation, the fields of its request and the numbers that it gives for each token.
+With PATH, ATTR is a function that loads that file.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from typing import Any
 
 adapt = runpy.run_path(str(Path(__file__).with_name("adapt.py")))
 NotATokenizer = adapt["NotATokenizer"]
+# Words of the ready line, which a tokenizer says by an attribute of the same name.
+DECLARATIONS = ("chat_options", "sanitize_control_tokens")
 
 
 def find(reference: str) -> Any:
@@ -112,7 +115,7 @@ def reply(method: Callable[..., Any], shape: list[list[str]], words: list[str]) 
         return " ".join(f"error {type(error).__name__}: {str(error)[:500]}".split())
 
 
-def main(reference: str, vocabulary: str, operations: str) -> None:
+def main(reference: str, vocabulary: str, operations: str, path: str = "") -> None:
     shapes = json.loads(operations)
     # The tokenizer's own prints go to the log, not among the replies.
     replies = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", errors="replace")
@@ -121,14 +124,16 @@ def main(reference: str, vocabulary: str, operations: str) -> None:
     # The script's own folder must not hide the user's modules.
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
     try:
-        tokenizer = adapt["instance_of"](find(reference), vocabulary)
+        found = find(reference)
+        tokenizer = found(path) if path else adapt["instance_of"](found, vocabulary)
         methods = adapt["operations_of"](tokenizer, list(shapes))
     except NotATokenizer as error:
         sys.exit(str(error))
     except Exception as error:
         sys.exit(f"Loading {reference} raised {type(error).__name__}: {error}")
     unit = getattr(methods.get("encode_offsets"), "unit", "bytes")
-    print("ready 1", *methods, f"offsets={unit}", file=replies)
+    declared = [word for word in DECLARATIONS if getattr(tokenizer, word, False) is True]
+    print("ready 1", *methods, *declared, f"offsets={unit}", file=replies)
     for line in sys.stdin:
         number, name, *words = line.split()
         answer = reply(methods[name], shapes[name], words) if name in methods else "unsupported"
