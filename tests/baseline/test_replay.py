@@ -27,8 +27,8 @@ def diagnosis_names(monkeypatch):
 
     def install(*causes):
         def diagnose(result, workers, *_):
-            plain = undiagnosed(workers.session.vocabulary, result)
-            return replace(plain, causes={cause: set() for cause in causes})
+            plain = undiagnosed(result)
+            return replace(plain, causes=causes)
 
         monkeypatch.setattr(one_run, "diagnose", diagnose)
 
@@ -113,7 +113,7 @@ def test_the_failures_are_reported_though_diagnosis_fails(gate, monkeypatch, mis
     def diagnose(result, workers, *_):
         if mishap == "raises":
             raise KeyError("a slip")
-        return replace(undiagnosed(workers.session.vocabulary, result), findings=[])
+        return replace(undiagnosed(result), bugs=[])
 
     monkeypatch.delenv("TOKCONFORM_DEBUG")
     monkeypatch.setattr(one_run, "diagnose", diagnose)

@@ -8,14 +8,11 @@ import pytest
 import tokconform
 from support import ROOT, mutants, serving, vocab
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
-from tokconform.core.model import Answer, Case, Level, Verdict
+from tokconform.core.model import Level
 from tokconform.core.operations import Op
-from tokconform.diagnose.audit import Claim, Task, audit
 from tokconform.diagnose.shrink import shrink
-from tokconform.diagnose.symptoms import symptoms
 from tokconform.faults import Choice, by_stage
 from tokconform.faults.edits import on_input
-from tokconform.run.unit import Failure
 from tokconform.vocabularies import Spec, open_vocabulary, probes
 
 GPT2 = Spec("gpt2")
@@ -69,31 +66,10 @@ def test_faults_that_no_case_tells_apart_are_named_together():
 
 @pytest.mark.slow
 def test_a_limit_is_not_named_unless_the_evidence_pins_it(monkeypatch):
-    monkeypatch.setattr("tokconform.diagnose.experiments.EFFORT", 40_000)
-    monkeypatch.setattr("tokconform.diagnose.search.BISECTION_STEPS", 0)
+    monkeypatch.setattr("tokconform.diagnose.port.EFFORT_OF_A_STEP", 40_000)
+    monkeypatch.setattr("tokconform.diagnose.port.BISECTION_STEPS", 0)
     run = check(GPT2, faulty(GPT2, Choice.parse("too-many-tokens-fails=5000")), Level.QUICK)
     assert run.findings and named(run) <= {"too-many-tokens-fails=5000"}
-
-
-def test_a_slip_of_the_reference_is_no_lead_and_hides_none():
-    bench = bench_for(GPT2, on_input(faulty(GPT2), lambda t: t.replace("\0", "")), Level.QUICK)
-
-    def failure(data, reference_is_wrong):
-        answers = *bench.source.expect(Op.ENCODE, [data]), bench.target.answer(Op.ENCODE, data)
-        return Failure(0, Op.ENCODE, Case(data, ""), Verdict.WRONG, *answers, reference_is_wrong)
-
-    failures = [failure(b"a\0b", True), failure(b"a\0b cde", False)]
-    result = audit(bench, Task(None, failures, {}, {Op.ENCODE: Claim((), {})}))
-    assert result.tags[0] == result.tags[1]
-    assert [seen.data for _, seen in result.telling] == [b"a\0b cde"]
-
-
-def test_a_real_replacement_character_is_not_called_ill_formed():
-    def shape(ids):
-        answers = Answer.of_bytes("\ufffd".encode()), Answer.of_bytes(b"")
-        return symptoms(open_vocabulary(GPT2), Op.DECODE_TEXT, ids, *answers)[0].shape
-
-    assert (shape(b"4210"), shape(b"187")) == ("lost", "lost/ill-formed")
 
 
 def test_a_bug_at_the_edge_of_a_block_is_shrunk_to_the_first_block():
@@ -148,7 +124,7 @@ def by_size(large, small):
 def test_a_port_that_picks_its_pattern_by_the_file_is_not_blamed_on_probes():
     port = by_size(serving("gpt2"), serving("--pattern", "cl100k_base") + ' "$1"')
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
-    assert report.status == 0
+    assert (report.status, [run.failures for run in report.runs if run.failures]) == (1, [])
     assert {gap.reason for run in report.runs[1:] for gap in run.gaps} == {"pattern-guessed"}
     assert "cl100k_base's pattern" in report.runs[1].gaps[0].detail
 
@@ -173,7 +149,7 @@ def test_a_probe_names_no_cause_that_its_parent_rules_out():
 def test_a_port_that_cannot_load_a_probe_is_unsupported_there():
     port = by_size(serving("gpt2"), "false")
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
-    assert report.status == 0
+    assert report.status == 1
     assert [run.verdicts["unsupported"] for run in report.runs[1:]] == [1] * 5
 
 

@@ -72,8 +72,8 @@ def test_what_nothing_explains_gets_no_name_and_hides_no_other_bug():
     run = diagnosed(noisy(faulty(small_gpt2(), Choice.parse("nul-truncates"))))
     unknown, known = sorted(run.findings, key=lambda finding: finding.causes)
     assert known.causes == ["nul-truncates"]
-    assert (unknown.causes, unknown.stage, unknown.input.raw) == ([], "unknown", b"~")
-    assert "The nearest input that passes is 'a'." in unknown.detail
+    assert (unknown.causes, unknown.stage, unknown.input.raw) == ([], "normalize", b"~")
+    assert unknown.title == "text is changed" and "new inputs" in unknown.detail
 
 
 @pytest.mark.slow
@@ -82,7 +82,9 @@ def test_an_unexplained_failure_is_generalised_by_experiment(right):
         return right.encode(re.sub("[A-Z]", str(zlib.crc32(text.encode())), text))
 
     (finding,) = gate(port).runs[0].findings
-    assert re.search(r"(\d+) of \1 fresh inputs of the shape <any capital ASCII", finding.detail)
+    assert re.search(
+        r"Of (\d+) new inputs that are capital letters in ASCII, \1 go", finding.detail
+    )
 
 
 def test_a_cache_with_a_weak_key_is_named(right):

@@ -207,7 +207,7 @@ class UnrulyChat:
 
 
 def without_diagnosis(result, workers, *_):
-    return undiagnosed(workers.session.vocabulary, result)
+    return undiagnosed(result)
 
 
 def status_of(folder, kind, habits, old_build, **options):

@@ -22,7 +22,7 @@ from support.servers.llama import free_port
 from support.servers.mocks import MOCKS, Drop, Http, Raw, listening
 from tokconform.core.model import CheckError, Gap, Status, Verdict
 from tokconform.core.operations import Op, spell_ids
-from tokconform.diagnose import sharing
+from tokconform.diagnose.state import sharing
 from tokconform.targets import Patience
 from tokconform.targets.http import client
 from tokconform.targets.http.server import Server

@@ -74,7 +74,7 @@ def updated_entries(
             forerunners = () if cause in accepted.causes else effect.forerunners
             entry.reason = _reason(accepted, entry, *forerunners)
             entries[cause] = entry
-    titles = {finding.key: finding.title for finding in diagnosis.findings}
+    titles = {bug.key: bug.title for bug in diagnosis.bugs}
     pinned = [
         (_entry(accepted, pins.shortest, level, finding=titles.get(key, key)), pins)
         for key, pins in _pins_by_finding(replay, result, diagnosis).items()

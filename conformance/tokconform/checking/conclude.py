@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tokconform.baseline.ruling import Ruling, Unexcused
 from tokconform.cases.sweep import choose_probes
 from tokconform.checking.coverage import judged_by_operation
+from tokconform.checking.findings import finding_of
 from tokconform.core.model import Answer, Blame, Gap, Stage, Status, Verdict, case_id
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose import Diagnosis
@@ -99,7 +100,7 @@ def _in_words(case: Failure) -> str:
 def findings(
     vocabulary: Vocabulary, result: RunResult, diagnosis: Diagnosis, ruling: Ruling
 ) -> Iterator[Finding]:
-    for finding in diagnosis.findings:
+    for finding in (finding_of(vocabulary, bug) for bug in diagnosis.bugs):
         if not finding.verdict.fails:
             yield replace(finding, accepted=ruling.gaps[Gap.TOO_SLOW].accepted)
         elif ruling.unexcused is None:

@@ -86,8 +86,8 @@ def _judged(result: RunResult, corpora: Collection[str]) -> Counter[Op]:
 
 
 def _had_a_part(finding: Finding, attribution: Attribution) -> bool:
-    """A failure is counted by one finding, but may need several causes, each a finding's key."""
-    return finding.key == attribution.finding or finding.key in attribution.causes
+    """A failure is counted by one finding, but others may have a part in it."""
+    return finding.key == attribution.finding or finding.key in attribution.also
 
 
 def _example(finding: Finding, changed: Sequence[Blamed], tokens: Mapping[int, bytes]) -> Example:
@@ -96,7 +96,7 @@ def _example(finding: Finding, changed: Sequence[Blamed], tokens: Mapping[int, b
     def rank(blamed: Blamed) -> tuple[int, bool, int, str]:
         failure, attribution = blamed
         other_op = failure.op is not finding.op
-        return len(attribution.causes), other_op, len(failure.case.data), failure.case.name
+        return len(attribution.also), other_op, len(failure.case.data), failure.case.name
 
     failure, _ = min(changed, key=rank)
     op, name = failure.op, failure.case.name

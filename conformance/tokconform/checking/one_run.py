@@ -20,8 +20,7 @@ from tokconform.checking.options import Options
 from tokconform.checking.undiagnosed import check_complete, undiagnosed
 from tokconform.core.model import Case, Gap, Level, Verdict
 from tokconform.core.operations import Op
-from tokconform.diagnose import Diagnosis, Known, diagnose
-from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose import Diagnosis, Given, diagnose
 from tokconform.diagnose.probes import RealRun
 from tokconform.faults import Choice
 from tokconform.lint import cautions
@@ -146,7 +145,7 @@ class OneRun:
             return start(session, records, first_shard, may_repack=not (listed or options.shard))
         result = start_on_probe(session, records, self.real.session, skipped_for)
         shows_pattern = session.job.spec.probe == "boundaries" and not result.stopped
-        if shows_pattern and (family := self.real.pattern_chosen_by_file(Experiments(session))):
+        if shows_pattern and (family := self.real.pattern_chosen_by_file(session)):
             words = f"The port splits a small vocabulary with {family}'s pattern."
             return replace(result, stopped=Gap.PATTERN_GUESSED, refusal=words)
         return result
@@ -242,15 +241,20 @@ class OneRun:
             if self.session.job.pace.slow and result.cut_short:
                 seconds = max(FAILING_DIAGNOSIS_SECONDS, (budget or 0) / 2)
                 self.session.target.deadline, budget = time.time() + seconds, 2 * seconds
-        known = Known(causes=list(accepted.causes), real_run=self.real)
+        given = Given(
+            accepted=list(accepted.causes),
+            real_run=self.real,
+            time_budget=budget,
+            on_progress=lambda doing: self.setting.progress.update(f"{self.title}: {doing}"),
+        )
         try:
-            diagnosis = diagnose(result, workers, known, budget)
+            diagnosis = diagnose(result, workers, given)
             check_complete(diagnosis, result)
         except Exception as error:  # the verdicts are settled, and do not need it
             if os.environ.get("TOKCONFORM_DEBUG"):
                 raise
             self.diagnosis_error = f"{type(error).__name__}: {error}"
-            return undiagnosed(self.session.vocabulary, result)
+            return undiagnosed(result)
         return diagnosis
 
     def _rule(self, result: RunResult, diagnosis: Diagnosis) -> Ruling:

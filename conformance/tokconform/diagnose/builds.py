@@ -4,7 +4,7 @@ What only one of them does wrong explains a difference. A bug that they share ex
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,23 +12,13 @@ from typing import NamedTuple
 import msgspec
 
 from tokconform.core.model import Answer, Stage, Verdict, verdict_of
-from tokconform.core.operations import Op, Route
-from tokconform.diagnose.apart import (
-    Place,
-    Placed,
-    SetApart,
-    counting,
-    placed_failures,
-    shortest_of,
-)
-from tokconform.diagnose.chat.shrink import shrink_conversation
-from tokconform.diagnose.diagnosis import Attribution, Diagnosis
-from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.shrink import shrink
-from tokconform.diagnose.theory import Observation, observation
+from tokconform.core.operations import Op
+from tokconform.diagnose.apart import SetApart
+from tokconform.diagnose.diagnosis import Attribution, Bug, Diagnosis
+from tokconform.diagnose.port import Observation, Port
+from tokconform.diagnose.tally import Place, Placed, placed_failures, tally_of
 from tokconform.expected.source import Source
-from tokconform.report.build import finding_for
-from tokconform.report.model import Finding, Side
+from tokconform.report.model import Side
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
@@ -44,13 +34,13 @@ class Departures(NamedTuple):
     """Where one of the two ports departs from the authority."""
 
     attributions: dict[Place, Attribution]
-    findings: dict[str, Finding]  # by key
+    bugs: dict[str, Bug]  # by key
     interrupted: bool
 
 
-def set_apart(result: RunResult, experiments: Experiments, diagnose: Diagnose) -> SetApart:
+def set_apart(result: RunResult, compared: Port, diagnose: Diagnose) -> SetApart:
     """Every failure of a run against another port."""
-    job = experiments.session.job
+    job = compared.session.job
     assert job.against
     with ExitStack() as stack:
         departures = {}
@@ -59,25 +49,23 @@ def set_apart(result: RunResult, experiments: Experiments, diagnose: Diagnose) -
                 closing(Session(replace(job, target=target, against=None)))
             )
             departures[side] = _departures(result, session, side, diagnose)
-            experiments.closed |= departures[side].interrupted
+            compared.closed |= departures[side].interrupted
         groups: dict[tuple[Side, str], list[Placed]] = defaultdict(list)
         attributions = {}
-        for placed in placed_failures(result):
+        for placed in placed_failures(result.records):
             port, other = (one.attributions.get(placed.place) for one in departures.values())
             side, own = _explaining(port, other)
             groups[side, own.finding].append(placed)
-            attributions[placed.place] = own._replace(finding=f"{side}/{own.finding}")
-        findings = []
+            attributions[placed.place] = own._replace(finding=f"{side}/{own.finding}", also=())
+        bugs = []
         for (side, key), members in groups.items():
-            basis = departures[side].findings.get(key) if side in departures else None
-            finding = _finding(experiments, session.source, side, basis, members)
-            findings.append(counting(finding, f"{side}/{key}", members))
-    return SetApart(
-        findings=findings,
-        attributions=attributions,
-        held=frozenset(cause for one in attributions.values() for cause in one.causes),
-        interrupted=experiments.closed,
-    )
+            basis, tally = (
+                departures[side].bugs.get(key) if side in departures else None,
+                tally_of(members),
+            )
+            bug = _bug(compared, session.source, side, basis, Observation.of(tally.shortest))
+            bugs.append(tally.counted(replace(bug, key=f"{side}/{key}")))
+    return SetApart(bugs=bugs, attributions=attributions, interrupted=compared.closed)
 
 
 def _departures(result: RunResult, session: Session, side: Side, diagnose: Diagnose) -> Departures:
@@ -94,8 +82,8 @@ def _departures(result: RunResult, session: Session, side: Side, diagnose: Diagn
         diagnosis = diagnose(replace(result, records=records, unanswered=(), timings=()), session)
     with closing(diagnosis.attributions):
         attributions = [one for some in diagnosis.attributions for one in some]
-    findings = {finding.key: finding for finding in diagnosis.findings}
-    return Departures(dict(zip(places, attributions, strict=True)), findings, diagnosis.interrupted)
+    bugs = {bug.key: bug for bug in diagnosis.bugs}
+    return Departures(dict(zip(places, attributions, strict=True)), bugs, diagnosis.interrupted)
 
 
 def _judged(authority: Source, failure: Failure, side: Side) -> Failure:
@@ -117,64 +105,39 @@ def _explaining(port: Attribution | None, other: Attribution | None) -> tuple[Si
         return Side.PORT, port
     if not (port.causes and other.causes):
         return (Side.OTHER, other) if port.causes else (Side.PORT, port)
-    unshared = tuple(
-        c for c in (*other.causes, *port.causes) if (c in port.causes) != (c in other.causes)
-    )
-    if not unshared:
-        return Side.PORT, port
-    side = Side.PORT if unshared[-1] in port.causes else Side.OTHER
-    return side, Attribution(unshared, unshared[-1], port.steady and other.steady)
+    # A cause that both ports have makes no difference between them.
+    for side, own, shared in ((Side.PORT, port, other), (Side.OTHER, other, port)):
+        if causes := tuple(cause for cause in own.causes if cause not in shared.causes):
+            keys = (k for k in (own.finding, *own.also) if k not in (shared.finding, *shared.also))
+            return side, Attribution(causes, next(keys, own.finding), port.steady and other.steady)
+    return Side.PORT, port
 
 
-def _finding(
-    experiments: Experiments,
-    authority: Source,
-    side: Side,
-    basis: Finding | None,
-    members: Sequence[Placed],
-) -> Finding:
+def _bug(
+    compared: Port, authority: Source, side: Side, basis: Bug | None, start: Observation
+) -> Bug:
     """`basis` is what the diagnosis of that one port found."""
-    op, seen = _example(experiments, authority, basis, shortest_of(members))
-    title = NO_RIGHT_ANSWER if side is Side.NEITHER else f"{NAMES[side]} departs from the authority"
-    stage = basis.stage if basis else Stage.UNKNOWN
-    finding = finding_for(experiments.vocabulary, op, *seen, stage, title)
-    if basis:
-        finding.title = f"in {NAMES[side]}, {basis.title}"
-        finding.causes, finding.explanations = basis.causes, basis.explanations
-        finding.ranges, finding.threshold = basis.ranges, basis.threshold
-        finding.history = basis.history
-    finding.authority_sides_with = sides_with = _siding(authority, op, seen)
+    # Its short input is shown, unless that shows a bug which both ports have.
+    compared.begin_step()
+    if not (basis and (seen := compared.observe(*basis.seen[:2])).verdict.fails):
+        siding = _siding(authority, start)
+        seen = compared.shrunk(
+            start,
+            lambda other: other.verdict is start.verdict and _siding(authority, other) is siding,
+        )
+    sides_with = _siding(authority, seen)
     taken = f"sides with {NAMES[sides_with]}" if sides_with else "has no answer here"
-    finding.detail = f"{authority.name} {taken}. {basis.detail if basis else ''}".strip()
-    return finding
+    bug = Bug(key="", stage=Stage.UNKNOWN, title=NO_RIGHT_ANSWER, seen=seen)
+    if basis:
+        bug = replace(basis, title=f"in {NAMES[side]}, {basis.title}", seen=seen, other_inputs=())
+    detail = f"{authority.name} {taken}. {bug.detail}".strip()
+    return replace(bug, detail=detail, authority_sides_with=sides_with)
 
 
-def _example(
-    experiments: Experiments, authority: Source, basis: Finding | None, failure: Failure
-) -> tuple[Op, Observation]:
-    """The basis's short input, unless it shows a bug that both have. Else one that is shrunk."""
-    experiments.renew()
-    if basis and (seen := experiments.observe(basis.op, basis.input.raw)).verdict.fails:
-        return basis.op, seen
-    op, start = failure.op, observation(failure)
-    siding = _siding(authority, op, start)
-
-    def differs_alike(data: bytes) -> bool:
-        seen = experiments.observe(op, data)
-        return seen.verdict is failure.verdict and _siding(authority, op, seen) is siding
-
-    if op.route is Route.CHAT:
-        data = shrink_conversation(start.data, differs_alike)
-    else:
-        data = shrink(op, start.data, differs_alike)
-    experiments.renew()
-    return op, seen if (seen := experiments.observe(op, data)).verdict.fails else start
-
-
-def _siding(authority: Source, op: Op, seen: Observation) -> Side | None:
+def _siding(authority: Source, seen: Observation) -> Side | None:
     """None if the authority has no answer."""
     answers = {Side.PORT: seen.got, Side.OTHER: seen.expected}
-    verdicts = {s: verdict_of(_right(authority, op, seen.data, a), a) for s, a in answers.items()}
+    verdicts = {s: verdict_of(_right(authority, *seen[:2], a), a) for s, a in answers.items()}
     if Verdict.UNDEFINED in verdicts.values():
         return None
     return next((side for side in verdicts if verdicts[side] is Verdict.PASS), Side.NEITHER)

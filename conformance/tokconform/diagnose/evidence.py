@@ -1,116 +1,261 @@
-"""Place a failure that no fault reproduces. A stage is given only where the answers show it."""
+"""All that is known of how the port answers one operation, and how theories fare against it."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from random import Random
 from typing import NamedTuple
 
-from tokconform.core.model import Stage, Verdict, well_formed
-from tokconform.core.operations import Op, parse_ids
-from tokconform.diagnose import symptoms
-from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.search import Lead
-from tokref import VocabularyError
+from tokconform.cases.builtin import builtin_units
+from tokconform.core.model import Answer, Level, Stage, Status
+from tokconform.core.operations import Op, Route
+from tokconform.diagnose import views
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.shrink import is_plain
+from tokconform.diagnose.theory import Theory, edited, same, without
+from tokconform.diagnose.views.basis import Basis
+from tokconform.diagnose.views.difference import Difference, class_of
+from tokconform.diagnose.views.outcome import Outcome, outcome
+from tokconform.faults import Choice
+from tokref import Tokenizer
 
-LENGTH_BUG = 24  # characters or IDs: no ordinary bug needs a longer input
-ADDED_TOKENS, ADDED_IDS = symptoms.ADDED, "decode/added"  # keys, for encoding and for decoding
-CUT = "cut"  # the key of all failures in which the same text is cut into other tokens
-
-
-class Evidence(NamedTuple):
-    key: str  # leads with one key are taken for one bug
-    stage: Stage
-    title: str
-    detail: str = ""
-    threshold: int | None = None
-
-    @property
-    def is_of_added(self) -> bool:
-        return self.key in (ADDED_TOKENS, ADDED_IDS)
+LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
+SHRUNK_STARTS = 4  # Shrinking can get stuck, so an edit's example is sought from several failures.
+CONTROL_CORPORA = (
+    "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
+    "vocabulary", "mosaics", "words", "chat", "offsets", "truncation", "text-pairs", "skip-special",
+)  # fmt: skip
+LONGEST_CONTROL = 5000  # bytes
 
 
-def weigh(experiments: Experiments, lead: Lead) -> Evidence:
-    op, (kind, shape), seen, shortest, _ = lead
-    side = "encode" if op.takes_text else "decode"
-    decoding = Stage.STREAM if op is Op.DECODE_STREAM else Stage.DECODE
-    size = op.takes.size(seen.data)
-    added = shortest and about_added(experiments, op, seen.data)
-    # One long token is not a long input.
-    ids = seen.expected.ids if op.takes_text and seen.expected.ok else []
-    longest = max((len(experiments.vocabulary.tokens.get(n, b"")) for n in ids), default=0)
-    plain = seen.data  # nor are a few added ones
-    for spelling in experiments.vocabulary.added_spellings if added and op.takes_text else ():
-        plain = plain.replace(spelling, b"@")
-    if len(op.takes.atoms(plain)) > LENGTH_BUG and size > longest + 4 and shortest:
-        stage = _stage(experiments, lead) if op.takes_text else decoding
-        how = "goes wrong" if seen.got.ok else "fails"
-        detail = "No shorter part of this input was found to fail."
-        return Evidence(
-            f"length/{side}/{seen.verdict}",
-            stage,
-            f"{how} from {size:,} {op.takes.unit}s",
-            detail,
-            size,
-        )
-    if not seen.got.ok:
-        what = {Verdict.ERROR: "reports an error", Verdict.CRASH: "dies", Verdict.TIMEOUT: "hangs"}
-        on = " on ill-formed UTF-8" if shape else ""
-        stage = Stage.UNKNOWN if op.takes_text else decoding
-        return Evidence(f"{kind}/{side}{on}", stage, what[seen.verdict] + (on or " on this input"))
-    if added and kind not in (symptoms.ADDED, symptoms.WRAPPER, symptoms.OUTSIDE):
-        key, where = (ADDED_TOKENS, "the text at") if op.takes_text else (ADDED_IDS, "the ID of")
-        return Evidence(key, Stage.ADDED_TOKENS, f"{where} an added token goes wrong")
-    if kind == symptoms.DECODED:
-        if shape.endswith("ill-formed"):
-            return Evidence("decode/ill-formed", decoding, "ill-formed bytes are decoded otherwise")
-        return Evidence("decode", decoding, "decoded text is lost or changed")
-    if kind in (symptoms.JOINED, symptoms.RECUT):
-        stage = _stage(experiments, lead)
-        return Evidence(CUT, stage, _CUT_TITLES[stage])
-    titles = {
-        symptoms.OUTSIDE: "an ID is outside the vocabulary",
-        symptoms.ADDED: "an added token is missed, invented or misnumbered",
-        symptoms.WRAPPER: "the tokens around the text differ",
-        symptoms.TEXT: "text is lost or changed",
-    }
-    return Evidence(kind, _stage(experiments, lead), titles[kind])
+class Example(NamedTuple):
+    """A shortest input on which the port departs from a theory, and how it does."""
+
+    seen: Observation
+    difference: Difference
+    is_long: bool = False  # It stayed long although there was effort left to shrink it.
+
+    def is_related_to(self, other: "Example") -> bool:
+        """Whether one bug is likely to make both: they differ alike, on like characters."""
+        if (self.difference.kind, self.is_long) != (other.difference.kind, other.is_long):
+            return False
+        if self.is_long or self.difference.stage is not Stage.NORMALIZE:
+            return True
+        own, others = (_unusual_classes(example.seen.data) for example in (self, other))
+        return own <= others or others <= own
 
 
-def about_added(experiments: Experiments, op: Op, data: bytes) -> bool:
-    """Whether it holds an added token. In a shrunk input, that token is part of the bug."""
-    if not op.takes_text:
-        return not experiments.vocabulary.added_ids.isdisjoint(parse_ids(data))
-    return any(spelling in data for spelling in experiments.vocabulary.added_spellings)
+def _unusual_classes(data: bytes) -> set[str]:
+    text = data.decode(errors="replace")
+    return {class_of(char) for char in text if not (char.isascii() and char.isalnum())}
 
 
-_CUT_TITLES = {
-    Stage.SPLIT: "a piece boundary moves",
-    Stage.MERGE: "the same piece is cut into other tokens",
-    Stage.UNKNOWN: "the same text is cut into other tokens",
-}
-_STAGES = {
-    symptoms.OUTSIDE: Stage.LOAD,
-    symptoms.ADDED: Stage.ADDED_TOKENS,
-    symptoms.WRAPPER: Stage.WRAP,
-    symptoms.JOINED: Stage.SPLIT,
-}
+class Evidence:
+    def __init__(self, basis: Basis, op: Op) -> None:
+        self.basis, self.port, self.op = basis, basis.port, op
+        self.runs: dict[object, set[int]] = {}  # for each unit that ran, what did not pass in it
+        self._has_controls = False
+        self._noted: dict[bytes, Observation] = {}
+        self._failures: dict[bytes, Observation] = {}
+        self._held: dict[Choice, list[Observation]] = {}
+        self._answers: dict[frozenset[object], dict[bytes, Answer]] = {}
+        self._differences: dict[tuple[Answer, bytes], tuple[Difference, ...]] = {}
+
+    def __iter__(self) -> Iterator[Observation]:
+        return iter(self._noted.values())
+
+    def __contains__(self, data: bytes) -> bool:
+        return data in self._noted
+
+    # Observing.
+
+    def note(self, observations: Iterable[Observation]) -> list[Observation]:
+        """Keep those that tell something about this operation, and return them."""
+        telling = self._telling(list(observations))
+        self._noted.update((seen.data, seen) for seen in telling)
+        self._failures.update((seen.data, seen) for seen in telling if seen.got != seen.expected)
+        return telling
+
+    def ask(self, inputs: Iterable[bytes]) -> list[Observation]:
+        """Ask the port, and note its answers."""
+        return self.note(self.port.observe_all(self.op, dict.fromkeys(inputs)))
+
+    def try_out(self, inputs: Iterable[bytes]) -> list[Observation]:
+        """As `ask`, but the answers are not noted, so no search will meet them."""
+        return self._telling(self.port.observe_all(self.op, dict.fromkeys(inputs)))
+
+    def add_controls(self) -> None:
+        """Note the cases of `quick`, so that a theory meets right answers whatever was run."""
+        if self._has_controls:
+            return
+        self._has_controls = True
+        session, op = self.port.session, self.op
+        corpora = session.vocabulary.corpora if op.route in (Route.SPECIAL, Route.IDS) else ()
+        for unit in builtin_units(session.context, corpora or CONTROL_CORPORA):
+            if unit.level is Level.QUICK and op in unit.route.ops(self.port.ops, raw=False):
+                cases, rights = session.expected.get(unit, op)
+                rows = [*enumerate(zip(cases, rights, strict=True))]
+                rows = [row for row in rows if len(row[1][0].data) <= LONGEST_CONTROL]
+                if (not_passed := self.runs.get(unit)) is not None:
+                    passed = (row for place, row in rows if place not in not_passed)
+                    self.note(Observation(op, case.data, right, right) for case, right in passed)
+                    continue
+                self.port.begin_step()
+                self.ask(case.data for _, (case, _) in rows)
+
+    def _telling(self, observations: list[Observation]) -> list[Observation]:
+        self.basis.prepare(observations)
+        orderly = (seen for seen in observations if seen.got.status is not Status.DISORDER)
+        return [*filter(self.basis.is_telling, orderly)]
+
+    # Predicting.
+
+    def tokenizer(self, theory: Theory) -> Tokenizer | None:
+        start = None if self.op.route is Route.CHAT else self.basis.tokenizer(self.op)
+        return start and edited(start, theory)
+
+    def applies(self, theory: Theory) -> bool:
+        return self.basis.imitate(self.op, theory) is not None
+
+    def answering(self, theory: Theory) -> Callable[[bytes], Answer]:
+        """How the reference answers any input with these edits."""
+        answers = self._answers.setdefault(frozenset(theory), {})
+        imitation = self.basis.imitate(self.op, theory) or self.basis.imitate(self.op, ())
+        assert imitation
+
+        def answer(data: bytes) -> Answer:
+            if data not in answers:
+                answers[data] = imitation.answer(self.op, data)
+            return answers[data]
+
+        return answer
+
+    def predicting(self, theory: Theory) -> Callable[[Observation], Answer]:
+        """As `answering`, but where no edit and no inherited failure acts, the authority does."""
+        if not self.applies(()):
+            return lambda seen: seen.expected
+        answer, plain = self.answering(theory), self.answering(())
+
+        def predict(seen: Observation) -> Answer:
+            if not (seen.expected.ok and (theory or self.basis.inherited(seen))):
+                return seen.expected
+            predicted = answer(seen.data)
+            if predicted in (seen.expected, seen.got) or predicted != plain(seen.data):
+                return predicted
+            return predicted if self.basis.inherited(seen) else seen.expected
+
+        return predict
+
+    def explaining(self, theory: Theory) -> Callable[[Observation], bool]:
+        """A test of whether the port answered just as the theory says."""
+        predict = self.predicting(theory)
+        return lambda seen: seen.expected.ok and same(predict(seen), seen.got)
+
+    def failures(self) -> list[Observation]:
+        """The shortest come first."""
+        return sorted(self._failures.values(), key=lambda seen: seen.size)
+
+    def differences(self, theory: Theory, seen: Observation) -> tuple[Difference, ...]:
+        predicted = self.predicting(theory)(seen)
+        if seen.expected.ok and same(predicted, seen.got):
+            return ()
+        if (key := (predicted, seen.data)) not in self._differences:
+            found = views.read(self.basis.spelling, self.tokenizer(theory), seen, predicted)
+            self._differences[key] = found
+        return self._differences[key]
+
+    def judging(self, before: Theory, after: Theory) -> Callable[[Observation], Outcome]:
+        """A test of whether the port bears out the step from one theory to another."""
+        one, other = self.predicting(before), self.predicting(after)
+        return lambda seen: outcome(self.basis.spelling, self.op, one(seen), other(seen), seen.got)
+
+    def acting(self, theory: Theory, seen: Observation) -> Theory:
+        """The edits of a theory that its prediction for this input needs."""
+        predicted = self.predicting(theory)(seen)
+        for edit in reversed(theory):
+            if self.predicting(rest := without(theory, edit))(seen) == predicted:
+                theory = rest
+        return theory
+
+    def borne_out(self, theory: Theory, edit: Choice, count: int) -> list[Observation]:
+        """Some of the failures on which the port does what this edit of the theory predicts.
+
+        They are the shortest, but those that have borne the edit out before are tried first.
+        """
+        judge, before = self.judging(without(theory, edit), theory), self._held.get(edit, [])
+        failures = dict.fromkeys([*before, *self.failures()])
+        held = [*islice((seen for seen in failures if judge(seen).holds), count)]
+        self._held[edit] = [*dict.fromkeys([*held, *before])]
+        return held
+
+    # Shrinking.
+
+    def shrunk(
+        self, start: Observation, keeps: Callable[[Observation], bool], plainly: bool = False
+    ) -> Observation:
+        """As `Port.shrunk`, among the answers that tell something about this operation."""
+        return self.port.shrunk(start, lambda seen: any(map(keeps, self._telling([seen]))), plainly)
+
+    def example(
+        self, theory: Theory, start: Observation, difference: Difference, plainly: bool = False
+    ) -> Example:
+        """A shortest failure that shows this difference from the theory."""
+
+        def shows(seen: Observation) -> bool:
+            found = self.differences(theory, seen) if seen.verdict.fails else ()
+            if plainly and len(seen.data) > LONG and is_plain(seen.data):
+                return any(other.kind is difference.kind for other in found)
+            return difference in found
+
+        def changes_text(seen: Observation) -> bool:
+            found = self.differences(theory, seen) if seen.verdict is start.verdict else ()
+            return any(other.stage is Stage.NORMALIZE for other in found)
+
+        seen = self.shrunk(start, shows, plainly)
+        # A change of the text can look unlike from one input to the next, so any is now followed.
+        # That would lead to another bug from an added token, or if even "a" is changed.
+        has_added = any(spelling in seen.data for spelling in self.port.vocabulary.added_spellings)
+        if changes_text(seen) and not (has_added or any(map(changes_text, self.try_out([b"a"])))):
+            seen = self.shrunk(seen, changes_text, plainly)
+        return self._example(seen, self.differences(theory, seen) or (difference,))
+
+    def example_of(self, theory: Theory, edit: Choice) -> Example | None:
+        """A shortest failure that bears out an edit, with as few other bugs as can be."""
+        rest = without(theory, edit)
+        judge = self.judging(rest, theory)
+
+        def company(seen: Observation) -> int:
+            return len(self.acting(theory, seen)) + (judge(seen) is not Outcome.EXACT)
+
+        def shrunk(start: Observation) -> Observation:
+            most = company(start)
+            return self.shrunk(
+                start, lambda s: s.verdict.fails and judge(s).holds and company(s) <= most, True
+            )
+
+        starts = self.borne_out(theory, edit, SHRUNK_STARTS)
+        found = [*map(shrunk, starts[:1] + [s for s in starts[1:] if len(s.data) <= LONG])]
+        if not found:
+            return None
+        seen = min(found, key=lambda s: (company(s), len(s.data), not s.data.isascii()))
+        before, after = self.differences(rest, seen), self.differences(theory, seen)
+        return self._example(seen, tuple(d for d in before if d not in after) or before)
+
+    def _example(self, seen: Observation, differences: tuple[Difference, ...]) -> Example:
+        is_long = self.op.route is not Route.CHAT and self.op.takes.size(seen.data) > LONG
+        return Example(seen, views.essential(differences), is_long and self.port.is_available)
 
 
-def _stage(experiments: Experiments, lead: Lead) -> Stage:
-    """Text can be lost at any stage, and a cut inside a piece can come from a split or a merge."""
-    reference, seen = experiments.vocabulary.reference, lead.seen
-    if lead.symptom.kind != symptoms.RECUT or not (reference and lead.shortest):
-        return _STAGES.get(lead.symptom.kind, Stage.UNKNOWN)
-    text = seen.data.decode(errors="replace")
-    if len(reference.split(reference.normalize(text), True)) > 1:
-        return Stage.SPLIT  # pieces merge alone, so only splitting can need several
-    if not seen.got.ok:
-        return Stage.UNKNOWN
-    # If no extra cuts between characters give these tokens, then merging does.
-    tokens = (experiments.vocabulary.tokens.get(n, b"") for n in seen.got.ids)
-    runs, run = [], b""
-    for token in tokens:
-        if well_formed(run := run + token):
-            runs.append(run.decode())
-            run = b""
-    try:
-        return Stage.UNKNOWN if reference.merge(runs) == seen.got.ids else Stage.MERGE
-    except VocabularyError:
-        return Stage.UNKNOWN
+def sample(observations: Iterable[Observation], count: int, size: int) -> list[Observation]:
+    """At most `count` of them and `size` bytes, of all lengths, in a fixed but mixed order."""
+    ordered = sorted(observations, key=lambda seen: seen.size)
+    chosen = []
+    for seen in ordered[:: len(ordered) // count + 1]:
+        if (size := size - len(seen.data)) < 0:
+            break
+        chosen.append(seen)
+    return mixed(chosen)
+
+
+def mixed(observations: Sequence[Observation]) -> list[Observation]:
+    """In an order in which any first few are a fair sample, and which is the same on every run."""
+    return Random(0).sample(observations, len(observations))

@@ -2,49 +2,40 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from tokconform.cases.builtin import builtin_units
 from tokconform.core.model import CheckError, Level, Stage
 from tokconform.core.operations import Op
-from tokconform.diagnose.diagnoser import Group
-from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.observations import CONTROL_CORPORA
-from tokconform.diagnose.sample import sample_failures
-from tokconform.diagnose.shrink import shrink
-from tokconform.diagnose.theory import Observation, observation
+from tokconform.diagnose.diagnosis import Bug
+from tokconform.diagnose.evidence import CONTROL_CORPORA
+from tokconform.diagnose.port import Observation, Port
+from tokconform.diagnose.tally import Tally
 from tokconform.expected import Source, source_for
-from tokconform.report.build import finding_for
-from tokconform.report.model import Finding
+from tokconform.report.model import output_of
 from tokconform.report.text import show_output
-from tokconform.run.result import RunResult, UnitRecord
+from tokconform.run.result import RunResult
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
 from tokconform.vocabularies.other_readings import other_readings
 from tokref.models.unigram import Unigram
 
-
-def evidence_for(library: str) -> Evidence:
-    """What a failure is put down to when no fault explains it, but this library shares it."""
-    title = f"answers as {library} does, where the model's libraries disagree"
-    return Evidence(f"same-as/{library}", Stage.UNKNOWN, title)
+KEY_PREFIX = "same-as/"
 
 
 class OtherLibraries:
     """The libraries that give the port's answer on some of a sample of its failures."""
 
-    def __init__(self, experiments: Experiments) -> None:
-        self.experiments = experiments
+    def __init__(self, port: Port, failures: Sequence[Failure]) -> None:
+        self.port, session = port, port.session
         self.sources: dict[str, Source] = {}
-
-    def consult(self, records: Iterable[UnitRecord]) -> None:
-        session = self.experiments.session
-        if session.source.name != session.vocabulary.judge or _is_diagnosed_library(session):
+        by_authority = session.source.name == session.vocabulary.judge
+        if port.closed or not by_authority or _is_diagnosed_library(session):
             return
-        sample = [f for op in sample_failures(records).values() for _, f in op if f.got.ok]
-        for name, vocabulary in other_readings(session.vocabulary) if sample else ():
-            with suppress(CheckError):  # it cannot load its file, which `lint` reports
-                if any(_agreements(source := source_for(vocabulary), sample)):
+        answered = [failure for failure in failures if failure.got.ok]
+        for name, vocabulary in other_readings(session.vocabulary) if answered else ():
+            with suppress(CheckError):  # It cannot load its file, which `lint` reports.
+                if any(_agreements(source := source_for(vocabulary), answered)):
                     self.sources[name] = source
 
     def one_is_the_port(self, result: RunResult) -> bool:
@@ -57,7 +48,7 @@ class OtherLibraries:
 
     def _follows(self, source: Source, op: Op) -> bool:
         """A bug may mimic one trait of a library, so the port is tried on the library's others."""
-        session = self.experiments.session
+        session = self.port.session
         for unit in builtin_units(session.context, CONTROL_CORPORA):
             if unit.level is Level.QUICK and op in unit.route.ops(session.target.ops, raw=False):
                 cases, expected = session.expected.get(unit, op)
@@ -68,8 +59,8 @@ class OtherLibraries:
                     for d, own, theirs in answers
                     if own.ok and theirs.ok and own != theirs
                 }
-                self.experiments.renew()
-                asked = self.experiments.observe_all(op, list(telling))
+                self.port.begin_step()
+                asked = self.port.observe_all(op, list(telling))
                 if any(seen.got.ok and seen.got != telling[seen.data] for seen in asked):
                     return False
         return True
@@ -80,38 +71,34 @@ class OtherLibraries:
         places = range(len(failures))
         return [tuple(name for name in agreements if agreements[name][n]) for n in places]
 
-    def share(self, op: Op, seen: Observation, names: Iterable[str] = ()) -> bool:
+    def share(self, seen: Observation, names: Iterable[str] = ()) -> bool:
         """Whether one of these libraries, or else of all, fails on the input as the port does."""
-        sources = [self.sources[name] for name in names or self.sources]
-        return seen.verdict.fails and any(s.expect(op, [seen.data]) == [seen.got] for s in sources)
+        sources = (self.sources[name] for name in names or self.sources)
+        answers = (source.expect(seen.op, [seen.data])[0] for source in sources)
+        return seen.verdict.fails and seen.got in answers
 
-    def finding(self, group: Group, library: str) -> Finding:
-        """The finding of the failures that are put down to `evidence_for(library)`."""
-        experiments, op = self.experiments, group.shortest.op
+    def key(self, library: str) -> str:
+        """Of the failures that no cause explains, but that this library shares."""
+        return KEY_PREFIX + library
 
-        def shared(data: bytes) -> bool:
-            return self.share(op, experiments.observe(op, data), [library])
+    def bug(self, key: str, start: Observation) -> Bug:
+        library = key.removeprefix(KEY_PREFIX)
+        seen = self.port.shrunk(start, lambda other: self.share(other, [library]))
+        title = f"answers as {library} does, where the model's libraries disagree"
+        return Bug(key=key, stage=Stage.UNKNOWN, title=title, seen=seen)
 
-        experiments.renew()
-        data = shrink(op, group.shortest.case.data, shared)
-        experiments.renew()
-        seen = experiments.observe(op, data)
-        seen = seen if self.share(op, seen, [library]) else observation(group.shortest)
-        key, stage, title, *_ = evidence_for(library)
-        finding = finding_for(experiments.vocabulary, op, *seen, stage, title)
-        finding.key, finding.count, finding.corpora = key, group.count, dict(group.corpora)
-        finding.origin = group.shortest.case.name
-        return finding
-
-    def tell(self, finding: Finding, library: str) -> None:
-        """Say in a finding that the library answers all of its cases as the port does."""
-        finding.same_as = library
-        finding.detail = (
-            f"This may be no bug. {self.experiments.vocabulary.judge} gives "
-            f"{show_output(finding.expected)}, but {library} gives {show_output(finding.got)}, "
-            "and the target's answer in every other case of this finding. To be "
-            f"judged by that library, add --authority {library}. {finding.detail}"
-        ).strip()
+    def told(self, bug: Bug, tally: Tally) -> Bug:
+        """The bug, with a word on a library that answers all its cases as the port does."""
+        library = next((name for name in tally.libraries if self.share(bug.seen, [name])), None)
+        if not library:
+            return bug
+        right, got = (show_output(output_of(bug.seen.op, answer)) for answer in bug.seen[2:])
+        detail = (
+            f"This may be no bug. {self.port.vocabulary.judge} gives {right}, but {library} gives "
+            f"{got}, and the target's answer in every other case of this finding. To be judged by "
+            f"that library, add --authority {library}. {bug.detail}"
+        )
+        return replace(bug, same_as=library, detail=detail.strip())
 
 
 def _is_diagnosed_library(session: Session) -> bool:

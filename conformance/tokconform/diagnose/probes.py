@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op, Route
-from tokconform.diagnose.experiments import Experiments
+from tokconform.diagnose.port import Port
 from tokconform.diagnose.theory import imitation_of
-from tokconform.faults import Choice
-from tokconform.faults.fault import Over
-from tokconform.faults.split.known import OTHER_PATTERNS
+from tokconform.faults import FAULTS, Choice, Over
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
 from tokconform.system.spool import Spool
@@ -27,19 +25,19 @@ class RealRun:
     records: Spool[UnitRecord]
     _verdicts: dict[tuple[Op, Choice], bool] = field(default_factory=dict)
 
-    def rules_out(self, op: Op, choice: Choice) -> bool:
+    def rules_out(self, op: Op, edit: Choice) -> bool:
         """A fault in the pipeline, unlike one in loading or merging, holds for every file."""
         reference = self.session.vocabulary.reference
-        if not reference or choice in self.named or choice.fault.over in (Over.TOKENS, Over.MERGES):
+        if not reference or edit in self.named or edit.fault.over in (Over.TOKENS, Over.MERGES):
             return False
-        if choice.words(reference).stage not in (Stage.NORMALIZE, Stage.SPLIT):
+        if edit.words(reference).stage not in (Stage.NORMALIZE, Stage.SPLIT):
             return False
-        if (op, choice) not in self._verdicts:
-            self._verdicts[op, choice] = self._fails_what_passed(op, choice)
-        return self._verdicts[op, choice]
+        if (op, edit) not in self._verdicts:
+            self._verdicts[op, edit] = self._fails_what_passed(op, edit)
+        return self._verdicts[op, edit]
 
-    def _fails_what_passed(self, op: Op, choice: Choice) -> bool:
-        imitation = imitation_of(self.session.vocabulary.reference, [choice])
+    def _fails_what_passed(self, op: Op, edit: Choice) -> bool:
+        imitation = imitation_of(self.session.vocabulary.reference, [edit])
         return imitation is not None and any(
             place not in record.not_passed[op] and imitation.answer(op, case.data) != right
             for record in self.records
@@ -52,19 +50,20 @@ class RealRun:
             )
         )
 
-    def pattern_chosen_by_file(self, experiments: Experiments) -> str:
+    def pattern_chosen_by_file(self, session: Session) -> str:
         """The family whose pattern the port takes for this probe and not for the real file, or "".
 
         A rank file holds no pattern, so a port may rightly guess one from the file's size.
         """
-        if HOLD_A_PATTERN.intersection(experiments.session.job.target.formats):
+        if HOLD_A_PATTERN.intersection(session.job.target.formats):
             return ""
-        op = experiments.session.target.ops[0]
-        seen = experiments.observe_all(op, SIGNATURE) if op.route is Route.SPECIAL else []
+        op = session.target.ops[0]
+        seen = Port(session).observe_all(op, SIGNATURE) if op.route is Route.SPECIAL else []
         if any(s.verdict.fails for s in seen):
-            for family in OTHER_PATTERNS:
-                choice = Choice.parse(f"wrong-split-pattern={family}")
-                fits = all(experiments.predict([choice], op, s) == s.got for s in seen)
-                if fits and choice not in self.named:
-                    return family
+            fault = FAULTS["wrong-split-pattern"]
+            for edit in (Choice.of(fault, family) for family in fault.tries):
+                imitation = imitation_of(session.vocabulary.reference, [edit])
+                fits = imitation and all(imitation.answer(op, s.data) == s.got for s in seen)
+                if fits and edit not in self.named:
+                    return edit.value
         return ""

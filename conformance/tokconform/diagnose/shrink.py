@@ -1,58 +1,85 @@
 """Make a failing input as short as it can be while it still fails in the same way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import combinations
 
-from tokconform.core.operations import Op
+from tokconform.chat.conversation import parse, simpler, spell
+from tokconform.core.operations import Op, Route
 
 Atoms = list[bytes]  # characters, ill-formed bytes, or IDs
 
 SIMPLEST = tuple(char.encode() for char in "a0 \n.A'\xe9\u4e2d")
-FEW = 14  # atoms, up to which each pair is tried for deletion and each atom is simplified
+PLAIN_RUNS = (b"a ", b"a", b" ", b"0", b".")  # A bug of length is shown on one of these if it can.
+FEW = 14  # Up to this many atoms, each pair is tried for deletion and each atom is simplified.
 LONGEST_REALIGNED = 2000  # atoms
-LOW_LIMITS = 9  # below this, each limit is tried with each shorter text
-PLAIN_DELETIONS = 400  # an input that stays long is a length bug, and deleting from it is futile
+LOW_LIMITS = 9  # Each limit below this is tried with each shorter text.
+# An input that stays longer than this shows a bug of length, so deleting from it is futile.
+LONGEST_DELETED_FROM = 400
 
 
-def shrink(
-    op: Op, data: bytes, fails: Callable[[bytes], bool], simpler: Sequence[bytes] = ()
-) -> bytes:
-    """`fails` is asked once for each input. It may start to refuse when its effort is spent."""
+def shrink(op: Op, data: bytes, fails: Callable[[bytes], bool], plainly: bool = False) -> bytes:
+    """`fails` is asked once for each input. It may start to refuse when its effort is spent.
+
+    With `plainly`, a text that stays long gives way to a run of ASCII, even to a longer one.
+    """
+    fails = cache(fails)
+    if op.route is Route.CHAT:
+        while (less := next(filter(fails, one_step_simpler(op, data)), None)) is not None:
+            data = less
+        return data
     if op.takes_limit:
         return _shrink_limited(op, data, fails)
-    join = op.takes.join
-    known = {data: True}
 
     def test(atoms: Atoms) -> bool:
-        candidate = join(atoms)
-        if candidate not in known:
-            known[candidate] = fails(candidate)
-        return known[candidate]
+        candidate = op.takes.join(atoms)
+        return candidate == data or fails(candidate)
 
-    atoms = op.takes.atoms(data)
-    if test([]):
-        return b""
+    atoms = [] if test([]) else op.takes.atoms(data)
     if len(atoms) > FEW:
         atoms = _bisect(atoms, test)
     while True:
         before = atoms
         atoms = _delete(atoms, test)
         if op.takes_text:
-            atoms = _simplify(atoms, test, [*SIMPLEST, *simpler])
+            atoms = _simplify(atoms, test)
         if atoms == before and op.takes_text:
             atoms = _realign(atoms, test)
         if atoms == before:
-            return join(atoms)
+            break
+    if plainly and op.takes_text and len(atoms) > 2 * FEW:
+        size = sum(map(len, atoms))
+        runs = (op.takes.atoms(run * size * times) for times in (1, 4) for run in PLAIN_RUNS)
+        atoms = _bisect(run, test) if (run := next(filter(test, runs), None)) else atoms
+    return op.takes.join(atoms)
+
+
+def is_plain(data: bytes) -> bool:
+    return any((run * len(data)).startswith(data) for run in PLAIN_RUNS)
+
+
+def one_step_simpler(op: Op, data: bytes) -> Iterator[bytes]:
+    """The input with one of its parts left out."""
+    if op.route is Route.CHAT:
+        yield from map(spell, simpler(parse(data)))
+    elif op.takes_limit:
+        *texts, limit = op.takes.arguments(data)
+        yield op.takes.spell(*texts, 0)
+        for at, text in enumerate(texts):
+            for less in one_step_simpler(Op.ENCODE, text.encode()):
+                yield op.takes.spell(*texts[:at], less.decode(), *texts[at + 1 :], limit)
+    else:
+        atoms = op.takes.atoms(data)
+        places = range(len(atoms)) if len(atoms) <= 2 * FEW else (0, len(atoms) - 1)
+        yield from (op.takes.join(atoms[:at] + atoms[at + 1 :]) for at in places)
 
 
 def _shrink_limited(op: Op, data: bytes, fails: Callable[[bytes], bool]) -> bytes:
     """Shrink each text in turn. A shorter text may fail only under a lower limit."""
     *texts, limit = op.takes.arguments(data)
-    asked = cache(fails)
 
     def lowered(tried: list[str], limits: Iterable[int]) -> int | None:
-        return next((n for n in limits if asked(op.takes.spell(*tried, n))), None)
+        return next((n for n in limits if fails(op.takes.spell(*tried, n))), None)
 
     def takes_place(at: int, text: bytes) -> bool:
         nonlocal texts, limit
@@ -100,7 +127,7 @@ def _bisect(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
 def _delete(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
     size = len(atoms) // 2
     while size:
-        if len(atoms) > PLAIN_DELETIONS and len(atoms) // size > 8:
+        if len(atoms) > LONGEST_DELETED_FROM and len(atoms) // size > 8:
             return atoms
         at = 0
         while at < len(atoms):
@@ -114,16 +141,16 @@ def _delete(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
     return atoms
 
 
-def _simplify(atoms: Atoms, test: Callable[[Atoms], bool], simplest: list[bytes]) -> Atoms:
+def _simplify(atoms: Atoms, test: Callable[[Atoms], bool]) -> Atoms:
     def order(atom: bytes) -> tuple[int, int]:
-        return len(atom), simplest.index(atom) if atom in simplest else len(simplest)
+        return len(atom), SIMPLEST.index(atom) if atom in SIMPLEST else len(SIMPLEST)
 
     if len(atoms) > FEW:
         # At a limit in bytes, the last character may overshoot it.
         ends = ([*atoms[:-1], *[b"a"] * count] for count in range(1, len(atoms[-1])))
         return next(filter(test, ends), atoms)
     for at, atom in enumerate(atoms):
-        for simple in sorted(simplest, key=order):
+        for simple in sorted(SIMPLEST, key=order):
             if order(simple) >= order(atoms[at]):
                 break
             alone = [*atoms[:at], simple, *atoms[at + 1 :]]

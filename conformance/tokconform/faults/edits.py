@@ -5,10 +5,9 @@ field of a stage, or overrides a public method of one in a subclass, so edits st
 In this package, `t` is the tokenizer to vary, and `inherited` the method that is overridden.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from tokref import Tokenizer, bytelevel
@@ -17,7 +16,7 @@ from tokref.normalize import Normalizer, Replace
 from tokref.patterns import families
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
-from tokref.unicode import ASCII, CharSet
+from tokref.unicode import CharSet
 
 T = TypeVar("T")
 
@@ -145,19 +144,21 @@ def editing(t: Tokenizer, *edits: tuple[str, str]) -> Tokenizer | None:
     return in_splits(t, vary)
 
 
-@lru_cache(maxsize=64)
-def _finder(chars: CharSet) -> re.Pattern[str]:
-    return re.compile(chars.as_regex())
+class _Disguises(dict[int, int]):
+    """A table for `str.translate` that is filled as characters are met."""
+
+    def __init__(self, chars: CharSet, like: str) -> None:
+        self.chars, self.like = chars, ord(like)
+
+    def __missing__(self, point: int) -> int:
+        self[point] = self.like if chr(point) in self.chars else point
+        return self[point]
 
 
 def reclassed(pattern: Pattern, chars: CharSet, like: str) -> Pattern:
     """A pattern that takes each of `chars` for the character `like`."""
-    plain = not chars.edges or chars.edges[0] >= len(ASCII)
-
-    def disguised(text: str) -> str:
-        return text if plain and text.isascii() else _finder(chars).sub(lambda _: like, text)
-
-    return override(pattern, label=lambda label, text: label(disguised(text)))
+    disguises = _Disguises(chars, like)
+    return override(pattern, label=lambda label, text: label(text.translate(disguises)))
 
 
 def reclassing(t: Tokenizer, chars: CharSet, like: str, step: str = "") -> Tokenizer | None:

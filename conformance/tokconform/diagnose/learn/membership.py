@@ -5,14 +5,18 @@ from random import Random
 
 from tokconform.cases.sweep import choose_probes
 from tokconform.cases.tokens import lengthened, showing
-from tokconform.core.model import Answer
+from tokconform.core.model import Stage, well_formed
 from tokconform.core.operations import parse_ids, spell_ids
-from tokconform.diagnose.observations import Observations
-from tokconform.diagnose.theory import Theory, same
-from tokconform.diagnose.widening import Membership
-from tokconform.faults import Clue
-from tokconform.faults.sets import CHARACTERS, Term
-from tokconform.faults.token_sets import Tokens
+from tokconform.diagnose.evidence import Evidence
+from tokconform.diagnose.inquiry import Inquiry, Proposal
+from tokconform.diagnose.learn.sets import Membership, widen
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import Theory, without
+from tokconform.diagnose.views.difference import class_of
+from tokconform.diagnose.views.outcome import Outcome
+from tokconform.faults import Choice, Clue, Over
+from tokconform.faults.sets import CHARACTERS, Term, Terms
+from tokconform.faults.token_sets import Tokens, tokens_of
 from tokref import unicode
 from tokref.formats import convert
 from tokref.models.bpe import BPE
@@ -23,10 +27,86 @@ SURVEYED_TOKENS = 60
 MOST_SUSPECTS = 120  # members of other failures that are asked about
 # The theory in which the mistake holds for just these members, or for none.
 Template = Callable[[Sequence[int]], Theory]
+# For each mistake, whether it holds for each member that has been asked about.
+Labels = dict[Choice, dict[int, bool]]
+
+
+def widened(
+    inquiry: Inquiry, clue: Clue, alike: Sequence[Choice], known_labels: Labels
+) -> Iterator[Proposal]:
+    """Each of these mistakes, for the whole set for which the first one holds."""
+    seed, evidence = alike[0], inquiry.evidence
+    universe = seed.universe(clue.reference)
+
+    def rest(edit: Choice) -> Theory:
+        """The theory without what it says of this mistake for other members."""
+        same_rule = (old for old in inquiry.theory if old.members and _rule(old) == _rule(edit))
+        return without(inquiry.theory, *same_rule)
+
+    def template(members: Sequence[int]) -> Theory:
+        return (*rest(seed), seed.listing(members)) if members else rest(seed)
+
+    labels = known_labels.setdefault(_rule(seed), {})
+    listed = [t.span[0] for t in seed.members or () if t.span and t.span[0] == t.span[1]]
+    seeds = [member for member in listed if member not in labels] or listed
+    is_text = well_formed(clue.text.encode(errors="surrogateescape"))
+    if not seeds or (seed.fault.over is Over.CHARACTERS and not is_text):
+        return
+    evidence.port.begin_step()
+    membership, survey = _membership(inquiry, clue, seed, template, seeds)
+    if not (terms := widen(universe, membership, labels, seeds, survey)):
+        return
+    akin = _akin(terms, labels) if _is_of_classes(seed) else terms
+    for edit in (edit.with_members(akin) for edit in alike):
+        yield Proposal((*rest(edit), edit), edit, 1 + (len(akin) > 1 and not _is_of_classes(seed)))
+    if akin != terms:
+        yield Proposal((*rest(seed), seed.with_members(terms)), seed.with_members(terms), 2)
+
+
+def _rule(edit: Choice) -> Choice:
+    """Edits that differ only in their sets have the same rule."""
+    return edit.listing([0])
+
+
+def _is_of_classes(edit: Choice) -> bool:
+    return edit.fault.over is Over.CHARACTERS and edit.fault.stage is Stage.SPLIT
+
+
+def _akin(terms: Terms, labels: dict[int, bool]) -> Terms:
+    """The terms that have characters of the same class as the first: slips in one table."""
+
+    def classes(term: Term) -> set[str]:
+        holds = CHARACTERS.holds((term,))
+        return {class_of(chr(n)) for n, inside in labels.items() if inside and holds(n)}
+
+    return tuple(term for term in terms if classes(term) & classes(terms[0]))
+
+
+def _membership(
+    inquiry: Inquiry, clue: Clue, seed: Choice, template: Template, seeds: list[int]
+) -> tuple[Membership, list[int]]:
+    """How to ask about members, and those that are asked about in any case."""
+    known, explains = inquiry.evidence, inquiry.evidence.explaining(inquiry.theory)
+    failures = [seen for seen in inquiry.observations if seen.expected.ok and not explains(seen)]
+    if seed.fault.over is Over.CHARACTERS:
+        texts = (seen.data if clue.op.takes_text else seen.expected.data for seen in failures)
+        survey = surveyed_characters(text.decode(errors="ignore") for text in texts)
+        return of_characters(known, clue, template, seeds, _is_of_classes(seed)), survey
+    tokens = tokens_of(clue.reference)
+    if not clue.op.takes_text:
+        survey = surveyed_tokens(tokens, (n for seen in failures for n in parse_ids(seen.data)))
+        return of_decoded_tokens(known, clue, template, seeds), survey
+    missing = ({*s.expected.ids} - {*(s.got.ids if s.got.ok else ())} for s in failures)
+    survey = surveyed_tokens(tokens, (n for ids in missing for n in sorted(ids)))
+    if seed.fault.over is Over.TOKENS:
+        return of_encoded_tokens(known, clue, template, tokens), survey
+    found_whole = getattr(clue.reference.model, "whole_piece", False)
+    inside_pieces = found_whole and seed.edit.effect == "unmerged"
+    return of_merges(known, clue, template, tokens, inside_pieces), survey
 
 
 def _by_answers(
-    known: Observations,
+    known: Evidence,
     template: Template,
     groups: Iterable[Sequence[int]],
     inputs: Callable[[int], Iterable[bytes]],
@@ -35,27 +115,29 @@ def _by_answers(
 
     No input of a member may hold another member of its group, which shares one theory with it.
     """
-    without = known.answering(template([]))
-    trials: dict[bytes, list[tuple[int, Answer]]] = {}
+    rest = template([])
+    right = known.answering(rest)
+    trials: dict[bytes, list[tuple[int, Callable[[Observation], Outcome]]]] = {}
     for group in (group for group in groups if group and known.applies(template(group))):
-        mistaken = known.answering(template(group))
+        mistaken, judge = known.answering(template(group)), known.judging(rest, template(group))
         for member in group:
-            for data in inputs(member):
-                if (answer := mistaken(data)) != without(data):
-                    trials.setdefault(data, []).append((member, answer))
-    results: dict[int, set[bool | None]] = {}
+            for data in (data for data in inputs(member) if mistaken(data) != right(data)):
+                trials.setdefault(data, []).append((member, judge))
+    outcomes: dict[int, list[Outcome]] = {}
     for seen in known.ask(trials):
-        for member, answer in trials[seen.data]:
-            as_without = False if same(without(seen.data), seen.got) else None
-            results.setdefault(member, set()).add(same(answer, seen.got) or as_without)
-    return {n: False if False in r else True if r == {True} else None for n, r in results.items()}
+        for member, judge in trials[seen.data]:
+            outcomes.setdefault(member, []).append(judge(seen))
+    return {
+        member: False if Outcome.CONTRADICTED in found else all(o.holds for o in found) or None
+        for member, found in outcomes.items()
+    }
 
 
 def of_characters(
-    known: Observations, clue: Clue, template: Template, seeds: list[int], classes: bool
+    known: Evidence, clue: Clue, template: Template, seeds: list[int], classes: bool
 ) -> Membership:
     """Each character takes the place of the seeds in the failure. For `classes`, in a probe too."""
-    probes = choose_probes(known.experiments.vocabulary)
+    probes = choose_probes(known.port.vocabulary)
 
     def in_failure(char: str) -> str:
         return clue.text.translate(dict.fromkeys(seeds, char))
@@ -107,7 +189,7 @@ def surveyed_tokens(tokens: Tokens, suspects: Iterable[int]) -> list[int]:
 
 
 def of_decoded_tokens(
-    known: Observations, clue: Clue, template: Template, seeds: list[int]
+    known: Evidence, clue: Clue, template: Template, seeds: list[int]
 ) -> Membership:
     """Each token takes the place of the seeds in the failure."""
     ids = parse_ids(clue.data)
@@ -129,7 +211,7 @@ def _text_for(clue: Clue, tokens: Tokens, member: int) -> bytes:
 
 
 def of_encoded_tokens(
-    known: Observations, clue: Clue, template: Template, tokens: Tokens
+    known: Evidence, clue: Clue, template: Template, tokens: Tokens
 ) -> Membership:
     def inputs(member: int) -> list[bytes]:
         return [_text_for(clue, tokens, member) + b"\nthe" * followed]
@@ -148,11 +230,11 @@ def of_encoded_tokens(
 
 
 def of_merges(
-    known: Observations, clue: Clue, template: Template, tokens: Tokens, inside_pieces: bool
+    known: Evidence, clue: Clue, template: Template, tokens: Tokens, inside_pieces: bool
 ) -> Membership:
     """A token is lost if it never comes, though its halves do. Otherwise a half may be to blame."""
     reference = clue.reference
-    without = known.answering(template([]))
+    right = known.answering(template([]))
     comes: dict[int, bool | None] = {}
 
     def halves(member: int) -> list[int]:
@@ -165,10 +247,10 @@ def of_merges(
         if inside_pieces:
             inputs = {n: lengthened(data.decode()).encode() for n, data in inputs.items() if data}
         comes.update(dict.fromkeys(n for n in members if n not in comes))
-        shown = {n: d for n, d in inputs.items() if without(d).ok and n in without(d).ids}
+        shown = {n: d for n, d in inputs.items() if right(d).ok and n in right(d).ids}
         answers = {seen.data: seen.got for seen in known.ask(shown.values())}
         for member, data in shown.items():
-            if (got := answers.get(data)) and (got.ok or len(without(data).ids) == 1):
+            if (got := answers.get(data)) and (got.ok or len(right(data).ids) == 1):
                 comes[member] = got.ok and member in got.ids
         if absent := [n for n in inputs if comes[n] is False]:
             find_out([half for member in absent for half in halves(member)])

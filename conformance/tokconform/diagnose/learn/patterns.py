@@ -14,14 +14,13 @@ from typing import NamedTuple
 
 from tokconform.core.model import well_formed
 from tokconform.core.operations import Op
-from tokconform.diagnose.contest import Contest, Proposal, narrowed
-from tokconform.diagnose.fresh import CHARACTERS
-from tokconform.diagnose.observations import mixed, spread
-from tokconform.diagnose.pattern_edits import Pattern, is_atom, members, neighbours
-from tokconform.diagnose.theory import Observation, Theory, varied
-from tokconform.diagnose.work import Work
-from tokconform.faults import Choice
-from tokconform.faults.fault import INTENDED_ERRORS
+from tokconform.diagnose.evidence import mixed, sample
+from tokconform.diagnose.inquiry import Inquiry, Proposal, narrowed
+from tokconform.diagnose.learn.pattern_edits import Pattern, is_atom, members, neighbours
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.variations import COMMON_CHARACTERS
+from tokconform.faults import INTENDED_ERRORS, Choice
 from tokconform.faults.split.pattern import alternatives, pattern_edit, write_edit
 from tokref import Tokenizer, VocabularyError, unicode
 from tokref.patterns.dialects import Dialect, parse
@@ -33,7 +32,6 @@ LONGEST = 60  # bytes of an input that patterns are compared on
 MORE_ASKED = 400  # inputs around the failure, since patterns part only on rare ones
 CONTROLS = 500  # known inputs that a pattern is also held to
 PROPOSED = 6  # patterns that go on to be tested as tokenizers
-BYTES_PER_NEIGHBOUR = 30  # trying one takes as long as encoding this much
 LEAST_SHARE = 8  # a further edit is sought only if the last mended one failure in so many
 _HAN = unicode.script("Han", unicode.REGEX_ENGINES)
 Matcher = Callable[[str, int], re.Match[str] | None]
@@ -157,13 +155,12 @@ class Trials:
         return self.t.wrap(ids) if self.op is Op.ENCODE_WRAPPED else ids
 
 
-def _mending(trials: Trials, start: Candidate, failure: Observation, work: Work) -> list[Candidate]:
+def _mending(trials: Trials, start: Candidate, failure: Observation) -> list[Candidate]:
     """The neighbours that reproduce one failure."""
     alone = Trials(trials.t, trials.stage, trials.op, [failure], failure.data.decode())
     verdicts: dict[tuple[object, bool], bool] = {}
     found = []
     patterns = dict.fromkeys([start.pattern, *neighbours(start.pattern, failure.data.decode())])
-    work.spend(len(patterns) * BYTES_PER_NEIGHBOUR)
     for pattern in filter(None, patterns):
         source = alone.source(pattern)
         for keeps in (start.keeps_unmatched, not start.keeps_unmatched):
@@ -180,8 +177,8 @@ def _best(
 ) -> list[tuple[Candidate, list[Observation]]]:
     """The few that miss least, if that is less than now, each with what it misses."""
 
-    def score(candidate: Candidate, *some: Sequence[Observation]) -> int:
-        return -sum(1 for observations in some for _ in trials.misses(candidate, observations))
+    def score(candidate: Candidate, observations: Sequence[Observation]) -> int:
+        return -sum(1 for _ in trials.misses(candidate, observations))
 
     unlike: dict[object, Candidate] = {}
     for candidate in candidates:
@@ -198,12 +195,11 @@ def _usable(seen: Observation) -> bool:
     return seen.got.ok and seen.expected.ok and len(seen.data) <= LONGEST and well_formed(seen.data)
 
 
-def proposals(contest: Contest) -> Iterator[list[Proposal]]:
+def proposals(inquiry: Inquiry) -> Iterator[list[Proposal]]:
     """Those of one edit, then those of two, and so on. They replace the theory's own edit."""
-    known, theory, failure = contest.known, contest.theory, contest.failure
-    assert known.reference
+    known, theory, failure = inquiry.evidence, inquiry.theory, inquiry.failure
     rest: Theory = tuple(choice for choice in theory if choice.fault is not pattern_edit)
-    before, now = (varied(known.reference, frozenset(some)) for some in (rest, theory))
+    before, now = known.tokenizer(rest), known.tokenizer(theory)
     if not (before and now and known.op.takes_text and _usable(failure)):
         return
     if any(s.token for s in now.segments(failure.data.decode(), known.op is not Op.ENCODE)):
@@ -221,27 +217,27 @@ def proposals(contest: Contest) -> Iterator[list[Proposal]]:
     def choice(candidate: Candidate) -> Choice:
         changed = candidate.keeps_unmatched != (old.behavior is Behavior.ISOLATED)
         keeps = candidate.keeps_unmatched if changed else None
-        return Choice(pattern_edit, write_edit(original, candidate.pattern, keeps))
+        return Choice.of(pattern_edit, write_edit(original, candidate.pattern, keeps))
 
-    for size, candidates in enumerate(_descend(contest, now, stage), 1):
+    for size, candidates in enumerate(_descend(inquiry, now, stage), 1):
         yield [Proposal((*rest, c), c, size) for c in map(choice, candidates) if c.value]
 
 
-def _descend(contest: Contest, t: Tokenizer, stage: Split) -> Iterator[list[Candidate]]:
+def _descend(inquiry: Inquiry, t: Tokenizer, stage: Split) -> Iterator[list[Candidate]]:
     """The best single edits, and then the best of them with one further edit after another."""
-    known, failure, work = contest.known, contest.failure, contest.known.experiments.work
+    known, failure = inquiry.evidence, inquiry.failure
     start = Candidate(
         tuple(alternatives(stage.pattern.source)), stage.behavior is Behavior.ISOLATED
     )
-    mending = _mending(Trials(t, stage, known.op, [], ""), start, failure, work)
+    mending = _mending(Trials(t, stage, known.op, [], ""), start, failure)
     if not mending:
         return
-    contest.ask(contest.pool[:MORE_ASKED])
-    controls = spread(filter(_usable, known), CONTROLS, CONTROLS * LONGEST)
-    usable = [*dict.fromkeys([*filter(_usable, contest.evidence), *controls])]
+    inquiry.ask(inquiry.pool[:MORE_ASKED])
+    controls = sample(filter(_usable, known), CONTROLS, CONTROLS * LONGEST)
+    usable = [*dict.fromkeys([*filter(_usable, inquiry.observations), *controls])]
     trials, fits = (
-        Trials(t, stage, known.op, usable, failure.data.decode() + CHARACTERS),
-        known.fitting(contest.theory),
+        Trials(t, stage, known.op, usable, failure.data.decode() + COMMON_CHARACTERS),
+        known.explaining(inquiry.theory),
     )
     # Where these trials and the theory disagree, something other than the pattern is at work.
     missed = set(trials.misses(start, usable))
@@ -257,4 +253,4 @@ def _descend(contest: Contest, t: Tokenizer, stage: Split) -> Iterator[list[Cand
             return
         # What the last edit broke comes first: it shows that edit to be half of the truth.
         target = min(wrong, key=lambda seen: (seen in missed, len(seen.data)))
-        mending = _mending(trials, start, target, work)
+        mending = _mending(trials, start, target)

@@ -14,19 +14,11 @@ from msgspec.structs import replace
 
 from tokconform.core.model import Answer, Stage, Verdict
 from tokconform.core.operations import Op
-from tokconform.diagnose.apart import (
-    Place,
-    Placed,
-    SetApart,
-    counting,
-    placed_failures,
-    shortest_of,
-)
-from tokconform.diagnose.diagnosis import Attribution
-from tokconform.diagnose.experiments import Experiments
-from tokconform.diagnose.state import alike
-from tokconform.diagnose.theory import observation
-from tokconform.report.build import finding_for
+from tokconform.diagnose.apart import SetApart
+from tokconform.diagnose.diagnosis import Attribution, Bug
+from tokconform.diagnose.port import Observation, Port
+from tokconform.diagnose.state.history import alike
+from tokconform.diagnose.tally import Place, Placed, placed_failures, tally_of
 from tokconform.report.text import counted
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session
@@ -71,19 +63,19 @@ TRIALS = {
 Replay = tuple[Op, list[bytes], list[Answer]]  # inputs, each with the answer that it gets alone
 
 
-def set_apart(result: RunResult, experiments: Experiments) -> SetApart:
+def set_apart(result: RunResult, port: Port) -> SetApart:
     """If sharing changes any answer, the target is left without it for the rest of diagnosis."""
-    session = experiments.session
+    session = port.session
     target, usual = session.target, session.target.sharing
     target.sharing = Sharing.NONE
     alone: dict[tuple[Op, bytes], Answer] = {}
     changed: list[Placed] = []
     wrong_alone: dict[Place, Failure] = {}
-    for placed in placed_failures(result):
+    for placed in placed_failures(result.records):
         failure = placed.failure
         if failure.verdict in (Verdict.WRONG, Verdict.ERROR):
-            experiments.renew()
-            (seen,) = experiments.observe_all(failure.op, [failure.case.data], [failure.expected])
+            port.begin_step()
+            (seen,) = port.ask_again(failure.op, [failure.case.data])
             alone[failure.op, failure.case.data] = seen.got
             if seen.verdict.judges and not alike(failure.got, seen.got):
                 changed.append(placed)
@@ -92,35 +84,33 @@ def set_apart(result: RunResult, experiments: Experiments) -> SetApart:
     if not changed:
         target.sharing = usual
         return SetApart()
-    if not (found := _concluded(experiments, _replays(result, session, changed, alone), usual)):
+    if not (found := _concluded(port, _replays(result, session, changed, alone), usual)):
         return SetApart()
     right_alone = [placed for placed in changed if alone[_asked(placed)] == placed.failure.expected]
-    failure = shortest_of(right_alone or changed)
-    seen = observation(failure)
-    finding = finding_for(session.vocabulary, failure.op, *seen, Stage.STATE, found.title)
-    finding.detail = (
+    failure = tally_of(right_alone or changed).shortest
+    detail = (
         f"{counted(len(right_alone), 'case')} of {len(changed):,} passed when asked again one at "
         f"a time. {found.advice}"
     )
+    seen = Observation.of(failure)
+    bug = Bug(key=found.key, stage=Stage.STATE, title=found.title, seen=seen, detail=detail)
     # What is wrong alone as well shows a second bug, which the race must not hide.
     raced = [p for p in changed if p.place not in wrong_alone or p.failure is failure]
     attribution = Attribution((), found.key, steady=False)
     return SetApart(
-        findings=[counting(finding, found.key, raced)],
+        bugs=[tally_of(raced).counted(bug)],
         attributions={placed.place: attribution for placed in raced},
         restated=wrong_alone,
     )
 
 
-def _concluded(
-    experiments: Experiments, replays: Sequence[Replay], usual: Sharing
-) -> Conclusion | None:
+def _concluded(port: Port, replays: Sequence[Replay], usual: Sharing) -> Conclusion | None:
     """None if answers change even one at a time: then they depend on earlier requests."""
-    session, sent, rng = experiments.session, 0, random.Random(0)
+    session, sent, rng = port.session, 0, random.Random(0)
     wrong = {sharing: 0 for sharing in (Sharing.NONE, *TRIALS) if sharing in usual}
     for replay in cycle(replays):
-        experiments.renew()
-        if sent >= MOST_INPUTS or experiments.spent:
+        port.begin_step()
+        if sent >= MOST_INPUTS or port.spent:
             break
         # In a fixed order, a fault of every so many requests could fall on one way each time.
         for sharing in rng.sample(list(wrong), len(wrong)):

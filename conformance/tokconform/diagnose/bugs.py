@@ -1,0 +1,218 @@
+"""Make one bug of the causes that belong together, and one of the differences that do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+
+from tokconform.chat.dialect import PYTHON_SPACES
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op, Route
+from tokconform.diagnose.attribute import Left, Theories
+from tokconform.diagnose.certify import Certificate
+from tokconform.diagnose.describe import describe
+from tokconform.diagnose.diagnosis import Bug
+from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.loop import variety
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import edited, without
+from tokconform.diagnose.variations import for_operation
+from tokconform.diagnose.views.difference import NO_ANSWER, Kind, class_of
+from tokconform.diagnose.views.locate import locate
+from tokconform.faults import FAULTS, Choice, Over, dialect_of
+from tokconform.faults.edits import moved
+from tokconform.report.model import Cause
+from tokconform.system.storage import digest
+from tokconform.vocabularies import Vocabulary
+from tokref import Tokenizer
+from tokref.split import Split
+from tokref.unicode import CharSet
+
+MOST_SHRUNK = 60  # differences that get an example of their own; the rest join one of their kind
+MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
+UNICODE_VERSION = "unicode-table-version"
+
+
+class Named:
+    """The bugs that have certified causes."""
+
+    def __init__(
+        self,
+        evidence: Mapping[Op, Evidence],
+        theories: Theories,
+        certificates: Mapping[Choice, Certificate],
+    ) -> None:
+        self.evidence, self.theories = evidence, theories
+        self.certificates = certificates
+        groups: list[list[Choice]] = []
+        for edit in certificates:
+            same_bug = (g for g in groups if any(self._are_one_bug(old, edit) for old in g))
+            if group := next(same_bug, None):
+                group.append(edit)
+            else:
+                groups.append([edit])
+        self.causes: dict[Choice, Choice] = {}  # how each edit is reported
+        for group in groups:
+            for edit in group:
+                parts = sorted((certificates[other].cause for other in group), key=str)
+                rows = [part for part in parts if part.joined(certificates[edit].cause)]
+                self.causes[edit] = reduce(_joined, rows) if rows else certificates[edit].cause
+        self.keys = {edit: str(self.causes[group[0]]) for group in groups for edit in group}
+
+    def _are_one_bug(self, one: Choice, other: Choice) -> bool:
+        first, second = self.certificates[one], self.certificates[other]
+        if first.cause.joined(second.cause):  # They are rows of one table.
+            return True
+        differences = first.example.difference, second.example.difference
+        if differences[0].kind is Kind.ERROR and differences[0].is_related_to(differences[1]):
+            return bool(differences[0].condition)
+        if one.inferred and other.inferred and one.fault is other.fault:
+            alike = differences[0].is_related_to(differences[1])
+            return alike or self._acts(one, second.example.seen)
+        # One damaged table spoils the same tokens in encoding and in decoding.
+        of_tokens = {one.fault.over, other.fault.over} & {Over.TOKENS, Over.MERGES}
+        if not of_tokens or first.example.seen.op.takes is second.example.seen.op.takes:
+            return False
+        both_ways = self._acts(one, second.example.seen) and self._acts(other, first.example.seen)
+        return both_ways or one.members == other.members
+
+    def _acts(self, edit: Choice, seen: Observation) -> bool:
+        """Whether the edit changes its own operation's answer for this text or these tokens."""
+        evidence = self.evidence[self.certificates[edit].example.seen.op]
+        plain, mistaken = evidence.answering(()), evidence.answering((edit,))
+        return any(plain(data) != mistaken(data) for data in for_operation(evidence.op, seen))
+
+    def bug(self, key: str) -> Bug:
+        edits = [edit for edit in self.keys if self.keys[edit] == key]
+        cause, (_, example, tried, exact, alike) = (
+            self.causes[edits[0]],
+            self.certificates[edits[0]],
+        )
+        evidence, theory = self.evidence[example.seen.op], self.theories[example.seen.op]
+        vocabulary = evidence.port.vocabulary
+        reference = vocabulary.require_reference("Naming a cause")
+        twins = [twin._replace(scope=cause.scope) for twin in alike]
+        others = (self.causes[edit] for edit in (*edits, *evidence.acting(theory, example.seen)))
+        # Two edits of a template engine may set one option, so they cannot be replayed together.
+        listed = twins if example.seen.op.route is not Route.CHAT else []
+        words = {named: named.words(reference) for named in (cause, *listed, *others)}
+        said = words[cause]
+        title = said.title
+        if cause.name == UNICODE_VERSION:
+            title = _versions(vocabulary, reference, [cause, *twins]) + cause.scope.say("bytes")
+        rule = describe(evidence, without(theory, *edits), example, said.stage)
+        # The title of an inferred cause tells the whole mistake, so that is not said twice.
+        mistake = said.mistake if said.more is None else said.more
+        first = Cause(
+            str(cause),
+            f"{mistake} {_how_checked(tried, exact)}".strip(),
+            said.fix,
+            [*map(str, twins)],
+        )
+        return Bug(
+            key=key,
+            stage=said.stage,
+            title=title,
+            seen=example.seen,
+            detail=f"What was measured: {rule.title}. {rule.measured}".strip(),
+            causes=[first, *(Cause(str(c), w.mistake, w.fix) for c, w in [*words.items()][1:])],
+            ranges=[(start, stop - 1) for start, stop in _affected(reference, edits[0]).spans()],
+            threshold=evidence.op.takes.size(example.seen.data) if cause.sized else None,
+        )
+
+
+def _joined(one: Choice, other: Choice) -> Choice:
+    return one.joined(other) or one
+
+
+def _how_checked(tried: int, exact: int) -> str:
+    if not tried:
+        return "This cause changes the answer to none of the new inputs that were made to check it."
+    checked = f"Checked on {tried} new input{'s' * (tried > 1)}: this cause predicted the port's"
+    if exact == tried:
+        return f"{checked} answer every time."
+    return f"{checked} whole answer on {exact}, in a port that has other bugs too."
+
+
+def _affected(reference: Tokenizer, edit: Choice) -> CharSet:
+    """The characters that an edit puts in another class."""
+    if edit.fault is FAULTS["chat-trim-set"]:
+        return CharSet.of(set(dialect_of([edit]).spaces) ^ set(PYTHON_SPACES))
+    alone = edit.fault.stage is Stage.SPLIT and edited(reference, [edit])
+    return moved(reference, alone) if alone else CharSet()
+
+
+def _versions(vocabulary: Vocabulary, reference: Tokenizer, causes: Sequence[Choice]) -> str:
+    # White space is the same in every version.
+    splits = (s for s in reference.splitters if isinstance(s, Split) and s.pattern.source != r"\s")
+    right = " and ".join(sorted({stage.pattern.unicode for stage in splits}))
+    versions = " or ".join(cause.value for cause in causes if cause.name == UNICODE_VERSION)
+    chooser = "--unicode asks for" if vocabulary.unicode else "the vocabulary's library uses"
+    return f"uses Unicode {versions}, {chooser} {right}"
+
+
+class Unnamed:
+    """The bugs that have no cause. Each has a stage and a measured rule."""
+
+    def __init__(
+        self, evidence: Mapping[Op, Evidence], theories: Theories, left: Mapping[Left, Observation]
+    ) -> None:
+        self.evidence, self.theories = evidence, theories
+        self.keys: dict[Left, str] = {}
+        self._examples: dict[str, dict[Example, Stage]] = {}
+        shrunk = 0
+        for found, seen in sorted(left.items(), key=lambda item: len(item[1].data)):
+            if key := next(self._known_keys(found, seen, shrunk >= MOST_SHRUNK), None):
+                self.keys[found] = key
+                continue
+            shrunk += 1
+            theory = theories[seen.op]
+            example = evidence[seen.op].example(theory, seen, found.difference, plainly=True)
+            stage = locate(evidence[seen.op], theory, example)
+            self.keys[found] = key = _key(example, stage)
+            self._examples.setdefault(key, {})[example] = stage
+
+    def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
+        """The bugs that have an example with this difference inside this input."""
+        for key, examples in self._examples.items():
+            for (known, difference, _), stage in examples.items():
+                if known.op.takes is seen.op.takes and (
+                    (difference == found.difference and known.data in seen.data)
+                    or (stage is Stage.MERGE and found.difference.is_of_merging)
+                    or (loosely and difference.kind is found.difference.kind)
+                ):
+                    yield key
+
+    def bug(self, key: str) -> Bug:
+        (example, stage), *others = sorted(
+            self._examples[key].items(), key=lambda item: len(item[0].seen.data)
+        )
+        seen = example.seen
+        rule = describe(self.evidence[seen.op], self.theories[seen.op], example, stage)
+        inputs = {other.seen.data: other.seen[:2] for other, _ in others}
+        unlike = (
+            inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER
+        )
+        bug = Bug(key=key, stage=stage, title=rule.title, seen=seen, detail=rule.measured)
+        threshold = seen.op.takes.size(seen.data) if example.is_long else None
+        return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
+
+
+def _key(example: Example, stage: Stage) -> str:
+    """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
+    seen, (_, kind, condition), _ = example
+    side = "decode" if seen.op.takes_ids else "encode"
+    if kind is Kind.ERROR:
+        return f"error/{digest(condition)[:8]}"
+    if kind in NO_ANSWER:
+        return f"{seen.verdict}/{side}" + "/long" * example.is_long
+    if example.is_long:
+        return f"length/{side}"
+    if seen.op.route is Route.CHAT:
+        return f"chat/{digest(variety(seen))[:8]}"
+    if stage is Stage.NORMALIZE:
+        # A normalizer has a step for each class of character, and each step has its own bugs.
+        classes = set(map(class_of, seen.data.decode(errors="replace")))
+        return f"{stage}/{next((name for name in 'CMW' if name in classes), 'L')}"
+    if seen.op.takes_ids and condition == "?":
+        return f"{stage}/ill-formed"
+    return f"{stage}/types" if kind is Kind.TYPES else stage.value

@@ -1,0 +1,183 @@
+"""Measure the rule that an example follows, and say it in plain words.
+
+All that is said here was observed, so it is true whether or not a cause is found.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice
+from random import Random
+from typing import NamedTuple
+
+from tokconform.core.model import Stage, Verdict, well_formed
+from tokconform.core.operations import Route, parse_ids
+from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.shrink import one_step_simpler
+from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
+from tokconform.diagnose.views import text_of
+from tokconform.diagnose.views.difference import UNKNOWN_TEXT, Kind, common_ends
+from tokconform.faults.sets import CHARACTERS, Term
+from tokconform.report.model import Data
+from tokconform.report.text import show_data, show_text
+
+MOST_PARTS = 6  # The parts of an example are varied over classes only if it has no more than this.
+PER_CLASS, NEEDED = 6, 5  # A part takes a class if so many of so many members fail in its place.
+TRIED = 200  # new inputs on which a rule is counted
+CONTEXT, LONGEST_SHOWN = 12, 70  # characters around a difference in text, and of each side
+TITLES = {
+    (Stage.SPLIT, Kind.RECUT): "text is split at other places",
+    (Stage.MERGE, Kind.RECUT): "one piece is cut into other tokens",
+    (Stage.TEMPLATE, Kind.RECUT): "the conversation is rendered rightly, and encoded otherwise",
+    (Stage.LOAD, Kind.CHANGED): "a token is given the ID of another",
+    (Stage.LOAD, Kind.LOST): "a token is lost",
+}
+
+
+class Rule(NamedTuple):
+    title: str
+    measured: str  # whole sentences, with the counts
+
+
+class Part(NamedTuple):
+    """One character or ID of an example, and all that can take its place."""
+
+    members: Sequence[bytes]
+    words: str = ""  # for the class, if others can
+
+
+def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage) -> Rule:
+    """`theory` has the port's other bugs, so that the rule is about this one alone."""
+    seen, difference, _ = example
+    title = TITLES.get((stage, difference.kind), difference.kind.value)
+    if difference.kind is Kind.SPAN:
+        title = f"a span {difference.condition}"
+    elif seen.op.takes_ids and seen.got.ok:
+        title = f"in decoding, {title}"
+    evidence.port.begin_step()
+    if example.is_long:
+        size = f"{seen.op.takes.size(seen.data):,} {seen.op.takes.unit}s"
+        return Rule(f"{title}, in an input of {size}", "No shorter part of it was found to fail.")
+    if seen.verdict in (Verdict.CRASH, Verdict.TIMEOUT) or not seen.expected.ok:
+        return Rule(title, "")  # Each experiment would cost a restart.
+
+    def count(inputs: Sequence[bytes]) -> tuple[int, int]:
+        answers = evidence.try_out(inputs)
+        found = (evidence.differences(theory, other) for other in answers if other.verdict.fails)
+        return sum(any(d.kind is difference.kind for d in some) for some in found), len(answers)
+
+    parts = [] if stage is Stage.MERGE else [*_parts(evidence, seen, count)]
+    inputs, what = _new_inputs(evidence, seen, parts, stage)
+    failed, tried = count(inputs)
+    is_general = any(part.words for part in parts)
+    sentences = [_change(evidence, theory, seen)]
+    sentences += [f"Of {tried} {what}, {failed} go wrong in this way."] * bool(tried)
+    simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
+    if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
+        sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
+    title += f", for {_in_words(parts)}" if is_general and 10 * failed >= 9 * tried > 0 else ""
+    return Rule(title, " ".join(filter(None, sentences)))
+
+
+Count = Callable[[Sequence[bytes]], tuple[int, int]]  # how many fail alike, of how many judged
+
+
+def _parts(evidence: Evidence, seen: Observation, count: Count) -> Iterator[Part]:
+    """Each part of the input, with the classes over which it can vary and still fail alike."""
+    op, rng = seen.op, Random(0)
+    atoms = op.takes.atoms(seen.data) if op.takes_text or op.takes_ids else []
+    for at, atom in enumerate(atoms if len(atoms) <= MOST_PARTS else ()):
+
+        def takes(members: Sequence[bytes], at: int = at) -> bool:
+            some = rng.sample(members, min(PER_CLASS, len(members)))
+            inputs = [op.takes.join([*atoms[:at], other, *atoms[at + 1 :]]) for other in some]
+            return count(inputs)[0] >= NEEDED
+
+        found = _token_part(evidence, atom, takes) if op.takes_ids else _text_part(atom, takes)
+        yield found or Part([atom])
+
+
+def _text_part(atom: bytes, takes: Callable[[Sequence[bytes]], bool]) -> Part | None:
+    own = unicodedata.category(atom.decode())
+
+    def members(*categories: str) -> list[bytes]:
+        return [char.encode() for category in categories for char in members_of(category)]
+
+    if takes(members(own)):
+        found = [name for name in CATEGORIES if name == own or takes(members(name))]
+        if len(found) > len(CATEGORIES) * 2 // 3:
+            return Part(members(*found), "most characters")
+        # Categories are named by their first letter where all of them are there.
+        lacking = {name[0] for name in CATEGORIES if name not in found}
+        names = dict.fromkeys(name if name[0] in lacking else name[0] for name in found)
+        return Part(members(*found), CHARACTERS.say(tuple(Term((name,)) for name in names)))
+    for place in ("not-ascii", "ascii", "two-bytes", "three-bytes", "astral"):
+        term = Term((own, place))
+        some = [chr(n).encode() for n in CHARACTERS.some(term, TRIED, Random(0))]
+        if CHARACTERS.holds((term,))(ord(atom.decode())) and takes(some):
+            return Part(some, CHARACTERS.say((term,)))
+    return None
+
+
+def _token_part(
+    evidence: Evidence, atom: bytes, takes: Callable[[Sequence[bytes]], bool]
+) -> Part | None:
+    vocabulary, surfaces = evidence.port.vocabulary, evidence.port.session.context.surfaces
+    opening = (evidence.basis.spelling.prefix or b" ",)
+    (token_id,) = parse_ids(atom)
+    classes = {
+        "added tokens": sorted(vocabulary.added_ids),
+        "tokens that are parts of characters": [
+            n for n in surfaces if not well_formed(surfaces[n])
+        ],
+        "ordinary tokens": [n for n in surfaces if not surfaces[n].startswith(opening)],
+        f"tokens that begin with {show_text(opening[0])}": [
+            n for n in surfaces if surfaces[n].startswith(opening)
+        ],
+    }
+    for words, ids in classes.items():
+        if token_id in ids:
+            return Part(members, words) if takes(members := [b"%d" % n for n in ids]) else None
+    return None
+
+
+def _new_inputs(
+    evidence: Evidence, seen: Observation, parts: Sequence[Part], stage: Stage
+) -> tuple[list[bytes], str]:
+    """Inputs on which to count the rule, and the words for them."""
+    rng, context = Random(1), evidence.port.session.context
+    if any(part.words for part in parts):
+        made = (seen.op.takes.join(rng.choice(p.members) for p in parts) for _ in range(TRIED))
+        return [*dict.fromkeys(made)], f"new inputs that are {_in_words(parts)}"
+    if stage in (Stage.MERGE, Stage.LOAD) and seen.op.takes_text:
+        texts = ("".join(rng.choices(context.words, k=2)).strip() for _ in range(TRIED))
+        return [text.encode() for text in texts], "new texts of two tokens each"
+    count = TRIED // 5 if seen.op.route is Route.CHAT else TRIED
+    made_near = ForCertifying(context, seen.op, b"rule").neighbours(seen.data, count)
+    return made_near, "new inputs that differ a little from this one"
+
+
+def _in_words(parts: Sequence[Part]) -> str:
+    phrases = []
+    for words, run in groupby(parts, key=lambda part: part.words):
+        atoms = [part.members[0] for part in run]
+        literal = show_text(b"".join(atoms)) if not atoms[0].isdigit() else None
+        phrases += [words] * len(atoms) if words else [literal or b" ".join(atoms).decode()]
+    return " followed by ".join(phrases)
+
+
+def _change(evidence: Evidence, theory: Theory, seen: Observation) -> str:
+    """For a conversation, whose answer is long, the place at which the text differs."""
+    predicted = evidence.predicting(theory)(seen)
+    if not (seen.op.route is Route.CHAT and seen.op.gives_ids and predicted.ok and seen.got.ok):
+        return ""  # Other answers show their own difference.
+    right, wrong = (text_of(evidence.basis.spelling, seen.op, a) for a in (predicted, seen.got))
+    start, end = (max(count - CONTEXT, 0) for count in common_ends(right, wrong))
+    texts = (t[start : len(t) - end].replace(UNKNOWN_TEXT, "\ufffd") for t in (wrong, right))
+    shown = (show_text(text.encode(errors="surrogateescape"), LONGEST_SHOWN) for text in texts)
+    return "The text has {} in place of {}.".format(*shown) if right != wrong else ""
+
+
+def _shown(seen: Observation) -> str:
+    return show_data(Data.of_input(seen.op, seen.data), 60)

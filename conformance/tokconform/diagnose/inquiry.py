@@ -1,0 +1,207 @@
+"""Choose among the theories that mend one example, by trying to refute them.
+
+Nothing here decides what is reported. A poor choice costs a name, since `certify` refuses it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice, takewhile
+from typing import NamedTuple, TypeVar
+
+from tokconform.core.model import Stage
+from tokconform.diagnose.evidence import Evidence, Example, mixed
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.variations import ForSearch
+from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.outcome import Outcome
+from tokconform.faults import Choice
+
+# What one input adds to a theory's score. A bug that is not known yet can cancel a true edit on a
+# few inputs, so a contradiction weighs heavily but is not fatal.
+POINTS = {
+    Outcome.NO_EFFECT: 0,
+    Outcome.EXACT: 2,
+    Outcome.LOCAL: 1,
+    Outcome.SAME_TEXT: 1,
+    Outcome.UNCLEAR: -1,
+    Outcome.CONTRADICTED: -8,
+}
+NEIGHBOURS = 160  # inputs around the example that the port is asked about in any case
+POOL = 600  # further inputs, which it is asked about only where rivals disagree
+TELLING = 24  # At most this many of those are asked about for each two rivals.
+FINALISTS = 8
+ONE_MERGE = 10  # A failure of up to this many bytes mostly shows one wrong merge.
+MODEL_SHARE = 4  # An edit of the model must mend one in this many of the other wrong merges.
+ROUNDS = 2  # of looking for inputs that speak against the best finalist
+# Each heat scores the rivals on this many wrong and right answers, and lets this many go on.
+HEATS = ((4, 0, 200), (8, 6, 60), (20, 20, 20), (60, 60, FINALISTS))
+
+T = TypeVar("T")
+
+
+class Proposal(NamedTuple):
+    theory: Theory
+    edit: Choice  # what is new in the theory
+    steps: int = 1  # how many separate changes that edit makes
+
+    @property
+    def cost(self) -> tuple[int, int, int]:
+        return self.steps, len(self.theory), self.edit.cost
+
+
+class Standing(NamedTuple):
+    proposal: Proposal
+    score: int
+    contradicted: bool
+
+
+def narrowed(
+    rivals: Sequence[T],
+    score: Callable[[T, Sequence[Observation]], int],
+    wrong: Sequence[Observation],
+    right: Sequence[Observation],
+) -> list[T]:
+    """Successive halving: many rivals are scored on a few answers, and then fewer on more.
+
+    Rivals keep their order, and of those that tie the earlier ones go on.
+    """
+    for failures, passes, kept in HEATS:
+        if len(rivals) > FINALISTS:
+            scores = [score(rival, [*wrong[:failures], *right[:passes]]) for rival in rivals]
+            places = sorted(range(len(rivals)), key=lambda place: -scores[place])
+            # One that is behind by half of what could be gained does not go on in any case.
+            close = [place for place in places if scores[place] >= scores[places[0]] - failures]
+            rivals = [rivals[place] for place in sorted(close[:kept])]
+    return list(rivals)
+
+
+class Inquiry:
+    """The work on one example that `theory` does not reproduce."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        theory: Theory,
+        example: Example,
+        stage: Stage,
+        others: Sequence[Observation],
+        model_is_faulty: bool,
+    ) -> None:
+        """Rivals are scored on the `others` as well as on new inputs."""
+        self.stage, self._model_is_faulty = stage, model_is_faulty
+        self.evidence, self.theory, self.example = evidence, theory, example
+        self.failure = example.seen
+        self.variations = ForSearch(evidence.port.session.context, evidence.op, self.failure.data)
+        self._asked = {seen.data: seen for seen in (self.failure, *others)}
+        self._outcomes: dict[Theory, dict[bytes, Outcome]] = {}
+        self._compared: set[tuple[Theory, Theory]] = set()
+
+    def ask(self, inputs: Iterable[bytes]) -> list[Observation]:
+        self.evidence.port.begin_step()
+        observations = self.evidence.ask(inputs)
+        self._asked.update((seen.data, seen) for seen in observations)
+        return observations
+
+    @cached_property
+    def neighbours(self) -> list[Observation]:
+        count = 8 if self.example.is_long else NEIGHBOURS
+        return self.ask(self.variations.neighbours(self.failure.data, count))
+
+    @cached_property
+    def pool(self) -> list[bytes]:
+        made = self.variations.stream([self.failure.data])
+        return [] if self.example.is_long else [*dict.fromkeys(islice(made, POOL))]
+
+    @property
+    def observations(self) -> list[Observation]:
+        """What rivals are scored on."""
+        return [*{seen.data: seen for seen in (*self.neighbours, *self._asked.values())}.values()]
+
+    def mends(self, theory: Theory) -> bool:
+        applies = theory != self.theory and self.evidence.applies(theory)
+        return applies and self.evidence.judging(self.theory, theory)(self.failure).holds
+
+    def covers_the_model(self, theory: Theory) -> bool:
+        """Some edit fits any one wrong merge, so an edit of the model must mend others as well."""
+        others, judge = self._other_wrong_merges, self.evidence.judging(self.theory, theory)
+        return MODEL_SHARE * sum(judge(seen).holds for seen in others) >= len(others) - MODEL_SHARE
+
+    @cached_property
+    def _other_wrong_merges(self) -> list[Observation]:
+        if self.stage is not Stage.MERGE or self.example.is_long:
+            return []
+        short = takewhile(lambda seen: len(seen.data) <= ONE_MERGE, self.evidence.failures())
+        others = (seen for seen in short if self.failure.data not in seen.data)
+        differences = partial(self.evidence.differences, self.theory)
+        found = [seen for seen in others if any(d.is_of_merging for d in differences(seen))]
+        return mixed(found)[: 4 * MODEL_SHARE]
+
+    def ranked(self, proposals: Iterable[Proposal]) -> list[Standing]:
+        """The best few that do more good than harm, the best first."""
+        rivals = sorted({p.theory: p for p in proposals}.values(), key=lambda p: p.cost)
+        if not rivals:
+            return []
+        observations, explains = self.observations, self.evidence.explaining(self.theory)
+        wrong = mixed([seen for seen in observations if not explains(seen)])
+        # Failures that hold the example are the likeliest to have its cause.
+        around = [seen for seen in wrong if self.failure.data in seen.data][: HEATS[0][0]]
+        right = mixed([*filter(explains, observations)])
+        rivals = narrowed(rivals, self._score, [*dict.fromkeys([*around, *wrong])], right)
+        standings = []
+        for rival in rivals:
+            outcomes = self._judged(rival, observations)
+            if (score := sum(map(POINTS.__getitem__, outcomes))) > 0:
+                standings.append(Standing(rival, score, Outcome.CONTRADICTED in outcomes))
+        return sorted(standings, key=lambda standing: -standing.score)[:FINALISTS]
+
+    def best(self, proposals: Sequence[Proposal]) -> list[Standing]:
+        """As `ranked`, after the requests most likely to refute the winner or to break a tie."""
+        standings = self.ranked(proposals)
+        for _ in range(ROUNDS):
+            if not (standings and self.ask(self._telling(standings))):
+                break
+            standings = self.ranked(proposals)
+        return standings
+
+    def is_settled(self, standing: Standing) -> bool:
+        """Whether nothing speaks against a theory, and it leaves no neighbour failing alike."""
+        theory, difference = standing.proposal.theory, self.example.difference
+        near = (seen for seen in (self.failure, *self.neighbours) if seen.verdict.fails)
+        left = (found for seen in near for found in self.evidence.differences(theory, seen))
+        return not (standing.contradicted or any(map(difference.is_related_to, left)))
+
+    def _judged(self, rival: Proposal, observations: Sequence[Observation]) -> list[Outcome]:
+        known = self._outcomes.setdefault(rival.theory, {})
+        judge = self.evidence.judging(self.theory, rival.theory)
+        for seen in (seen for seen in observations if seen.data not in known):
+            known[seen.data] = judge(seen)
+            if known[seen.data] is Outcome.CONTRADICTED and self._needs_lost_token(rival, seen):
+                known[seen.data] = Outcome.NO_EFFECT
+        return [known[seen.data] for seen in observations]
+
+    def _needs_lost_token(self, rival: Proposal, seen: Observation) -> bool:
+        """Whether a rival predicts a token that the port's faulty model may be unable to give."""
+        predicted = self.evidence.predicting(rival.theory)(seen)
+        if not (self._model_is_faulty and self.evidence.op.gives_ids and predicted.ok):
+            return False
+        recut = all(d.kind is Kind.RECUT for d in self.evidence.differences(rival.theory, seen))
+        return recut and not self._tokens_given.issuperset(predicted.ids)
+
+    @cached_property
+    def _tokens_given(self) -> set[int]:
+        return {token for seen in self.evidence if seen.got.ok for token in seen.got.ids}
+
+    def _score(self, rival: Proposal, observations: Sequence[Observation]) -> int:
+        return sum(map(POINTS.__getitem__, self._judged(rival, observations)))
+
+    def _telling(self, standings: Sequence[Standing]) -> Iterator[bytes]:
+        """New inputs on which the winner predicts a change, or another one than a close rival."""
+        best = standings[0].proposal.theory
+        close = [s.proposal.theory for s in standings[1:] if 2 * s.score > standings[0].score]
+        for other in (self.theory, *close):
+            if (best, other) not in self._compared:
+                self._compared.add((best, other))
+                one, another = self.evidence.answering(best), self.evidence.answering(other)
+                new = (data for data in self.pool if data not in self._asked)
+                yield from islice((data for data in new if one(data) != another(data)), TELLING)

@@ -1,0 +1,188 @@
+"""Gather the edits that mend an example, the cheapest to find first, and pick the best of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations, filterfalse, islice, product
+
+from tokconform.core.model import Stage
+from tokconform.core.operations import DERIVED_OPS, Op, Route
+from tokconform.diagnose.evidence import sample
+from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
+from tokconform.diagnose.learn import paths, patterns
+from tokconform.diagnose.learn.membership import Labels, widened
+from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import Theory, imitation_of, with_edit, without
+from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.outcome import Outcome, outcome
+from tokconform.faults import (
+    CATALOGUE,
+    FAULTS,
+    INTENDED_ERRORS,
+    SPACES,
+    Choice,
+    Clue,
+    Fault,
+    Scope,
+    candidates,
+)
+
+LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
+# The faults that are quick to try. Those of spans whose values are guessed are not.
+PLAIN = [fault for fault in LISTED if not (fault.guess and fault.stage is Stage.OFFSETS)]
+SCREENED_BYTES = 6_000_000  # On a long example, no more edits are tried than encode this much.
+MOST_PAIRED = 24  # Of this many edits that change the answer, every two are tried together.
+MOST_WIDENED = 4  # rival mistakes whose sets are sought
+FURTHER_CLUES = 3
+PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
+
+
+class Proposer:
+    def __init__(
+        self,
+        inquiry: Inquiry,
+        suspects: Sequence[Choice],
+        allowed: Callable[[Choice], bool],
+        labels: Labels,
+    ) -> None:
+        """`suspects` have been named elsewhere, so they win among equals."""
+        self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
+        self.suspects, self.allowed, self.labels = suspects, allowed, labels
+        self.failure = inquiry.failure
+
+    def choose(self, infer: bool) -> list[Standing]:
+        """The rivals that tie for the best score, the one to prefer first.
+
+        Without `infer`, only the suspects and the catalogue are tried.
+        """
+        inquiry, standings = self.inquiry, list[Standing]()
+        for wave in self._waves() if infer else [self._tested(self._mending(PLAIN, self.suspects))]:
+            if standings and not (standings[0].proposal.edit.inferred or standings[0].contradicted):
+                # Two known bugs must not be told as one, so only a single step may replace one.
+                wave = [proposal for proposal in wave if proposal.steps == 1]
+            if wave:
+                swaps = [swap for s in inquiry.ranked(wave) for swap in self._swaps(s.proposal)]
+                standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
+                if standings and inquiry.is_settled(standings[0]):
+                    break
+        standings = [standing for standing in standings if self.allowed(standing.proposal.edit)]
+        best = standings[0] if standings else None
+        if best and best.proposal.edit.inferred and best.contradicted:
+            return []  # The spaces are so large that something in them always fits in part.
+        tied = (standing for standing in standings if standing.score == standings[0].score)
+        return sorted(tied, key=lambda standing: standing.proposal.edit not in self.suspects)
+
+    def _waves(self) -> Iterator[list[Proposal]]:
+        inquiry = self.inquiry
+        listed = self._mending(LISTED, self.suspects)
+        yield self._tested(listed)
+        if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
+            guessed = self._mending(SPACES)
+            yield self._tested(p for p in guessed if not p.edit.members)
+            edited_patterns = patterns.proposals(inquiry)
+            yield self._tested(next(edited_patterns, []))
+            # Edits that fare alike for one member are taken to hold for the same set.
+            seeds: dict[object, list[Choice]] = {}
+            for seed, score, _ in inquiry.ranked(p for p in guessed if p.edit.members):
+                seeds.setdefault((seed.edit.fault, score), []).append(seed.edit)
+            for alike in islice(seeds.values(), MOST_WIDENED):
+                yield self._tested(widened(inquiry, self.clue(self.theory), alike, self.labels))
+            yield from map(self._tested, edited_patterns)
+            yield self._tested(paths.proposals(inquiry, self.clue(self.theory), listed + guessed))
+        if not inquiry.example.is_long:
+            yield self._tested(self._pairs())
+
+    def clue(self, theory: Theory, seen: Observation | None = None) -> Clue:
+        evidence, seen = self.evidence, seen or self.failure
+        reference = evidence.port.vocabulary.require_reference("Naming a cause")
+        varied = evidence.tokenizer(theory) or reference
+        predicted = evidence.predicting(theory)(seen)
+        return Clue(reference, varied, seen.op, seen.data, predicted, seen.got)
+
+    def _candidates(self, theory: Theory, faults: Iterable[Fault]) -> list[Choice]:
+        op, examples = self.evidence.op, [self.failure]
+        if self.inquiry.example.is_long:
+            faults = [fault for fault in faults if fault.sized or fault.shows_when_long]
+        elif op in DERIVED_OPS:
+            if self.inquiry.example.difference.kind in (Kind.SPAN, Kind.TYPES):
+                # The IDs are right, so the operation does not encode in a way of its own.
+                faults = [fault for fault in faults if fault.name not in CATALOGUE]
+            explains = self.evidence.explaining(self.theory)
+            # An empty text or a lone token hides what a longer one shows of the same mistake.
+            examples += sample(filterfalse(explains, self.inquiry.observations), FURTHER_CLUES, 200)
+            plain = [op.takes.spell(*PLAIN_PAIR)] if op is Op.ENCODE_PAIR else []
+            examples += self.inquiry.ask(plain)
+        found: list[Choice] = []
+        for clue, fault in product([self.clue(theory, seen) for seen in examples], faults):
+            with suppress(*INTENDED_ERRORS):  # Another bug may fail the request that it makes.
+                found += candidates(clue, [fault])
+        if op.route is Route.CHAT:
+            found += nearby_trim_sets(self.theory, self.failure.data)
+        return [*dict.fromkeys(found)]
+
+    def _mending(self, faults: Sequence[Fault], first: Sequence[Choice] = ()) -> list[Proposal]:
+        """Edits are tried beside those that act on the example, and instead of doubtful ones."""
+        evidence, acting = self.evidence, self.evidence.acting(self.theory, self.failure)
+        doubtful = [
+            (old,)
+            for old in acting
+            if not evidence.judging(without(acting, old), acting)(self.failure).holds
+        ]
+        proposals = []
+        for dropped in [(), *doubtful]:
+            start, rest = without(acting, *dropped), without(self.theory, *dropped)
+            edits = [*first, *self._candidates(start, faults)]
+            for edit in islice(edits, SCREENED_BYTES // (len(self.failure.data) + 1)):
+                if edit not in self.theory and self._screen(start, edit).holds:
+                    theory = with_edit(rest, edit)
+                    proposals.append(Proposal(theory, theory[-1]))
+        return [proposal for proposal in proposals if self.inquiry.mends(proposal.theory)]
+
+    def _screen(self, start: Theory, edit: Choice) -> Outcome:
+        """Putting an edit on top of a tokenizer is much quicker than building the theory anew."""
+        evidence, seen = self.evidence, self.failure
+        if seen.op.route is Route.CHAT:
+            return evidence.judging(start, (*start, edit))(seen)
+        if not (imitation := imitation_of(evidence.tokenizer(start), [edit])):
+            return Outcome.NO_EFFECT
+        before, after = evidence.answering(start)(seen.data), imitation.answer(seen.op, seen.data)
+        return outcome(evidence.basis.spelling, seen.op, before, after, seen.got)
+
+    def _tested(self, proposals: Iterable[Proposal]) -> list[Proposal]:
+        """Those that mend the example. Some limit fits any long one, so more are asked for."""
+        inquiry = self.inquiry
+        found = [proposal for proposal in proposals if inquiry.mends(proposal.theory)]
+        listed = (_by_merge_list(p) for p in found if self._changes_merges(p.edit))
+        found += [proposal for proposal in islice(listed, 40) if inquiry.mends(proposal.theory)]
+        found = [proposal for proposal in found if inquiry.covers_the_model(proposal.theory)]
+        if size := next((p.edit.size for p in found if p.edit.fault.sized), None):
+            inquiry.ask(inquiry.variations.across_limit(size))
+        return found
+
+    def _changes_merges(self, edit: Choice) -> bool:
+        of_model = edit.fault.stage in (Stage.LOAD, Stage.MERGE) and self.evidence.op.gives_ids
+        is_space_of_text = edit.fault.words and edit.fault.stage is Stage.LOAD
+        return of_model and not (is_space_of_text or edit.sized or any(edit.scope))
+
+    def _swaps(self, proposal: Proposal) -> Iterator[Proposal]:
+        """An earlier edit may have been only a part of this mistake, and now be in its way."""
+        for old in self.theory:
+            is_rival = old in proposal.theory and old.fault.stage is proposal.edit.fault.stage
+            if is_rival and self.inquiry.mends(theory := without(proposal.theory, old)):
+                yield proposal._replace(theory=theory)
+
+    def _pairs(self) -> Iterator[Proposal]:
+        """Two known mistakes may show only together, as two slips in one span do."""
+        start = self.evidence.acting(self.theory, self.failure)
+        listed = self._candidates(start, [fault for fault in LISTED if not fault.guess])
+        if self.evidence.op in DERIVED_OPS:
+            listed = [edit for edit in listed if edit.name not in CATALOGUE]
+        acting = (e for e in listed if self._screen(start, e) is not Outcome.NO_EFFECT)
+        for one, other in combinations(islice(acting, MOST_PAIRED), 2):
+            if one.fault is not other.fault and self._screen((*start, one), other) is Outcome.EXACT:
+                yield Proposal(with_edit(with_edit(self.theory, one), other), other, 2)
+
+
+def _by_merge_list(proposal: Proposal) -> Proposal:
+    edit = proposal.edit._replace(scope=Scope(listed=True))
+    return proposal._replace(theory=(*without(proposal.theory, proposal.edit), edit), edit=edit)

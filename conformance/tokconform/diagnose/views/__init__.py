@@ -1,0 +1,100 @@
+"""Read an answer into local differences from a prediction, so that no bug hides another.
+
+Whether two whole answers are equal says nothing about an input that meets two bugs. A view
+compares one aspect of them, such as the text that the IDs spell, and is blind to the others.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tokconform.core.model import Answer, Stage, Status
+from tokconform.core.operations import SPANS, Op, Route
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.views.difference import Difference, Kind, changes, of_text
+from tokconform.diagnose.views.tokens import Spelling, read_ids
+from tokref import Tokenizer
+
+# The stage that is to blame for what only this operation gets wrong.
+STAGE_OF = {
+    Op.DECODE: Stage.DECODE,
+    Op.DECODE_TEXT: Stage.DECODE,
+    Op.DECODE_PLAIN: Stage.DECODE,
+    Op.DECODE_STREAM: Stage.STREAM,
+    Op.ENCODE_OFFSETS: Stage.OFFSETS,
+    Op.ENCODE_TRUNCATED: Stage.TRUNCATE,
+    Op.ENCODE_PAIR: Stage.PAIR,
+    Op.CHAT: Stage.TEMPLATE,
+    Op.CHAT_TEXT: Stage.TEMPLATE,
+}
+MESSAGE_WORDS = 10  # Two errors are the same if their messages begin with this many equal words.
+_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1(?!\w)""", re.DOTALL)
+_WORD = re.compile(r"(?<![\w\\])[A-Za-z_]{2,}(?!\w)")
+
+
+def read(
+    spelling: Spelling, theory: Tokenizer | None, seen: Observation, predicted: Answer
+) -> tuple[Difference, ...]:
+    """The ways in which the port's answer departs from a prediction, in the order of the stages."""
+    return tuple(dict.fromkeys(_differences(spelling, theory, seen, predicted)))
+
+
+def _differences(
+    spelling: Spelling, theory: Tokenizer | None, seen: Observation, predicted: Answer
+) -> Iterator[Difference]:
+    op, got = seen.op, seen.got
+    stage = STAGE_OF.get(op, Stage.UNKNOWN)
+    if not got.ok:
+        yield _without_answer(stage, got)
+    elif not predicted.ok:
+        yield Difference(stage, Kind.EXTRA)
+    elif op.route is Route.SPECIAL:
+        yield from read_ids(spelling, theory, op, seen.data, predicted.ids, got.ids)
+    elif op.takes_ids or op.route is Route.CHAT:
+        right, wrong = (text_of(spelling, op, answer) for answer in (predicted, got))
+        for start, stop, other_start, other_stop in changes(right, wrong):
+            yield of_text(stage, right[start:stop], wrong[other_start:other_stop])
+        if right == wrong:
+            yield Difference(stage, Kind.RECUT, "--")
+    else:
+        yield from _in_rows(stage, seen, predicted)
+
+
+def text_of(spelling: Spelling, op: Op, answer: Answer) -> str:
+    """The text that an answer is, or that its IDs spell."""
+    if op.gives.columns:
+        return spelling.text(answer.ids[:: len(op.gives.columns)])
+    return answer.data.decode(errors="surrogateescape")
+
+
+def _without_answer(stage: Stage, got: Answer) -> Difference:
+    if got.status is Status.TIMEOUT:
+        return Difference(stage, Kind.TIMEOUT)
+    if got.status is Status.CRASH:
+        return Difference(stage, Kind.CRASH)
+    # Numbers and quotations in a message mostly come from the input, so they are left out.
+    words = _WORD.findall(_QUOTED.sub("", got.message))
+    return Difference(stage, Kind.ERROR, " ".join(words[:MESSAGE_WORDS]))
+
+
+def _in_rows(stage: Stage, seen: Observation, predicted: Answer) -> Iterator[Difference]:
+    """Offsets, truncation and pairs. The prediction is made from the port's own IDs."""
+    op, step = seen.op, len(seen.op.gives.columns)
+    right = predicted.ids[::step]
+    if right != seen.got.ids[::step]:
+        # An answer that ends at the limit, or one short of it, may have been cut.
+        if op.takes_limit and 0 < op.takes.limit(seen.data) <= len(right) + 1:
+            yield Difference(Stage.TRUNCATE, Kind.KEPT)
+        else:
+            yield Difference(stage, Kind.TOKENS)
+    elif op.gives is SPANS:
+        for row, got in zip(*map(SPANS.rows, (predicted.payload, seen.got.payload)), strict=True):
+            edges = (("starts", got[1] - row[1]), ("ends", got[2] - row[2]))
+            if moved := [f"{edge} too {'late' if by > 0 else 'early'}" for edge, by in edges if by]:
+                yield Difference(stage, Kind.SPAN, " and ".join(moved))
+    else:
+        yield Difference(stage, Kind.TYPES)
+
+
+def essential(differences: tuple[Difference, ...]) -> Difference:
+    """The earliest in the pipeline, from which later ones may follow. A frame is in any answer."""
+    return next((found for found in differences if found.kind is not Kind.FRAME), differences[0])

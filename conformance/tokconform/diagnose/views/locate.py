@@ -1,0 +1,115 @@
+"""Find by experiment the stage in which a shortest example goes wrong."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import islice
+
+from tokconform.cases.recipe import Context
+from tokconform.core.model import Stage, well_formed
+from tokconform.core.operations import Op, Route
+from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.views.difference import INSIDE_A_CHARACTER, NO_ANSWER, Kind, class_of
+from tokconform.faults import INTENDED_ERRORS
+from tokref import Tokenizer
+from tokref.normalize import SPACE_MARK
+
+TRIED, LEAST_TRIED = 12, 3  # tokens of the vocabulary on which an experiment is made
+
+
+def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
+    seen, difference, _ = example
+    evidence.port.begin_step()
+    if difference.kind is Kind.KEPT and seen.op is Op.ENCODE_PAIR:
+        uncut = seen.op.takes.spell(*seen.op.takes.arguments(seen.data)[:-1], 0)
+        wrong = [s for s in evidence.try_out([uncut]) if not evidence.explaining(theory)(s)]
+        return Stage.PAIR if wrong else Stage.TRUNCATE
+    of_text = difference.stage in (Stage.NORMALIZE, Stage.SPLIT, Stage.MERGE, Stage.UNKNOWN)
+    tokenizer = evidence.tokenizer(theory)
+    if seen.op.route is not Route.SPECIAL or not of_text:
+        return difference.stage
+    if any(spelling in seen.data for spelling in evidence.port.vocabulary.added_spellings):
+        return Stage.ADDED_TOKENS
+    if tokenizer and well_formed(seen.data) and difference.kind is not Kind.TIMEOUT:
+        with suppress(*INTENDED_ERRORS):
+            return _Experiments(evidence, theory, example).stage(tokenizer)
+    return Stage.UNKNOWN
+
+
+class _Experiments:
+    def __init__(self, evidence: Evidence, theory: Theory, example: Example) -> None:
+        self.evidence, self.theory, self.example = evidence, theory, example
+        self.text, self.words = example.seen.data.decode(), evidence.port.session.context.words
+
+    def stage(self, tokenizer: Tokenizer) -> Stage:
+        kind, text = self.example.difference.kind, self.text
+        if self.example.is_long and kind is Kind.LOST:
+            return Stage.TRUNCATE
+        normalized = tokenizer.normalize(text)
+        # If the port is right on the normalized text, it is the normalizing that goes wrong.
+        if self._as_input(normalized) != text and self._all_pass([self._as_input(normalized)]):
+            return Stage.NORMALIZE
+        if kind in NO_ANSWER:
+            return Stage.UNKNOWN
+        if kind in (Kind.JOINED, Kind.CUT):
+            return Stage.SPLIT
+        if kind in (Kind.LOST, Kind.EXTRA, Kind.CHANGED):
+            return Stage.LOAD if self._depends_on_the_token() else Stage.NORMALIZE
+        pieces = tokenizer.split(normalized, True)
+        if len(pieces) > 1 and self._all_pass(map(self._as_input, pieces)):
+            return Stage.SPLIT
+        if kind is Kind.RECUT:
+            return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
+        return Stage.NORMALIZE if len(text) == 1 else Stage.MERGE
+
+    def _as_input(self, normalized: str) -> str:
+        """SentencePiece's marks are spaces again, and the one that it puts first is left out."""
+        plain = normalized.replace(SPACE_MARK, " ")
+        return plain.removeprefix(" ") if normalized.startswith(SPACE_MARK) else plain
+
+    def _all_pass(self, texts: Iterable[str]) -> bool:
+        inputs = {text.encode(): None for text in texts}
+        answers = self.evidence.try_out(inputs)
+        differences = (self.evidence.differences(self.theory, seen) for seen in answers)
+        wrong = any(found.kind is not Kind.FRAME for some in differences for found in some)
+        return len(answers) == len(inputs) and not wrong
+
+    def _depends_on_the_token(self) -> bool:
+        """Whether the same text comes out right wherever it is a part of a longer token."""
+        part = self.text.strip()
+        longer = (word for word in self.words if part and part in word.strip()[1:-1])
+        texts = [*islice(longer, TRIED)]
+        return len(texts) >= LEAST_TRIED and self._all_pass(texts)
+
+    def _follows_the_classes(self) -> bool:
+        """A cut follows the classes of characters, and a lost merge follows the tokens."""
+        condition = self.example.difference.condition
+        is_cut = condition != INSIDE_A_CHARACTER and self._cuts_all(self.text, condition)
+        return is_cut and not self._cuts_all("ab", "LL")
+
+    def _cuts_all(self, text: str, condition: str) -> bool:
+        """Whether nearly all tokens that are made as this text is are cut between such classes."""
+
+        alike = _words_by_shape(self.evidence.port.session.context).get(_shape(text), [])
+        answers = self.evidence.try_out(word.encode() for word in islice(alike, TRIED))
+        differences = (self.evidence.differences(self.theory, seen) for seen in answers)
+        cut = sum(any(found.condition == condition for found in some) for some in differences)
+        return len(answers) >= LEAST_TRIED and cut >= len(answers) - 1
+
+
+@cache
+def _shape_of(char: str) -> str:
+    return class_of(char) + "a" * char.isascii() + "u" * char.isupper()
+
+
+def _shape(word: str) -> str:
+    return "".join(map(_shape_of, word))
+
+
+@lru_cache(maxsize=2)
+def _words_by_shape(context: Context) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for word in context.words:
+        found.setdefault(_shape(word), []).append(word)
+    return found
