@@ -23,9 +23,12 @@ const operations = {
   //   encode_truncated(limit, text)      as encode_wrapped, cut to the limit
   //   encode_pair(limit, first, second)  [ID, type ID] for each token. A limit of 0 is none
   //   decode_plain(ids)                  as decode_text, with special tokens skipped
+  //   chat(json), chat_text(json)        a conversation's IDs, or its text. Honour the keys
+  //                                      chat_template_kwargs, continue_final_message and documents
 };
 // With "offsets=utf16", spans are indices of the string, and not of its UTF-8.
-const flags = [];
+// With "sanitize_control_tokens", chat keeps the special tokens in content as text.
+const flags = operations.chat || operations.chat_text ? ["chat_options"] : [];
 
 // The rest is the protocol.
 

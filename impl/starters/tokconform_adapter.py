@@ -27,9 +27,12 @@ def decode(ids: list[int]) -> bytes | str:
 #   encode_truncated(limit, text)      as encode_wrapped, cut to the limit
 #   encode_pair(limit, first, second)  (ID, type ID) for each token. A limit of 0 is none
 #   decode_plain(ids)                  as decode_text, with special tokens skipped
+#   chat(json), chat_text(json)        a conversation's IDs, or its text. Honour the keys
+#                                      chat_template_kwargs, continue_final_message and documents
 OPERATIONS = {"encode": encode, "decode": decode}
 # With "offsets=chars", spans are indices of the str, and not of its UTF-8.
-FLAGS: list[str] = []
+# With "sanitize_control_tokens", chat keeps the special tokens in content as text.
+FLAGS = ["chat_options"] if OPERATIONS.keys() & {"chat", "chat_text"} else []
 
 
 # The rest is the protocol.

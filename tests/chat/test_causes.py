@@ -10,8 +10,8 @@ from jinja2.filters import do_tojson
 import tokconform
 from support import serving
 from support import tokconform as command
+from support.chat_branches import chat_cases
 from support.chat_model import TEMPLATE, TOKENS, engine, write_model
-from tokconform.cases.builtin import builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import parse
 from tokconform.chat.dialect import Dialect
@@ -75,7 +75,7 @@ def test_a_right_engine_has_no_finding(model):
         (run,) = report.runs
         assert (report.status, run.findings) == (0, [])
         assert run.verdicts[Verdict.PASS] > 100
-        assert any("The system message comes first" in reason for reason in run.undefined)
+        assert not run.undefined  # no system message comes where the template refuses one
 
 
 ENGINES = {
@@ -185,17 +185,18 @@ def test_the_command_shows_the_conversation_and_a_way_to_reproduce_it(model, tmp
 @pytest.mark.slow
 def test_every_fault_shows_on_some_probe_template(model):
     vocabulary = open_vocabulary(Spec(str(model)))
-    context = Context(vocabulary, Level.QUICK, lambda text: [])
-    inputs = [
-        case.data for unit in builtin_units(context, ["chat"]) for case in unit.cases(context)
-    ]
     hidden = {Choice(fault, value) for fault in CHAT_FAULTS.values() for value in fault.tries}
 
     def encode(op, text):
         return [ord(op.value[-1]), *text.encode()]  # each cut and each policy shows
 
-    for name in chat_probes.PROBES:
-        sandbox = Sandbox(chat_probes.build(vocabulary, name).chat)
+    # Only a port that has declared the safe policy can break it.
+    hidden.remove(Choice.parse("chat-not-sanitized"))
+    for name in sorted(chat_probes.PROBES, key=lambda name: name != "chat-today"):
+        probe = chat_probes.build(vocabulary, name)
+        sandbox = Sandbox(probe.chat)
+        cases = chat_cases(Context(probe, Level.QUICK, lambda text: [], render=sandbox.text))
+        inputs = [case.data for case in cases]
         answer = ChatEngine(sandbox, Dialect(), encode).as_target().answer
         rights = {data: right for data in inputs if (right := answer(Op.CHAT, data)).ok}
         for choice in list(hidden):

@@ -6,11 +6,10 @@ import tomllib
 from datetime import date, timedelta
 
 import pytest
-import transformers
 
 from support import ROOT, vocab
-from support.chat_model import TEMPLATE, TOKENS, write_model
-from tokconform.cases.builtin import builtin_units
+from support.chat_branches import chat_cases
+from support.chat_model import TEMPLATE, TOKENS, Transformers, write_model
 from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import parse, spell
 from tokconform.chat.dialect import Dialect
@@ -25,8 +24,10 @@ HELLO = spell({"messages": [{"role": "user", "content": "Hi"}], "add_generation_
 
 
 def conversations(vocabulary):
-    context = Context(vocabulary, Level.QUICK, lambda text: [])
-    return [case.data for unit in builtin_units(context, ["chat"]) for case in unit.cases(context)]
+    context = Context(
+        vocabulary, Level.QUICK, lambda text: [], render=Sandbox(vocabulary.chat).text
+    )
+    return [case.data for case in chat_cases(context)]
 
 
 def saying(content):
@@ -44,14 +45,14 @@ def switch(**branches):
 @pytest.mark.slow
 def test_expected_ids_are_those_of_apply_chat_template():
     vocabulary = open_vocabulary(Spec(vocab("smollm2")))
-    oracle = transformers.AutoTokenizer.from_pretrained(vocabulary.folder())
+    oracle = Transformers(vocabulary.folder())
     inputs = conversations(vocabulary)
     source = source_for(vocabulary)
     answers = source.expect(Op.CHAT, inputs)
     assert sum(answer.ok for answer in answers) > 0.9 * len(inputs)
     for given, answer in zip(map(parse, inputs), answers, strict=True):
         try:
-            ids = oracle.apply_chat_template(given.pop("messages"), return_dict=False, **given)
+            ids = oracle.chat(given)
         except Exception:
             assert answer.status is Status.UNDEFINED
         else:
@@ -62,13 +63,13 @@ def test_expected_ids_are_those_of_apply_chat_template():
 def test_with_no_fault_the_imitation_equals_transformers(name, tmp_path):
     template = TEMPLATE if name == "own" else chat_probes.template(name)
     folder = write_model(tmp_path, template)
-    oracle = transformers.AutoTokenizer.from_pretrained(folder)
+    oracle = Transformers(folder, tokenize=False)
     inputs, rendered = conversations(open_vocabulary(Spec(str(folder)))), 0
     sandbox = Sandbox(ChatFormat({"default": template}, TOKENS))
     for data in inputs:
         given, rendering = parse(data), sandbox.render(data, Dialect())
         try:
-            text = oracle.apply_chat_template(given.pop("messages"), tokenize=False, **given)
+            text = oracle.chat(given)
         except Exception:
             assert rendering.outcome is Outcome.REFUSED
         else:

@@ -30,7 +30,7 @@ assistant
 SAMPLE = "Hello there, world.\n\nThe user and the assistant say 12 words: Hi, Turn one.  Done\n"
 
 
-def write_model(folder, template=TEMPLATE):
+def write_model(folder, template=TEMPLATE, added=(), **settings):
     """Byte-level BPE with a few dozen merges. It wraps a text in BOS."""
     tokenizer = tokenizers.Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -43,9 +43,10 @@ def write_model(folder, template=TEMPLATE):
     )
     tokenizer.train_from_iterator([SAMPLE, "\n\n", "\n ", "\n\n"], trainer)
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    tokenizer.add_tokens(list(added))
     folder.mkdir(exist_ok=True)
     tokenizer.save(str(folder / "tokenizer.json"))
-    config = TOKENS | ({"chat_template": template} if template else {})
+    config = TOKENS | settings | ({"chat_template": template} if template else {})
     (folder / "tokenizer_config.json").write_text(json.dumps(config))
     return folder
 
@@ -74,3 +75,22 @@ def engine(template=TEMPLATE, tokens=TOKENS, filters=None, **options):
         )
 
     return render
+
+
+class Transformers:
+    """The authority's own `apply_chat_template`, as a port. `edit` may spoil each conversation."""
+
+    chat_options = True
+
+    def __init__(self, folder, edit=lambda chat: chat, **settings):
+        import transformers
+
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self.edit, self.settings = edit, settings
+
+    def chat(self, chat):
+        given = dict(self.edit(chat))
+        messages, keywords = given.pop("messages"), given.pop("chat_template_kwargs", {})
+        return self.tokenizer.apply_chat_template(
+            messages, return_dict=False, **given, **keywords, **self.settings
+        )

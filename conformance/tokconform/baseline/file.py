@@ -73,7 +73,7 @@ class Coverage(Struct, kw_only=True, omit_defaults=True):
     edition: Annotated[int, Meta(ge=0)] = 0  # of the built-in cases; 0 until the file is read
     sha256: str = ""
     level: Level | None = None  # None where only the edition is recorded
-    operations: list[str] = []  # and "raw"
+    operations: list[str] = []  # and "raw" and "chat_options"
     probes: list[str] = []
 
     @property

@@ -64,14 +64,13 @@ def rule(
     gaps = {
         g: rule_on_gap(g, accepted, result, extent.level, extent.max_bytes) for g in result.gaps
     }
-    offered = [*result.operations, *["raw"] * result.raw]
     recorded = accepted.coverage.operations if accepted.coverage else []
     ruling = Ruling(
         accepted,
         replay,
         gaps,
         stale=list(stale_entries(accepted, replay, result, covered)) if sound else [],
-        lost_operations=[op for op in recorded if op not in offered],
+        lost_operations=[op for op in recorded if op not in result.offered],
     )
     if update and sound and result.gaps.isdisjoint({Gap.WIRING, Gap.OUT_OF_RESTARTS}):
         gone = [entry for entry, _ in ruling.stale]

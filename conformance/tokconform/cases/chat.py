@@ -1,16 +1,18 @@
-"""Conversations. They are the same for every template, which may refuse some of them."""
+"""Conversations. From edition 3 on, each is fitted to the shapes that the template accepts."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from tokconform.cases import chat_today
+from tokconform.cases.chat_options import options
+from tokconform.cases.editions import FITTED_CHAT
 from tokconform.cases.recipe import Context, Recipe
-from tokconform.chat.conversation import spell
+from tokconform.chat.conversation import Message, spell
 from tokconform.chat.dialect import NEAR_SPACES, PYTHON_SPACES
+from tokconform.chat.turns import calling, conversation, say, tool
 from tokconform.core.model import Case, Level
 from tokconform.core.operations import Route
-
-Message = dict[str, Any]
 
 MOST_SPECIALS = 8  # of a vocabulary's added tokens, that are tried in content
 MIXED = 200  # conversations that are put together at random
@@ -83,46 +85,43 @@ ROLES = {"S": "system", "U": "user", "A": "assistant", "D": "developer"}
 
 
 def chat(context: Context) -> Iterator[Recipe]:
-    yield Recipe("turns", Level.QUICK, _turns, Route.CHAT)
-    yield Recipe("content", Level.QUICK, lambda: _content(context), Route.CHAT)
-    yield Recipe("tools", Level.QUICK, _tools, Route.CHAT)
-    yield Recipe("mixed", Level.STANDARD, lambda: _mixed(context), Route.CHAT)
+    def recipe(name: str, level: Level, make: Callable[[], Iterable[Case]], edition: int) -> Recipe:
+        fitted = max(edition, context.edition) >= FITTED_CHAT
+        cases = (lambda: map(context.fitted, make())) if fitted else make
+        return Recipe(name, level, cases, Route.CHAT, edition=edition)
+
+    yield recipe("turns", Level.QUICK, _turns, 2)
+    yield recipe("content", Level.QUICK, lambda: _content(context), 2)
+    yield recipe("tools", Level.QUICK, _tools, 2)
+    # A probe template keeps to one subject, so mixtures show nothing more on it.
+    if not (context.vocabulary.probe_of and context.edition >= FITTED_CHAT):
+        yield recipe("mixed", Level.STANDARD, lambda: _mixed(context), 2)
+    yield recipe("today", Level.QUICK, lambda: _today(context), 3)
+    if context.chat_options:
+        hunts = "keywords, documents and continued messages that do not reach the template"
+        yield recipe("options", Level.QUICK, lambda: _named("options", hunts, options(context)), 3)
 
 
 def _case(name: str, hunts: str, messages: list[Message], prompt: bool = True, **more: Any) -> Case:
-    return Case(spell({"messages": messages, "add_generation_prompt": prompt, **more}), name, hunts)
+    return Case(spell(conversation(*messages, prompt=prompt, **more)), name, hunts)
 
 
-def _say(role: str, content: str | None) -> Message:
-    return {"role": role, "content": content}
+def _named(group: str, hunts: str, conversations: chat_today.Named) -> Iterator[Case]:
+    return (Case(spell(given), f"{group}/{name}", hunts) for name, given in conversations)
 
 
-def _tool(properties: dict[str, Any], name: str = "look_up") -> dict[str, Any]:
-    parameters = {"type": "object", "properties": properties}
-    function = {"name": name, "description": "Looks it up.", "parameters": parameters}
-    return {"type": "function", "function": function}
-
-
-def _calling(
-    *arguments: dict[str, Any], content: str | None = "", result: str = "4"
-) -> list[Message]:
-    """The assistant's calls, and a result for each. Mistral wants IDs of nine characters."""
-    calls = [
-        {
-            "type": "function",
-            "function": {"name": "look_up", "arguments": given},
-            "id": f"call{n:05}",
-        }
-        for n, given in enumerate(arguments)
-    ]
-    results = [_say("tool", result) | {"tool_call_id": call["id"]} for call in calls]
-    return [_say("assistant", content) | {"tool_calls": calls}, *results]
+def _today(context: Context) -> Iterator[Case]:
+    yield from _named(
+        "reasoning", "reasoning that is lost, kept or moved", chat_today.reasoning(context)
+    )
+    yield from _named("parts", "parts that are joined or lost", chat_today.parts(context))
+    yield from _named("schemas", "tools and results that are rewritten", chat_today.tools())
 
 
 def _turns() -> Iterator[Case]:
     hunts = "a role or a generation prompt that is lost, added or written otherwise"
     for letters in TURNS:
-        messages = [_say(ROLES[letter], f"Turn {n}") for n, letter in enumerate(letters, 1)]
+        messages = [say(ROLES[letter], f"Turn {n}") for n, letter in enumerate(letters, 1)]
         yield _case(f"turns/{letters}/prompt", hunts, messages)
         yield _case(f"turns/{letters}", hunts, messages, prompt=False)
 
@@ -136,53 +135,53 @@ def _specials(context: Context) -> list[str]:
 def _content(context: Context) -> Iterator[Case]:
     for char in PYTHON_SPACES + NEAR_SPACES:
         hunts = "another set of white space than Python's"
-        yield _case(f"space/U+{ord(char):04X}", hunts, [_say("user", f"{char}a{char}")])
+        yield _case(f"space/U+{ord(char):04X}", hunts, [say("user", f"{char}a{char}")])
     for name, text in CONTENTS.items():
         hunts = "content that is trimmed, escaped, or encoded apart from the template's text"
-        yield _case(f"content/{name}", hunts, [_say("user", text)])
-        everywhere = [_say(role, text) for role in ("system", "user", "assistant")]
-        yield _case(f"content/{name}/each-role", hunts, [*everywhere, _say("user", "a")])
+        yield _case(f"content/{name}", hunts, [say("user", text)])
+        everywhere = [say(role, text) for role in ("system", "user", "assistant")]
+        yield _case(f"content/{name}/each-role", hunts, [*everywhere, say("user", "a")])
     for place, special in enumerate(_specials(context)):
         hunts = "special tokens in content"
-        yield _case(f"special/{place}", hunts, [_say("user", special)])
-        yield _case(f"special/{place}/inside", hunts, [_say("user", f"a {special} b{special}c")])
+        yield _case(f"special/{place}", hunts, [say("user", special)])
+        yield _case(f"special/{place}/inside", hunts, [say("user", f"a {special} b{special}c")])
 
 
 def _tools() -> Iterator[Case]:
     hunts = "JSON that is ordered, spaced, escaped or rounded otherwise than Python's"
-    ask, one, tools = _say("user", "Hi"), ARGUMENTS["one"], [_tool(PROPERTIES["one"])]
+    ask, one, tools = say("user", "Hi"), ARGUMENTS["one"], [tool(PROPERTIES["one"])]
     for name, properties in PROPERTIES.items():
-        yield _case(f"tool/{name}", hunts, [ask], tools=[_tool(properties)])
+        yield _case(f"tool/{name}", hunts, [ask], tools=[tool(properties)])
     for name, arguments in ARGUMENTS.items():
-        yield _case(f"call/{name}", hunts, [ask, *_calling(arguments)], tools=tools)
+        yield _case(f"call/{name}", hunts, [ask, *calling(arguments)], tools=tools)
     hunts = "tools and their calls, in the shapes that clients send"
     yield _case("tool/no-tools", hunts, [ask], tools=[])
-    yield _case("tool/two", hunts, [ask], tools=[*tools, _tool({}, "add")])
-    yield _case("tool/system", hunts, [_say("system", "Be brief."), ask], tools=tools)
-    yield _case("call/two", hunts, [ask, *_calling(one, {})], tools=tools)
-    yield _case("call/undeclared", hunts, [ask, *_calling(one)])
-    yield _case("call/last", hunts, [ask, _calling(one)[0]], prompt=False, tools=tools)
-    yield _case("call/with-text", hunts, [ask, *_calling(one, content=" Wait. ")], tools=tools)
-    yield _case("call/null-content", hunts, [ask, *_calling(one, content=None)], tools=tools)
-    yield _case("call/json-result", hunts, [ask, *_calling(one, result='{"é": 1.0}')], tools=tools)
-    answered = [ask, *_calling(one), _say("assistant", "Four."), ask]
+    yield _case("tool/two", hunts, [ask], tools=[*tools, tool({}, "add")])
+    yield _case("tool/system", hunts, [say("system", "Be brief."), ask], tools=tools)
+    yield _case("call/two", hunts, [ask, *calling(one, {})], tools=tools)
+    yield _case("call/undeclared", hunts, [ask, *calling(one)])
+    yield _case("call/last", hunts, [ask, calling(one)[0]], prompt=False, tools=tools)
+    yield _case("call/with-text", hunts, [ask, *calling(one, content=" Wait. ")], tools=tools)
+    yield _case("call/null-content", hunts, [ask, *calling(one, content=None)], tools=tools)
+    yield _case("call/json-result", hunts, [ask, *calling(one, result='{"é": 1.0}')], tools=tools)
+    answered = [ask, *calling(one), say("assistant", "Four."), ask]
     yield _case("call/answered", hunts, answered, tools=tools)
-    yield _case("null-content", hunts, [ask, _say("assistant", None), ask])
+    yield _case("null-content", hunts, [ask, say("assistant", None), ask])
 
 
 def _mixed(context: Context) -> Iterator[Case]:
     rng = random.Random(0)
     fragments = [*CONTENTS.values(), *_specials(context), *PYTHON_SPACES]
 
-    def say(role: str) -> Message:
-        return _say(role, "".join(rng.choices(fragments, k=rng.randint(1, 3))))
+    def turn(role: str) -> Message:
+        return say(role, "".join(rng.choices(fragments, k=rng.randint(1, 3))))
 
     for number in range(MIXED):
-        messages = [say("system"), say("user")][rng.randint(0, 1) :]
+        messages = [turn("system"), turn("user")][rng.randint(0, 1) :]
         for _ in range(rng.randint(0, 3)):
             if rng.random() < 1 / 3:
-                messages += _calling(rng.choice(list(ARGUMENTS.values())))
-            messages += [say("assistant"), say("user")]
-        tools = {"tools": [_tool(rng.choice(list(PROPERTIES.values())))]} if number % 2 else {}
+                messages += calling(rng.choice(list(ARGUMENTS.values())))
+            messages += [turn("assistant"), turn("user")]
+        tools = {"tools": [tool(rng.choice(list(PROPERTIES.values())))]} if number % 2 else {}
         hunts = "mistakes that show only in combination"
         yield _case(f"mixed/{number}", hunts, messages, rng.random() < 3 / 4, **tools)

@@ -15,6 +15,8 @@ from tokref.models.bpe import BPE
 
 EDITION = 3  # the newest
 OWN_TEXT_IN_OTHER_OPS = 3  # the edition from which the user's texts go through several operations
+FITTED_CHAT = 3  # the edition from which conversations are fitted to the template
+OWN_CONVERSATIONS = 3  # the edition from which the user's files may hold conversations
 
 PROBES = {
     1: (

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tokconform.cases import frozen
+from tokconform.cases import everyday_chat, frozen
 from tokconform.cases.multilingual import language_files, passages_in
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.script_names import script_name
@@ -39,6 +39,10 @@ def everyday(context: Context) -> Iterator[Recipe]:
             yield Recipe(f"{name}-{part}", Level.STANDARD, partial(_texts, part), route)
         for name, route in ID_ROUTES.items():
             yield Recipe(f"{name}-{part}", Level.STANDARD, partial(_ids, context, part), route)
+    of_chat = partial(Recipe, level=Level.STANDARD, route=Route.CHAT, edition=3)
+    yield of_chat("conversations", make=lambda: everyday_chat.usual(context, sample()))
+    if context.chat_options:
+        yield of_chat("keywords", make=lambda: everyday_chat.with_keywords(context, sample()))
 
 
 def kind_of(name: str) -> str:

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec.structs import replace
+
+from tokconform.cases.editions import EDITION
+from tokconform.chat.conversation import Conversation, parse, spell
+from tokconform.chat.shapes import Fit, Render, fitting
 from tokconform.core.model import Case, Level
 from tokconform.core.operations import Route
 from tokconform.vocabularies import Vocabulary
@@ -24,6 +29,9 @@ class Context:
     seed: int = 0
     examples: int = 0
     pack_bytes: int = PACK_BYTES
+    render: Render | None = None  # the chat template, to which conversations are fitted
+    edition: int = EDITION
+    chat_options: bool = True  # the port says so
 
     def packed(self, items: Iterable[tuple[str, str]], hunts: str) -> Iterator[Case]:
         """Join many (name, text) pairs into few cases, each named after its first and last."""
@@ -37,6 +45,18 @@ class Context:
             pack += text.encode()
         if pack:
             yield Case(bytes(pack), f"{names[0]}..{names[-1]}", hunts)
+
+    def fitted(self, case: Case) -> Case:
+        """A conversation, in the shapes that the template accepts."""
+        return replace(case, data=spell(self._fit(parse(case.data))))
+
+    def rendered(self, conversation: Conversation) -> str | None:
+        """What the template makes of a conversation once it is fitted."""
+        return self.render(self._fit(conversation)) if self.render else None
+
+    @cached_property
+    def _fit(self) -> Fit:
+        return fitting(self.render) if self.render else lambda conversation: conversation
 
     @cached_property
     def surfaces(self) -> dict[int, bytes]:

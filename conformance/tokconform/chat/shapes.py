@@ -67,6 +67,7 @@ def _repairs() -> Iterator[Repair]:
 
     yield from of_content("user", lambda content: [say("user", content)])
     yield from of_content("system", lambda content: [say("system", content), ask])
+    yield from of_content("developer", lambda content: [say("developer", content), ask])
     yield from of_content("assistant", lambda content: [ask, say("assistant", content), ask])
     call = calling(ARGUMENTS)[0]
     yield Repair([marked, call], partial(_each, "assistant", with_json_arguments), keeps_turns=True)

@@ -242,7 +242,7 @@ class Check:
                     edition=editions.EDITION,
                     sha256=run.sha256,
                     level=levels[-1],
-                    operations=[*run.operations, *["raw"] * real.result.raw],
+                    operations=real.result.offered,
                     probes=probed,
                 )
             )
@@ -298,7 +298,9 @@ class Check:
         for name in options.vocabularies:
             self.progress.update(f"loading {name}")
             spec = Spec(name, options.pattern, options.unicode, authority=options.authority)
-            spec = replace(spec, chat_template=options.chat_template)
+            spec = replace(
+                spec, chat_template=options.chat_template, sanitizes=options.sanitize_control_tokens
+            )
             vocabulary = open_vocabulary(spec)
             against = options.against or (() if self.ports else libraries.applicable(vocabulary))
             # With no reference, the authority would only be compared with itself.

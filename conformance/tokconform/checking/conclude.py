@@ -171,6 +171,8 @@ def _unchecked(result: RunResult, vocabulary: Vocabulary) -> list[str]:
         if op not in result.operations
         and (_worth_mentioning(op, vocabulary) or op in result.unmatched)
     ]
+    if Route.CHAT.ops(result.operations, result.raw) and not result.chat_options:
+        not_offered.append("chat_options")
     return [*not_offered, *["raw"] * (not result.raw), *(op.value for op in only_declined)]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -17,6 +18,23 @@ from tokconform.run.unit import Failure
 Blamed = tuple[Failure, Attribution]
 
 
+@dataclass
+class _Sample:
+    """The failures among the texts, or among the conversations."""
+
+    ops: set[Op]
+    own_ops: set[Op]  # those in which the user's own are counted
+    ordinary: list[Blamed] = field(default_factory=list)
+    own: Counter[Attribution] = field(default_factory=Counter)  # a user's corpus may be huge
+
+    def ordinary_tally(self, judged: Counter[Op]) -> Tally:
+        wrong = len(_names(self.ordinary))
+        return Tally(max([wrong, *(judged[op] for op in self.ops)]), wrong)
+
+    def own_tally(self, judged: Counter[Op]) -> Tally:
+        return Tally(sum(judged[op] for op in self.own_ops), self.own.total())
+
+
 def measured(
     run: Run,
     result: RunResult,
@@ -27,39 +45,42 @@ def measured(
     """The run with its impact filled in, and its findings in that order.
 
     An everyday text goes through several operations and counts once, by its name. The user's texts
-    are counted in the one operation that all of them go through.
+    are counted in the one operation that all of them go through. Conversations are counted apart
+    from texts, in the same way.
     """
     repeats = Route.OTHER_TEXT.ops(result.operations, result.raw)
     repeats = repeats if Route.TEXT.ops(result.operations, result.raw) else []
-    ordinary: list[Blamed] = []
-    own: Counter[Attribution] = Counter()  # only counted, since a user's corpus may be huge
+    chat_ops = Route.CHAT.ops(result.operations, result.raw)
+    texts = _Sample(set(Op) - {*chat_ops}, {op for op in Op if op.takes_text} - {*repeats})
+    chats = _Sample({*chat_ops}, {*chat_ops[:1]})
     for corpus, failure, attribution in _failures(result, diagnosis):
+        sample = chats if failure.op in chat_ops else texts
         if corpus == everyday.NAME:
-            ordinary.append((failure, attribution))
-        elif corpus in own_corpora and failure.op.takes_text and failure.op not in repeats:
-            own[attribution] += 1
+            sample.ordinary.append((failure, attribution))
+        elif corpus in own_corpora and failure.op in sample.own_ops:
+            sample.own[attribution] += 1
     findings = []
     for finding in run.findings:
-        changed = [blamed for blamed in ordinary if _had_a_part(finding, blamed[1])]
-        names = _names(changed)
+        sample = chats if finding.op in chat_ops else texts
+        changed = [blamed for blamed in sample.ordinary if _had_a_part(finding, blamed[1])]
+        names, shown = _names(changed), changed and sample is texts
         findings.append(
             replace(
                 finding,
                 ordinary_text=len(names),
                 ordinary_kinds=dict(Counter(map(everyday.kind_of, names))),
-                ordinary_example=_example(finding, changed, tokens) if changed else None,
-                own_text=sum(n for blamed, n in own.items() if _had_a_part(finding, blamed)),
+                ordinary_example=_example(finding, changed, tokens) if shown else None,
+                own_text=sum(n for blamed, n in sample.own.items() if _had_a_part(finding, blamed)),
             )
         )
-    wrong = len(_names(ordinary))
-    sampled = max([wrong, *_judged(result, [everyday.NAME]).values()])
-    by_op = _judged(result, own_corpora)
-    own_judged = sum(n for op, n in by_op.items() if op.takes_text and op not in repeats)
+    ordinary, own = _judged(result, [everyday.NAME]), _judged(result, own_corpora)
     return replace(
         run,
         findings=in_order(findings),
-        ordinary_text=Tally(sampled, wrong),
-        own_text=Tally(own_judged, own.total()),
+        ordinary_text=texts.ordinary_tally(ordinary),
+        own_text=texts.own_tally(own),
+        ordinary_chat=chats.ordinary_tally(ordinary),
+        own_chat=chats.own_tally(own),
     )
 
 

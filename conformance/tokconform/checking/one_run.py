@@ -102,10 +102,14 @@ class OneRun:
             never_stalled=accepted.never_stalled and not options.update_baseline,
         )
         self.session = Session(job)
-        self.replay = Replay(self.session.vocabulary, accepted.causes, bool(job.against))
         self.diagnosis_error = ""
         self.label = "" if target.kind.is_library else options.label
         self.title = f"{self.session.vocabulary.name} on {self.label or target.name}"
+
+    @cached_property
+    def replay(self) -> Replay:
+        """It is made once the port has started, and said how it treats control tokens."""
+        return Replay(self.session.vocabulary, self.accepted.causes, bool(self.session.job.against))
 
     def execute(self, records: Spool[Any], skipped_for: Gap | None = None) -> Outcome:
         """With `skipped_for`, a probe's cases are not run, but counted as that gap."""

@@ -31,6 +31,7 @@ PLAN_OPTIONS = (
 # And on these, which stay out of the digest where they are not given, as in the first release.
 FURTHER_PLAN_OPTIONS = (
     "column", "whole", "corpus_format", "case", "authority", "chat_template", "against_port",
+    "sanitize_control_tokens",
 )  # fmt: skip
 # These change no verdict, or cannot be given with --update-baseline.
 NOT_FOR_UPDATES = (
@@ -76,6 +77,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     pattern: str | None = None
     authority: str | None = None
     chat_template: str | None = None
+    sanitize_control_tokens: bool = False
     shard: Annotated[str, Meta(pattern=r"^[1-9][0-9]{0,5}/[1-9][0-9]{0,5}$")] | None = None
     scheduler: str | None = None
 

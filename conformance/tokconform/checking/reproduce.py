@@ -11,7 +11,10 @@ from tokconform.vocabularies import Spec
 LONGEST_IN_COMMAND = 1000  # bytes; a longer input is given by its case ID
 RERUN = "rerun"  # the folder, inside the report's own, that a repeated check writes to
 # These change the right answer or the wait for one, so every such command repeats them.
-SETTINGS = ("pattern", "unicode", "authority", "timeout", "chat_template", "against_port")
+SETTINGS = (
+    "pattern", "unicode", "authority", "timeout", "chat_template", "sanitize_control_tokens",
+    "against_port",
+)  # fmt: skip
 SELECTION = ("level", "column", "whole", "corpus_format", "seed", "max_bytes")
 
 

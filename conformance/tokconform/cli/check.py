@@ -86,6 +86,7 @@ def command(
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
     chat_template: flags.ChatTemplate = None,
+    sanitize_control_tokens: flags.Sanitize = None,
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Run one of N shares; `report` merges them.")
     ] = None,

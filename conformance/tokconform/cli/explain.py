@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -74,6 +75,7 @@ def command(
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
     chat_template: flags.ChatTemplate = None,
+    sanitize_control_tokens: flags.Sanitize = None,
     authority: flags.Authority = None,
 ) -> None:
     """Show what each stage makes of a text, beside a port's answer if one is given."""
@@ -108,17 +110,9 @@ def command(
         typer.echo(f"warning: {warning}", err=True)
     name, _, probe = vocabulary.partition("/probe:")
     formats = (specs[0].formats if specs else ()) or ("tokenizer.json",)
-    opened = open_as_published(
-        Spec(
-            name,
-            pattern,
-            unicode,
-            probe or None,
-            formats if probe else (),
-            authority,
-            chat_template,
-        )
-    )
+    wanted = Spec(name, pattern, unicode, probe or None, formats if probe else (), authority)
+    wanted = replace(wanted, chat_template=chat_template, sanitizes=bool(sanitize_control_tokens))
+    opened = open_as_published(wanted)
     if op and op.route is Route.CHAT:
         _check_conversation(opened, op, data)
     preferred = [op] if op else [Op.ENCODE_SPECIAL, *Op]
@@ -128,6 +122,10 @@ def command(
         with closing(spec.open(opened, options.timeout)) as target:
             if not (preferred := [o for o in preferred if o in target.ops][:1]):
                 raise CheckError(f"{spec.name} offers only {', '.join(target.ops) or 'nothing'}.")
+            if takes is CONVERSATION:
+                _check_options(spec.name, target.chat_options, data)
+            if target.sanitizes:
+                opened = open_as_published(replace(wanted, sanitizes=True))
             answers += target.ask(preferred[0], [data], Patience(options.timeout))
     op = preferred[0]
     authority_source = source_for(opened)
@@ -139,7 +137,13 @@ def command(
         with closing(PortSource(opened, other, options.timeout, None)) as source:
             (expected,) = source.expect(op, [data])
         _print_answer(opened, "other port", op, data, expected)
-    verdicts = [verdict_of(got if got == also_right else expected, got) for got in answers]
+
+    def right_for(got: Answer) -> Answer:
+        if op.route is Route.CHAT and not other:
+            return authority_source.chat.confirm(op, data, expected, got)
+        return got if got == also_right else expected
+
+    verdicts = [verdict_of(right_for(got), got) for got in answers]
     for spec, answer, verdict in zip(specs, answers, verdicts, strict=True):
         _print_answer(opened, spec.name if spec.kind.is_library else "port", op, data, answer)
         _print_verdict(opened, op, expected, answer, verdict, bool(other))
@@ -201,6 +205,16 @@ def _check_conversation(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
         raise CheckError(
             f"--op {op} takes a JSON object with messages and add_generation_prompt: {error}."
         ) from None
+
+
+def _check_options(port: str, offered: bool, data: bytes) -> None:
+    from tokconform.chat.conversation import OPTION_KEYS, parse
+
+    if not offered and (keys := [key for key in OPTION_KEYS if key in parse(data)]):
+        raise CheckError(
+            f"{port} does not say chat_options, so it is not sent {' or '.join(keys)}. If it "
+            "honours those keys, add that word to its ready line."
+        )
 
 
 def _row(label: str, text: str) -> None:

@@ -57,6 +57,10 @@ Unicode = Annotated[
 ChatTemplate = Annotated[
     str | None, typer.Option(metavar="FILE", help="A Jinja template, in place of the model's own.")
 ]
+Sanitize = Annotated[
+    bool | None,
+    typer.Option("--sanitize-control-tokens", help="In chat, special tokens in content are text."),
+]
 Pattern = Annotated[
     str | None,
     typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),

@@ -1,6 +1,7 @@
 """tokconform serve"""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -18,6 +19,7 @@ def command(
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
     chat_template: flags.ChatTemplate = None,
+    sanitize_control_tokens: flags.Sanitize = None,
 ) -> None:
     """Be a port: serve the reference over the protocol, with or without faults."""
     from tokconform.faults import CHAT_FAULTS, Choice, dialect_of, switch_on
@@ -28,7 +30,7 @@ def command(
 
     choices = [Choice.parse(name.strip()) for names in fault or () for name in names.split(",")]
     spec = Spec(vocabulary, pattern, unicode, authority=authority, chat_template=chat_template)
-    opened = open_vocabulary(spec)
+    opened = open_vocabulary(replace(spec, sanitizes=bool(sanitize_control_tokens)))
     reference = opened.require_reference("serve")
     # An idle fault is no error, so that one command can serve a vocabulary and all its probes.
     tokenizer, active = reference, list[Choice]()

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sized
 from enum import StrEnum
 from itertools import chain
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 from msgspec.json import Decoder, encode
@@ -27,6 +27,10 @@ class _Message(TypedDict):
 class _Chat(TypedDict):
     messages: Annotated[list[_Message], Meta(min_length=1)]
     add_generation_prompt: bool
+    tools: NotRequired[list[Any] | None]
+    documents: NotRequired[list[Any] | None]
+    chat_template_kwargs: NotRequired[dict[str, Any]]
+    continue_final_message: NotRequired[bool]
 
 
 _decode_ids = Decoder(list[int]).decode
@@ -154,7 +158,7 @@ class _LimitedTexts(_Text):
 
 
 class _Conversation(_Text):
-    """A JSON object with `messages`, `add_generation_prompt` and perhaps `tools`, as UTF-8."""
+    """A JSON object with `messages`, `add_generation_prompt` and perhaps more, as UTF-8."""
 
     fields = ("json",)
 

@@ -11,9 +11,10 @@ import msgspec
 
 from tokconform.core.model import Case, CheckError
 from tokconform.corpus_files.columns import Column, cases_of, column_of
+from tokconform.corpus_files.conversations import conversation_items, holds_conversations
 from tokconform.corpus_files.lines import line_parts
 from tokconform.corpus_files.options import MAX_RECORD_BYTES, ReadOptions, too_large
-from tokconform.corpus_files.parts import PART_BYTES, Part
+from tokconform.corpus_files.parts import PART_BYTES, Item
 from tokconform.corpus_files.source import Source, decoded, lines_of
 
 MAX_DEPTH = 200
@@ -28,11 +29,16 @@ _AFTER_ITEM = re.compile(rf"{_BLANK},?{_BLANK}(?:\]{_OUTSIDE.pattern})?")
 _CUT_TOKEN = re.compile(r'.{0,16}\Z|"(?:[^"\\]++|\\.)*+.?\Z', re.DOTALL)
 
 
-def read_json_lines(source: Source, options: ReadOptions) -> Iterator[Part]:
+def read_json_lines(source: Source, options: ReadOptions) -> Iterator[Item]:
     blocks = (block for block in source.blocks() if not block.data.isspace())
     if first := next(blocks, None):
-        sample = islice(_line_records(first.data, source.label, first.line), SAMPLE_RECORDS)
-        column = column_of((record for _, record in sample), options.column, source.label)
+        records = _line_records(first.data, source.label, first.line)
+        sample = [record for _, record in islice(records, SAMPLE_RECORDS)]
+        if options.conversations and holds_conversations(sample):
+            for block in chain([first], blocks):
+                yield from conversation_items(_line_records(block.data, source.label, block.line))
+            return
+        column = column_of(sample, options.column, source.label)
         yield from line_parts(source, chain([first], blocks), partial(_line_cases, column))
 
 
@@ -61,13 +67,15 @@ def parse_line(line: str, place: str) -> Any:
     return _within_depth(value, place)
 
 
-def read_json(source: Source, options: ReadOptions) -> Iterator[Case | str]:
+def read_json(source: Source, options: ReadOptions) -> Iterator[Item]:
     records, sample = _document_records(source), []
     for place, record, end in islice(records, SAMPLE_RECORDS):
         sample.append((place, record, end))
         if end > PART_BYTES:
             break
-    if sample:
+    if options.conversations and holds_conversations(record for _, record, _ in sample):
+        yield from conversation_items(found[:2] for found in chain(sample, records))
+    elif sample:
         column = column_of((record for _, record, _ in sample), options.column, source.label)
         for place, record, _ in chain(sample, records):
             yield from cases_of(record, column, place)

@@ -13,6 +13,7 @@ class ReadOptions:
     whole: bool = False  # a plain text file is one case, not one a line
     format: str | None = None  # overrides recognition
     vocabulary: str | None = None  # vectors of other encodings are skipped and counted
+    conversations: bool = False  # a file with `messages` is read as conversations too
 
 
 def too_large(place: str, remedy: str = "Split it, or leave it out.") -> CheckError:

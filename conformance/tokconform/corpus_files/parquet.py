@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tokconform.core.model import Case, CheckError
-from tokconform.corpus_files.columns import Column, cases_of, choose
+from tokconform.corpus_files import conversations
+from tokconform.corpus_files.columns import USUAL_NAMES, Column, cases_of, choose
 from tokconform.corpus_files.lines import changed, reopened
 from tokconform.corpus_files.options import MAX_RECORD_BYTES, ReadOptions, ill_formed, too_large
-from tokconform.corpus_files.parts import PART_BYTES, PART_CASES, Part, batched, sift
+from tokconform.corpus_files.parts import PART_BYTES, PART_CASES, Item, Part, batched, sift
 from tokconform.corpus_files.source import Source
 
 MAGIC = b"PAR1"
@@ -81,13 +83,20 @@ class RowSlice(Part):
         return cases
 
 
-def read_parquet(source: Source, options: ReadOptions) -> Iterator[Part]:
+def read_parquet(source: Source, options: ReadOptions) -> Iterator[Item]:
     if source.path is None:
         raise CheckError(
             f"{source.label}: Parquet cannot be read from a pipe or from inside gzip or zstd, "
             "because its index is at its end. Save it as a plain file, and name that."
         )
     with _opened(source.path, source.label) as file:
+        if options.conversations and "messages" in file.schema_arrow.names:
+            sample = islice(_conversation_records(file, source.label), _BATCH_ROWS)
+            if conversations.holds_conversations(record for _, record in sample):
+                yield from conversations.conversation_items(
+                    _conversation_records(file, source.label)
+                )
+                return
         columns = list(_leaves(file.schema_arrow, ()))
         column = columns[choose(columns, options.column, source.label)][0]
         first_row = 1
@@ -97,6 +106,15 @@ def read_parquet(source: Source, options: ReadOptions) -> Iterator[Part]:
             first_row += file.metadata.row_group(index).num_rows
         if first_row - 1 != file.metadata.num_rows:
             raise ValueError("the row groups do not add up to the file's rows")
+
+
+def _conversation_records(file: Any, label: str) -> Iterator[tuple[str, Any]]:
+    names = [
+        name for name in file.schema_arrow.names if name in (*conversations.KEYS, *USUAL_NAMES)
+    ]
+    batches = file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
+    rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+    return ((f"{label}:{n}", conversations.without_nulls(row)) for n, row in enumerate(rows, 1))
 
 
 def _group_parts(file: Any, group: _RowGroup) -> Iterator[Part]:

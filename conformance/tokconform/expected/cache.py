@@ -76,7 +76,7 @@ class ExpectedCache:
         if unit.corpus == FUZZ or not self.source.cache_key:
             return make()
         of_chat = unit.route is Route.CHAT and self.context.vocabulary.chat
-        templates = [self.source.chat.cache_key] if of_chat else []
+        templates = [self.source.chat.cache_key, self.context.edition] if of_chat else []
         path = self.folder / f"{digest(unit.key, what, *templates)}.zst"
         with suppress(OSError, zstd.ZstdError, msgspec.DecodeError):
             return decode(zstd.decompress(path.read_bytes()))

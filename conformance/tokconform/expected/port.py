@@ -36,6 +36,10 @@ class PortSource(Source):
     def raw(self) -> bool:
         return self.port.raw
 
+    @property
+    def chat_options(self) -> bool:
+        return self.port.chat_options
+
     def offers(self, op: Op) -> bool:
         return op in self.port.ops and super().offers(op)
 

@@ -30,6 +30,11 @@ class Source(ABC):
         """Whether ill-formed text may be asked."""
         return True
 
+    @property
+    def chat_options(self) -> bool:
+        """Whether a conversation may have keywords and the like."""
+        return True
+
     def offers(self, op: Op) -> bool:
         return op.route is not Route.CHAT or self.vocabulary.chat is not None
 

@@ -4,12 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from tokconform.cases import everyday
+from tokconform.cases import everyday, everyday_chat
 from tokconform.report.model import Data, Example, Finding, Run, Tally, Token
 from tokconform.report.text import one_line, show_text
 
 EVERYDAY: Callable[[Run], Tally] = attrgetter("ordinary_text")
 OWN: Callable[[Run], Tally] = attrgetter("own_text")
+SAMPLES: dict[str, Callable[[Run], Tally]] = {
+    "everyday texts": EVERYDAY,
+    "everyday conversations": attrgetter("ordinary_chat"),
+    "texts of yours": OWN,
+    "conversations of yours": attrgetter("own_chat"),
+}
 
 _MOST_KINDS = 2  # of text, that are named in a sentence
 _EXCERPT_BEFORE, _EXCERPT_AFTER = 12, 20  # characters of an example, around its difference
@@ -41,7 +47,7 @@ def worst(runs: Iterable[Run], tally_of: Callable[[Run], Tally]) -> Run | None:
 
 def of_target(runs: list[Run]) -> Iterator[str]:
     """Sentences such as "It gets 14 of 2,000 everyday texts wrong", on one target's runs."""
-    for tally_of, noun in ((EVERYDAY, "everyday texts"), (OWN, "texts of yours")):
+    for noun, tally_of in SAMPLES.items():
         if run := worst(runs, tally_of):
             tally = tally_of(run)
             varies = tally.wrong and any(t.texts and t != tally for t in map(tally_of, runs))
@@ -55,10 +61,21 @@ def of_finding(run: Run, finding: Finding) -> str:
     """Such as "changes 14 of 2,000 everyday texts, all Thai prose", or nothing if not known."""
     if not finding.verdict.fails or finding.reference_is_wrong:
         return ""
+    if finding.input.chat:
+        return "; ".join(_on_conversations(run, finding))
     parts = [_on_everyday_text(run, finding)] if run.ordinary_text.texts else []
     if run.own_text.texts and finding.op.takes_text:
         parts.append(f"changes {share(finding.own_text, run.own_text.texts)} texts of yours")
     return "; ".join(parts)
+
+
+def _on_conversations(run: Run, finding: Finding) -> Iterator[str]:
+    if judged := run.ordinary_chat.texts:
+        changes = f"changes {share(finding.ordinary_text, judged)} everyday conversations"
+        rare = not finding.ordinary_text and judged >= everyday_chat.MOST
+        yield "needs an unusual conversation" if rare else changes + _kinds(finding.ordinary_kinds)
+    if judged := run.own_chat.texts:
+        yield f"changes {share(finding.own_text, judged)} conversations of yours"
 
 
 def _on_everyday_text(run: Run, finding: Finding) -> str:

@@ -104,6 +104,8 @@ def _merge_runs(runs: list[Run]) -> Run:
         left_out=_add(run.left_out for run in runs),
         ordinary_text=impact.total(run.ordinary_text for run in runs),
         own_text=impact.total(run.own_text for run in runs),
+        ordinary_chat=impact.total(run.ordinary_chat for run in runs),
+        own_chat=impact.total(run.own_chat for run in runs),
         timings=[timing for run in runs for timing in run.timings],
         notes=_union(run.notes for run in runs),
         problems=_union(run.problems for run in runs),

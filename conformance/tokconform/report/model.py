@@ -181,6 +181,7 @@ class Finding(Struct, kw_only=True):
     history: list[Request] = []  # for a stateful port, what must be asked before `input`
     other_inputs: list[Data] = []  # unlike inputs that were grouped with this one
     corpora: dict[str, int] = {}  # how many of `count` each corpus gave
+    # A finding in a chat operation counts conversations in these, and any other counts texts.
     ordinary_text: int = 0  # how many everyday texts it had a part in
     ordinary_kinds: dict[str, int] = {}  # the same, by kind of text
     ordinary_example: Example | None = None
@@ -240,7 +241,7 @@ class Run(Struct, kw_only=True):
     against_port: str | None = None  # the command of another port that gave the expected answers
     probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
     operations: list[Op] = []
-    unchecked: list[str] = []  # operations not offered, and "raw"
+    unchecked: list[str] = []  # operations not offered, "raw" and "chat_options"
     not_compared: list[Op] = []  # operations that only one of two ports offers
     # Cases by operation. 0 means that it had cases, and neither a gap nor the model says why none
     # was judged.
@@ -252,6 +253,8 @@ class Run(Struct, kw_only=True):
     left_out: dict[str, int] = {}  # reason: cases; 0 where they were not counted
     ordinary_text: Tally = Tally(0, 0)  # of the everyday sample
     own_text: Tally = Tally(0, 0)  # of the user's own corpora
+    ordinary_chat: Tally = Tally(0, 0)  # of the everyday conversations
+    own_chat: Tally = Tally(0, 0)  # of the user's own conversations
     timings: list[Timing] = []
     # What puts the verdict in doubt. It is said first, and gives status 2.
     cautions: list[str] = []

@@ -267,6 +267,7 @@ IN_PLAIN_WORDS = {
     "encode_pair": "pairs",
     "decode_plain": "skipping special tokens",
     "raw": "ill-formed UTF-8 (raw)",
+    "chat_options": "keywords such as enable_thinking, documents and continuation (chat_options)",
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from tokconform.cases import everyday
+from tokconform.cases import everyday, everyday_chat
 from tokconform.core.operations import Op
 from tokconform.report import impact, overview
 from tokconform.report.model import Finding, Package, Report, Run, Side
@@ -80,6 +80,8 @@ class Score:
     def _is_measured(self, bug: Bug) -> bool:
         """Whether the whole everyday sample had the chance to show it."""
         real = [run for run in self.report.runs if run.probe_of is None]
+        if bug.finding.input.chat:
+            return all(run.ordinary_chat.texts >= everyday_chat.MOST for run in real)
         sampled = all(run.ordinary_text.texts >= everyday.MOST for run in real)
         return sampled and bug.finding.op.route in everyday.ROUTES
 
@@ -115,7 +117,7 @@ class Score:
         """Such as "in decoding", if the wrong texts of `everyday` mostly have the right IDs."""
         texts: Counter[str] = Counter()
         for finding in self._worst_run.findings if self._worst_run else ():
-            texts[_aspect(finding.op)] += finding.ordinary_text
+            texts[_aspect(finding.op)] += 0 if finding.input.chat else finding.ordinary_text
         aspect, count = max(texts.items(), key=lambda item: item[1], default=("", 0))
         if not (aspect and count):
             return ""

@@ -111,7 +111,8 @@ def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
 def _in_brief(bug: Bug, name_target: bool, width: int) -> Text:
     target = f"{short_name(bug.target, 20)}, " if name_target else ""
     everyday = bug.worst_sighting[1].ordinary_text
-    reach = counted(everyday, "everyday text") if everyday else counted(bug.count, "case")
+    noun = "conversation" if bug.finding.input.chat else "text"
+    reach = counted(everyday, f"everyday {noun}") if everyday else counted(bug.count, "case")
     facts = f" ({target}{reach})"
     line = Text.assemble(_heading(bug), f": {bug.title}")
     example = f", on {show_data(bug.finding.input, 30)}"

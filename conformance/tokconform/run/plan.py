@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 
 from tokconform.cases.builtin import CORPORA, BuiltinUnit, builtin_units
-from tokconform.cases.editions import EDITION, OWN_TEXT_IN_OTHER_OPS
+from tokconform.cases.editions import EDITION, OWN_CONVERSATIONS, OWN_TEXT_IN_OTHER_OPS
 from tokconform.core.model import Case, CheckError, Level, case_id, well_formed
 from tokconform.core.operations import Op, Route
 from tokconform.corpus_files import FilePart, ReadOptions, file_parts
 from tokconform.report.model import Divergence, Report, Scope
+from tokconform.run import own_conversations
 from tokconform.run.session import Session, Unit
 from tokconform.run.text_sample import TextSample
 from tokconform.system.spool import Spool
@@ -138,6 +139,11 @@ class Planner:
 
     def _file_parts(self, session: Session) -> Iterator[FilePart]:
         reading = replace(self.selection.reading, vocabulary=session.vocabulary.name)
+        chats = Route.CHAT.ops(*session.offered) and session.job.edition >= OWN_CONVERSATIONS
+        reading = replace(reading, conversations=bool(chats) and reading.column is None)
+        return own_conversations.as_asked(self._read(reading), session)
+
+    def _read(self, reading: ReadOptions) -> Iterator[FilePart]:
         for source in self.files:
             if source != "-":
                 yield from file_parts(source, reading)

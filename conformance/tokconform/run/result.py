@@ -33,6 +33,7 @@ class RunResult:
     records: Spool[UnitRecord]
     operations: tuple[Op, ...] = ()
     raw: bool = False
+    chat_options: bool = False
     unmatched: tuple[Op, ...] = ()  # that the target offers, and there are no expected answers for
     only_in_other_port: tuple[Op, ...] = ()  # under --against-port
     fates: Counter[Fate] = field(default_factory=Counter)
@@ -54,6 +55,11 @@ class RunResult:
     passing_stalls: int = 0
     log: str = ""
     file_units: int = 0
+
+    @property
+    def offered(self) -> list[str]:
+        """All that a baseline holds the port to offering."""
+        return [*self.operations, *["raw"] * self.raw, *["chat_options"] * self.chat_options]
 
     @property
     def verdicts(self) -> Counter[Verdict]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.cases.editions import EDITION
 from tokconform.cases.recipe import PACK_BYTES, Context
+from tokconform.chat.conversation import Conversation
 from tokconform.core.model import Answer, Case, Level
 from tokconform.core.operations import Op
 from tokconform.corpus_files import FilePart
@@ -46,6 +47,7 @@ class Job:
     # These are learned when the target first starts, and then hold for every process of it.
     pace: Pace = field(default_factory=Pace)
     offered: tuple[tuple[Op, ...], bool] | None = None  # its operations, and whether `raw`
+    chat_options: bool = False  # it offers chat, and says that it takes keywords and the like
     stop_at_failure: bool = False  # within a unit
     watched: frozenset[str] = frozenset()  # IDs of cases whose verdicts are wanted one by one
     indivisible: frozenset[str] = frozenset()  # keys of units that are finished once begun
@@ -69,33 +71,48 @@ class Job:
 
 class Session:
     def __init__(self, job: Job) -> None:
+        self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
+        self._target: Target | None = None
+        self.shown_release: bool | None = None  # whether the port follows 1.x, once it has shown it
+        self._open(job)
+        self.take_up(job)
+
+    def _open(self, job: Job) -> None:
+        self.job = job
         self.vocabulary = open_vocabulary(job.spec)
         self.source = (
             PortSource(self.vocabulary, job.against, job.timeout, job.max_bytes)
             if job.against
             else source_for(self.vocabulary, job.target.kind.is_library)
         )
-        self.recent: deque[BuiltinUnit] = deque(maxlen=REMEMBERED_UNITS)
-        self._target: Target | None = None
-        self.shown_release: bool | None = None  # whether the port follows 1.x, once it has shown it
-        self.take_up(job)
 
     def follow(self, tokenizers_1: bool) -> None:
         """From here on, take the right answers from tokenizers 1.x, or else from 0.23."""
         if tokenizers_1 != self.job.spec.tokenizers_1:
-            spec = replace(self.job.spec, tokenizers_1=tokenizers_1)
-            self.vocabulary = open_vocabulary(spec)
-            self.source = source_for(self.vocabulary)
-            self.take_up(replace(self.job, spec=spec))
+            self.take_up(replace(self.job, spec=replace(self.job.spec, tokenizers_1=tokenizers_1)))
 
     def take_up(self, job: Job) -> None:
         """Go on with a job that has the same vocabulary and target, and knows more of them."""
+        if job.spec != self.job.spec:  # the target has shown which right answers hold for it
+            self.source.close()
+            self._open(job)
         self.job = job
         pack_bytes = min(job.max_bytes or job.pack_bytes, job.pack_bytes)
         self.context = Context(
-            self.vocabulary, job.level, self.source.encode, job.seed, job.examples, pack_bytes
+            self.vocabulary,
+            job.level,
+            self.source.encode,
+            job.seed,
+            job.examples,
+            pack_bytes,
+            self._render,
+            job.edition,
+            job.chat_options,
         )
         self.expected = ExpectedCache(self.context, self.source)
+
+    def _render(self, conversation: Conversation) -> str | None:
+        return self.source.chat.sandbox.text(conversation) if self.vocabulary.chat else None
 
     @property
     def target(self) -> Target:

@@ -39,6 +39,11 @@ def start(
         others = (op for op in session.source.port.ops if op not in session.target.ops)
         result = replace(result, only_in_other_port=tuple(others))
     job = replace(job, offered=session.offered)
+    if Route.CHAT.ops(operations, raw):
+        job = replace(job, chat_options=session.target.chat_options and session.source.chat_options)
+        result = replace(result, chat_options=job.chat_options)
+        if session.target.sanitizes:
+            job = replace(job, spec=replace(job.spec, sanitizes=True))
     if wiring:
         result = result.including(0, SMOKE, SMOKE.key, smoke) if first_shard else result
         result = replace(result, wiring=wiring, stopped=Gap.WIRING, log=smoke.log)
@@ -57,7 +62,14 @@ def start_on_probe(
 ) -> RunResult:
     """A port may refuse a probe, in words or by ignoring it. It may not die or answer wrongly."""
     operations, raw = real.offered
-    session.take_up(replace(session.job, offered=real.offered, pace=real.job.pace))
+    session.take_up(
+        replace(
+            session.job,
+            offered=real.offered,
+            pace=real.job.pace,
+            chat_options=real.job.chat_options,
+        )
+    )
     result = RunResult(records=records, operations=operations, raw=raw)
     if skipped_for:
         return replace(result, stopped=skipped_for)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
 from tokconform.core.model import CheckError
 from tokconform.system.cached_files import holding
@@ -39,6 +41,10 @@ def find_format(
         sanitizes=bool(settings.get("sanitize_control_tokens")),
         plain_control_tokens=tuple(map(str, listed)) if isinstance(listed, list) else None,
     )
+
+
+def sanitizing(chat: ChatFormat | None) -> ChatFormat | None:
+    return chat and replace(chat, sanitizes=True)
 
 
 def read_template(name: str) -> str:

@@ -20,6 +20,9 @@ PROBES = {
     "chat-loops": "namespace, slices, break and continue, the filters of lists",
     "chat-options": "strftime_now, and the arguments of tojson",
     "chat-generation": "the generation tag",
+    "chat-dashes": "dashes on each side of comments, blocks and expressions",
+    "chat-today": "keywords, documents, reasoning, and content as a list of parts",
+    "chat-types": "the tests of a value's type, and the filters that sort and replace",
     WITH_NAMED_TOKENS: "bos_token and eos_token, for a port that is given {folder} too",
 }
 

@@ -42,6 +42,7 @@ class Spec:
     formats: tuple[str, ...] = ()  # those in which a probe is handed to the port
     authority: str | None = None  # chosen by the user, among those that the model has files for
     chat_template: str | None = None  # a file, in place of the model's own
+    sanitizes: bool = False  # control tokens in content are text, whatever the model says
     tokenizers_1: bool = False  # as tokenizers 1.x runs it, and not as 0.23 does
 
     @property
@@ -53,6 +54,8 @@ class Spec:
 
 
 def open_vocabulary(spec: Spec) -> Vocabulary:
+    if spec.sanitizes:
+        return _sanitizing(open_vocabulary(replace(spec, sanitizes=False)))
     if spec.tokenizers_1:
         return in_tokenizers_1(open_vocabulary(replace(spec, tokenizers_1=False)))
     if spec.probe:
@@ -87,6 +90,11 @@ def _open_probe(parent: Vocabulary, spec: Spec) -> Vocabulary:
 @lru_cache(maxsize=2)
 def _with_template(model: Vocabulary, template: str) -> Vocabulary:
     return replace(model, find_chat=partial(chat.find_format, model.source, model.folder, template))
+
+
+@lru_cache(maxsize=2)
+def _sanitizing(model: Vocabulary) -> Vocabulary:
+    return replace(model, find_chat=lambda: chat.sanitizing(model.find_chat()))
 
 
 def _stamp(name: str) -> object:

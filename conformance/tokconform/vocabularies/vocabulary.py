@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from tokconform.chat.control_tokens import with_control_tokens
 from tokconform.chat.messages import ChatFormat
 from tokconform.core.model import CheckError
 from tokconform.system.cached_files import cached, holding
@@ -62,7 +63,8 @@ class Vocabulary:
     @cached_property
     def chat(self) -> ChatFormat | None:
         """Its chat templates, which are looked for only if a port offers to render them."""
-        return self.find_chat()
+        found = self.find_chat()
+        return found and with_control_tokens(found, self.added)
 
     @cached_property
     def tokens(self) -> dict[int, bytes]:

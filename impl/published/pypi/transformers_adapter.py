@@ -22,10 +22,12 @@ def encoder(as_text, wrap):
 
 def chat(conversation):
     given = json.loads(conversation)
-    return tokenizer.apply_chat_template(given.pop("messages"), return_dict=False, **given)
+    messages, keywords = given.pop("messages"), given.pop("chat_template_kwargs", {})
+    return tokenizer.apply_chat_template(messages, return_dict=False, **given, **keywords)
 
 
 serve(
+    "chat_options",
     encode=encoder(as_text=True, wrap=False),
     encode_special=encoder(as_text=False, wrap=False),
     encode_wrapped=encoder(as_text=False, wrap=True),
