@@ -18,7 +18,7 @@ from support.folders import chat_model
 from support.gguf_samples import gguf_file
 from tokconform import CheckError
 from tokconform.vocabularies import Spec, hub, open_vocabulary
-from tokref import formats
+from tokref import VocabularyError, formats
 
 COMMIT = "c" * 40
 WEIGHTS = bytes(3 << 20)
@@ -211,3 +211,9 @@ def test_a_mistyped_local_path_is_not_sought_on_the_hub(mock, tmp_path, monkeypa
     (tmp_path / "models").mkdir()
     with pytest.raises(CheckError, match="no vocabulary or file"):
         open_vocabulary(Spec("models/own/tokenizer.json"))
+
+
+def test_a_model_with_no_vocabulary_is_refused_by_its_kind(served):
+    served.files = {"tokenizer_config.json": b'{"tokenizer_class": "ByT5Tokenizer"}'}
+    with pytest.raises(VocabularyError, match="org/model holds ByT5's tokenizer"):
+        open_vocabulary(Spec("org/model"))

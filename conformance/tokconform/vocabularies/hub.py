@@ -12,8 +12,9 @@ from urllib.parse import quote
 from tokconform.core.model import CheckError
 from tokconform.system.cached_files import store, verified
 from tokconform.system.storage import cache_dir, digest
-from tokconform.vocabularies.folder import CONFIGURATION_FILES, VOCABULARY_FILES
+from tokconform.vocabularies.folder import CONFIGURATION_FILES, TOKENIZER_CONFIG, VOCABULARY_FILES
 from tokref import VocabularyError
+from tokref.formats import foreign
 from tokref.formats.files import MAX_BYTES
 from tokref.formats.gguf.container import Container
 
@@ -28,6 +29,10 @@ FIRST_RANGE = 4 << 20  # bytes of a GGUF file that are asked for; then four time
 TENSOR_COUNT = slice(8, 16)  # in a GGUF header
 HEADER, COMMIT = "vocabulary.gguf", "commit.txt"  # what is cached of a GGUF file
 TIMEOUT = 30  # seconds of silence
+
+
+class NoVocabulary(CheckError):
+    """A repository, or the folder that was named in it, has no file that holds a vocabulary."""
 
 
 class Address(NamedTuple):
@@ -63,11 +68,17 @@ def fetch(address: Address) -> Path:
 
 
 def _fetch(address: Address) -> Path:
-    from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub import HfApi, hf_hub_download, snapshot_download
     from huggingface_hub.errors import RevisionResolutionError
 
     commit, sizes = _listing(address)
-    path, wanted = _choose(address, sizes)
+    try:
+        path, wanted = _choose(address, sizes)
+    except NoVocabulary:
+        if (name := str(PurePosixPath(address.path, TOKENIZER_CONFIG))) in sizes:
+            settings = hf_hub_download(address.repository, name, revision=commit)
+            foreign.refuse_folder(Path(str(settings)).parent, address.repository)
+        raise
     if not wanted:
         return _gguf_header(address, path, commit)
     patterns = [*map(glob.escape, wanted)]
@@ -145,7 +156,7 @@ def _only_gguf(address: Address, names: list[str], sizes: Mapping[str, object]) 
     names = [name for name in names if not NOT_A_VOCABULARY.search(name)]
     where = "/".join(filter(None, address[:2]))
     if not names:
-        raise CheckError(f"{where} holds no vocabulary. {_elsewhere(sizes)}")
+        raise NoVocabulary(f"{where} holds no vocabulary. {_elsewhere(sizes)}")
     if len(names) > 1:
         raise CheckError(
             f"{where} holds several vocabularies ({', '.join(names[:5])}). Name one, such as "

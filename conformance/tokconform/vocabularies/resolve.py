@@ -17,7 +17,12 @@ from tokconform.vocabularies.authority import (
     usual_reading,
 )
 from tokconform.vocabularies.derived import hub_name
-from tokconform.vocabularies.folder import folder_digest, tokenizer_files
+from tokconform.vocabularies.folder import (
+    folder_digest,
+    naming,
+    read_configuration,
+    tokenizer_files,
+)
 from tokconform.vocabularies.vocabulary import Outline, Vocabulary
 from tokref import Tokenizer, Unsupported, formats
 from tokref.added import AddedToken
@@ -138,8 +143,10 @@ def _read(
         reference = formats.read(source, spec.pattern or encoding)
         if encoding and spec.pattern:
             reference = _with_specials_of(encoding, reference)
+        elif not encoding and source.format == "tiktoken":
+            reference = _with_declared_specials(reference, folder())
     except Unsupported as error:
-        outline = _outline(source, spec.pattern, error)
+        outline = _outline(source, spec.pattern, error, None if encoding else folder())
     version = check_version(spec.unicode) if spec.unicode else None
     sha256 = _sha256(source, reference)
     authority = reference.authority if reference else formats.FORMATS[source.format].authority
@@ -218,6 +225,16 @@ def _with_specials_of(encoding: str, tokenizer: Tokenizer) -> Tokenizer:
     return replace(tokenizer, added=tuple(AddedToken(*special) for special in specials.items()))
 
 
+def _with_declared_specials(tokenizer: Tokenizer, folder: Path | None) -> Tokenizer:
+    """A rank file has no place for special tokens, so the configuration beside it lists them."""
+    if not folder:
+        return tokenizer
+    mentions = read_configuration(folder).mentions
+    with naming(folder):
+        declared = {m.id: m.content for m in mentions if m.content and m.id is not None}
+        return ranks.with_specials(tokenizer, declared)
+
+
 def _sha256(source: Source, reference: Tokenizer | None) -> str:
     hashed = hashlib.sha256()
     if formats.FORMATS[source.format].holds_weights and reference:
@@ -242,12 +259,14 @@ def _makers_normalize(reference: Tokenizer | None) -> bool:
     return ranks.recognise(vocab) is not None
 
 
-def _outline(source: Source, pattern: str | None, error: Unsupported) -> Outline:
+def _outline(
+    source: Source, pattern: str | None, error: Unsupported, folder: Path | None
+) -> Outline:
     path = source.paths[0]
     reason = str(error).removeprefix(f"{path}: ")
     match source.format:
         case "tiktoken" if pattern:
-            tokenizer = formats.read(source, families.GPT2)
+            tokenizer = _with_declared_specials(formats.read(source, families.GPT2), folder)
             tokens = {n: tokenizer.token_bytes(n) for n in sorted(tokenizer.spellings)}
             return Outline(reason, tokens, tokenizer.added, tokenizer, pattern)
         case "sentencepiece":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tokref.errors import VocabularyError
 from tokref.fast import Tokenizer
+from tokref.formats import foreign
 from tokref.formats.files import LFS_POINTER, Sample
 from tokref.formats.table import FOLDER_FILES, FORMATS, PLACEHOLDERS, WRITERS, Format
 
@@ -25,9 +26,14 @@ class Source(NamedTuple):
 def locate(path: Path) -> Source:
     """Find the vocabulary that a file is part of, or the preferred one in a folder."""
     if path.is_dir():
-        path = _in_folder(path)
+        try:
+            return locate(_in_folder(path))
+        except VocabularyError:
+            foreign.refuse_folder(path, str(path))
+            raise
     with _about(path):
         sample = Sample(path)
+        foreign.refuse_file(sample)
         found = _format_of(sample)
         return Source(found.name, found.gather(sample) if found.gather else (path,))
 

@@ -1,6 +1,7 @@
 """Read vocabulary files as editors and checkouts really save them."""
 
 import json
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -99,20 +100,26 @@ def _integer(digits: str) -> int:
 
 
 def _decode(data: bytes, shape: type[T]) -> T:
+    text = as_text(data)
     try:
-        return msgspec.json.decode(as_text(data), type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-        raise VocabularyError(
-            f"it is not a whole JSON object ({reason}; {len(data):,} bytes). Download it again."
-        ) from None
+        return msgspec.json.decode(text, type=shape)
+    except RecursionError:
+        reason = "it is nested too deeply. Repair the file"
+    except msgspec.DecodeError as error:
+        reason = f"{error}. Repair the file"
+        if place := re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error)):
+            line = text.encode().count(b"\n", 0, int(place[2])) + 1
+            reason = f"{place[1]} in line {line:,}. Correct it there"
+        elif "truncated" in reason:
+            reason = f"it ends early, after {len(data):,} bytes. Complete it, or copy it anew"
+    raise VocabularyError(f"it is not a whole JSON object: {reason}.")
 
 
 def shaped(value: object, shape: type[T], where: str) -> T:
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, RecursionError) as error:
-        raise VocabularyError(f"{where} is damaged: {error}. Download the file again.") from None
+        raise VocabularyError(f"{where} is damaged: {error}. Correct that value.") from None
 
 
 def check_ids(vocab: dict[str, int]) -> None:

@@ -4,6 +4,7 @@ import binascii
 import hashlib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tokref import bytelevel
 from tokref.added import AddedToken
@@ -33,20 +34,35 @@ def read(data: bytes, pattern: str | None) -> Tokenizer:
         raise NeedsPattern(
             f"a rank file holds no split pattern, and this one ({len(vocab):,} tokens) is not a "
             "known file. If it should be, it is cut short or edited. Otherwise give the pattern "
-            f"(--pattern), as a regex or as one of: {', '.join(families.FAMILIES)}."
+            "(--pattern) as a regex, copied from the model's own code: even a close relative's "
+            f"pattern gives wrong IDs. These have names: {', '.join(families.FAMILIES)}."
         )
     return assemble(vocab, source, known.specials if known else {})
 
 
 def assemble(vocab: Mapping[str, int], pattern: str, specials: Mapping[str, int]) -> Tokenizer:
-    if taken := set(specials.values()).intersection(vocab.values()):
-        raise VocabularyError(f"the ID {min(taken)} is both a rank and a special token.")
     return Tokenizer(
         authority="tiktoken",
-        added=tuple(AddedToken(content, token_id) for content, token_id in specials.items()),
+        added=_special_tokens(vocab, specials),
         splitters=(Split.keeping_matches(Pattern(pattern, Dialect.RUST)),),
         model=RankBPE(vocab=vocab),
     )
+
+
+def with_specials(tokenizer: Tokenizer, declared: Mapping[int, str]) -> Tokenizer:
+    """Special tokens that are declared elsewhere displace any that have their ID or their text."""
+    vocab = tokenizer.model.vocab
+    new = {
+        text: n for n, text in declared.items() if vocab.get(bytelevel.spell(text.encode())) != n
+    }
+    kept = {t.content: t.id for t in tokenizer.added if t.id not in declared}
+    return replace(tokenizer, added=_special_tokens(vocab, kept | new))
+
+
+def _special_tokens(vocab: Mapping[str, int], ids: Mapping[str, int]) -> tuple[AddedToken, ...]:
+    if taken := set(ids.values()).intersection(vocab.values()):
+        raise VocabularyError(f"the ID {min(taken)} is both a rank and a special token.")
+    return tuple(AddedToken(content, token_id) for content, token_id in ids.items())
 
 
 def recognise(vocab: Mapping[str, int], data: bytes = b"") -> families.Family | None:

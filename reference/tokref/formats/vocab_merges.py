@@ -10,9 +10,10 @@ from tokref import bytelevel
 from tokref.added import AddedToken
 from tokref.errors import Unsupported, VocabularyError
 from tokref.fast import Tokenizer
-from tokref.formats import convert
+from tokref.formats import convert, foreign
 from tokref.formats.files import Sample, as_text, check_ids, shaped
 from tokref.models.bpe import MergeListBPE
+from tokref.normalize import SPACE_MARK
 from tokref.patterns import families
 from tokref.patterns.dialects import Dialect
 from tokref.patterns.pattern import Pattern
@@ -21,6 +22,7 @@ from tokref.split import Split
 END_OF_TEXT = "<|endoftext|>"  # the only special token that this format implies
 HEADER = "#version: 0.2\n"
 PAIRS = (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe"))  # the files' usual names
+SPACE = bytelevel.spell(b" ")
 
 
 class BadMerge(VocabularyError):
@@ -42,6 +44,12 @@ def gather(sample: Sample) -> tuple[Path, Path]:
     for name in [*names, *(pair[1 - side] for pair in PAIRS)]:
         if name != path.name and (other := path.with_name(name)).is_file():
             return (path, other) if sample.is_json else (other, path)
+    foreign.refuse_folder(path.parent, "its folder")
+    if sample.is_json and (SPACE_MARK in sample.json_shapes or SPACE not in sample.json_shapes):
+        raise VocabularyError(
+            "it numbers tokens that are not those of a byte-level BPE, and does not say how text "
+            "is cut into them. Give the model's tokenizer.json, if it has one."
+        )
     raise VocabularyError(f"it needs {PAIRS[0][1 - side]} beside it.")
 
 
@@ -121,7 +129,7 @@ def _check_complete(model: object) -> None:
             f"merges.txt ends after {len(model.merges):,} merges, which leaves {len(unformed):,} "
             f"tokens, from {unformed[0]!r} on, that no merge forms. It is cut short."
         )
-    if bytelevel.spell(b" ") not in model.vocab and len(model.vocab) > 500:
+    if SPACE not in model.vocab and len(model.vocab) > 500:
         raise VocabularyError("it is not a byte-level vocabulary. Use the model's tokenizer.json.")
 
 

@@ -32,6 +32,8 @@ CL100K = (
 O200K = _cased_words(_CONTRACTIONS + "?") + _rest("{1,3}", r"\r\n/")
 LLAMA3 = rf"{_CONTRACTIONS}|{_LEAD}\p{{L}}+" + _rest("{1,3}", r"\r\n")
 QWEN = rf"{_CONTRACTIONS}|{_LEAD}\p{{L}}+" + _rest("", r"\r\n")
+# Qwen 3.5 counts marks as letters.
+QWEN35 = QWEN.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(r"[^\s\p{L}", r"[^\s\p{L}\p{M}")
 TEKKEN = _cased_words("") + _rest("", r"\r\n/")
 KIMI = r"[\p{Han}]+|" + _cased_words(_CONTRACTIONS + "?", r"&&[^\p{Han}]") + _rest("{1,3}", r"\r\n")
 
@@ -82,6 +84,17 @@ _LLAMA4 = [
     "reasoning_thinking_start", "reasoning_thinking_end", *_reserved(0, 904),
 ]  # fmt: skip
 _QWEN = ["endoftext", "im_start", "im_end", *(f"extra_{n}" for n in range(205))]
+_QWEN35 = [
+    *_barred(0, [
+        "endoftext", "im_start", "im_end", "object_ref_start", "object_ref_end", "box_start",
+        "box_end", "quad_start", "quad_end", "vision_start", "vision_end", "vision_pad",
+        "image_pad", "video_pad",
+    ]),
+    "<tool_call>", "</tool_call>", *_barred(0, [*_FIM, "fim_pad", "repo_name", "file_sep"]),
+    "<tool_response>", "</tool_response>", "<think>", "</think>", "<|audio_start|>",
+    "<|audio_end|>", "<tts_pad>", "<tts_text_bos>", "<tts_text_eod>", "<tts_text_bos_single>",
+    "<|audio_pad|>",
+]  # fmt: skip
 
 _END = {"<|endoftext|>": 50256}
 _R50K_FILE = 50256, "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930"
@@ -91,6 +104,8 @@ _O200K_FILE = 199998, "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0
 _LLAMA3_FILE = 128000, "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55"
 _LLAMA4_FILE = 200000, "d0bdbaf59b0762c8c807617e2d8ea51420eb1b1de266df2495be755c8e0ed6ed"
 _QWEN_FILE = 151643, "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186"
+_QWEN35_FILE = 248044, "8dde380a6405e935f5de16a99eb61c824f3f814dd1ed298784c72babb7a03cdd"
+_KIMI_FILE = 163584, "b6c497a7469b33ced9c38afb1ad6e47f03f5e5dc05f15930799210ec050c5103"
 
 FAMILIES = {
     "gpt2": Family(R50K, *_R50K_FILE, _END),
@@ -105,8 +120,11 @@ FAMILIES = {
     "llama3": Family(LLAMA3, *_LLAMA3_FILE, _barred(128000, _LLAMA3)),
     "llama4": Family(O200K, *_LLAMA4_FILE, _barred(200000, _LLAMA4)),
     "qwen": Family(QWEN, *_QWEN_FILE, _barred(151643, _QWEN), nfc=True),
+    "qwen35": Family(
+        QWEN35, *_QWEN35_FILE, {token: 248044 + n for n, token in enumerate(_QWEN35)}, nfc=True
+    ),
     "tekken": Family(TEKKEN),
-    "kimi": Family(KIMI),
+    "kimi": Family(KIMI, *_KIMI_FILE),  # each model's configuration names its special tokens
 }
 
 

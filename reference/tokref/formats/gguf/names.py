@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokref.normalize import SPACE_MARK
-from tokref.patterns.families import GPT2, KIMI, LLAMA3, O200K, QWEN, TEKKEN
+from tokref.patterns.families import GPT2, KIMI, LLAMA3, O200K, QWEN, QWEN35, TEKKEN
 
 DIGITS = "Digits"  # the component of tokenizer.json, among a pipeline's patterns
 
@@ -133,11 +133,7 @@ BYTE_PIPELINES = (
     # Qwen's, which takes digits one at a time.
     BytePipeline("qwen2 deepseek-r1-qwen", (QWEN,), nfc=True, normalizes_added=False),
     BytePipeline("stablelm2 kormo f2llmv2 domyn-edge megrez hunyuan solar-open grok-2", (QWEN,)),
-    BytePipeline(
-        "qwen35",
-        (_varied(QWEN, (_WORD, r"?[\p{L}\p{M}]+"), (r"[^\s\p{L}", r"[^\s\p{L}\p{M}")),),
-        nfc=True, normalizes_added=False,
-    ),
+    BytePipeline("qwen35", (QWEN35,), nfc=True, normalizes_added=False),
     BytePipeline("bailingmoe bailingmoe2 llada-moe", (_varied(QWEN, (_LINE_ENDS, r"\s*[\r\n]")),)),
     BytePipeline("seed-coder", (_varied(QWEN, (_SYMBOLS, r"[^\s\p{L}\p{N}]+")),)),
     BytePipeline("ufakzeka", (_varied(QWEN, (_CONTRACTIONS, "")),)),
