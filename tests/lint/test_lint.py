@@ -5,15 +5,16 @@ import sys
 from codecs import BOM_UTF8
 
 import pytest
+import sentencepiece
 import tokenizers
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import tokref
-from support import HUB
+from support import HUB, vocab
 from support.folders import (
-    TEMPLATE,
+    TEXT,
     cased_bert,
-    chat_model,
     downloaded,
     edit,
     fairseq_model,
@@ -21,16 +22,15 @@ from support.folders import (
     unigram_model,
     write,
 )
+from support.sound_model import TEMPLATE, chat_model, linted
+from tokconform import CheckError
 from tokconform.cli import app
 from tokconform.lint import cautions, lint
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref.formats import gguf
+from tokref.formats.json_versions import as_format_2
 
 JSON, CONFIG, MAP = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"
-
-
-def linted(folder):
-    return lint(open_vocabulary(Spec(str(folder))))
 
 
 def setting(name, **values):
@@ -52,6 +52,10 @@ def listing(number, **fields):
 
 def lines(name, change):
     return lambda folder: write(folder, name, "".join(change((folder / name).open().readlines())))
+
+
+def dropping(text):
+    return {"type": "Replace", "pattern": {"String": text}, "content": ""}
 
 
 def swapped(items):
@@ -157,15 +161,16 @@ BROKEN = [
     (chat_model, setting(CONFIG, chat_template=TEMPLATE + "<|eot_id|>"), "template-token-missing",
      CONFIG, "chat_template"),
     (chat_model, setting(CONFIG, chat_template="{% for %}"), "damaged", CONFIG, "chat_template"),
-    (chat_model, saving("chat_template.jinja", "<|im_end|>"), "template-differs", CONFIG, "chat"),
+    (chat_model, saving("chat_template.jinja", TEMPLATE + "."), "template-differs", CONFIG, "chat"),
     (chat_model, cut_merges, "unreachable", JSON, "model"),
     (chat_model, one_merge_less, "unreachable", JSON, "model.merges"),
     (cased_bert, lone_list_cut_by_a_little, "cut-short", "vocab.txt", ""),
-    (chat_model, setting(CONFIG, chat_template="<im_start>{{ eos_token }}"),
+    (chat_model, setting(CONFIG, chat_template=TEMPLATE.replace("<|im_start|>", "<im_start>")),
      "template-token-missing", CONFIG, "chat_template"),
     (chat_model, gguf_stating(eos=900), "role-missing", "m.gguf", "ggml.eos_token_id"),
     (chat_model, gguf_stating(eos=0, keep=[MAP]), "role-differs", "m.gguf", "ggml.eos_token_id"),
-    (chat_model, gguf_stating(template="<|eot_id|>"), "template-token-missing", "m.gguf", "chat"),
+    (chat_model, gguf_stating(template=TEMPLATE + "<|eot_id|>"), "template-token-missing",
+     "m.gguf", "chat"),
     (cased_bert, lowering, "unreachable", JSON, "normalizer"),
     (chat_model, setting(CONFIG, tokenizer_class="Qwen2Tokenizer"), "pipeline-differs", CONFIG,
      "tokenizer_class"),
@@ -203,22 +208,13 @@ def test_an_example_is_the_shortest_and_is_what_the_libraries_give(tmp_path):
     }
 
 
-CUT = {"direction": "Right", "max_length": 8, "strategy": "LongestFirst", "stride": 0}
-PADDED = {
-    "strategy": {"Fixed": 8}, "direction": "Right", "pad_to_multiple_of": None, "pad_id": 0,
-    "pad_type_id": 0, "pad_token": "<|endoftext|>",
-}  # fmt: skip
-
-
 @pytest.mark.parametrize(
     ("change", "kind"),
     [
-        (setting(JSON, truncation=CUT), "saved-truncation"),
-        (setting(JSON, padding=PADDED), "saved-padding"),
         (setting("config.json", eos_token_id=0), "role-differs"),  # generation's own is right
-        (setting(CONFIG, chat_template="<|user|>{% generation %}{% endgeneration %}"),
+        (setting(CONFIG, chat_template="<|user|>" + TEMPLATE),
          "template-token-missing"),
-        (setting(JSON, normalizer={"type": "NFC"}), "pipeline-differs"),
+        (setting(JSON, normalizer=dropping("x" * 9)), "pipeline-differs"),
     ],
 )  # fmt: skip
 def test_what_sound_models_also_do_is_a_warning(tmp_path, change, kind):
@@ -289,7 +285,7 @@ def test_a_folder_that_transformers_cannot_load_is_not_said_to_agree(tmp_path, d
     if not with_json:
         (tmp_path / JSON).unlink()
     done = CliRunner().invoke(app, ["lint", str(tmp_path)])
-    assert done.exit_code == 2 and done.output.endswith("could not be compared.\n")
+    assert done.exit_code == 2 and done.output.endswith("could not all be checked.\n")
     assert f"Save {CONFIG} as UTF-8" in done.output or "middle" in done.output
 
 
@@ -308,8 +304,83 @@ def test_no_code_of_a_model_is_run(tmp_path):
     assert not any("transformers_modules." in name for name in sys.modules)
 
 
+def test_tokens_are_shown_as_text_and_a_typo_is_to_be_corrected(tmp_path):
+    ids = read(chat_model(tmp_path), "vocab.json")
+    write(tmp_path, "vocab.json", {"Ġhelo" if t == "Ġhello" else t: n for t, n in ids.items()})
+    (problem,) = linted(tmp_path).problems
+    assert "' helo' here, and ' hello' there" in problem.message
+    assert problem.fix.startswith("Correct it")
+
+
+def test_a_few_tokens_out_of_reach_are_not_worth_a_warning(tmp_path):
+    chat_model(tmp_path)
+    edit(tmp_path, JSON, normalizer=dropping("day"))
+    assert linted(tmp_path / JSON).problems == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["whisper", "qwen", "mistral-v3"])
+def test_a_stock_vocabulary_has_no_token_reported_as_out_of_reach(name):
+    report = linted(vocab(name))
+    assert report.status == 0 and "unreachable" not in [p.kind for p in report.problems]
+
+
+def test_a_folder_in_format_2_is_linted_as_one_in_format_1(tmp_path):
+    base, copy = chat_model(tmp_path / "base"), chat_model(tmp_path / "copy")
+    write(copy, JSON, as_format_2(read(copy, JSON)))
+    assert open_vocabulary(Spec(str(copy))).in_format_2
+    assert (linted(copy).status, linted(copy, base).problems, linted(base, copy).status) == (
+        0,
+        [],
+        0,
+    )
+    listing(2, lstrip=True)(copy)
+    assert [problem.kind for problem in linted(copy).problems] == ["flag-differs"]
+
+
+def sentencepiece_model(folder, **options):
+    with (folder / "tokenizer.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(TEXT), model_writer=file, vocab_size=40, hard_vocab_limit=False,
+            minloglevel=2, num_threads=1, **options,
+        )  # fmt: skip
+    return folder
+
+
+def test_a_vocabulary_that_no_tokenizer_json_can_hold_is_looked_at_all_the_same(tmp_path):
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    path = sentencepiece_model(tmp_path, model_type="bpe", user_defined_symbols=["@@"])
+    with pytest.raises(CheckError, match="cannot be written"):
+        open_vocabulary(Spec(str(path))).files(JSON)
+    assert linted(path) == replace(linted(path), problems=[], unchecked=[])
+    model = ModelProto.FromString((path / "tokenizer.model").read_bytes())
+    model.pieces.add(piece="unmerged", score=-99)
+    (path / "tokenizer.model").write_bytes(model.SerializeToString())
+    assert [problem.kind for problem in linted(path).problems] == ["unreachable"]
+
+
+def test_what_cannot_be_looked_at_is_status_2(tmp_path):
+    report = linted(sentencepiece_model(tmp_path, model_type="word"))
+    assert report.status == 2 and "Whether text can reach" in report.unchecked[0]
+
+
+# The errors that docs/lint.md lists. Each is confirmed here by the libraries themselves.
+STOCK_ERRORS = {"smollm2": ["pipeline-differs"]}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", HUB)
-def test_a_sound_model_from_the_hub_passes(name):
-    vocabulary = open_vocabulary(Spec(str(downloaded(name))))
-    assert (lint(vocabulary).status, cautions(vocabulary)) == (0, [])
+def test_a_model_from_the_hub_passes_or_has_an_error_that_the_libraries_confirm(name):
+    from transformers import AutoTokenizer
+
+    vocabulary = open_vocabulary(Spec(vocab(name)))
+    report = lint(vocabulary)
+    errors = [problem for problem in report.problems if problem.severity == "error"]
+    assert [problem.kind for problem in errors] == STOCK_ERRORS.get(name, [])
+    assert (report.unchecked, cautions(vocabulary)) == ([], [])
+    for problem in errors:
+        text, folder = problem.example.text, downloaded(name)
+        own = tokenizers.Tokenizer.from_file(str(folder / JSON))
+        sides = own.encode(text).ids, AutoTokenizer.from_pretrained(folder).encode(text)
+        assert sides[0] != sides[1]

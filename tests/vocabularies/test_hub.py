@@ -213,7 +213,7 @@ def test_a_mistyped_local_path_is_not_sought_on_the_hub(mock, tmp_path, monkeypa
         open_vocabulary(Spec("models/own/tokenizer.json"))
 
 
-def test_a_model_with_no_vocabulary_is_refused_by_its_kind(served):
-    served.files = {"tokenizer_config.json": b'{"tokenizer_class": "ByT5Tokenizer"}'}
+def test_a_model_with_no_vocabulary_is_refused_by_its_kind(mock):
+    mock.files = {"tokenizer_config.json": b'{"tokenizer_class": "ByT5Tokenizer"}'}
     with pytest.raises(VocabularyError, match="org/model holds ByT5's tokenizer"):
         open_vocabulary(Spec("org/model"))

@@ -2,8 +2,19 @@
 
 from pathlib import Path
 
+from tokconform.cases import everyday
 from tokconform.core.model import CheckError
-from tokconform.lint import pipeline, reach, roles, side_files, templates, tokens
+from tokconform.lint import (
+    batching,
+    fine_tune,
+    pipeline,
+    reach,
+    roles,
+    side_files,
+    templates,
+    tokens,
+    weights,
+)
 from tokconform.lint.problem import LintReport, Problem, Severity
 from tokconform.lint.published import Published
 from tokconform.vocabularies.download import ENCODINGS
@@ -25,21 +36,28 @@ OTHER_CHECKS = (
     roles.ids_in_model_files,
     roles.ids_in_gguf,
     roles.vocab_size,
+    weights.embedding,
     side_files.side_files,
-    pipeline.saved_batching,
+    batching.truncation,
+    batching.padding,
     templates.templates,
     reach.unreachable,
 )
 
 
-def lint(vocabulary: Vocabulary) -> LintReport:
+def lint(
+    vocabulary: Vocabulary, base: Vocabulary | None = None, strict: bool = False
+) -> LintReport:
+    texts = [case.data.decode() for case in everyday.sample()]
     folder = _folder(vocabulary)
     model = Published(vocabulary, folder)
     problems = list(roles.wrapper_ids(model))
     # A class that builds its own wrapper parts from a wrong one, which is no second problem.
-    problems += _contradictions(model, seek_pipeline=not problems)
+    problems += _contradictions(model, texts, seek_pipeline=not problems)
     problems += roles.wrapper_flags(model)
     problems += [problem for check in OTHER_CHECKS for problem in check(model)]
+    changes, allowed = fine_tune.compared(model, base, texts) if base else ([], [])
+    problems = changes + problems
     # Another pipeline may be only a symptom of one of the other problems.
     problems.sort(key=lambda p: (p.severity is not Severity.ERROR, p.kind == pipeline.REBUILT))
     files = (
@@ -47,10 +65,13 @@ def lint(vocabulary: Vocabulary) -> LintReport:
     )
     return LintReport(
         vocabulary=vocabulary.name,
-        files=sorted({*files, *(path.name for path in model.source.paths)}),
+        files=sorted({*files, *model.also_read, *(path.name for path in model.source.paths)}),
         problems=problems,
         unchecked=[*vocabulary.cautions, *model.unchecked],
         configuration_checked=not (vocabulary.cautions or model.not_built),
+        base=base.name if base else None,
+        allowed=allowed,
+        strict=strict,
     )
 
 
@@ -64,7 +85,8 @@ def cautions(vocabulary: Vocabulary, wraps: bool = True) -> list[str]:
         return list(vocabulary.cautions)
     try:
         model = Published(vocabulary, folder)
-        problems = _contradictions(model, seek_pipeline=pipeline.may_be_rebuilt(model))
+        # Only a class that changes plain sentences leaves it in doubt which file is the model's.
+        problems = _contradictions(model, [], seek_pipeline=pipeline.may_be_rebuilt(model))
         problems += roles.wrapper_flags(model) if wraps else ()
     except (VocabularyError, CheckError) as error:
         return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
@@ -76,11 +98,13 @@ def cautions(vocabulary: Vocabulary, wraps: bool = True) -> list[str]:
     ]
 
 
-def _contradictions(model: Published, seek_pipeline: bool) -> list[Problem]:
+def _contradictions(
+    model: Published, everyday_texts: list[str], seek_pipeline: bool
+) -> list[Problem]:
     problems = [problem for check in CONTRADICTIONS for problem in check(model)]
     explained = any(problem.example for problem in problems)
     if seek_pipeline and not explained:
-        problems += pipeline.rebuilt(model)
+        problems += pipeline.rebuilt(model, everyday_texts)
     return problems
 
 

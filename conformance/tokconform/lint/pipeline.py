@@ -11,7 +11,7 @@ from tokconform.vocabularies.folder import TOKENIZER_CONFIG
 from tokref.formats.files import read_json
 
 # A pipeline that changes any of these changes most real text. Model-written.
-EVERYDAY = (
+PLAIN = (
     "Hello, world! It's a fine day, isn't it?",
     "The 3 ships cost $1,250,000 in 2019 (about 12.5% more).",
     "WE'LL SEE what NASA says: see https://example.com/a_b.",
@@ -36,7 +36,7 @@ def settings(model: Published) -> Iterator[Problem]:
         value = known.settings.get(key) if known and stated is None else stated
         if not isinstance(value, bool) or value == own:
             continue
-        example = model.difference(EVERYDAY)
+        example = model.difference(PLAIN)
         if stated is None and not model.may_matter(example):
             continue
         how = "is" if stated is not None else "is not set, so the tokenizer's class takes it to be"
@@ -77,50 +77,34 @@ def may_be_rebuilt(model: Published) -> bool:
     return not known or known.pipeline != outline(model.document)
 
 
-def rebuilt(model: Published) -> Iterator[Problem]:
+def rebuilt(model: Published, everyday: list[str]) -> Iterator[Problem]:
     """Call this only where no setting or token has been found to explain a difference."""
     if not (model.has_pipeline and model.built_path):
         return
-    everyday = model.difference(EVERYDAY)
+    changed = model.changed(everyday)
+    common = model.difference([*PLAIN, *changed])
     special = list(dict.fromkeys([*model.configuration.special_tokens.values(), *model.added]))
     beside = [f"a{gap}{token}{gap}a" for token in special[:TOKENS_TRIED] for gap in ("", " ")]
-    if not (example := everyday or model.difference([*UNUSUAL, *beside])):
+    if not (example := common or model.difference([*UNUSUAL, *beside])):
         return
+    reach = "Plain sentences show it." if common and not changed else ""
+    reach = reach or f"{len(changed):,} of {len(everyday):,} everyday texts get other IDs."
     place, name = model.configuration.named_class or ((TOKENIZER_CONFIG, ""), "no class named")
     own, built = outline(model.document), outline(read_json(model.built_path))
     what = (
         f"{' + '.join(built)} in place of {' + '.join(own)}" if own != built else "other settings"
     )
     yield Problem(
-        severity=Severity.error_if(everyday),
+        severity=Severity.error_if(common),
         kind=REBUILT,
         file=place[0],
         key=place[1],
         message=f"With {name}, transformers builds another pipeline than {model.main_file}'s: "
-        f"{what}. " + ("Everyday text is affected." if everyday else "Only unusual text shows it."),
+        f"{what}. {reach}",
         example=example,
         fix=f"Set tokenizer_class in {TOKENIZER_CONFIG} to PreTrainedTokenizerFast, which loads "
         "the file as it stands.",
     )
-
-
-def saved_batching(model: Published) -> Iterator[Problem]:
-    """Many sound embedding models are saved so, but a port that obeys the file loses text."""
-    for key in ("truncation", "padding") if model.has_pipeline else ():
-        if saved := model.document.get(key):
-            length = saved.get("max_length") or saved.get("strategy")
-            if isinstance(length, dict):
-                length = length.get("Fixed")
-            verb = "cuts" if key == "truncation" else "pads"
-            to = f"{length} IDs" if isinstance(length, int) else "the longest in its batch"
-            yield Problem(
-                severity=Severity.WARNING,
-                kind=f"saved-{key}",
-                file=model.main_file,
-                key=key,
-                message=f"Whatever loads the file as it stands {verb} every text to {to}.",
-                fix=f'Set "{key}" to null, and let the caller ask for it.',
-            )
 
 
 def _steps(document: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """What `lint` finds, in the form in which `--json` prints it."""
 
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
@@ -36,6 +37,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     key: str = ""
     message: str
     example: Example | None = None
+    conversation: dict[str, Any] | None = None  # the shortest that shows it
     fix: str
 
     @property
@@ -50,22 +52,27 @@ class LintReport(Struct, frozen=True, kw_only=True):
     problems: list[Problem]  # errors first
     unchecked: list[str]  # what could not be looked at, and why
     configuration_checked: bool = True  # false if what it changes could not be found out
+    base: str | None = None  # as --base names it
+    allowed: list[str] = []  # what is new since the base, and no problem
+    strict: bool = False  # warnings fail too
 
     @property
     def status(self) -> int:
-        if any(problem.severity is Severity.ERROR for problem in self.problems):
+        if any(self.strict or problem.severity is Severity.ERROR for problem in self.problems):
             return 1
-        return 0 if self.configuration_checked else 2
+        return 2 if self.unchecked else 0
 
 
-def quoted(text: str) -> str:
-    return repr(text) if len(text) <= 60 else f"{text[:40]!r}... ({len(text):,} characters)"
+def quoted(text: str, limit: int = 60) -> str:
+    if len(text) <= limit:
+        return repr(text)
+    return f"{text[: limit * 2 // 3]!r}... ({len(text):,} characters)"
 
 
-def some(tokens: list[str]) -> str:
+def some(tokens: list[str], shown: int = SHOWN_TOKENS) -> str:
     """The first few tokens of a list, for a message."""
-    more = f" and {len(tokens) - SHOWN_TOKENS:,} more" * (len(tokens) > SHOWN_TOKENS)
-    return ", ".join(map(quoted, tokens[:SHOWN_TOKENS])) + more
+    more = f" and {len(tokens) - shown:,} more" * (len(tokens) > shown)
+    return ", ".join(map(quoted, tokens[:shown])) + more
 
 
 def _listed(ids: list[int]) -> str:

@@ -1,15 +1,19 @@
 """A model's files as the checks of `lint` see them. What is costly is loaded on demand."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from tokconform.core.model import CheckError
 from tokconform.lint.problem import Example
 from tokconform.vocabularies import derived
 from tokconform.vocabularies.folder import read_configuration
 from tokconform.vocabularies.vocabulary import Vocabulary
+from tokref import VocabularyError, bytelevel
 from tokref.formats import gguf
 from tokref.formats.files import as_text, read_bytes, read_json
 
@@ -24,7 +28,8 @@ class Published:
         self.main_file = self.source.paths[0].name  # the one that holds the tokens
         self.has_pipeline = self.source.format == FILE  # so the configuration can contradict it
         self.added = {token.content: token for token in vocabulary.added}
-        self.unchecked: list[str] = []
+        self.unchecked: list[str] = []  # what could not be looked at, and why
+        self.also_read: list[str] = []  # beside the files of the tokenizer
         self.not_built = False  # transformers was asked what it makes of the folder, and failed
 
     @cached_property
@@ -45,13 +50,17 @@ class Published:
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        """The model's tokenizer.json, or the one that stands for its files; empty if none can."""
+        """The tokenizer.json that is followed; empty if a file of another format is."""
         return read_json(self._path) if self._path else {}
 
     @cached_property
     def library(self) -> Any:
         """`document`, as tokenizers runs it."""
-        return _load(self._path) if self._path else None
+        return load(self._path) if self._path else None
+
+    @property
+    def can_encode(self) -> bool:
+        return bool(self.vocabulary.reference or self._path)
 
     @cached_property
     def built_path(self) -> Path | None:
@@ -67,14 +76,44 @@ class Published:
     @cached_property
     def built(self) -> Any:
         """What transformers makes of the whole folder, if it makes anything."""
-        return _load(self.built_path) if self.built_path else None
+        return load(self.built_path) if self.built_path else None
 
     def encode(self, text: str, wrapped: bool = False) -> list[int]:
-        return _encode(self.library, text, wrapped=wrapped) if self.library else []
+        if self.library:
+            return _encode(self.library, text, wrapped=wrapped)
+        if not (reference := self.vocabulary.reference):
+            return []
+        with suppress(VocabularyError):  # as in `_encode`
+            return reference.encode_wrapped(text) if wrapped else reference.encode_special(text)
+        return []
 
     def shown(self, text: str, wrapped: bool = False) -> Example | None:
         ids = {self.main_file: self.encode(text, wrapped)}
-        return Example(text, ids) if self.library else None
+        return Example(text, ids) if self.can_encode else None
+
+    @cached_property
+    def byte_level(self) -> bool:
+        if reference := self.vocabulary.reference:
+            return reference.model.byte_level
+        return any(s.get("type") == "ByteLevel" for s in steps(self.document.get("pre_tokenizer")))
+
+    def as_text(self, token: str) -> str:
+        """A token as a reader knows it. Bytes that are no whole character become escapes."""
+        if not self.byte_level or token in self.added or not {*token} <= {*bytelevel.ALPHABET}:
+            return token
+        return bytelevel.unspell(token).decode(errors="backslashreplace")
+
+    def text_of(self, token_id: int) -> str:
+        return self.as_text(self.spellings.get(token_id, ""))
+
+    def changed(self, texts: list[str]) -> list[str]:
+        """Those of many texts that transformers encodes otherwise."""
+        if not (self.built and self.library):
+            return []
+        if _is_same(self.library, self.built):  # which saves encoding them
+            return []
+        own, built = (_encode_all(tokenizer, texts) for tokenizer in (self.library, self.built))
+        return [text for text, a, b in zip(texts, own, built, strict=True) if a != b]
 
     def difference(self, texts: Iterable[str]) -> Example | None:
         """The shortest text, cut down from one of these, that transformers encodes otherwise."""
@@ -105,11 +144,7 @@ class Published:
 
     @cached_property
     def _path(self) -> Path | None:
-        try:
-            return self.vocabulary.files(FILE)[0]
-        except CheckError as error:
-            self.unchecked.append(f"Whether text can reach each token, because {error}")
-            return None
+        return self.vocabulary.files(FILE)[0] if self.vocabulary.followed_as(FILE) else None
 
 
 def steps(component: Any) -> list[dict[str, Any]]:
@@ -139,7 +174,7 @@ def _cuts(text: str) -> Iterator[str]:
         size //= 2
 
 
-def _load(path: Path) -> Any:
+def load(path: Path) -> Any:
     import tokenizers
 
     try:
@@ -159,3 +194,24 @@ def _encode(tokenizer: Any, text: str, wrapped: bool = False, as_text: bool = Fa
         return list(tokenizer.encode(text, add_special_tokens=wrapped).ids)
     except Exception:  # it needs an unknown token that the vocabulary lacks, and so gives no IDs
         return []
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """Whether they differ at most in what follows encoding: the wrapper and the decoder."""
+
+    def encoding(tokenizer: Any) -> object:
+        document = msgspec.json.decode(tokenizer.to_str())
+        # No prefix is written now as null, and now as an empty string.
+        model = {key: value for key, value in document["model"].items() if value not in ("", None)}
+        return model, document["added_tokens"], document["normalizer"], document["pre_tokenizer"]
+
+    # The first comparison is quick, and settles most cases.
+    return str(one.pre_tokenizer) == str(other.pre_tokenizer) and encoding(one) == encoding(other)
+
+
+def _encode_all(tokenizer: Any, texts: list[str]) -> list[list[int]]:
+    tokenizer.encode_special_tokens = False
+    try:
+        return [row.ids for row in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+    except Exception:  # one of them has no IDs
+        return [_encode(tokenizer, text) for text in texts]

@@ -52,13 +52,13 @@ def _disputes(model: Published) -> dict[str, tuple[Mention, Mention]]:
     for mapped in mentions:
         other = configured.get(mapped.role)
         if mapped.place.file == SPECIAL_TOKENS_MAP and other and other.content != mapped.content:
-            numbered = [n for _, ids in _stated_ids(model, mapped.role) for n in ids]
+            numbered = [n for _, ids in stated_ids(model, mapped.role) for n in ids]
             backed = [model.ids.get(m.content, -1) in numbered for m in (mapped, other)]
             disputes[mapped.role] = (other, mapped) if backed == [True, False] else (mapped, other)
     return disputes
 
 
-def _stated_ids(model: Published, role: str) -> Iterator[tuple[Place, list[Any]]]:
+def stated_ids(model: Published, role: str) -> Iterator[tuple[Place, list[Any]]]:
     """Generation follows generation_config.json, and config.json only where that is silent."""
     for file in (GENERATION_CONFIG, MODEL_CONFIG):
         if found := model.configuration.of_model(file, f"{role}_id"):
@@ -99,7 +99,7 @@ def ids_in_model_files(model: Published) -> Iterator[Problem]:
         stated = disputes[role][1] if role in disputes else configuration.roles.get(role)
         token = stated.content if stated else configuration.special_tokens.get(role, "")
         right = model.ids.get(token)
-        for rank, (place, ids) in enumerate(_stated_ids(model, role)):
+        for rank, (place, ids) in enumerate(stated_ids(model, role)):
             if absent := [n for n in ids if not (isinstance(n, int) and n in model.spellings)]:
                 yield _problem(place, "role-missing", True, f"No token has the ID {absent[0]!r}.")
             elif ids and right is not None and right not in ids:
@@ -109,7 +109,7 @@ def ids_in_model_files(model: Published) -> Iterator[Problem]:
                     place,
                     "role-differs",
                     not (harmless or rank),
-                    f"It is {', '.join(f'{n} ({quoted(model.spellings[n])})' for n in ids)}, but "
+                    f"It is {', '.join(f'{n} ({quoted(model.text_of(n))})' for n in ids)}, but "
                     f"the {role} {f'in {stated.place.file}' if stated else 'of the class'} is "
                     f"{right} ({quoted(token)})."
                     + " Generation would not stop at that token."
@@ -223,7 +223,8 @@ def vocab_size(model: Published) -> Iterator[Problem]:
             kind="beyond-vocab-size",
             file=place.file,
             key=place.key,
-            message=f"It is {size}, so the model has no embedding for {some(beyond)}.",
+            message=f"It is {size}, so the model has no embedding for "
+            f"{some([*map(model.as_text, beyond)])}.",
             example=model.shown(beyond[0]) if beyond[0] in model.added else None,
             fix=f"Resize the embeddings to {max(model.spellings) + 1}, or remove those tokens.",
         )
@@ -237,5 +238,5 @@ def vocab_size(model: Published) -> Iterator[Problem]:
             file=model.main_file,
             message=f"It gives {len(model.spellings):,} tokens, where {place} is {size:,}. It may "
             "be cut short, or be another model's.",
-            fix="Fetch the model's own file again.",
+            fix="Use the whole vocabulary of these weights, or correct vocab_size.",
         )

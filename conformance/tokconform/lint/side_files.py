@@ -13,7 +13,6 @@ from tokref.formats.files import Sample, as_text, read_bytes, read_json, shaped
 
 TOKEN_FILES = ("vocab.txt", "vocab.json", "*.model")
 MERGES = "merges.txt"
-FIX = "Fetch this model's own file again, or remove it."
 
 
 def tokens_of(path: Path) -> dict[str, int]:
@@ -37,7 +36,7 @@ def side_files(model: Published) -> Iterator[Problem]:
                 yield from _tokens(model, path)
         except VocabularyError as error:
             reason = str(error)
-            yield _problem(path, "damaged", "", reason[0].upper() + reason[1:])
+            yield _problem(model, path, "damaged", "", reason[0].upper() + reason[1:])
 
 
 def _tokens(model: Published, path: Path) -> Iterator[Problem]:
@@ -55,20 +54,20 @@ def _tokens(model: Published, path: Path) -> Iterator[Problem]:
         if n not in spellings and n > max(spellings, default=-1):
             message = (
                 f"It ends after {len(theirs):,} tokens, and lacks the {len(wrong):,} that "
-                f"{model.main_file} has from {quoted(token)} on."
+                f"{model.main_file} has from {quoted(model.as_text(token))} on."
             )
-            yield _problem(path, "cut-short", "", message, example)
+            yield _problem(model, path, "cut-short", "", message, example)
         else:
-            here = quoted(spellings[n]) if n in spellings else "missing"
+            here = quoted(model.as_text(spellings[n])) if n in spellings else "missing"
             message = (
                 f"{len(wrong):,} of its tokens are not those of {model.main_file}: token {n} is "
-                f"{here} here, and {quoted(token)} there."
+                f"{here} here, and {quoted(model.as_text(token))} there."
             )
             key = f"line {n + 1}" if path.suffix == ".txt" else f"token {n - shift}"
-            yield _problem(path, "another-vocabulary", key, message, example)
+            yield _problem(model, path, "another-vocabulary", key, message, example)
     elif extra:
-        message = f"It has {some(extra)}, which {model.main_file} lacks."
-        yield _problem(path, "another-vocabulary", "", message)
+        message = f"It has {some([*map(model.as_text, extra)])}, which {model.main_file} lacks."
+        yield _problem(model, path, "another-vocabulary", "", message)
 
 
 def _merges(model: Published, path: Path) -> Iterator[Problem]:
@@ -88,14 +87,18 @@ def _merges(model: Published, path: Path) -> Iterator[Problem]:
     example = _example(model, lost)
     if at >= len(theirs) - 1 and len(theirs) < len(own):  # the last line may be cut too
         message = f"It ends after {at:,} of the {len(own):,} merges that {model.main_file} has."
-        yield _problem(path, "cut-short", "", message, example)
+        yield _problem(model, path, "cut-short", "", message, example)
     else:
-        there = quoted(" ".join(own[at])) if at < len(own) else "missing"
+        there = _merge(model, own[at]) if at < len(own) else "missing"
         message = (
-            f"Merge {at + 1:,} is {quoted(' '.join(theirs[at]))} here, and {there} in "
+            f"Merge {at + 1:,} is {_merge(model, theirs[at])} here, and {there} in "
             f"{model.main_file}."
         )
-        yield _problem(path, "another-vocabulary", f"line {lines[at][0]}", message, example)
+        yield _problem(model, path, "another-vocabulary", f"line {lines[at][0]}", message, example)
+
+
+def _merge(model: Published, halves: Sequence[str]) -> str:
+    return " + ".join(quoted(model.as_text(half)) for half in halves)
 
 
 def _example(model: Published, ids: Sequence[int], tried: int = 2000) -> Example | None:
@@ -108,7 +111,7 @@ def _example(model: Published, ids: Sequence[int], tried: int = 2000) -> Example
 
 
 def _problem(
-    path: Path, kind: str, key: str, message: str, example: Example | None = None
+    model: Published, path: Path, kind: str, key: str, message: str, example: Example | None = None
 ) -> Problem:
     return Problem(
         severity=Severity.ERROR,
@@ -117,5 +120,7 @@ def _problem(
         key=key,
         message=message,
         example=example,
-        fix=FIX,
+        fix=f"Correct it, or write it again from {model.main_file}, or remove it."
+        if model.has_pipeline
+        else "Correct it.",
     )

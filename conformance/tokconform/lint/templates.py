@@ -1,10 +1,16 @@
-"""Chat templates. They are parsed here, and never run."""
+"""A model's chat templates: their copies, the tokens that they write, and which of them to run."""
 
 import re
 from collections.abc import Iterator
 
+from jinja2 import nodes
+
+from tokconform.chat import syntax
+from tokconform.chat.messages import DEFAULT, FOR_TOOLS, ChatFormat
+from tokconform.lint import serving, training
 from tokconform.lint.problem import Example, Problem, Severity, some
 from tokconform.lint.published import Published
+from tokconform.lint.rendering import Renderer
 from tokconform.vocabularies.folder import PROCESSOR_TEMPLATE, Place, Template
 from tokref.formats import gguf
 
@@ -20,10 +26,12 @@ ROLES = ("bos_token", "eos_token")
 
 def templates(model: Published) -> Iterator[Problem]:
     first: dict[str, Template] = {}
+    distinct: dict[tuple[str, str], Template] = {}
     place = Place(model.main_file, gguf.TEMPLATE)
     embedded = [Template(place, name, text) for name, text in model.metadata.templates.items()]
     for template in (*model.configuration.templates, *embedded):
         preferred = first.setdefault(template.name, template)
+        distinct.setdefault((template.name, template.text.strip()), template)
         if preferred.text.strip() != template.text.strip():
             yield _problem(
                 template,
@@ -33,22 +41,33 @@ def templates(model: Published) -> Iterator[Problem]:
                 f"It is not the template in {preferred.place}, which transformers prefers.",
                 "Keep one copy of the template.",
             )
-        if template is preferred or preferred.text.strip() != template.text.strip():
-            yield from _tokens_in(model, template)
+    if first and DEFAULT not in first:
+        model.unchecked.append(f"What the chat templates do, because none is named {DEFAULT}.")
+    for template in distinct.values():
+        try:
+            tree = syntax.parse(template.text)
+        except syntax.NotJinja as error:
+            yield _problem(template, "damaged", True, f"It is not Jinja, at {error}", "Mend it.")
+            continue
+        yield from _tokens_in(model, template, tree)
+        # Of two copies that should be one, only the one that is used is run.
+        is_used = template is first[template.name] or template.place.file == PROCESSOR_TEMPLATE
+        if template.name == DEFAULT and is_used:
+            yield from _run(model, template, first.get(FOR_TOOLS, template))
 
 
-def _tokens_in(model: Published, template: Template) -> Iterator[Problem]:
-    from jinja2 import nodes
+def _run(model: Published, template: Template, for_tools: Template) -> Iterator[Problem]:
+    roles = {name: role.text for name, role in model.metadata.roles.items() if role.text}
+    texts = {FOR_TOOLS: for_tools.text, DEFAULT: template.text}
+    renderer = Renderer(ChatFormat(texts, roles | model.configuration.special_tokens))
+    found = list(serving.problems(model, renderer, _place(template)))
+    yield from found
+    if not any(problem.severity is Severity.ERROR for problem in found):
+        yield from training.problems(model, renderer, _place(template), _place(for_tools))
 
-    from tokconform.chat import syntax
 
-    try:
-        tree = syntax.parse(template.text)
-    except syntax.NotJinja as error:
-        yield _problem(template, "damaged", True, f"It is not Jinja, at {error}", "Mend it.")
-        return
-    texts = [node.data for node in tree if isinstance(node, nodes.TemplateData)]
-    texts += [str(node.value) for node in tree if isinstance(node, nodes.Const)]
+def _tokens_in(model: Published, template: Template, tree: list[nodes.Node]) -> Iterator[Problem]:
+    texts = syntax.literals(tree)
     variables = [node for node in tree if isinstance(node, nodes.Name)]
     names = {node.name for node in variables if node.ctx == "load"}
     guarded = {node.name for node in variables if node.ctx != "load"}
@@ -88,6 +107,11 @@ def _letters(tag: str) -> str:
     return "".join(char for char in tag if char.isalnum() or char == "/")
 
 
+def _place(template: Template) -> Place:
+    file, key = template.place
+    return Place(file, f"{key}.{template.name}" if key and template.name != DEFAULT else key)
+
+
 def _problem(
     template: Template,
     kind: str,
@@ -96,12 +120,12 @@ def _problem(
     fix: str,
     example: Example | None = None,
 ) -> Problem:
-    file, key = template.place
+    file, key = _place(template)
     return Problem(
         severity=Severity.error_if(harmful),
         kind=kind,
         file=file,
-        key=f"{key}.{template.name}" if key and template.name != "default" else key,
+        key=key,
         message=message,
         example=example,
         fix=fix,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, product
 from typing import NamedTuple
 
@@ -38,9 +39,17 @@ class Evidence(NamedTuple):
 
 
 def search(
-    a: Tokenizer, b: Tokenizer, aspect: str, differences: Iterable[Difference]
+    a: Tokenizer,
+    b: Tokenizer,
+    aspect: str,
+    differences: Iterable[Difference],
+    counts: Callable[[str], bool] = lambda text: True,
+    likely: Iterable[str] = (),
 ) -> Evidence | None:
-    """An input that shows a difference in this aspect. To find none proves nothing."""
+    """An input that `counts`, and shows a difference in this aspect. To find none proves nothing.
+
+    The `likely` texts are tried after those that the differences suggest.
+    """
 
     def decoded(tokenizer: Tokenizer, text: str) -> str:
         return tokenizer.decode_text(a.encode_special(text))
@@ -66,11 +75,16 @@ def search(
         "model": (lambda tokenizer, text: tokenizer.merge(pieces(a, text)),),
     }
     suspects = [token for found in differences for token in found.tokens[:SUSPECTS_TRIED]]
-    for text in _inputs(a, b, suspects):
+
+    def shows(answers: tuple[Answer, ...], text: str) -> bool:
+        differ = (_answer(answer, a, text) != _answer(answer, b, text) for answer in answers)
+        return all(differ) and counts(text)
+
+    for text in chain(_inputs(a, b, suspects), likely):
         for operation, answer in operations.get(aspect, encodings).items():
             answers = (*stages.get(aspect, ()), answer)
-            if _differ(a, b, answers, text):
-                text = _shortened(a, b, answers, text)
+            if shows(answers, text):
+                text = shortened(text, partial(shows, answers))
                 given = a.encode_special(text) if answer is decoded else text
                 return Evidence(
                     operation, given, _answer(answer, a, text), _answer(answer, b, text)
@@ -111,18 +125,14 @@ def _answer(answer: Answer, tokenizer: Tokenizer, text: str) -> object:
         return None
 
 
-def _differ(a: Tokenizer, b: Tokenizer, answers: Iterable[Answer], text: str) -> bool:
-    return all(_answer(answer, a, text) != _answer(answer, b, text) for answer in answers)
-
-
-def _shortened(a: Tokenizer, b: Tokenizer, answers: tuple[Answer, ...], text: str) -> str:
-    """Drop stretches, ever shorter ones, while the answers still differ."""
+def shortened(text: str, shows: Callable[[str], bool]) -> str:
+    """Drop stretches, ever shorter ones, while the text still shows the difference."""
     size = len(text) // 2
     while size:
         start = 0
         while start < len(text):
             shorter = text[:start] + text[start + size :]
-            if shorter and _differ(a, b, answers, shorter):
+            if shorter and shows(shorter):
                 text = shorter
             else:
                 start += size

@@ -19,12 +19,13 @@ SPECIAL_TOKENS_MAP = "special_tokens_map.json"
 ADDED_TOKENS = "added_tokens.json"
 MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
+SENTENCE_CONFIG = "sentence_bert_config.json"
 PROCESSOR_TEMPLATE = "chat_template.json"
 TEMPLATE = "chat_template.jinja"
 MORE_TEMPLATES = "additional_chat_templates/*.jinja"
 JSON_FILES = (
     TOKENIZER_CONFIG, SPECIAL_TOKENS_MAP, ADDED_TOKENS, MODEL_CONFIG, GENERATION_CONFIG,
-    PROCESSOR_TEMPLATE,
+    SENTENCE_CONFIG, PROCESSOR_TEMPLATE,
 )  # fmt: skip
 CONFIGURATION_FILES = (*JSON_FILES, TEMPLATE, MORE_TEMPLATES)  # as globs
 # Globs for the files of a folder that hold a vocabulary, and no weights.

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from tokconform.core.model import CheckError
-from tokconform.system.cached_files import store, verified
+from tokconform.system.cached_files import cached, store, verified
 from tokconform.system.storage import cache_dir, digest
 from tokconform.vocabularies.folder import CONFIGURATION_FILES, TOKENIZER_CONFIG, VOCABULARY_FILES
 from tokref import VocabularyError
@@ -201,6 +201,26 @@ def _gguf_header(address: Address, name: str, commit: str) -> Path:
                 raise VocabularyError(f"{address.repository}/{name}: {error}") from None
         size *= 4
     return store(_header_folder(address), {HEADER: bytes(data), COMMIT: commit.encode()})[HEADER]
+
+
+def files_in(address: Address, snapshot: Path) -> tuple[list[str], Callable[[str, int], bytes]]:
+    """The names in the fetched folder on the hub, and a reader of any file's first bytes."""
+    from huggingface_hub import get_cached_repo_tree, hf_hub_url
+
+    repository, folder = address.repository, PurePosixPath(address.path)
+    commit = snapshot.parts[-1 - len(folder.parts)]
+    paths = (PurePosixPath(f.path) for f in get_cached_repo_tree(repository, revision=commit))
+
+    def read(name: str, size: int) -> bytes:
+        url = hf_hub_url(repository, str(folder / name), revision=commit)
+        place = cache_dir() / "hub" / digest(url, size)
+        try:
+            files = cached(place, lambda: {"start": bytes(_first_bytes(url, size))})
+        except Exception as error:  # each HTTP client has its own family of errors
+            raise VocabularyError(f"it could not be fetched. {_remedy(error, address)}") from None
+        return files["start"].read_bytes()
+
+    return [path.name for path in paths if path.parent == folder], read
 
 
 def _first_bytes(url: str, size: int) -> bytearray:
