@@ -366,11 +366,15 @@ def test_what_cannot_be_looked_at_is_status_2(tmp_path):
 
 
 # The errors that docs/lint.md lists. Each is confirmed here by the libraries themselves.
-STOCK_ERRORS = {"smollm2": ["pipeline-differs"]}
+STOCK_ERRORS = {
+    "smollm2": ["pipeline-differs"],
+    "google/flan-t5-small": ["pipeline-differs"],
+    "sentence-transformers/all-MiniLM-L6-v2": ["saved-truncation", "saved-padding"],
+}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", HUB)
+@pytest.mark.parametrize("name", HUB | STOCK_ERRORS)
 def test_a_model_from_the_hub_passes_or_has_an_error_that_the_libraries_confirm(name):
     from transformers import AutoTokenizer
 
@@ -382,5 +386,4 @@ def test_a_model_from_the_hub_passes_or_has_an_error_that_the_libraries_confirm(
     for problem in errors:
         text, folder = problem.example.text, downloaded(name)
         own = tokenizers.Tokenizer.from_file(str(folder / JSON))
-        sides = own.encode(text).ids, AutoTokenizer.from_pretrained(folder).encode(text)
-        assert sides[0] != sides[1]
+        assert own.encode(text).ids != AutoTokenizer.from_pretrained(folder).encode(text)

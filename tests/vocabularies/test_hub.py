@@ -17,6 +17,7 @@ from support import vocab
 from support.folders import chat_model
 from support.gguf_samples import gguf_file
 from tokconform import CheckError
+from tokconform.lint import lint
 from tokconform.vocabularies import Spec, hub, open_vocabulary
 from tokref import VocabularyError, formats
 
@@ -217,3 +218,13 @@ def test_a_model_with_no_vocabulary_is_refused_by_its_kind(mock):
     mock.files = {"tokenizer_config.json": b'{"tokenizer_class": "ByT5Tokenizer"}'}
     with pytest.raises(VocabularyError, match="org/model holds ByT5's tokenizer"):
         open_vocabulary(Spec("org/model"))
+
+
+def test_lint_fetches_only_the_header_of_the_weights_and_only_once(mock, model):
+    header = json.dumps({"wte.weight": {"shape": [299, 8]}}).encode()
+    weights = len(header).to_bytes(8, "little") + header + WEIGHTS
+    mock.files = {f"text/{n}": data for n, data in {**model, "model.safetensors": weights}.items()}
+    for _ in range(2):
+        report = lint(open_vocabulary(Spec("org/model/text")))
+        assert report.problems[0].kind == "embedding-too-small"
+        assert mock.sent["text/model.safetensors"] < 2 * len(header)

@@ -38,7 +38,7 @@ def truncation(model: Published) -> Iterator[Problem]:
             max_length=cut,
             direction=saved.get("direction", "right").lower(),
         )
-    message = f"cuts every text to {cut:,} IDs" + f", though {stated}" * harmful
+    message = f"cuts every text after {cut:,} IDs" + f", though {stated}" * harmful
     yield _problem(model, "truncation", harmful, message, example)
 
 
