@@ -98,6 +98,7 @@ def _items(
     session: pytest.Session, options: Options, baseline_may_be_missing: bool
 ) -> Iterator[pytest.Item]:
     from tokconform.cases.builtin import CORPORA
+    from tokconform.components import NAME, prefix_in
     from tokconform.core.model import Level
     from tokconform.run.plan import PROBES
 
@@ -106,7 +107,7 @@ def _items(
     corpora += [PROBES] * (probed and any(port.formats for port in options.ports))
     for vocabulary in options.vocabularies:
         shared = SharedCheck(session, options, vocabulary, baseline_may_be_missing)
-        for corpus in options.corpus or corpora:
+        for corpus in (options.corpus or corpora) if prefix_in(vocabulary) is None else [NAME]:
             name = f"{vocabulary}-{corpus}"
             item = CorpusItem.from_parent(
                 session, name=f"tokconform[{name}]", nodeid=NODE + name, check=shared, corpus=corpus

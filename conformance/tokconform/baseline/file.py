@@ -75,6 +75,7 @@ class Coverage(Struct, kw_only=True, omit_defaults=True):
     level: Level | None = None  # None where only the edition is recorded
     operations: list[str] = []  # and "raw" and "chat_options"
     probes: list[str] = []
+    components: list[str] = []  # the files of the component suite that were right
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -205,6 +206,8 @@ def _coverage(coverage: Sequence[Coverage]) -> str:
     for covered in coverage:
         rows.append(row := tomlkit.inline_table())
         row.update(msgspec.to_builtins(covered))
+        if covered.components:
+            row["components"] = tomlkit.item(covered.components).multiline(True)
     return f"coverage = {rows.as_string()}\n" if coverage else ""
 
 

@@ -16,8 +16,10 @@ from typing import Any
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
 from tokconform.cases import editions
+from tokconform.checking import components
 from tokconform.checking.one_run import OneRun, Outcome, Setting
-from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count
+from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count, without_probe_names
+from tokconform.components import prefix_in
 from tokconform.core.model import CheckError, Gap, Level
 from tokconform.core.operations import Route
 from tokconform.diagnose.probes import RealRun
@@ -32,6 +34,7 @@ from tokconform.system.spool import Spool
 from tokconform.system.storage import replacing
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, OBJECT
+from tokconform.targets.process import NeverReady
 from tokconform.vocabularies import Spec, Vocabulary, chat_probes, open_vocabulary, probes
 
 
@@ -47,6 +50,7 @@ class Check:
         endless: Callable[[], Iterable[Unit]] | None = None,
     ) -> None:
         """`endless` gives units until the time budget ends, in place of the corpora."""
+        options, self.named_probes = without_probe_names(options)
         self.options, self.progress = options, progress or Progress()
         self.ports = options.ports
         if tokenizer is not None:
@@ -145,7 +149,9 @@ class Check:
         report, pairs, errors = self.report, self.pairs, dict[str, list[str]]()
         for number, (spec, target) in enumerate(pairs):
             try:
-                if not target.kind.is_library or self._loads(target.name, open_vocabulary(spec)):
+                if prefix_in(spec.name) is not None:
+                    self._run_components(spec.name, target, len(pairs) - number)
+                elif not target.kind.is_library or self._loads(target.name, open_vocabulary(spec)):
                     self._run_with_probes(spec, target, len(pairs) - number)
             except KeyboardInterrupt:
                 report.interrupted = True
@@ -187,13 +193,61 @@ class Check:
     def _run_with_probes(self, spec: Spec, target: TargetSpec, left: int) -> None:
         """`left` counts this pair and those after it, which share the rest of the time budget."""
         with closing(Spool[Any]()) as records:
-            real = self.run_one(spec, target, left, records, None)
+            started = time.monotonic()
+            try:
+                real = self.run_one(spec, target, left, records, None)
+            except NeverReady as error:
+                # The search starts the port some 20 times, which a port that hangs rules out.
+                hung = time.monotonic() - started > self.options.timeout and not error.refused
+                if hung or not self._blames_a_field(spec, target, error.words):
+                    raise
+                return
             judged_on = self._run_probes(real, left) if self.planner.wants_probes else []
+        if self._may_try_components(real):
+            self.progress.update(f"{spec.name}: trying its components one at a time")
+            components.observe_components(real.run, open_vocabulary(spec), target, self.options)
         if not target.kind.is_library:
             self._record_or_compare_coverage(real, judged_on)
         elif real.ruling.new_entries is not None:
             name, oracle = real.ruling.accepted.scope
             self.coverage.append(Coverage(vocabulary=name, oracle=oracle, edition=editions.EDITION))
+
+    def _blames_a_field(self, spec: Spec, target: TargetSpec, words: str) -> bool:
+        self.progress.update(f"{spec.name}: finding what keeps the port from loading it")
+        run = components.failed_load(open_vocabulary(spec), target, self.options, words)
+        self.report.runs += [run] if run else []
+        return run is not None
+
+    def _may_try_components(self, real: Outcome) -> bool:
+        options = self.options
+        hurried = options.case or options.fail_fast or real.result.cut_short or self._must_stop
+        return bool(real.run.failures) and not (hurried or self.setting.endless)
+
+    def _run_components(self, name: str, target: TargetSpec, left: int) -> None:
+        if (self.options.shard_of or (1,))[0] > 1:
+            return  # the first shard runs the whole suite
+        outcome = components.run_suite(self.setting, name, target, self.baseline, self._share(left))
+        self.report.runs.append(outcome.run)
+        self.report.interrupted |= outcome.interrupted
+        self.report.complete &= not outcome.run.gaps
+        if outcome.error:
+            raise CheckError(outcome.error)
+        if outcome.update:
+            entries, coverage = outcome.update
+            self._accept(coverage.scope, entries)
+            self.coverage.append(coverage)
+            others = [c for c in self.baseline.coverage if c.scope != coverage.scope]
+            self.baseline = self.baseline._replace(coverage=[*others, coverage])
+
+    def _share(self, left: int) -> float | None:
+        """The deadline of a run that shares the rest of the time budget with `left - 1` more."""
+        return self.end and time.time() + max(self.end - time.time(), 0) / left
+
+    def _accept(self, scope: tuple[str, str], entries: list[Entry]) -> None:
+        self.updates[scope] = entries
+        # Causes that were just accepted for a vocabulary hold for its probes too.
+        others = [e for e in self.baseline.entries if e.scope != scope]
+        self.baseline = self.baseline._replace(entries=others + entries)
 
     def _run_probes(self, real: Outcome, left: int) -> list[str] | None:
         """Return the probes that the port loaded, or None if it was not given them all."""
@@ -202,6 +256,8 @@ class Check:
         formats = _formats(session)
         edition, names = session.job.edition, list(_probes(session))
         due = [name for name in names if editions.of_probe(name, session.vocabulary) <= edition]
+        if named := self.named_probes.get(session.job.spec.name):
+            names = due = _among(named, names, session)
         if newer := len(names) - len(due):
             real.run.waiting.append(counted(newer, "probe"))
         for name in due:
@@ -224,7 +280,9 @@ class Check:
         recorded = real.ruling.accepted.coverage
         # A recorded probe that the port now refuses is reported as a gap, and not as lost too.
         kept = recorded.probes if recorded and not self.options.update_baseline else []
-        return None if skipped_for is Gap.OUT_OF_TIME else [n for n, ok in taken if ok or n in kept]
+        if named or skipped_for is Gap.OUT_OF_TIME:
+            return None
+        return [name for name, ok in taken if ok or name in kept]
 
     def _record_or_compare_coverage(self, real: Outcome, judged_on: list[str] | None) -> None:
         """Record what the port was judged on, or fail it for probes that it is no longer given."""
@@ -268,18 +326,14 @@ class Check:
         )
         oracle = target.name if target.kind.is_library else ""
         accepted = Accepted.of(self.baseline, name, spec.probe, oracle)
-        deadline = self.end and time.time() + max(self.end - time.time(), 0) / left
-        steps = OneRun(self.setting, spec, target, accepted, deadline, real)
+        steps = OneRun(self.setting, spec, target, accepted, self._share(left), real)
         outcome = steps.execute(records, skipped_for)
         self.report.interrupted |= outcome.interrupted
         self.report.complete &= not outcome.result.cut_short
         if outcome.run.planned or outcome.run.problems or not self.options.case:
             self.report.runs.append(outcome.run)
         if (entries := outcome.ruling.new_entries) is not None:
-            self.updates[accepted.scope] = entries
-            # Causes that were just accepted for a vocabulary hold for its probes too.
-            others = [e for e in self.baseline.entries if e.scope != accepted.scope]
-            self.baseline = self.baseline._replace(entries=others + entries)
+            self._accept(accepted.scope, entries)
         return outcome
 
     def _loads(self, oracle: str, vocabulary: Vocabulary) -> bool:
@@ -296,6 +350,10 @@ class Check:
     def _pairs(self) -> Iterator[tuple[Spec, TargetSpec]]:
         options = self.options
         for name in options.vocabularies:
+            if prefix_in(name) is not None:
+                components.check_options(name, options, self.ports)
+                yield from ((Spec(name), target) for target in self.ports)
+                continue
             self.progress.update(f"loading {name}")
             spec = Spec(name, options.pattern, options.unicode, authority=options.authority)
             spec = replace(
@@ -330,6 +388,15 @@ def _probes(session: Session) -> Iterator[str]:
         yield from probes.applicable(session.vocabulary, _formats(session))
     if Route.CHAT in routes and all(port.kind.takes_files for port in ports):
         yield from chat_probes.applicable([port.name for port in ports])
+
+
+def _among(named: list[str], applicable: list[str], session: Session) -> list[str]:
+    if unknown := [name for name in named if name not in applicable]:
+        raise CheckError(
+            f"There is no probe {unknown[0]!r} for this port on {session.vocabulary.name}. "
+            + (f"Use: {', '.join(applicable)}." if applicable else "Its command must take a file.")
+        )
+    return named
 
 
 def _update_command(options: Options, typed: Iterable[str], of_object: bool) -> list[str]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from tokconform.core.model import CheckError, Level
 from tokconform.corpus_files import ReadOptions
-from tokconform.run.plan import Selection
+from tokconform.run.plan import PROBES, Selection
 from tokconform.system.storage import digest
 from tokconform.system.toml_files import convert, read_toml
 from tokconform.targets import TargetSpec, libraries
@@ -170,6 +171,21 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
     options = convert(values, Options, "The options")
     _check(options)
     return options
+
+
+def without_probe_names(options: Options) -> tuple[Options, dict[str, list[str]]]:
+    """Take "gpt2/probe:bytes" for gpt2's probes, and return the names of those that are wanted."""
+    named: dict[str, list[str]] = {}
+    for vocabulary, mark, probe in (name.partition("/probe:") for name in options.vocabularies):
+        named.setdefault(vocabulary, []).extend([probe] if mark else [])
+    if not any(named.values()):
+        return options, {}
+    if options.corpus or not options.probes or not all(named.values()):
+        raise CheckError(
+            "A probe that is named is checked by itself. Leave out --corpus, --no-probes and the "
+            "other vocabularies."
+        )
+    return replace(options, vocabularies=tuple(named), corpus=(PROBES,)), named
 
 
 def read_configuration(config: Path) -> dict[str, Any]:

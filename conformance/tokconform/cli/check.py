@@ -16,7 +16,11 @@ DEFAULT_OUT = "tokconform-report"
 def command(
     vocabularies: Annotated[
         list[str] | None,
-        typer.Argument(metavar="VOCAB", help=f"{flags.VOCAB_HELP}  [default: gpt2]"),
+        typer.Argument(
+            metavar="VOCAB",
+            help=f"{flags.VOCAB_HELP} Or `components`, for a suite of tiny tokenizer.json files.  "
+            "[default: gpt2]",
+        ),
     ] = None,
     port: flags.Port = None,
     python: flags.Python = None,

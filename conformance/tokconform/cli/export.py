@@ -21,20 +21,26 @@ if TYPE_CHECKING:
 def command(
     name: Annotated[
         str,
-        typer.Argument(metavar="VOCAB", help="A tiktoken encoding, a hub ID, a file or a folder."),
+        typer.Argument(
+            metavar="VOCAB",
+            help="A tiktoken encoding, a hub ID, a file, a folder, or `components`.",
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="The file to write; for vocab-merges or components, a folder."
+        ),
     ],
     format_name: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--as",
             metavar="FORMAT",
             help="A format of vocabulary, Unicode tables or test vectors, such as gguf, unicode-c "
             "or vectors-jsonl: see `tokconform list formats`.",
         ),
-    ],
-    out: Annotated[
-        Path, typer.Option(metavar="PATH", help="The file to write; for vocab-merges, a folder.")
-    ],
+    ] = None,
     pattern: Annotated[
         str | None,
         typer.Option(metavar="NAME|REGEX", help="The split pattern, for a file that holds none."),
@@ -56,13 +62,21 @@ def command(
     ] = None,
     authority: flags.Authority = None,
 ) -> None:
-    """Write a vocabulary in another format, its Unicode tables, or test vectors."""
+    """Write a vocabulary in another format, its Unicode tables, test vectors or the suite."""
+    from tokconform.components import prefix_in
     from tokconform.corpus_files import VECTOR_FORMATS
     from tokconform.report.text import one_line
     from tokconform.vocabularies import Spec, open_as_published
     from tokref import formats, unicode_export
 
+    if (prefix := prefix_in(name)) is not None:
+        if pattern or unicode or level or op or authority:
+            raise CheckError("The component suite has its own answers. Give only --out and --as.")
+        typer.echo(one_line(_components(prefix, format_name, out)))
+        return
     known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
+    if format_name is None:
+        raise CheckError(f"Say what to write with --as. Use: {', '.join(known)}.")
     if format_name not in known:
         close = get_close_matches(format_name, known, n=1)
         hint = f"Did you mean {close[0]}? " if close else ""
@@ -91,6 +105,18 @@ def command(
         lines = _tables(vocabulary, format_name, out)
     for line in lines:
         typer.echo(one_line(line))
+
+
+def _components(prefix: str, format_name: str | None, out: Path) -> str:
+    from tokconform.components.export import CASES, INDEX, export
+    from tokconform.components.suite import names_under
+    from tokconform.report.text import counted
+
+    vector_format = "vectors-jsonl" if format_name in (None, "tokenizer.json") else format_name
+    if vector_format not in CASES:
+        raise CheckError(f"The suite's answers are written as {' or '.join(CASES)}. Change --as.")
+    count = export(names_under(prefix), out, vector_format)
+    return f"Wrote {counted(count, 'tokenizer.json file')} with answers. {out / INDEX} lists them."
 
 
 def _spare_source(vocabulary: "Vocabulary", target: Path) -> None:

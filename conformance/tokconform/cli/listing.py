@@ -7,6 +7,7 @@ import typer
 
 
 class Kind(StrEnum):
+    COMPONENTS = "components"
     CORPORA = "corpora"
     FAULTS = "faults"
     FORMATS = "formats"
@@ -14,8 +15,9 @@ class Kind(StrEnum):
 
 
 def command(kind: Annotated[Kind, typer.Argument(metavar="|".join(Kind))]) -> None:
-    """List the built-in corpora, the known mistakes, the formats, or the vocabularies."""
+    """List the component files, built-in corpora, known mistakes, formats or vocabularies."""
     printers = {
+        Kind.COMPONENTS: _components,
         Kind.CORPORA: _corpora,
         Kind.FAULTS: _faults,
         Kind.FORMATS: _formats,
@@ -28,6 +30,12 @@ def _table(rows: list[tuple[str, ...]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _components() -> None:
+    from tokconform.components.suite import names_under
+
+    print("\n".join(names_under("")))
 
 
 def _corpora() -> None:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import takewhile
 
-from tokconform.core.model import Verdict
+from tokconform.core.model import Stage, Verdict
 from tokconform.report import impact
 from tokconform.report.model import Data, Finding, Output, Span, Token
 from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives
@@ -145,6 +145,11 @@ def show_ranges(ranges: list[tuple[int, int]], most: int) -> str:
     return f"{counted(total, 'code point')}: {', '.join(spelled + more)}"
 
 
+def fails_on_loading(finding: Finding) -> bool:
+    """Such a finding has no input and no answers."""
+    return bool(finding.component) and finding.stage is Stage.LOAD
+
+
 def observed(finding: Finding, limit: int, terms: Terms = BY_AUTHORITY) -> list[Fact]:
     """What was asked and what came back."""
     facts = [
@@ -154,8 +159,10 @@ def observed(finding: Finding, limit: int, terms: Terms = BY_AUTHORITY) -> list[
     if len(finding.history) > 3:
         facts.append(("after", f"{counted(len(finding.history) - 3, 'more request')}"))
     expected, got = answers(finding, limit)
-    facts += [("input", show_data(finding.input, limit))]
-    facts += [(terms.expected, expected), (terms.got, got)]
+    facts.append(("file", one_line(finding.excerpt)))
+    if not fails_on_loading(finding):
+        facts += [("input", show_data(finding.input, limit))]
+        facts += [(terms.expected, expected), (terms.got, got)]
     facts.append(("differs", locate_difference(finding)))
     spans = (span._replace(side=getattr(terms, span.side)) for span in marked(finding))
     facts += [("span", str(span)) for span in spans]
@@ -203,6 +210,8 @@ def place(bug: Bug) -> str:
     """Stage, operation, count and vocabularies."""
     finding, where = bug.finding, bug.vocabularies
     shown_on = one_line(bug.run.vocabulary)
+    if fails_on_loading(finding):
+        return f"stage {finding.stage}, on {where}"
     return f"stage {finding.stage}, {finding.op}, {counted(bug.count, 'case')} on {where}" + (
         "" if where == shown_on else f" (shown: {shown_on})"
     )

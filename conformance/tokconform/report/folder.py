@@ -16,6 +16,7 @@ FILES = {
     "report.json": r'\{\s*"format":\s*\d+,\s*"complete":',
     "junit.xml": r'<\?xml[^>]*>\s*<testsuites name="tokconform"',
     "report.md": r"# tokconform: ",
+    "components.md": r"<!-- tokconform: ",
     "report.html": r"(?s)<!doctype html>.*<title>tokconform: ",
     "divergences.jsonl": r'\{"format":\s*\d+,\s*"vocabulary":',
 }

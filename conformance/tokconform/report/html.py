@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from tokconform.report import charts, evidence, glossary, impact, markdown, overview, text
-from tokconform.report.model import Data, Finding, Report, Span, TraceStep
+from tokconform.report import charts, evidence, glossary, impact, markdown, overview, support, text
+from tokconform.report.model import Data, Finding, Report, Span, Support, TraceStep
 from tokconform.report.scoreboard import VERDICT, scoreboard
 from tokconform.report.verdict import headline
 
@@ -106,6 +106,8 @@ def _template() -> "Template":
         impact=impact,
         markdown=markdown,
         overview=overview,
+        support=support,
+        Support=Support,
         text=text,
         characters=_characters,
         hidden_text=_hidden_text,

@@ -7,8 +7,8 @@ still turns escaped text into links and mentions.
 import re
 from collections.abc import Iterable, Iterator
 
-from tokconform.report import evidence, overview
-from tokconform.report.model import Report
+from tokconform.report import evidence, overview, support
+from tokconform.report.model import Report, Run, Support
 from tokconform.report.overview import Bug
 from tokconform.report.scoreboard import PACKAGE, Scoreboard, scoreboard
 from tokconform.report.text import counted, one_line, prose_and_code
@@ -104,6 +104,29 @@ def _runs(rows: list[overview.Row]) -> str:
     return _table(head, ["---"] * len(head), (cells[: len(head)] for cells in body))
 
 
+def _support_table(run: Run) -> str:
+    table = _table(
+        ["Component", *(result.capitalize() for result in Support)],
+        ["---"] * 4,
+        (
+            [_code(row.name), *(", ".join(map(_code, row.having(result))) for result in Support)]
+            for row in support.rows(run.components)
+        ),
+    )
+    remarks = (f"Note: {_prose(remark)}" for remark in support.remarks(run))
+    return "\n\n".join([support.tally(run), table, *remarks])
+
+
+def support_tables(report: Report) -> str:
+    """components.md, for a port's own README. It leaves out the command, which may hold paths."""
+    runs = support.runs(report)
+    blocks = ["<!-- tokconform: written by `tokconform check components` -->"]
+    for run in runs:
+        blocks += [f"### {_code(overview.target_name(run))}"] * (len(runs) > 1)
+        blocks.append(_support_table(run))
+    return "\n\n".join([*blocks, support.LEGEND]) + "\n"
+
+
 def _finding(bug: Bug) -> str:
     heading = f"### {bug.mark.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
     return f"{heading}\n\n{_fence(evidence.in_full(bug))}"
@@ -152,6 +175,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
     board = scoreboard(report)
     yield from _several_targets(report, board) if board else _one_target(report)
+    for run in support.runs(report):
+        yield f"## Components in {_code(overview.target_name(run))}\n\n{_support_table(run)}"
     if remarks := remarks[len(leading) :]:
         yield "## Remarks"
         yield "\n".join(f"- **{r.kind.capitalize()}:** {_prose(r.text)}" for r in remarks)

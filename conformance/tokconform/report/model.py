@@ -189,6 +189,8 @@ class Finding(Struct, kw_only=True):
     deliberate: str = ""  # why the package does this on purpose, if it does
     origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
     reproduce: list[str] = []  # the words of a command that shows it
+    component: str = ""  # the component file that shows it, or the field that stops a load
+    excerpt: str = ""  # that part of the tokenizer.json
 
 
 class Timing(Struct, frozen=True):
@@ -219,6 +221,21 @@ class Scope(StrEnum):
     SOME_CORPORA = "some-corpora"
     OWN_CORPUS = "own-corpus"
     ONE_CASE = "one-case"
+    SOME_COMPONENTS = "some-components"
+
+
+class Support(StrEnum):
+    RIGHT = "right"
+    REFUSED = "refused"
+    WRONG = "wrong"
+
+
+class Component(Struct, frozen=True, omit_defaults=True):
+    """What a port made of one file of the component suite."""
+
+    name: str
+    result: Support
+    detail: str = ""  # the port's own words if it refused; a remark if it is right
 
 
 class Run(Struct, kw_only=True):
@@ -229,6 +246,7 @@ class Run(Struct, kw_only=True):
     cases: int = 0
     verdicts: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
     findings: list[Finding] = []
+    components: list[Component] = []
     planned: int = 0  # as many as were judged, undefined or in a gap
     gaps: list[Unjudged] = []
     never_ran: list[str] = []  # corpora that were asked for, of which no case was judged
@@ -308,6 +326,10 @@ class Report(Struct, kw_only=True):
     notes: list[str] = []
     accept_with: str = ""  # the command that accepts the gaps into a baseline
     removed: list[str] = []  # the reasons and comments that an update took out of the baseline
+
+    @property
+    def components(self) -> list[Component]:
+        return [component for run in self.runs for component in run.components]
 
     @property
     def idle_operations(self) -> list[Op]:

@@ -142,6 +142,8 @@ def alternatives(finding: Finding) -> list[str]:
 def _cause_names(finding: Finding) -> list[str]:
     """Less the alternatives that no case could tell from the first."""
     unnamed = UNEXPLAINED if finding.verdict.fails else finding.verdict.value
+    if finding.component:
+        unnamed = one_line(finding.component)
     if finding.same_as:
         unnamed = f"same-as-{one_line(finding.same_as)}"
     return [one_line(c) for c in finding.causes if c not in alternatives(finding)] or [unnamed]
@@ -220,6 +222,8 @@ class Bug:
 
     @property
     def brief_name(self) -> str:
+        if self.finding.component:
+            return self.name
         return " + ".join(dict.fromkeys(map(_brief, _cause_names(self.finding))))
 
     @property

@@ -27,7 +27,9 @@ class _Header(msgspec.Struct):
 
 def to_json(report: Report) -> str:
     # A command line can hold lone surrogates, which JSON readers refuse: they are spelled out.
-    text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False)
+    fields = msgspec.to_builtins(report)
+    fields["components"] = [{"name": c.name, "result": c.result} for c in report.components]
+    text = json.dumps(fields, ensure_ascii=False)
     text = _SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", text)
     return json.dumps(json.loads(text), indent=2) + "\n"
 
@@ -42,6 +44,8 @@ def save(report: Report, out: Path) -> None:
 def write_views(report: Report, out: Path) -> None:
     write_atomically(out / "junit.xml", junit.render(report))
     write_atomically(out / "report.md", markdown.render(report))
+    if report.components:
+        write_atomically(out / "components.md", markdown.support_tables(report))
     divergences = out / "divergences.jsonl"
     listed = divergences.exists() and divergences.stat().st_size > 0
     write_atomically(out / "report.html", html.render(report, lists_divergences=listed))

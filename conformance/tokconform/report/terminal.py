@@ -6,11 +6,19 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from tokconform.report import evidence, overview
-from tokconform.report.model import Report
+from tokconform.report import evidence, overview, support
+from tokconform.report.model import Report, Run, Support
 from tokconform.report.overview import Bug, Remark, Row, Standing
 from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
-from tokconform.report.text import counted, inert, printable, prose_and_code, short_name, show_data
+from tokconform.report.text import (
+    counted,
+    inert,
+    one_line,
+    printable,
+    prose_and_code,
+    short_name,
+    show_data,
+)
 from tokconform.report.verdict import AGREE, CONFORMS, headline
 
 HEIGHT = 40
@@ -27,6 +35,9 @@ _GUTTER = "  "  # between the columns of the scoreboard
 _TONES = {"good": "green", "mixed": "yellow", "bad": "bold red"}
 _STYLES = {
     "ok": "green",
+    "right": "green",
+    "refused": "yellow",
+    "wrong": "bold red",
     "FAIL": "bold red",
     "none": "yellow",
     "part": "yellow",
@@ -88,6 +99,22 @@ def _run_lines(rows: list[Row], width: int) -> list[Text]:
         runs = [run for row in hidden for run in row.runs]
         failing = sum(not run.conforms for run in runs)
         lines.append(Text(f"     and {counted(len(runs), 'more run')}, {failing} failing", "dim"))
+    return lines
+
+
+def _support_lines(run: Run, name_target: bool, width: int) -> list[Text]:
+    """A line for each section of tokenizer.json. The page has a row for each component."""
+    title = short_name(overview.target_name(run), 15) if name_target else "component files"
+    lines = [Text(f"{title:<15}" + "".join(f"{result:>8}" for result in Support), "bold")]
+    for row in support.rows(run.components, parts=1):
+        line = Text(f"{one_line(row.name):<15}")
+        for result in Support:
+            count = len(row.having(result))
+            line.append(f"{count or '-':>8}", _STYLES[result] if count else "dim")
+        names = ((r, support.in_brief(row, r)) for r in (Support.WRONG, Support.REFUSED))
+        line.append("  " + one_line("; ".join(f"{r}: {some}" for r, some in names if some)))
+        line.rstrip()
+        lines.append(_cut(line, width))
     return lines
 
 
@@ -191,7 +218,9 @@ def _summary(report: Report, width: int) -> list[Text]:
         said[len(leading) :], width, max(_MOST_REMARK_LINES, room - len(wanted))
     )
     findings = _bug_lines(bugs, len(overview.by_target(report)) > 1, width, room - len(remarks))
-    parts = (first, runs, findings, remarks + uncut)
+    several = len(support.runs(report)) > 1
+    tables = [_support_lines(run, several, width) for run in support.runs(report)]
+    parts = (first, runs, *tables, findings, remarks + uncut)
     lines = [line for part in parts if part for line in (*part, Text())] + last
     return [line if (plain := inert(line.plain)) == line.plain else Text(plain) for line in lines]
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokconform.report import impact
+from tokconform.report import impact, support
 from tokconform.report.model import Report, Scope
 from tokconform.report.overview import Standing, bugs, by_target, target_name
 from tokconform.report.text import counted, one_line
@@ -95,6 +95,8 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
         yield "Your corpus only", "The built-in corpora did not run."
     if Scope.SOME_CORPORA in scopes:
         yield PARTLY, "Only the corpora that were named ran."
+    if Scope.SOME_COMPONENTS in scopes:
+        yield PARTLY, "Only the component files that were named ran."
     if Scope.ONE_CASE in scopes:
         yield PARTLY, "Only one case ran."
 
@@ -116,7 +118,7 @@ def _tally(report: Report) -> str:
     judged = sum(run.judged for run in report.runs)
     sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
     if len(by_target(report)) == 1:  # otherwise the scoreboard has a figure for each
-        sentences += impact.of_target(report.runs)
+        sentences += [*map(support.tally, support.runs(report)), *impact.of_target(report.runs)]
     failing = [bug for bug in found if bug.standing is Standing.ERROR]
     if failing and all(bug.finding.reference_is_wrong for bug in failing):
         sentences.append("The findings are faults of tokconform's reference, not of the target.")
