@@ -69,6 +69,15 @@ def test_a_new_word_changes_text_that_the_base_could_encode(base, token, special
     assert f" {sum(a.ids != b.ids for a, b in pairs):,} of 2,000 everyday" in problem.message
 
 
+def test_allowed_tokens_neither_hide_a_word_nor_take_the_blame_for_a_lost_step(base):
+    adding(copy := copied(base), *(f"<|new_{n}|>" for n in range(150)), special=True)
+    steps = [DIGITS, read(base, JSON)["pre_tokenizer"]]
+    edit(base, JSON, pre_tokenizer={"type": "Sequence", "pretokenizers": steps})
+    assert [problem.key for problem in errors(copy, base)] == ["pre_tokenizer"]
+    adding(copy, "covid")
+    assert "1 only here: 'covid'" in errors(copy, base)[0].message
+
+
 def test_a_token_for_text_that_was_unknown_to_the_base_is_allowed(tmp_path):
     base = cased_bert(tmp_path / "base")
     adding(copy := copied(base), "☃")

@@ -54,6 +54,12 @@ class _Changes:
         self.comparison = Comparison(base, model.vocabulary)
         self.old, self.new = self.comparison.a, self.comparison.b
         self.unknown = {base.ids.get(t) for t in (*UNKNOWN, getattr(self.old.model, "unknown", ""))}
+        self.comparison.leave_out("added tokens", self.controls)
+        # A token that has become an added one also seems to have left the model's tokens.
+        for aspect in ("tokens", "merges"):
+            self.comparison.leave_out(
+                aspect, {t.content for t in (*self.old.added, *self.new.added)}
+            )
         is_same = not any(self.comparison.of_tokenizers.values())
         self.changed = [] if is_same else sorted(filter(self._changes, everyday), key=len)
         self.figure = (
@@ -89,12 +95,14 @@ class _Changes:
         )
 
     def other_answers(self) -> Iterator[Problem]:
-        explained = any(self.moved_ids())
-        # Where IDs have moved, any text would seem to show each difference in the tokens.
-        aspects = [*STAGES, "wrapper"] if explained else KEYS
-        for aspect in (a for a in aspects if self._differs_in(a)):
-            evidence = self.comparison.evidence(aspect, self._counts, self.changed[:LIKELY_TRIED])
+        explained = has_moved = any(self.moved_ids())
+        for aspect in filter(self.comparison.of_tokenizers.get, KEYS):
             lost = self._lost_steps(aspect)
+            if has_moved and not lost:  # any text would then seem to show each difference
+                continue
+            # Only for a stage can the search tell that an everyday text changed in that stage.
+            likely = self.changed[:LIKELY_TRIED] if aspect in STAGES else ()
+            evidence = self.comparison.evidence(aspect, self._counts, likely)
             if lost or evidence:
                 explained = explained or aspect not in ("wrapper", "decoder")
                 yield self._aspect_problem(aspect, lost, evidence)
@@ -102,14 +110,6 @@ class _Changes:
             message = "Several differences together change the IDs. `diff-vocab` lists them."
             example = self._example(self.changed[0])
             yield self._problem("base-text-changed", "", message, example, RESTORE)
-
-    def _differs_in(self, aspect: str) -> bool:
-        """A token that has become an added one also seems to have left the model's tokens."""
-        added = {token.content for token in (*self.old.added, *self.new.added)}
-        return any(
-            aspect == "added tokens" or not found.tokens or not added.issuperset(found.tokens)
-            for found in self.comparison.of_tokenizers.get(aspect, ())
-        )
 
     def _lost_steps(self, aspect: str) -> list[str]:
         """Formats divide the same work into other steps, so only files of one kind are compared."""
@@ -130,7 +130,7 @@ class _Changes:
         else:
             differences = self.comparison.of_tokenizers[aspect][:2]
             listed = "; ".join(f"{d.summary}: {', '.join(d.examples[:3])}" for d in differences)
-            message = f"It is not the base's ({_sided(listed)[:300]})."
+            message = f"It differs from the base's. {listed[0].upper()}{_sided(listed)[1:300]}."
         example = None
         if evidence and isinstance(evidence.input, str):
             answers = [a if isinstance(a, list) else [] for a in (evidence.in_a, evidence.in_b)]

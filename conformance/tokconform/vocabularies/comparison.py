@@ -1,9 +1,9 @@
 """The comparison of two vocabularies that `diff-vocab` prints, and that `lint --base` judges."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from tokconform.vocabularies import download
-from tokconform.vocabularies.difference import compare
+from tokconform.vocabularies.difference import Difference, compare
 from tokconform.vocabularies.evidence import Evidence, search
 from tokconform.vocabularies.metadata import compare_metadata, metadata_of
 from tokconform.vocabularies.resolve import Spec, open_vocabulary
@@ -19,6 +19,18 @@ class Comparison:
         self.metadata = stated_a, stated_b = metadata_of(a), metadata_of(b)
         self.of_tokenizers = compare(self.a, self.b)
         self.of_metadata = compare_metadata(stated_a, stated_b) if stated_a and stated_b else {}
+
+    def leave_out(self, aspect: str, tokens: Container[str]) -> None:
+        """Forget the differences of this aspect that concern only these tokens."""
+        kept = []
+        for found in self.of_tokenizers.get(aspect, ()):
+            if len(found.tokens) != len(found.examples):  # it does not list them one by one
+                kept.append(found)
+            elif rest := [n for n, token in enumerate(found.tokens) if token not in tokens]:
+                summary = f"{len(rest):,} {found.summary.partition(' ')[2]}"
+                examples = [found.examples[n] for n in rest]
+                kept.append(Difference(summary, examples, [found.tokens[n] for n in rest]))
+        self.of_tokenizers[aspect] = kept
 
     def evidence(
         self,

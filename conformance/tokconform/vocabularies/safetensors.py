@@ -19,7 +19,6 @@ MOST_HEADER_BYTES = 100_000_000  # the format's own limit, which serves for an i
 
 T = TypeVar("T")
 Shapes = dict[str, list[int]]  # by the tensor's name
-Reader = Callable[[str, int], bytes]  # gives up to so many of a file's first bytes
 
 
 class _Tensor(msgspec.Struct):
@@ -34,11 +33,15 @@ def headers(
     model: str, folder: Path, is_wanted: Callable[[str], object]
 ) -> Iterator[tuple[str, Shapes]]:
     """Each file that transformers would load, by name. Of shards, those with a wanted tensor."""
-    read: Reader
-    if address := None if Path(model).expanduser().exists() else hub.Address.parse(model):
-        names, read = hub.files_in(address, folder)
-    else:
-        names, read = [path.name for path in folder.iterdir()], partial(_first_bytes, folder)
+    names, fetch = [path.name for path in folder.iterdir()], None
+    if not Path(model).expanduser().exists() and (address := hub.Address.parse(model)):
+        names, fetch = hub.files_in(address, folder)
+
+    def read(name: str, size: int) -> bytes:
+        """Up to so many of a file's first bytes. Another program may have downloaded all of it."""
+        is_here = (folder / name).exists()
+        return _first_bytes(folder / name, size) if is_here or not fetch else fetch(name, size)
+
     chosen = [SINGLE] if SINGLE in names else sorted(matching(names, "*.safetensors"))
     if chosen and SINGLE not in names and INDEX in names:
         with naming(Path(INDEX)):
@@ -71,9 +74,9 @@ def _decoded(data: bytes, shape: type[T]) -> T:
         raise VocabularyError(f"its list of tensors cannot be read: {error}.") from None
 
 
-def _first_bytes(folder: Path, name: str, size: int) -> bytes:
+def _first_bytes(path: Path, size: int) -> bytes:
     try:
-        with (folder / name).open("rb") as file:
+        with path.open("rb") as file:
             return file.read(size)
     except OSError as error:
         raise VocabularyError(f"{error.strerror}.") from None
