@@ -89,7 +89,7 @@ def _parse(text: str) -> dict[str, int]:
         except ValueError:
             raise VocabularyError(
                 f"line {number} is not a base64 token and a rank: {line[:60]!r}. "
-                "The file is damaged; download it again."
+                "Correct that line, or copy the file anew."
             ) from None
         if repeated:
             raise VocabularyError(f"line {number} repeats an earlier token. Remove one of them.")
