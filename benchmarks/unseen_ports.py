@@ -72,7 +72,12 @@ def check(port, command, folder):
     )
     seconds = cpu_seconds() - start
     findings = [f for run in report.runs for f in run.findings if f.verdict != "slow"]
-    return report.status == 1, findings, seconds, log.read_bytes().count(b"\n")
+    return (
+        any(run.failures for run in report.runs),
+        findings,
+        seconds,
+        log.read_bytes().count(b"\n"),
+    )
 
 
 def cause_choices(findings):

@@ -170,6 +170,11 @@ class Unnamed:
             stage = locate(evidence[seen.op], theory, example)
             self.keys[found] = key = _key(example, stage)
             self._examples.setdefault(key, {})[example] = stage
+        # A damaged table also gives wrong merges.
+        table, model = Stage.LOAD.value, Stage.MERGE.value
+        if table in self._examples and model in self._examples:
+            self._examples[table] |= dict.fromkeys(self._examples.pop(model), Stage.LOAD)
+            self.keys = {left: table if key == model else key for left, key in self.keys.items()}
 
     def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
         """The bugs that have an example with this difference inside this input."""
@@ -201,6 +206,8 @@ def _key(example: Example, stage: Stage) -> str:
     """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
     seen, (_, kind, condition), _ = example
     side = "decode" if seen.op.takes_ids else "encode"
+    if stage is Stage.LOAD:
+        return stage.value
     if kind is Kind.ERROR:
         return f"error/{digest(condition)[:8]}"
     if kind in NO_ANSWER:
@@ -209,6 +216,8 @@ def _key(example: Example, stage: Stage) -> str:
         return f"length/{side}"
     if seen.op.route is Route.CHAT:
         return f"chat/{digest(variety(seen))[:8]}"
+    if stage is Stage.NORMALIZE and kind is Kind.CHANGED:
+        return f"{stage}/changed"
     if stage is Stage.NORMALIZE:
         # A normalizer has a step for each class of character, and each step has its own bugs.
         classes = set(map(class_of, seen.data.decode(errors="replace")))

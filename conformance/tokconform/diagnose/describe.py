@@ -30,8 +30,6 @@ TITLES = {
     (Stage.SPLIT, Kind.RECUT): "text is split at other places",
     (Stage.MERGE, Kind.RECUT): "one piece is cut into other tokens",
     (Stage.TEMPLATE, Kind.RECUT): "the conversation is rendered rightly, and encoded otherwise",
-    (Stage.LOAD, Kind.CHANGED): "a token is given the ID of another",
-    (Stage.LOAD, Kind.LOST): "a token is lost",
 }
 
 
@@ -53,6 +51,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     title = TITLES.get((stage, difference.kind), difference.kind.value)
     if difference.kind is Kind.SPAN:
         title = f"a span {difference.condition}"
+    elif stage is Stage.LOAD and difference.kind is not Kind.NO_SUCH_ID:
+        title = f"the table of tokens differs, so that {title}"
     elif seen.op.takes_ids and seen.got.ok:
         title = f"in decoding, {title}"
     evidence.port.begin_step()

@@ -179,7 +179,7 @@ class ForCertifying(Variations):
                 yield self._changed(self._changed(data))
                 continue
             size = op.takes.size(data)
-            size = rng.choice([size + rng.randint(-9, 9), rng.randint(size // 2, 3 * size)])
+            size = rng.choice([abs(size + rng.randint(-9, 9)), rng.randint(size // 2, 3 * size)])
             unit = [atom for _ in range(rng.choice([1, 3, 40])) for atom in self._filler(op)]
             made = op.takes.join(islice(cycle(unit), size))
             with suppress(UnicodeDecodeError):

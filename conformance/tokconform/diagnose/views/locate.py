@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 from itertools import islice
 
 from tokconform.cases.recipe import Context
-from tokconform.core.model import Stage, well_formed
+from tokconform.core.model import Stage, Verdict, well_formed
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.difference import INSIDE_A_CHARACTER, NO_ANSWER, Kind, class_of
 from tokconform.faults import INTENDED_ERRORS
@@ -25,6 +26,8 @@ def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
         uncut = seen.op.takes.spell(*seen.op.takes.arguments(seen.data)[:-1], 0)
         wrong = [s for s in evidence.try_out([uncut]) if not evidence.explaining(theory)(s)]
         return Stage.PAIR if wrong else Stage.TRUNCATE
+    if seen.op.route is Route.IDS and _is_wrong_both_ways(evidence, seen):
+        return Stage.LOAD
     of_text = difference.stage in (Stage.NORMALIZE, Stage.SPLIT, Stage.MERGE, Stage.UNKNOWN)
     tokenizer = evidence.tokenizer(theory)
     if seen.op.route is not Route.SPECIAL or not of_text:
@@ -35,6 +38,17 @@ def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
         with suppress(*INTENDED_ERRORS):
             return _Experiments(evidence, theory, example).stage(tokenizer)
     return Stage.UNKNOWN
+
+
+def _is_wrong_both_ways(evidence: Evidence, decoded: Observation) -> bool:
+    """Whether a token that is decoded wrongly is not given for its own text either."""
+    encoder, text = evidence.basis.encoder, decoded.expected.data
+    if not (encoder and decoded.data.isdigit() and well_formed(text)):
+        return False
+    plain, own = evidence.port.observe_all(encoder, [b"a", text])
+    if not (plain.verdict is Verdict.PASS and own.verdict is Verdict.WRONG):
+        return False
+    return int(decoded.data) in set(own.expected.ids).difference(own.got.ids)
 
 
 class _Experiments:
@@ -55,7 +69,8 @@ class _Experiments:
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
         if kind in (Kind.LOST, Kind.EXTRA, Kind.CHANGED):
-            return Stage.LOAD if self._depends_on_the_token() else Stage.NORMALIZE
+            of_table = self._decodes_back() or self._depends_on_the_token()
+            return Stage.LOAD if of_table else Stage.NORMALIZE
         pieces = tokenizer.split(normalized, True)
         if len(pieces) > 1 and self._all_pass(map(self._as_input, pieces)):
             return Stage.SPLIT
@@ -75,12 +90,22 @@ class _Experiments:
         wrong = any(found.kind is not Kind.FRAME for some in differences for found in some)
         return len(answers) == len(inputs) and not wrong
 
+    def _decodes_back(self) -> bool:
+        """Whether the port's own decoding reads its wrong IDs as the right text."""
+        decoder, port, seen = self.evidence.basis.decoder, self.evidence.port, self.example.seen
+        if not decoder:
+            return False
+        right, own = port.observe_all(decoder, [seen.expected.payload, seen.got.payload])
+        return own.got.ok and own.expected != own.got == right.expected
+
     def _depends_on_the_token(self) -> bool:
         """Whether the same text comes out right wherever it is a part of a longer token."""
-        part = self.text.strip()
-        longer = (word for word in self.words if part and part in word.strip()[1:-1])
-        texts = [*islice(longer, TRIED)]
-        return len(texts) >= LEAST_TRIED and self._all_pass(texts)
+        longer = [word for word in self.words if self.text in word and word != self.text]
+        at_each_end = (
+            [*islice((word for word in longer if has(word, self.text)), TRIED)]
+            for has in (str.startswith, str.endswith)
+        )
+        return all(len(words) >= LEAST_TRIED and self._all_pass(words) for words in at_each_end)
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""

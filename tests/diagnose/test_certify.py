@@ -1,0 +1,91 @@
+"""The certifying test is given theories that no search chose. Each of its guards refuses one."""
+
+import re
+
+import pytest
+
+from support.diagnosis import evidence_of, garbling, losing_merges
+from support.harness import faulty, small_gpt2
+from tokconform.core.operations import Op, Route
+from tokconform.diagnose.certify import certified
+from tokconform.faults import Choice
+from tokconform.faults.edits import on_decoded, on_ids, on_input, override
+
+
+@pytest.fixture(scope="module")
+def right():
+    return faulty(small_gpt2())
+
+
+def passing(port, failing, *causes, op=Op.ENCODE, model_is_faulty=False):
+    evidence = evidence_of(small_gpt2(), port, {op: failing})
+    theories = dict.fromkeys(evidence, ()) | {op: tuple(map(Choice.parse, causes))}
+    return {str(c.cause): c for c in certified(evidence, theories, {}, model_is_faulty).values()}
+
+
+def without_nul(tokenizer):
+    return on_input(tokenizer, lambda text: text.replace("\0", ""))
+
+
+def test_a_true_cause_predicts_every_new_input(right):
+    certificate = passing(without_nul(right), ["a\0"], "nul-dropped")["nul-dropped"]
+    assert certificate.exact == certificate.tried == 300
+    assert certificate.example.seen.data == b"\0"
+
+
+def test_a_cause_that_is_too_wide_is_not_sound(right):
+    port = on_input(right, lambda text: re.sub("\0(?![0-9])", "", text))
+    assert not passing(port, ["a\0"], "nul-dropped")
+
+
+def test_a_cause_that_the_port_follows_in_another_way_is_not_sound(right):
+    port = on_input(right, lambda text: re.sub("\0(?=[0-9])", "-", text).replace("\0", ""))
+    assert not passing(port, ["a\0"], "nul-dropped")
+
+
+def test_a_cause_for_a_part_of_a_bug_is_not_whole(right):
+    def trimmed_if_both_ends_are_blank(text):
+        return text.strip() if text[:1].isspace() and text[-1:].isspace() else text
+
+    assert not passing(
+        on_input(right, trimmed_if_both_ends_are_blank), [" "], "blank-input-dropped"
+    )
+    assert passing(
+        faulty(small_gpt2(), Choice.parse("blank-input-dropped")), [" "], "blank-input-dropped"
+    )
+
+
+def test_a_cause_for_one_member_of_a_class_is_not_whole(right):
+    port = on_decoded(right, lambda text: re.sub(r"(?<=[a-z]) (?=[,.])", "", text))
+    cause = "text-rewritten=output:every:0061.0020.002C:0061.002C"
+    assert not passing(port, [right.encode("a ,")], cause, op=Op.DECODE_TEXT)
+
+
+@pytest.mark.parametrize(("size", "is_certified"), [(64, True), (40, False), (90, False)])
+def test_a_limit_is_certified_only_at_its_own_size(right, size, is_certified):
+    port = on_ids(right, lambda ids: ids[:64])
+    assert bool(passing(port, ["a " * 100], f"output-truncated={size}")) is is_certified
+
+
+def test_a_scope_needs_an_operation_that_is_seen_to_be_right(right):
+    def one_operation(encode_special):
+        port = override(right, encode=lambda encode, text: encode(text.replace("\0", "")))
+        others = {op: encode_special for op in Op if op.route is Route.SPECIAL and op != "encode"}
+        return [*passing(override(port, **others), ["a\0"], "nul-dropped")]
+
+    assert one_operation(lambda encode, text: encode(text)) == ["nul-dropped@encode"]
+    # Here the others are wrong in a third way, which is no witness that they lack the mistake.
+    assert one_operation(lambda encode, text: encode(text.replace("\0", "?"))) == ["nul-dropped"]
+
+
+@pytest.mark.parametrize("other_bug", [garbling, losing_merges])
+def test_a_bug_that_nothing_explains_does_not_refute_a_true_cause(right, other_bug):
+    port, faulty_model = other_bug(without_nul(right)), other_bug is losing_merges
+    (certificate,) = passing(port, ["a\0"], "nul-dropped", model_is_faulty=faulty_model).values()
+    assert str(certificate.cause) == "nul-dropped"
+    assert certificate.exact < certificate.tried
+
+
+def test_two_edits_that_cancel_each_other_are_no_causes(right):
+    port = on_input(right, lambda text: text.replace("\0", "x").replace("x\t", "\0\t"))
+    assert not passing(port, ["\0"], "text-rewritten=input:every:[0000]:0078")

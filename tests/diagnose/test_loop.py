@@ -1,0 +1,66 @@
+"""The loop finds an edit for each difference, and one bug does not keep it from another."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.diagnosis import evidence_of, garbling, losing_merges
+from support.harness import check, faulty, named, small_gpt2
+from tokconform.core.model import Level
+from tokconform.core.operations import Op
+from tokconform.diagnose.loop import Search
+from tokconform.faults import Choice
+from tokconform.faults.edits import on_decoded, on_ids
+
+
+def searched(port, *failing, suspects=()):
+    evidence = evidence_of(small_gpt2(), port, {Op.ENCODE: failing})
+    search = Search(evidence, [*map(Choice.parse, suspects)], lambda op, edit: True, lambda: None)
+    search.run()
+    return search
+
+
+def having(*causes):
+    return faulty(small_gpt2(), *map(Choice.parse, causes))
+
+
+def test_one_input_that_meets_two_bugs_gives_both_causes_to_each_operation_that_has_them():
+    theories = searched(having("nul-dropped", "crlf-translated"), "a\0 b\r\nc").theories
+    for op in (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED):
+        assert set(map(str, theories[op])) == {"nul-dropped", "crlf-translated"}
+    assert theories[Op.DECODE] == ()
+
+
+def test_a_difference_that_no_edit_mends_is_set_aside_and_the_search_goes_on():
+    search = searched(garbling(having("crlf-translated")), "~", "a b\r\n")
+    assert [*map(str, search.theories[Op.ENCODE])] == ["crlf-translated"]
+    assert b"~" in {attempt.example.seen.data for attempt in search.attempts}
+
+
+def test_a_cause_that_is_known_already_wins_among_equals():
+    inferred = "text-rewritten=input:every:[0000]:nothing"
+    theories = searched(having("nul-dropped"), "a\0", suspects=[inferred]).theories
+    assert [*map(str, theories[Op.ENCODE])] == [inferred]
+
+
+CAUSES = (
+    "nul-dropped", "crlf-translated", "bom-stripped", "input-trimmed", "surrogates-replaced",
+    "lookahead-dropped", "bom-stripped-on-decode", "empty-decode-fails", "replacement-per-byte",
+)  # fmt: skip
+UNRELATED = (
+    garbling,
+    losing_merges,
+    lambda t: losing_merges(t, one_in=50),
+    lambda t: on_ids(t, lambda ids: [n + (sum(ids) % 3) * (n == 93) for n in ids]),
+    lambda t: on_decoded(t, lambda text: text.replace("q", "q" * (len(text) % 3))),
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=12)
+@given(st.sampled_from(CAUSES), st.sampled_from(UNRELATED))
+def test_a_second_unrelated_bug_never_removes_or_changes_a_name(cause, with_second_bug):
+    corpora = ["adversarial", "decoding"]
+    alone = named(check(small_gpt2(), having(cause), Level.QUICK, corpora))
+    assert cause in alone
+    assert named(check(small_gpt2(), with_second_bug(having(cause)), Level.QUICK, corpora)) == alone
