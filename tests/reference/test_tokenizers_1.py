@@ -86,7 +86,7 @@ def test_any_pipeline_in_either_format_answers_as_the_library_does(real, describ
 @pytest.mark.parametrize("name", ["RANKS", "MERGE_LIST", "WORDS", "UNIGRAM"])
 def test_each_family_is_written_and_read_back(real, tmp_path, name):
     tokenizer, texts = getattr(toy_tokenizers, name), ["aaaa b's  aa", " a\n"]
-    (data,) = formats.tokenizer_json.write_format_2(tokenizer).values()
+    (data,) = formats.write(tokenizer, "tokenizer.json-2.0").values()
     assert json.loads(data)["version"] == "2.0"
     theirs = real(json.loads(data), texts)
     assert theirs["encode_wrapped"] == list(map(tokenizer.encode_wrapped, texts))

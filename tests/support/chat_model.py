@@ -68,10 +68,13 @@ def engine(template=TEMPLATE, tokens=TOKENS, filters=None, **options):
     environment.globals |= {"raise_exception": raise_exception, "strftime_now": time.strftime}
     compiled = environment.from_string(template)
 
-    def render(messages, tools=None, add_generation_prompt=True):
+    def render(messages, tools=None, add_generation_prompt=True, **variables):
         messages = [{k: v for k, v in m.items() if v is not None} for m in messages]
         return compiled.render(
-            messages=messages, tools=tools, add_generation_prompt=add_generation_prompt, **tokens
+            messages=messages,
+            tools=tools,
+            add_generation_prompt=add_generation_prompt,
+            **tokens | variables,
         )
 
     return render

@@ -25,6 +25,7 @@ from tokconform.core.operations import Op, spell_ids
 from tokconform.diagnose.state import sharing
 from tokconform.targets import Patience
 from tokconform.targets.http import client
+from tokconform.targets.http.address import ServerOptions
 from tokconform.targets.http.server import Server
 from tokconform.vocabularies import Spec, open_vocabulary
 
@@ -70,7 +71,7 @@ def check(model, corpus):
 @contextmanager
 def connected(mock, api, model):
     vocabulary = open_vocabulary(Spec(str(model)))
-    with listening(mock) as url, closing(Server(url, api, vocabulary, 10)) as server:
+    with listening(mock) as url, closing(Server(url, ServerOptions(api), vocabulary, 10)) as server:
         yield server
 
 
@@ -98,6 +99,7 @@ def raising(error):
 @pytest.mark.parametrize("api", MOCKS)
 def test_a_right_server_has_no_finding_and_no_gap(api, mock_of, check):
     mock = mock_of(api)
+    mock.content_format = None
     report = check(mock, api, ["added-tokens", "decoding", "chat", "skip-special"])
     (run,) = report.runs
     assert (report.status, run.findings, run.left_out) == (0, [], {})
@@ -178,8 +180,12 @@ def test_an_unreachable_server_is_status_2(model, tmp_path):
         ({"url": "http://127.0.0.1:port", "api": "tei"}, "a whole address"),
         ({"url": "http://me:secret@127.0.0.1:1", "api": "tei"}, "no password"),
         ({"url": "http://127.0.0.1:1/?key=secret", "api": "tei"}, "no password"),
-        ({"url": "http://127.0.0.1:1"}, "needs --api"),
-        ({"url": "http://127.0.0.1:1", "api": "ollama"}, "llama.cpp, vllm, sglang, tei"),
+        ({"url": "http://127.0.0.1:1", "proxy": "http://me:secret@127.0.0.1:1"}, "Proxy-Auth"),
+        ({"url": "http://127.0.0.1:1", "client_cert": "a.pem"}, "https://"),
+        ({"url": "https://127.0.0.1:1", "client_key": "a.pem"}, "Add --client-cert"),
+        ({"url": "https://127.0.0.1:1", "client_cert": "absent.pem"}, "absent.pem cannot be read"),
+        ({"model": "a"}, "--model needs the server's address"),
+        ({"url": "http://127.0.0.1:1", "api": "ollama"}, "llama.cpp, sglang, vllm, tei"),
         ({"api": "tei"}, "add --url"),
     ],
 )

@@ -83,6 +83,9 @@ class Dialect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passes_documents: bool = True
     joins_parts_by: str | None = None  # a list of parts becomes one string
     wraps_strings: bool = False  # a string becomes a list of one part
+    wraps_but_for_results: bool = False  # so does null, and a tool's result becomes one string
+    rebuilds_calls: bool = False  # with their keys in the order of OpenAI's Python types
+    rebuilds_tools: bool = False  # with exactly the keys of OpenAI's format, null if absent
     passes_media: bool = True  # the parts that are not text
     # How it is rendered.
     ignored_dashes: str = ""  # the tags on which a dash strips nothing, among "#", "%" and "{"

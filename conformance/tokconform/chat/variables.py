@@ -25,6 +25,8 @@ def variables_of(given: Conversation, dialect: Dialect) -> dict[str, Any]:
         "documents": given.get("documents") if dialect.passes_documents else None,
     }
     tools = given.get("tools") if dialect.passes_tools else None
+    if tools and dialect.rebuilds_tools:
+        tools = list(map(_rebuilt_tool, tools))
     if tools is not None or dialect.defines_absent_tools:
         variables["tools"] = tools
     if dialect.thinking is not None:
@@ -57,7 +59,30 @@ def _keywords(given: dict[str, Any], way: Keywords) -> dict[str, Any]:
             return {n: v if isinstance(v, str) else json.dumps(v) for n, v in given.items()}
 
 
+def _rebuilt_tool(tool: Any) -> Any:
+    match tool:
+        case {"function": dict(function)}:
+            fields = {key: function.get(key) for key in ("name", "description", "parameters")}
+            strict = {"strict": function["strict"]} if "strict" in function else {}
+            return {"type": "function", "function": fields | strict}
+    return tool
+
+
+def _rebuilt_call(call: Any) -> Any:
+    match call:
+        case {"id": call_id, "function": {"name": name, "arguments": arguments}}:
+            function = {"arguments": arguments, "name": name}
+            return {"id": call_id, "function": function, "type": "function"}
+    return call
+
+
 def _message(message: Message, dialect: Dialect) -> Message:
+    if dialect.rebuilds_calls and isinstance(calls := message.get("tool_calls"), list):
+        message["tool_calls"] = list(map(_rebuilt_call, calls))
+    if dialect.wraps_but_for_results and message.get("role") == "tool":
+        message["content"] = "\n".join(texts_of(message))
+    elif dialect.wraps_but_for_results and not isinstance(message.get("content"), list):
+        message["content"] = list(map(text_part, texts_of(message)))
     if dialect.nulls is Nulls.EMPTY:
         message["content"] = message.get("content") or ""
     if isinstance(content := message.get("content"), list):

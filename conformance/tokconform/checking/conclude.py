@@ -1,7 +1,7 @@
 """Write down a run's result, its diagnosis and the baseline's ruling, as a report holds them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 import msgspec
@@ -224,6 +224,12 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
         )
     if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):
         yield f"With {vocabulary.name}, the sweep cannot always tell {', or '.join(invisible)}."
+
+
+def with_advice(finding: Finding, advice: Mapping[str, str]) -> str:
+    """The finding's detail, and then what the target says of its operation or its causes."""
+    topics = dict.fromkeys([finding.op, *(cause.partition("=")[0] for cause in finding.causes)])
+    return " ".join([finding.detail, *(advice[t] for t in topics if t in advice)]).strip()
 
 
 def _follows_original_bert(run: Run) -> bool:

@@ -125,6 +125,7 @@ class OneRun:
             result = self._with_examples(self._with_uncompared(result))
             waiting = [] if self.real else list(coverage.waiting(self.setting.planner, session))
             diagnosis = self._diagnose(result, workers)
+            self.remarks = session.remarks
         with closing(diagnosis.attributions):
             try:
                 ruling = self._rule(result, diagnosis)
@@ -295,13 +296,14 @@ class OneRun:
         )
         findings = list(conclude.findings(vocabulary, result, diagnosis, ruling))
         for finding in findings:
+            finding.detail = conclude.with_advice(finding, self.remarks.advice)
             finding.reproduce = reproduce.command(finding, job.spec, job.target, self.options)
         gaps = list(conclude.gaps(result, ruling, self.options.strict))
         run = conclude.filled(blank, vocabulary, result, findings, gaps)
         run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
         run.cautions = self._cautions
-        run.notes = list(conclude.notes(run, result, vocabulary, is_port))
+        run.notes = [*self.remarks.notes, *conclude.notes(run, result, vocabulary, is_port)]
         if self.diagnosis_error:
             run.warnings.append(
                 "Diagnosis failed, so no cause is named, but the verdicts hold. "

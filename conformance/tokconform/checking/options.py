@@ -14,7 +14,8 @@ from tokconform.run.plan import PROBES, Selection
 from tokconform.system.storage import digest
 from tokconform.system.toml_files import convert, read_toml
 from tokconform.targets import TargetSpec, libraries
-from tokconform.targets.http.apis import checked_api, checked_url
+from tokconform.targets.http.address import ServerOptions, check_address
+from tokconform.targets.http.apis import checked_api
 from tokconform.targets.kinds import LIBRARY, PORT, PORT_KINDS
 from tokconform.vocabularies.authority import check_authority
 
@@ -23,7 +24,8 @@ DEFAULT_BASELINE = "tokconform-baseline.toml"  # only suggested, and never read 
 FORMAT = 1
 DEFAULT_EXAMPLES = {Level.QUICK: 100, Level.STANDARD: 500, Level.FULL: 5000}
 TARGET_KEYS = tuple(kind.option for kind in (*PORT_KINDS, LIBRARY))
-BELONGS_TO = {"interpreter": "python", "api": "url"}  # options that say more of such a target
+# Options that say more of such a target.
+BELONGS_TO = {"interpreter": "python", **dict.fromkeys(ServerOptions._fields, "url")}
 # The options that choose the cases. All shards of a check must agree on them.
 PLAN_OPTIONS = (
     "vocabularies", "level", "corpus", "seed", "max_bytes", "unicode", "pattern", "probes",
@@ -52,6 +54,10 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     interpreter: str | None = None
     url: tuple[str, ...] = ()
     api: str | None = None
+    model: str | None = None
+    proxy: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
     against: tuple[str, ...] = ()
     against_port: str | None = None
     label: str = ""
@@ -120,7 +126,13 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     @property
     def ports(self) -> list[TargetSpec]:
         named = ((kind, name) for kind in PORT_KINDS for name in getattr(self, kind.option))
-        return [TargetSpec(*pair, interpreter=self.interpreter, api=self.api) for pair in named]
+        return [
+            TargetSpec(*pair, interpreter=self.interpreter, server=self.server) for pair in named
+        ]
+
+    @property
+    def server(self) -> ServerOptions:
+        return ServerOptions(*(getattr(self, name) for name in ServerOptions._fields))
 
     @property
     def other_port(self) -> TargetSpec | None:
@@ -165,7 +177,8 @@ def make_options(given: dict[str, Any], config: Path | None = None) -> Options:
                 "Remove that line, and give --update-baseline when you mean it."
             )
         if any(key in values for key in TARGET_KEYS):
-            replaced = [*TARGET_KEYS, *(k for k, of in BELONGS_TO.items() if of not in values)]
+            orphans = (k.replace("_", "-") for k, of in BELONGS_TO.items() if of not in values)
+            replaced = [*TARGET_KEYS, *orphans]
             stored = {key: value for key, value in stored.items() if key not in replaced}
         values = stored | values
     options = convert(values, Options, "The options")
@@ -234,10 +247,10 @@ def _check(options: Options) -> None:
             "--interpreter says which Python runs --python. Give --python MODULE:ATTR."
         )
     for url in options.url:
-        checked_url(url)
+        check_address(url, options.server)
         checked_api(options.api)
-    if options.api is not None and not options.url:
-        raise CheckError("--api needs the server's address: add --url http://127.0.0.1:8080.")
+    if (given := options.server.flags) and not options.url:
+        raise CheckError(f"{given[0]} needs the server's address: add --url http://127.0.0.1:8080.")
     if options.against_port is not None and options.against:
         raise CheckError("Give --against or --against-port, not both.")
     if len(options.ports) > 1 and (options.update_baseline or options.label):

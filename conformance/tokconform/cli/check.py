@@ -27,6 +27,10 @@ def command(
     interpreter: flags.Interpreter = None,
     url: flags.Url = None,
     api: flags.Api = None,
+    model: flags.Model = None,
+    proxy: flags.Proxy = None,
+    client_cert: flags.ClientCert = None,
+    client_key: flags.ClientKey = None,
     against: flags.Against = None,
     against_port: flags.AgainstPort = None,
     config: Annotated[

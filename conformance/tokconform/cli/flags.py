@@ -26,11 +26,27 @@ Interpreter = Annotated[
 Url = Annotated[
     list[str] | None,
     typer.Option(
-        "--url", metavar="URL", help="A running server. Its key goes in TOKCONFORM_API_KEY."
+        "--url",
+        metavar="URL",
+        help="A running server. Its key goes in TOKCONFORM_API_KEY, and other headers, "
+        "a line each, in TOKCONFORM_HEADERS.",
     ),
 ]
 Api = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For --url: llama.cpp, vllm, sglang or tei.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="For --url: llama.cpp, vllm, sglang or tei.  [default: as it answers]"
+    ),
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For --url: the model that each request names.")
+]
+Proxy = Annotated[str | None, typer.Option(metavar="URL", help="For --url: an HTTP proxy.")]
+ClientCert = Annotated[
+    str | None, typer.Option(metavar="FILE", help="For --url: a client certificate, as PEM.")
+]
+ClientKey = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Its key, if that is in another file.")
 ]
 AgainstPort = Annotated[
     str | None,

@@ -19,6 +19,10 @@ def command(
     interpreter: flags.Interpreter = None,
     url: flags.Url = None,
     api: flags.Api = None,
+    model: flags.Model = None,
+    proxy: flags.Proxy = None,
+    client_cert: flags.ClientCert = None,
+    client_key: flags.ClientKey = None,
     against: flags.Against = None,
     against_port: flags.AgainstPort = None,
     seconds: Annotated[
@@ -50,6 +54,7 @@ def command(
         {
             "vocabularies": vocabulary, "port": port, "python": python, "against": against,
             "interpreter": interpreter, "url": url, "api": api, "against_port": against_port,
+            "model": model, "proxy": proxy, "client_cert": client_cert, "client_key": client_key,
             "time_budget": seconds, "seed": secrets.randbelow(10**9) if seed is None else seed,
             "out": folder, "jobs": jobs, "timeout": timeout, "unicode": unicode,
             "pattern": pattern, "authority": authority, "probes": False,

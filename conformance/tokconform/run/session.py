@@ -20,6 +20,7 @@ from tokconform.expected.port import PortSource
 from tokconform.run.keys import plain_key
 from tokconform.run.pace import MARGIN, Pace
 from tokconform.targets import Target, TargetSpec
+from tokconform.targets.base import Remarks
 from tokconform.vocabularies import Spec, open_vocabulary
 
 Unit = BuiltinUnit | FilePart  # the cases that a worker takes at one time
@@ -134,6 +135,10 @@ class Session:
     def deadline(self) -> float:
         """It is settled at the first request that the time budget holds for."""
         return max(self.job.deadline or float("inf"), time.time() + LEAST_SECONDS)
+
+    @property
+    def remarks(self) -> Remarks:
+        return (self._target and self._target.remarks) or Remarks([], {})
 
     def close(self) -> None:
         self.source.close()

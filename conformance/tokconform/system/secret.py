@@ -1,4 +1,4 @@
-"""The server's key. It goes to the server alone: no child process and no output gets it."""
+"""The server's key and extra headers. No child process and no output gets them."""
 
 import base64
 import html
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 KEY_VARIABLE = "TOKCONFORM_API_KEY"
+HEADERS_VARIABLE = "TOKCONFORM_HEADERS"  # a line "Name: value" for each
 MASK = "[key]"
 # A server may cut the key short or wrap it in lines, so any run of this many characters is masked.
 TELLING_LENGTH = 10
@@ -22,23 +23,48 @@ def key() -> str:
     return os.environ.get(KEY_VARIABLE, "").strip()
 
 
+def headers() -> list[tuple[str, str]]:
+    """Each name with its value. A line with no colon is all value, since it may be a secret."""
+    lines = filter(None, map(str.strip, os.environ.get(HEADERS_VARIABLE, "").split("\n")))
+    parts = (line.partition(":") if ":" in line else ("", "", line) for line in lines)
+    return [(name.strip(), value.strip()) for name, _, value in parts]
+
+
+def secrets() -> list[str]:
+    """The key, and each header's value, with and without a first word such as "Basic"."""
+    values = (value for _, value in headers())
+    return [*filter(None, [key(), *(s for v in values for s in (v, v.partition(" ")[2]))])]
+
+
+def holds_long_secret(data: bytes) -> bool:
+    """A short one may be there by chance."""
+    text = data.decode(errors="replace")
+    return _masked(text, [s for s in secrets() if len(s) >= TELLING_LENGTH]) != text
+
+
 def environment_without_key() -> dict[str, str]:
     """For a child process. Users often copy the key from another variable, so that goes too."""
-    secret = key()
-
-    def holds_key(value: str) -> bool:
-        return bool(secret) and secret in (value.strip(), *value.split())
-
-    return {name: value for name, value in os.environ.items() if not holds_key(value)}
+    # A header's value may be as plain as "1", which many variables have too.
+    hidden = {s for s in secrets() if s == key() or len(s) >= TELLING_LENGTH}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name != HEADERS_VARIABLE and hidden.isdisjoint([value.strip(), *value.split()])
+    }
 
 
 def without_key(text: str) -> str:
-    """Mask the key: as it is, escaped for JSON, a URL or HTML, or encoded in hex or base64."""
-    if not (secret := key()):
+    """Mask each secret: as it is, escaped for JSON, a URL or HTML, or encoded in hex or base64."""
+    return _masked(text, secrets())
+
+
+def _masked(text: str, unshown: list[str]) -> str:
+    if not unshown:
         return text
     hidden = sorted(
         (places[found.start()], places[found.end()])
         for reading, places in _readings(text)
+        for secret in unshown
         for part in _telling_parts(secret)
         for found in part.finditer(reading)
     )

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokconform.core.model import Answer, Status
 from tokconform.core.offset_units import OffsetUnit, in_bytes, narrowed
@@ -35,6 +35,14 @@ class Sharing(Flag):
     OVERLAP = auto()  # in requests that are in flight together
 
 
+class Remarks(NamedTuple):
+    """What a target knows of itself, for a report."""
+
+    notes: list[str]
+    # To follow a finding: by the name of one of its causes, or by that of its operation.
+    advice: Mapping[str, str]
+
+
 class Target(ABC):
     ops: tuple[Op, ...]
     raw: bool = False
@@ -44,6 +52,7 @@ class Target(ABC):
     # A rank file's tokens, for a target that cannot say that one of them is part of a character.
     narrows_to: Mapping[int, bytes] | None = None
     log: str = ""
+    remarks: Remarks | None = None
     seconds_per_byte = 0.0  # allowed for each answer on top of the patience, for a slow target
     deadline = float("inf")  # on the wall clock; from then on, whatever is asked is skipped
     passing_stalls = 0  # that did not come again when the request was repeated

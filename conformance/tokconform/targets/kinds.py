@@ -4,14 +4,14 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
 from tokconform.core.model import CheckError
 from tokconform.core.offset_units import OffsetUnit
 from tokconform.targets.base import Target
-from tokconform.targets.http.apis import checked_api
+from tokconform.targets.http.address import ServerOptions
 from tokconform.targets.libraries import open_library
 from tokconform.targets.process import Process
 from tokconform.targets.python import BorrowedTokenizer, host_command
@@ -40,7 +40,7 @@ class TargetSpec:
     name: str  # as the user gave it: a library, a command, or MODULE:ATTR
     tokenizer: Any = None  # for OBJECT
     interpreter: str | None = None  # for --python
-    api: str | None = None  # for --url
+    server: ServerOptions = field(default_factory=ServerOptions)  # for --url
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -53,7 +53,7 @@ class TargetSpec:
     def flags(self) -> list[str]:
         """The words of a command line that name this target."""
         own = [f"--{self.kind.option}", self.name] if self.kind.option else []
-        own += ["--api", self.api] if self.api else []
+        own += self.server.flags
         return own + (["--interpreter", self.interpreter] if self.interpreter else [])
 
     @property
@@ -106,7 +106,7 @@ def _open_object(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Ta
 def _open_server(spec: TargetSpec, vocabulary: Vocabulary, timeout: float) -> Target:
     from tokconform.targets.http.server import Server
 
-    return Server(spec.name, checked_api(spec.api), vocabulary, timeout)
+    return Server(spec.name, spec.server, vocabulary, timeout)
 
 
 LIBRARY = Kind("against", _open_library, is_library=True)

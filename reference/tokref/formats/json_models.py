@@ -105,7 +105,7 @@ def _read_unigram(model: _Unigram) -> Unigram:
     if model.unk_id is not None and model.unk_id >= len(model.vocab):
         raise VocabularyError(f"its unk_id, {model.unk_id}, names no token. Repair the file.")
     if not all(map(math.isfinite, scores.values())):
-        raise VocabularyError("it has a score that is out of range. Download the file again.")
+        raise VocabularyError("it has a score that is out of range. Correct it.")
     if len(vocab) < len(model.vocab):
         twice = next(token for n, (token, _) in enumerate(model.vocab) if vocab[token] != n)
         raise Unsupported(f"the Unigram token {twice[:60]!r} is listed twice")

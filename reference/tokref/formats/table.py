@@ -65,6 +65,18 @@ _ROWS = (
         placeholders=("{tokenizer.json}",),
     ),
     Format(
+        name="tokenizer.json-2.0",
+        title="a tokenizer.json",
+        version_of="tokenizer.json",
+        authority="tokenizers",
+        read=lambda paths, _: tokenizer_json.load(paths[0]),
+        takes_pattern=False,
+        write=tokenizer_json.write_format_2,
+        placeholders=("{tokenizer.json-2.0}",),
+        caveat="Format 2.0 needs tokenizers 1.x, and says nothing of offsets. No token in this "
+        "file has a role or is marked as control.",
+    ),
+    Format(
         name="tekken",
         title="a Tekken file",
         authority="tiktoken",

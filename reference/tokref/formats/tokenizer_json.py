@@ -58,7 +58,7 @@ def load_document(path: Path) -> dict[str, Any]:
     document = read_json(path)
     json_versions.checked_version(document.get("version"))
     if not isinstance(document.get("model"), dict):
-        raise VocabularyError("it has no model. Download it again.")
+        raise VocabularyError("it has no model. Correct it, or save the file again.")
     if isinstance(document["model"].get("vocab"), list):
         # How the library rounds a Unigram score depends on its digits, so they are kept.
         # This context rounds nothing but an exponent that is out of range, where Decimal raises.

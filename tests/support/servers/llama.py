@@ -88,5 +88,6 @@ def _is_healthy(url):
 def call(url, method, path, request=None):
     """One request that goes through no code of tokconform's."""
     with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
-        connection.request(method, path, request and json.dumps(request))
+        headers = {"Content-Type": "application/json"}
+        connection.request(method, path, request and json.dumps(request), headers)
         return json.load(connection.getresponse())

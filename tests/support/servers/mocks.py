@@ -11,6 +11,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import jinja2
 import tokenizers
 
+SHAPES = {
+    "messages": lambda value: isinstance(value, list) and all(isinstance(m, dict) for m in value),
+    "add_generation_prompt": lambda value: isinstance(value, bool),
+    "chat_template_kwargs": lambda value: isinstance(value, dict),
+    "continue_final_message": lambda value: isinstance(value, bool),
+    "documents": lambda value: isinstance(value, list) and all(isinstance(d, dict) for d in value),
+}
+FIELDS = tuple(SHAPES)  # of a request for chat
+END = "END-OF-THE-LAST-TEXT"
+
 
 class Http(Exception):
     """Raised by a route or a hook to give this reply."""
@@ -33,25 +43,27 @@ class Raw(Exception):
 class Mock:
     """`before` and `after` are hooks, through which a test makes the server misbehave."""
 
+    fields = ()  # those of FIELDS that this version knows
+
     def __init__(self, tokenizer_json, render=None):
         self.tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_json))
         self.plain = tokenizers.Tokenizer.from_file(str(tokenizer_json))
         self.plain.encode_special_tokens = True
-        self.render = render  # takes messages, tools and add_generation_prompt
+        self.render = render  # takes messages, tools and add_generation_prompt, and variables
         self.before = lambda path, request, headers: None
         self.after = lambda path, request, reply: reply
         self.requests, self.sockets = [], []
         self.in_flight = self.most_in_flight = 0
         self.lock = threading.Lock()
 
-    def handle(self, path, request, headers):
+    def handle(self, path, request, headers, method="post"):
         with self.lock:
             self.requests.append((path, request))
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
             self.before(path, request, headers)
-            route = getattr(self, "post" + path.replace("/", "_").replace("-", "_"), None)
+            route = getattr(self, method + path.replace("/", "_").replace("-", "_"), None)
             if not route:
                 raise Http(404, {"detail": "Not Found"})
             return self.after(path, request, route(request))
@@ -61,6 +73,16 @@ class Mock:
 
     def encode(self, text, wrap):
         return self.tokenizer.encode(text, add_special_tokens=wrap).ids
+
+    def refuse(self, status, words):
+        raise Http(status, {"error": {"message": words}})
+
+    def known(self, request):
+        """As pydantic does, it checks the fields that it knows, and ignores the others."""
+        for field in self.fields:
+            if field in request and not SHAPES[field](request[field]):
+                self.refuse(400, f"body.{field}: Input should be of a valid type")
+        return {k: v for k, v in request.items() if k in self.fields or k not in FIELDS}
 
     def prompt(self, request):
         """As an OpenAI-style server does, it takes tool arguments as a string, and parses them."""
@@ -72,10 +94,30 @@ class Mock:
                 raise Http(400, {"error": {"message": "arguments: Input should be a valid string"}})
             call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         tools = request.get("tools") or None
+        variables = {
+            "documents": request.get("documents"),
+            **request.get("chat_template_kwargs", {}),
+        }
+        opens, continues = (
+            request.get("add_generation_prompt", True),
+            request.get("continue_final_message"),
+        )
+        if opens and continues:
+            self.refuse(400, "continue_final_message and add_generation_prompt are not compatible")
+        if continues:
+            last = messages[-1]
+            holder, key = (
+                (last, "content")
+                if isinstance(last["content"], str)
+                else (last["content"][-1], "text")
+            )
+            holder[key] += END + " "
         try:
-            return self.render(messages, tools, request.get("add_generation_prompt", True))
-        except jinja2.TemplateError as error:
-            raise Http(400, {"error": {"message": str(error)}}) from None
+            prompt = self.render(messages, tools, opens, **variables)
+        except (jinja2.TemplateError, TypeError) as error:
+            self.refuse(400, str(error))
+        before, _, after = prompt.partition(END)
+        return before.rstrip() if continues and not after.startswith(" ") else before
 
 
 class LlamaCpp(Mock):
@@ -94,30 +136,88 @@ class LlamaCpp(Mock):
 
     def post_apply_template(self, request):
         *earlier, last = request["messages"]
-        if last["role"] == "assistant":
+        if last["role"] == "assistant" and not request.get("continue_final_message"):
             return {"prompt": self.prompt({"messages": earlier}) + (last["content"] or "")}
         bos = self.tokenizer.decode(self.encode("", wrap=True), skip_special_tokens=False)
         return {"prompt": self.prompt(request).removeprefix(bos)}
 
 
 class Vllm(Mock):
+    """As 0.36.0. scripts/check_live_vllm.py holds it to the real one."""
+
+    fields = FIELDS
+    name = "served"
+    most_tokens = 131_072
+    content_format = "string"  # as --chat-template-content-format says; None for no rewriting
+
+    def refuse(self, status, words):
+        raise Http(status, {"error": {"message": words, "type": "Bad Request", "code": status}})
+
+    def get_v1_models(self, request):
+        return {"object": "list", "data": [{"id": self.name, "object": "model"}]}
+
+    def check_model(self, request):
+        if request.get("model", self.name) != self.name:
+            self.refuse(404, f"The model `{request['model']}` does not exist.")
+
     def post_tokenize(self, request):
-        if "messages" in request:
-            ids = self.encode(self.prompt(request), request.get("add_special_tokens", False))
-        elif isinstance(request.get("prompt"), str):
-            ids = self.encode(request["prompt"], request.get("add_special_tokens", True))
+        if isinstance(request.get("prompt"), str):
+            text, wrap = request["prompt"], request.get("add_special_tokens", True)
+        elif "messages" in request:
+            text = self.prompt(self.rewritten(self.known(request)))
+            wrap = request.get("add_special_tokens", False)
         else:
-            raise Http(400, {"error": {"message": "prompt: Input should be a valid string"}})
+            self.refuse(400, "body.prompt: Input should be a valid string")
+        self.check_model(request)
+        if len(ids := self.encode(text, wrap)) > self.most_tokens:
+            self.refuse(400, f"This model's maximum context length is {self.most_tokens} tokens.")
         return {"count": len(ids), "max_model_len": 8192, "tokens": ids, "token_strs": None}
 
     def post_detokenize(self, request):
+        if not all(isinstance(n, int) and n >= 0 for n in request["tokens"]):
+            self.refuse(400, "body.tokens: Input should be an integer, 0 or greater")
+        self.check_model(request)
         return {"prompt": self.tokenizer.decode(request["tokens"], skip_special_tokens=False)}
+
+    def rewritten(self, request):
+        if not self.content_format:
+            return request
+        keys = ("name", "description", "parameters")
+        tools = [
+            {"type": "function", "function": {key: tool["function"].get(key) for key in keys}}
+            for tool in request.get("tools") or ()
+        ]
+        return request | {"messages": list(map(self.message, request["messages"])), "tools": tools}
+
+    def message(self, given):
+        content = given.get("content")
+        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+        texts = [p["text"] for p in parts if p["text"] or self.content_format == "openai"]
+        as_parts = self.content_format == "openai" and given["role"] != "tool"
+        message = {"role": given["role"], "content": parts if as_parts else "\n".join(texts)}
+        if calls := given.get("tool_calls"):
+            message["tool_calls"] = [
+                {"id": c["id"], "function": dict(sorted(c["function"].items())), "type": "function"}
+                for c in calls
+            ]
+        if "reasoning" in given:  # and never reasoning_content
+            message |= dict.fromkeys(("reasoning", "reasoning_content"), given["reasoning"])
+        return message | {key: given[key] for key in ("tool_call_id", "name") if key in given}
 
 
 class Sglang(Mock):
+    """As 1.0.1. 0.5.18 lacks the field add_generation_prompt, and 0.5.10 lacks all of these."""
+
+    fields = tuple(field for field in FIELDS if field != "documents")
+
     def post_tokenize(self, request):
+        request = self.known(request)
         if ("prompt" in request) == ("messages" in request):
             raise Http(400, {"message": "Exactly one of prompt and messages must be given"})
+        if request.get("continue_final_message"):
+            if request.get("add_generation_prompt") is False:
+                raise Http(400, {"message": "continue_final_message needs add_generation_prompt"})
+            request["add_generation_prompt"] = False
         prompt, wrap = request.get("prompt"), request.get("add_special_tokens", True)
         if isinstance(prompt, list):
             tokens = [self.encode(text, wrap) for text in prompt]
@@ -137,6 +237,7 @@ class Sglang(Mock):
 
 
 class Tei(Mock):
+    invalid_status = 422  # older versions give 413
     most_in_batch = 32
     most_characters = 10**9
 
@@ -149,7 +250,8 @@ class Tei(Mock):
         return batch
 
     def invalid(self, words):
-        raise Http(413, {"error": f"Input validation error: {words}", "error_type": "Validation"})
+        error = {"error": f"Input validation error: {words}", "error_type": "Validation"}
+        raise Http(self.invalid_status, error)
 
     def post_tokenize(self, request):
         if "inputs" not in request:
@@ -199,10 +301,15 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # the client gave up on a reply
             super().handle()
 
+    def do_GET(self):
+        self.answer("get", {})
+
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.answer("post", json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def answer(self, method, request):
         try:
-            reply = Http(200, self.server.mock.handle(self.path, request, self.headers))
+            reply = Http(200, self.server.mock.handle(self.path, request, self.headers, method))
         except Http as refusal:
             reply = refusal
         except Raw as raw:

@@ -3,22 +3,26 @@
 Every switch that an API has is sent, since the defaults differ from one server to the next.
 """
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
-from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 
+from tokconform.chat.conversation import CONTINUE, KEYWORDS, Conversation
 from tokconform.core.model import CheckError
 from tokconform.core.operations import Op
-from tokconform.system.secret import KEY_VARIABLE, TELLING_LENGTH, key
+from tokconform.targets.http import conversations, vllm
+from tokconform.targets.http.conversations import (
+    DOCUMENTS,
+    GENERATION_PROMPT,
+    beyond_openai,
+    ends_with_assistant,
+)
 from tokconform.vocabularies import Vocabulary
 from tokref.normalize import SPACE_MARK
 
 BATCH = 32  # inputs in one request; TEI takes no more unless it is told to
-OPENAI_ROLES = ("system", "user", "assistant", "tool")
 
 Number = Annotated[int, msgspec.Meta(ge=-(1 << 63), le=(1 << 63) - 1)]  # an ID, or a place
 
@@ -41,6 +45,16 @@ class Endpoint:
     then: "Endpoint | None" = None  # the result is sent on to this one
     # Why the API gives an argument another meaning than the protocol does, if it does.
     convention: Callable[[Any], str] = lambda argument: ""
+    # Fields of a conversation that older versions ignore. The server is asked which it knows.
+    newer_fields: tuple[str, ...] = ()
+
+    def without(self, fields: Collection[str]) -> "Endpoint":
+        """For a server that lacks these fields. A conversation that needs one is not sent."""
+        return replace(
+            self,
+            request=lambda chat: {k: v for k, v in self.request(chat).items() if k not in fields},
+            convention=lambda chat: conversations.lacks(fields, chat) or self.convention(chat),
+        )
 
     def results(self, body: bytes) -> list[Any]:
         """One for each input of the request. Empty for a reply of another shape."""
@@ -60,32 +74,6 @@ def _reading(field: str, shape: Any, **beside: Any) -> Callable[[bytes], Any]:
     return lambda body: getattr(decode.decode(body), field)
 
 
-def _chat_request(**switches: bool) -> Callable[[Any], dict[str, Any]]:
-    """OpenAI's format, which all three follow, holds a tool call's arguments as a string."""
-
-    def call(given: dict[str, Any]) -> dict[str, Any]:
-        arguments = json.dumps(given["function"]["arguments"], ensure_ascii=False)
-        return given | {"function": given["function"] | {"arguments": arguments}}
-
-    def message(given: dict[str, Any]) -> dict[str, Any]:
-        calls = given.get("tool_calls")
-        return given | {"tool_calls": list(map(call, calls))} if calls else given
-
-    return lambda chat: chat | {"messages": list(map(message, chat["messages"]))} | switches
-
-
-def _beyond_openai(chat: dict[str, Any]) -> str:
-    if any(message["role"] not in OPENAI_ROLES for message in chat["messages"]):
-        return "the server renames or refuses roles other than system, user, assistant and tool"
-    return "the server takes an empty list of tools for none" if chat.get("tools") == [] else ""
-
-
-def _ends_with_assistant(chat: dict[str, Any]) -> str:
-    if chat["messages"][-1]["role"] == "assistant":
-        return "the server takes a last assistant message for the start of its reply"
-    return _beyond_openai(chat)
-
-
 def _llama_cpp(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def tokenize(wrap: bool, special: bool) -> Endpoint:
         request = _sending("content", add_special=wrap, parse_special=special)
@@ -103,9 +91,12 @@ def _llama_cpp(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
         )
     # The prompt lacks the BOS and EOS that tokenizing will add, so only then is its text whole.
     prompt = Endpoint(
-        "/apply-template", _chat_request(), _reading("prompt", str), convention=_ends_with_assistant
+        "/apply-template",
+        conversations.request_of(),
+        _reading("prompt", str),
+        convention=ends_with_assistant,
     )
-    endpoints[Op.CHAT] = replace(prompt, then=endpoints[Op.ENCODE_WRAPPED])
+    endpoints[Op.CHAT] = replace(prompt, then=endpoints[Op.ENCODE_WRAPPED]).without([DOCUMENTS])
     return endpoints
 
 
@@ -128,12 +119,14 @@ def _vllm(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def tokenize(wrap: bool) -> Endpoint:
         return Endpoint("/tokenize", _sending("prompt", add_special_tokens=wrap), tokens)
 
-    chat = _chat_request(add_special_tokens=False, continue_final_message=False)
+    newer = (KEYWORDS, CONTINUE, DOCUMENTS)
     return {
         Op.ENCODE_SPECIAL: tokenize(wrap=False),
         Op.ENCODE_WRAPPED: tokenize(wrap=True),
         Op.DECODE_TEXT: Endpoint("/detokenize", _sending("tokens"), _reading("prompt", str)),
-        Op.CHAT: Endpoint("/tokenize", chat, tokens, convention=_beyond_openai),
+        Op.CHAT: Endpoint(
+            "/tokenize", vllm.request, tokens, convention=beyond_openai, newer_fields=newer
+        ),
     }
 
 
@@ -146,13 +139,27 @@ def _sglang(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
         request = _sending("tokens", skip_special_tokens=skip)
         return Endpoint("/detokenize", request, _reading("text", list[str]), batched=True)
 
-    chat, tokens = _chat_request(continue_final_message=False), _reading("tokens", list[Number])
+    def request(chat: Conversation) -> dict[str, Any]:
+        fields = conversations.request_of(continue_final_message=False)(chat)
+        if chat.get(
+            CONTINUE
+        ):  # it opens the assistant's turn itself, and refuses to be told not to
+            del fields[GENERATION_PROMPT]
+        return fields
+
+    chat = Endpoint(
+        "/tokenize",
+        request,
+        _reading("tokens", list[Number]),
+        convention=ends_with_assistant,
+        newer_fields=("messages", GENERATION_PROMPT, KEYWORDS, CONTINUE),
+    )
     return {
         Op.ENCODE_SPECIAL: tokenize(wrap=False),
         Op.ENCODE_WRAPPED: tokenize(wrap=True),
         Op.DECODE_TEXT: detokenize(skip=False),
         Op.DECODE_PLAIN: detokenize(skip=True),
-        Op.CHAT: Endpoint("/tokenize", chat, tokens, convention=_ends_with_assistant),
+        Op.CHAT: chat.without([DOCUMENTS]),
     }
 
 
@@ -194,35 +201,14 @@ def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
 # By the name that --api takes. Each gives the operations that it can serve for a vocabulary.
 APIS: Mapping[str, Callable[[Vocabulary], dict[Op, Endpoint]]] = {
     "llama.cpp": _llama_cpp,
+    "sglang": _sglang,  # without --api it is tried before vLLM, whose /tokenize it answers too
     "vllm": _vllm,
-    "sglang": _sglang,
     "tei": _tei,
 }
 
 
-def checked_api(name: str | None) -> str:
+def checked_api(name: str | None) -> str | None:
     """The table's spelling of a name that may be in any letter case."""
-    if name is None or name.lower() not in APIS:
-        problem = "--url needs --api" if name is None else f"There is no API {name!r}"
-        raise CheckError(f"{problem}. Give --api as one of: {', '.join(APIS)}.")
-    return name.lower()
-
-
-def checked_url(url: str) -> SplitResult:
-    """No message here repeats the URL, since it may hold a secret."""
-    try:
-        parts = urlsplit(url)
-        whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        whole = False
-    if not whole or not url.isprintable() or " " in url:
-        raise CheckError("--url takes a whole address, such as http://127.0.0.1:8080.")
-    # A short key, such as "1", may stand in an address by chance, so it must be a whole segment.
-    places = unquote(url) if len(key()) >= TELLING_LENGTH else unquote(parts.path).split("/")
-    holds_key = key() and key() in places
-    if "@" in url or parts.query or parts.fragment or holds_key:
-        raise CheckError(
-            "--url takes no password, key, query or fragment, since reports show it. "
-            f"Put the server's key in {KEY_VARIABLE}."
-        )
-    return parts
+    if name is not None and name.lower() not in APIS:
+        raise CheckError(f"There is no API {name!r}. Leave --api out, or use {', '.join(APIS)}.")
+    return name and name.lower()

@@ -9,14 +9,15 @@ import time
 from collections.abc import Coroutine
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import aiohttp
 import msgspec
 
 from tokconform.core.model import CheckError
-from tokconform.system.secret import KEY_VARIABLE, key, without_key
-from tokconform.targets.http.apis import checked_url
+from tokconform.system.secret import HEADERS_VARIABLE, KEY_VARIABLE, headers, key, without_key
+from tokconform.targets.http.address import ServerOptions, checked_url
 
 T = TypeVar("T")
 
@@ -28,6 +29,9 @@ REPLY_BYTES_PER_BYTE = 400  # and this much for each byte of its request, before
 QUOTED_CHARACTERS = 400  # of what a server says
 SEARCHED_CHARACTERS = 20 * QUOTED_CHARACTERS  # for the key, whose escapes can be long
 REDIRECTS = range(300, 400)
+CERTIFICATE_ALERT = re.compile(r"ALERT_(CERTIFICATE_\w+|BAD_CERTIFICATE|UNKNOWN_CA)")
+HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+PROXY_KEY = "Proxy-Authorization"
 
 
 class NoReply(Exception):
@@ -44,26 +48,30 @@ class Reply(NamedTuple):
 
     def __str__(self) -> str:
         """In words that are fit for a report."""
-        return f"HTTP {self.status} {_quoted(self.body.decode(errors='replace'))}".rstrip()
+        return f"HTTP {self.status} {quoted(self.body.decode(errors='replace'))}".rstrip()
 
 
 class Client:
-    """It uses no proxy and follows no redirect. Give its coroutines to `run`.
+    """It follows no redirect, and uses only the proxy that it is given.
 
-    They run in a thread of their own, since the caller may be inside an event loop already.
+    Give its coroutines to `run`. They run in a thread of their own, since the caller may be inside
+    an event loop already.
     """
 
-    def __init__(self, url: str) -> None:
-        secure = checked_url(url).scheme == "https"
-        if not (key().isascii() and key().isprintable()):
-            raise CheckError(f"{KEY_VARIABLE} holds a character that no HTTP header can carry.")
-        self.url = url
+    def __init__(self, url: str, options: ServerOptions) -> None:
+        self.url, self.model, self._options = url, options.model, options
+        self._secure = checked_url(url).scheme == "https"
+        tls = _tls(options) if self._secure or options.proxy else True
+        # Headers go with each request, since aiohttp shows a session's own to the proxy.
+        self._headers = _headers()
+        tunnels = self._secure and options.proxy and PROXY_KEY in self._headers
+        self._proxy_headers = {PROXY_KEY: self._headers.pop(PROXY_KEY)} if tunnels else None
         self.requests = 0  # that have been sent
         self._resume_at = 0.0  # nothing is sent before this time
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._session = self.run(_session(secure))
+        self._session = self.run(_session(tls))
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -72,14 +80,18 @@ class Client:
         finally:
             future.cancel()  # after an interrupt, nothing more is sent
 
-    async def post(self, path: str, request: Any, seconds: float) -> Reply:
+    async def get(self, path: str, seconds: float) -> Reply:
+        return (await self._exchange("GET", path, b"", seconds))[1]
+
+    async def post(self, path: str, request: dict[str, Any], seconds: float) -> Reply:
         """The server's reply, once it stops asking us to wait. `seconds` holds for each try."""
-        body, pause = msgspec.json.encode(request), FIRST_PAUSE
+        named = request if self.model is None else {"model": self.model, **request}
+        body, pause = msgspec.json.encode(named), FIRST_PAUSE
         give_up_at = time.monotonic() + LONGEST_WAIT
         while True:
             while (left := self._resume_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)  # meanwhile another request may be told to wait longer
-            response, reply = await self._exchange(path, body, seconds)
+            response, reply = await self._exchange("POST", path, body, seconds)
             asked = _seconds_asked(response.headers.get("Retry-After"))
             busy = reply.status == HTTPStatus.SERVICE_UNAVAILABLE and asked is not None
             if not (busy or reply.status == HTTPStatus.TOO_MANY_REQUESTS):
@@ -94,7 +106,7 @@ class Client:
             self._resume_at = max(self._resume_at, resume_at)
 
     async def _exchange(
-        self, path: str, body: bytes, seconds: float
+        self, method: str, path: str, body: bytes, seconds: float
     ) -> tuple[aiohttp.ClientResponse, Reply]:
         longest = REPLY_BYTES + REPLY_BYTES_PER_BYTE * len(body)
         url, content = self.url.rstrip("/") + path, bytearray()
@@ -102,7 +114,15 @@ class Client:
         try:
             async with (
                 asyncio.timeout(seconds),
-                self._session.post(url, data=body, allow_redirects=False) as response,
+                self._session.request(
+                    method,
+                    url,
+                    data=body or None,
+                    headers=self._headers,
+                    allow_redirects=False,
+                    proxy=self._options.proxy,
+                    proxy_headers=self._proxy_headers,
+                ) as response,
             ):
                 while chunk := await response.content.readany():
                     content += chunk
@@ -116,20 +136,29 @@ class Client:
                 f"The certificate of {self.url} is not trusted: {reason}. To trust one of your "
                 "own, name its file in SSL_CERT_FILE."
             ) from None
+        except aiohttp.ClientHttpProxyError as error:
+            if error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise self._refused_by_proxy(Reply(error.status, error.message.encode())) from None
+            raise NoReply(f"the proxy gives HTTP {error.status} for it") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise NoReply(_what_broke(error)) from None
         return response, Reply(response.status, bytes(content))
 
     def _raise_if_turned_away(self, response: aiohttp.ClientResponse, reply: Reply) -> None:
         if reply.status in REDIRECTS:
-            location = _quoted(response.headers.get("Location", "another address"))
+            location = quoted(response.headers.get("Location", "another address"))
             raise CheckError(
                 f"{self.url} redirects to {location}, and requests go only to the address given. "
                 "If that is the server, give it as --url."
             )
-        if reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            wish = "refuses the key in" if key() else "wants a key. Put it in"
-            raise CheckError(f"{self.url} {wish} {KEY_VARIABLE}. It says: {reply}")
+        if reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            raise self._refused_by_proxy(reply)
+
+    def _refused_by_proxy(self, reply: Reply) -> CheckError:
+        return CheckError(
+            f"The proxy does not pass requests on to {self.url}: {reply}. If it wants a password, "
+            f"put a line '{PROXY_KEY}: Basic ...' in {HEADERS_VARIABLE}."
+        )
 
     def close(self) -> None:
         """Requests that are still in flight are given up."""
@@ -147,15 +176,51 @@ class Client:
         await self._session.close()
 
 
-async def _session(secure: bool) -> aiohttp.ClientSession:
-    headers = {"Content-Type": "application/json", "User-Agent": "tokconform"}
-    if key():
-        headers["Authorization"] = f"Bearer {key()}"
-    # aiohttp's own context is made on import, and would miss a later change of SSL_CERT_FILE.
-    tls = ssl.create_default_context() if secure else True
+def _headers() -> dict[str, str]:
+    if not (key().isascii() and key().isprintable()):
+        raise CheckError(f"{KEY_VARIABLE} holds a character that no HTTP header can carry.")
+    own = {"Authorization": f"Bearer {key()}"} if key() else {}
+    extra = {name.title(): value for name, value in headers()}
+    if own.keys() & extra.keys():
+        raise CheckError(f"{KEY_VARIABLE} and {HEADERS_VARIABLE} both set Authorization. Use one.")
+    for number, (name, value) in enumerate(headers(), 1):
+        if not (HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable() and value):
+            raise CheckError(
+                f"Header {number} in {HEADERS_VARIABLE} is not of the form 'Name: value', in "
+                "ASCII. Give each header a line of its own."
+            )
+    return {"Content-Type": "application/json", "User-Agent": "tokconform", **own, **extra}
+
+
+def _tls(options: ServerOptions) -> ssl.SSLContext:
+    """aiohttp's own context is made on import, and would miss a later change of SSL_CERT_FILE."""
+
+    def ask_for_password() -> NoReturn:
+        raise CheckError("The certificate's key has a password. Give a copy without one.")
+
+    context = ssl.create_default_context()
+    if options.client_cert is not None:
+        certificate = Path(options.client_cert).expanduser()
+        its_key = Path(options.client_key).expanduser() if options.client_key else None
+        try:
+            context.load_cert_chain(certificate, its_key, ask_for_password)
+        except OSError as error:
+            named = f"{certificate} with {its_key}" if its_key else certificate
+            reason = (
+                "is no PEM certificate with its key"
+                if isinstance(error, ssl.SSLError)
+                else f"cannot be read ({error.strerror})"
+            )
+            raise CheckError(
+                f"{named} {reason}. Give the certificate as "
+                "--client-cert, and its key in the same file or as --client-key."
+            ) from None
+    return context
+
+
+async def _session(tls: ssl.SSLContext | bool) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=AT_ONCE, ssl=tls),
-        headers=headers,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),  # none: each request has a deadline of its own
         trust_env=False,  # no proxy, and no password from ~/.netrc
@@ -164,22 +229,26 @@ async def _session(secure: bool) -> aiohttp.ClientSession:
 
 def _what_broke(error: Exception) -> str:
     match error:
+        case aiohttp.ClientProxyConnectionError():
+            return f"the proxy does not answer ({quoted(str(error.os_error))})"
+        case _ if CERTIFICATE_ALERT.search(str(error)):
+            return "it wants a client certificate that it trusts, which --client-cert gives"
         case aiohttp.ClientConnectorError(os_error=ConnectionRefusedError()):
             return "the connection was refused"
         case aiohttp.ClientConnectorSSLError():
-            return f"it may not speak HTTPS ({_quoted(str(error.os_error))})"
+            return f"it may not speak HTTPS ({quoted(str(error.os_error))})"
         case aiohttp.ClientConnectorError():
-            return _quoted(str(error.os_error))
+            return quoted(str(error.os_error))
         case aiohttp.ClientPayloadError():
             return "the reply broke off"
         case aiohttp.ClientResponseError():
-            return f"the reply is not HTTP ({_quoted(error.message)})"
+            return f"the reply is not HTTP ({quoted(error.message)})"
         case aiohttp.ServerDisconnectedError():
             return "the connection was closed before a reply came"
-    return _quoted(str(error))
+    return quoted(str(error))
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """The key is masked before the text is cut, since a part of it might go unrecognised."""
     return " ".join(without_key(text[:SEARCHED_CHARACTERS])[:QUOTED_CHARACTERS].split())
 

@@ -11,10 +11,11 @@ from typing import Any
 
 from tokconform.core.model import Answer, Gap, Status
 from tokconform.core.operations import BYTES, Op, parse_ids
-from tokconform.system.secret import TELLING_LENGTH, key, without_key
-from tokconform.targets.base import Patience, Sharing, Target
-from tokconform.targets.http import greeting
-from tokconform.targets.http.apis import BATCH, Endpoint, Incomplete
+from tokconform.system.secret import holds_long_secret, secrets
+from tokconform.targets.base import Patience, Remarks, Sharing, Target
+from tokconform.targets.http import greeting, vllm
+from tokconform.targets.http.address import ServerOptions
+from tokconform.targets.http.apis import BATCH, Endpoint, Incomplete, checked_api
 from tokconform.targets.http.client import AT_ONCE, Client, NoReply, Reply, TooLate
 from tokconform.vocabularies import Vocabulary
 
@@ -28,8 +29,13 @@ PASSING_ERRORS, REQUESTS_PER_PASSING_ERROR = 3, 1000
 # Not every server has a status of its own for a size limit. These say so only in words.
 STATED_LIMIT = re.compile(
     rb"must have less than|(maximum|exceeds?|longer than).{0,40}(length|size|tokens)"
-    rb"|too (long|large)",
+    rb"|too (long|large)|maximum allowed",
     re.IGNORECASE,
+)
+FILTERED = (
+    "Some inputs were turned away ({reply}) while a plain text was answered, so the key is not the "
+    "cause. They count as declined. A firewall or content filter does that: exempt this route, or "
+    "check the server behind it."
 )
 
 Batch = list[int]  # places among the inputs of one call of `ask`
@@ -43,14 +49,21 @@ class _Refused(Exception):
 
 
 class Server(Target):
-    def __init__(self, url: str, api: str, vocabulary: Vocabulary, timeout: float) -> None:
-        self.client, self.timeout = Client(url), timeout
+    def __init__(
+        self, url: str, options: ServerOptions, vocabulary: Vocabulary, timeout: float
+    ) -> None:
+        self.client, self.timeout = Client(url, options), timeout
         self.vocabulary = vocabulary
         try:
-            self.endpoints = greeting.served_endpoints(self.client, api, vocabulary, timeout)
+            first = greeting.Greeting(self.client, vocabulary, timeout)
+            api, self.endpoints, notes = first.offer(checked_api(options.api))
         except BaseException:
             self.client.close()
             raise
+        self.chat_options = True  # a key that it lacks makes a conversation undefined
+        self.sanitizes = api == "vllm" and vllm.uses_mistral_common(vocabulary)
+        self.remarks: Remarks = Remarks(notes, vllm.advice(vocabulary) if api == "vllm" else {})
+        self._forbade_an_input = False
         self.ops = tuple(op for op in Op if op in self.endpoints)
         batched = any(endpoint.batched for endpoint in self.endpoints.values())
         self.sharing = Sharing.OVERLAP | Sharing.BATCH if batched else Sharing.OVERLAP
@@ -72,14 +85,14 @@ class Server(Target):
 
     def _fit_to_show(self, op: Op, data: bytes, answer: Answer) -> Answer:
         """A server may repeat its key even in a result, which a report would spell out."""
-        if len(key()) < TELLING_LENGTH or not answer.ok:  # a short key may be there by chance
+        if not (answer.ok and secrets()):
             return answer
         if op.gives is BYTES:
             given = answer.data
         else:
             given = self._text_of(parse_ids(answer.payload)[:: len(op.gives.columns)])
         asked = self._text_of(parse_ids(data)) if op.takes_ids else data
-        if _holds_key(given) and not _holds_key(asked):
+        if holds_long_secret(given) and not holds_long_secret(asked):
             return Answer.failure(Status.ERROR, "The result holds the key, so it is not shown.")
         return answer
 
@@ -194,8 +207,11 @@ class Server(Target):
             results = await self._confirmed_results(op, inputs, seconds)
             return [_answer(op, result) for result in results]
         except _Refused as refusal:
-            refused = refusal.answer
+            refused, filtered = refusal.answer, refusal.http_status in greeting.TURNED_AWAY
         if len(inputs) == 1:
+            if filtered and not self._forbade_an_input:
+                self._forbade_an_input = True
+                self.remarks.notes.append(FILTERED.format(reply=refused.message))
             return [refused]
         half = len(inputs) // 2
         answers = await self._send(op, inputs[:half], patience)
@@ -214,10 +230,12 @@ class Server(Target):
             return await self._results(endpoint, arguments, seconds)
         except _Refused as refusal:
             # A 408 says that the request did not arrive in time, which is the network's doing.
-            counts = refusal.http_status != HTTPStatus.REQUEST_TIMEOUT
+            # After a 401 or a 403, the plain request shows if the key or the input is at fault.
+            filtered = refusal.http_status in greeting.TURNED_AWAY
+            counts = refusal.http_status != HTTPStatus.REQUEST_TIMEOUT and not filtered
             allowed = PASSING_ERRORS + self.client.requests // REQUESTS_PER_PASSING_ERROR
             too_many = counts and self._passing_errors >= allowed
-            if refusal.answer.status is Status.UNSUPPORTED or too_many:
+            if (refusal.answer.status is Status.UNSUPPORTED and not filtered) or too_many:
                 raise
             trouble = refusal.answer.message
         await self._await_return(trouble, inputs)
@@ -236,8 +254,10 @@ class Server(Target):
         if reply.status == HTTPStatus.GATEWAY_TIMEOUT:
             raise TooLate(f"a proxy gave up on it: {reply}")
         if reply.status != HTTPStatus.OK:
-            status = Status.UNSUPPORTED if _states_a_limit(reply) else Status.ERROR
-            raise _Refused(status, str(reply), reply.status)
+            declines = _states_a_limit(reply) or reply.status in greeting.TURNED_AWAY
+            raise _Refused(
+                Status.UNSUPPORTED if declines else Status.ERROR, str(reply), reply.status
+            )
         results = endpoint.results(reply.body)
         if len(results) != len(arguments):
             message = f"The reply is not one result for each input: {reply}"
@@ -252,11 +272,6 @@ def _answer(op: Op, result: Any) -> Answer:
     if isinstance(result, Incomplete):
         return Answer.failure(Status.ERROR, result.message)
     return Answer(Status.OK, op.gives.from_python(result, True))
-
-
-def _holds_key(data: bytes) -> bool:
-    text = data.decode(errors="replace")
-    return without_key(text) != text
 
 
 def _states_a_limit(reply: Reply) -> bool:
