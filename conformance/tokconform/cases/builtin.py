@@ -14,8 +14,10 @@ from tokconform.cases.multilingual import multilingual
 from tokconform.cases.normalization import normalization
 from tokconform.cases.offsets import offsets
 from tokconform.cases.plain import plain
+from tokconform.cases.prefixes import prefixes
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.repeats import repeats
+from tokconform.cases.seams import seams
 from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges, vocabulary
@@ -58,6 +60,9 @@ CORPORA = {
     ),
     "mosaics": Corpus(mosaics, "runs of unlike classes, added tokens and IDs, joined at random"),
     "repeats": Corpus(repeats, "the same input twice, and short after long: state kept by mistake"),
+    "prefixes": Corpus(
+        prefixes, "texts and conversations that grow or are edited: prefix caches", edition=3
+    ),
     "offsets": Corpus(
         offsets, "spans of wide, split, expanded, composed and deleted characters", edition=2
     ),
@@ -79,6 +84,7 @@ CORPORA = {
     "ill-formed": Corpus(frozen.ill_formed, "bytes that are not UTF-8, for ports that say `raw`"),
     "hypothesis": Corpus(live.hypothesis, "fresh examples from --seed, as many as --examples"),
     "lengths": Corpus(lengths, "runs, long pieces and long documents"),
+    "seams": Corpus(seams, "long texts with no safe place to cut them into chunks", edition=3),
 }
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from tokconform.core.model import Gap
-from tokconform.diagnose import builds
+from tokconform.diagnose import builds, seams
 from tokconform.diagnose.apart import joined
 from tokconform.diagnose.diagnosis import Attribution, Bug, Diagnosis, Given
 from tokconform.diagnose.one_port import diagnose_port
@@ -24,12 +24,19 @@ __all__ = ["Attribution", "Bug", "Diagnosis", "Given", "diagnose"]
 
 def diagnose(result: RunResult, workers: Workers, given: Given) -> Diagnosis:
     """Failures that come of how inputs were sent are set apart first, since they would mislead."""
-    by_input = _two_ports if workers.session.job.against else diagnose_port
+    by_input = _two_ports if workers.session.job.against else _one_port
     rest = partial(by_input, workers=workers, given=given)
     # Without a failure the target is not touched, since it may be one that refused to start.
     if not any(verdict.fails for verdict in result.verdicts) or not workers.session.target.sharing:
         return rest(result)
     return joined(result, sharing.set_apart(result, _port(result, workers, given)), rest)
+
+
+def _one_port(result: RunResult, workers: Workers, given: Given) -> Diagnosis:
+    """Cuts in long text are named first, since the general search is slow on such inputs."""
+    rest = partial(diagnose_port, workers=workers, given=given)
+    apart = seams.set_apart(result, _port(result, workers, given))
+    return joined(result, apart, rest) if apart.bugs else rest(result)
 
 
 def _two_ports(result: RunResult, workers: Workers, given: Given) -> Diagnosis:

@@ -8,7 +8,9 @@ from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.attribute import is_about_input
 from tokconform.diagnose.diagnosis import Bug, Request
 from tokconform.diagnose.port import Observation, Port
-from tokconform.diagnose.state.memory import remembered, replay
+from tokconform.diagnose.state.memory import remembered
+from tokconform.diagnose.state.prefixes import cached_prefix
+from tokconform.diagnose.state.sequences import replay
 from tokconform.diagnose.tally import Placed
 from tokconform.report.model import Cause
 from tokconform.run.result import UnitRecord
@@ -79,13 +81,21 @@ class StateCheck:
         title = "answers depend on earlier requests"
         bug = Bug(key=STATE, stage=Stage.STATE, title=title, seen=seen, detail=detail)
         bug = replace(bug, history=found[0])
-        named = remembered(session, [*found[0], seen[:2]], seen.got)
-        if not (named and session.vocabulary.reference):
+        reference, shown = session.vocabulary.reference, [*found[0], seen[:2]]
+        searches = (cached_prefix, remembered) if reference and seen.got.ok else ()
+        named = next(filter(None, (search(session, shown, seen.got) for search in searches)), None)
+        if not (named and reference):
             return replace(bug, detail=f"{detail} Look for a cache or buffer that outlives a call.")
-        cause, tried = named
-        said = cause.words(session.vocabulary.reference)
-        checked = f"Checked on {tried} new requests: this cause predicted the answer every time."
-        return replace(bug, title=said.title, causes=[Cause(str(cause), checked, said.fix)])
+        if named.shorter:
+            (*history, (op, data)), got = named.shorter
+            seen = Observation(op, data, session.source.expect(op, [data])[0], got)
+            bug = replace(bug, seen=seen, history=history) if seen.verdict.fails else bug
+        said = named.cause.words(reference)
+        checked = (
+            f"{said.more} Checked on {named.held} new requests: this cause predicted the answer "
+            "every time."
+        ).lstrip()
+        return replace(bug, title=said.title, causes=[Cause(str(named.cause), checked, said.fix)])
 
 
 def _shares_state(unsteady_op: Op, op: Op) -> bool:

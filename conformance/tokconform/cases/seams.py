@@ -1,0 +1,85 @@
+"""Long texts in which no space, line end or full stop is a safe place to cut.
+
+A port that shares out long text among threads cuts it at such a mark, near some size. Each
+vocabulary is searched for a short stretch in which a cut before or after any mark changes the IDs.
+That stretch is repeated between long words, which have no marks and cost a port few tokens.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice, product
+
+from tokconform.cases.recipe import Context, Recipe, text_case
+from tokconform.core.model import Case, Level
+
+HUNTS = "long text that is cut at a space, a line end or a full stop, where tokens join across it"
+# One text cannot serve both, since a cut between a full stop and a space is nearly always safe.
+FAMILIES = {"marks": (" ", "\n", "."), "breaks": (". ", "\n\n")}
+SIZES = (3000, 20_000, 140_000, 1_060_000)
+WORD = "data"  # stands between the parts of the stretch
+FILLER = ",information" * 14 + "," + WORD
+MOST_PARTS = 4
+TOKENS_TRIED = 40  # for each mark
+
+# For each mark and each side of it, whether a cut at each of its occurrences changes the IDs.
+Effects = tuple[tuple[bool, ...], ...]
+
+
+def seams(context: Context) -> Iterator[Recipe]:
+    yield Recipe("documents", Level.STANDARD, partial(_documents, context), ladder=True)
+
+
+def _documents(context: Context) -> Iterator[Case]:
+    for size, family in product(SIZES, FAMILIES):
+        if period := hostile_period(context, family):
+            yield text_case(repeated(period, size), f"{family}/{size}", HUNTS)
+
+
+def repeated(period: str, size: int) -> str:
+    """This many characters, which end with a whole period."""
+    return (period * (size // len(period) + 1))[-size:]
+
+
+@lru_cache(maxsize=4)
+def hostile_period(context: Context, family: str) -> str:
+    """The stretch and its filler, in ASCII. It is empty if every cut is safe, as for BERT."""
+    marks = FAMILIES[family]
+    parts: dict[Effects, str] = {}
+    for part in sorted(_candidates(context, marks), key=len):
+        parts.setdefault(_effects(context, marks, part), part)
+    chosen: list[Effects] = []
+    for _ in range(MOST_PARTS):
+        places = product(range(len(chosen) + 1), parts)
+        chosen = max([chosen, *([*chosen[:at], p, *chosen[at:]] for at, p in places)], key=_score)
+    return "".join(parts[effects] + WORD for effects in chosen) + FILLER if chosen else ""
+
+
+def _candidates(context: Context, marks: tuple[str, ...]) -> Iterator[str]:
+    mixed = product(" \n.\t/;", repeat=3)
+    blanks = (run for size in (1, 2, 4, 5) for run in product(" \n", repeat=size))
+    made = [*map("".join, chain(mixed, blanks)), ".", "....", ".   ", ".\n\n\n", ";\n\n//"]
+    yield from (part for part in made if any(mark in part for mark in marks))
+    for mark in marks:
+        tokens = (word for word in context.words if mark in word[1:-1] and len(word) < 9)
+        yield from islice(filter(str.isascii, tokens), TOKENS_TRIED)
+
+
+def _effects(context: Context, marks: tuple[str, ...], part: str) -> Effects:
+    text = WORD + part + WORD
+    right = context.encode(text)
+
+    def changes(at: int) -> bool:
+        return context.encode(text[:at]) + context.encode(text[at:]) != right
+
+    return tuple(
+        tuple(changes(found.start() + side) for found in re.finditer(f"(?={re.escape(m)})", text))
+        for m in marks
+        for side in (0, len(m))
+    )
+
+
+def _score(parts: list[Effects]) -> float:
+    """A port's size mostly falls in the filler, so the first and the last mark count most."""
+    kinds = ([*chain(*of_each_part)] for of_each_part in zip(*parts, strict=True))
+    return sum(cuts[0] + cuts[-1] + sum(cuts) / len(cuts) for cuts in kinds if cuts)
