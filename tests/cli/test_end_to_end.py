@@ -22,7 +22,12 @@ def test_the_tutorial_as_typed(tmp_path):
     require("npm")
     (tmp_path / "package.json").write_text("{}")  # or npm may find one in a folder above
     found = []
-    for block in re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text()):
+    tutorial, adapter = (ROOT / "docs/tutorial.md").read_text(), tmp_path / "tokconform_adapter.mjs"
+    for language, block in re.findall(r"(?s)```(sh|js)\n(.*?)```", tutorial):
+        if language == "js":
+            loading = 'getEncoding("gpt2");\n'
+            adapter.write_text(adapter.read_text().replace(loading, loading + block))
+            continue
         done = subprocess.run(
             ["sh", "-ec", block], cwd=tmp_path, env=os.environ | {"PATH": PATH}, capture_output=True
         )
@@ -33,7 +38,7 @@ def test_the_tutorial_as_typed(tmp_path):
             found.append({finding["causes"][0].partition("=")[0] for finding in failing})
     # Whether its Unicode tables differ depends on the version of Node.js.
     assert found[0] - {"unicode-table-version"} == {"js-whitespace", "bom-stripped-on-decode"}
-    assert found[1:] == [set(), {"trailing-blanks-trimmed"}]
+    assert found[1:] == [found[0] - {"js-whitespace"}, set(), {"trailing-blanks-trimmed"}]
 
 
 def test_the_adapter_in_the_readme(tmp_path):

@@ -75,12 +75,12 @@ def test_the_sample_is_fixed_and_has_every_kind_of_text():
     assert hashlib.sha256("\0".join(TEXTS).encode()).hexdigest()[:16] == "0a99d1f6b2325fc0"
 
 
-def test_the_sample_runs_from_standard_up(check):
+def test_the_sample_runs_at_every_level(check):
     right = Port(str)
     assert check(right, level="standard").runs[0].ordinary_text == Tally(2000, 0)
     quick = check(right, ["everyday", "adversarial"], level="quick")
-    assert quick.runs[0].ordinary_text == Tally(0, 0)
-    assert "everyday texts" not in summary_text(quick)
+    assert quick.runs[0].ordinary_text == Tally(2000, 0)
+    assert "none of 2,000 everyday texts" in " ".join(summary_text(quick).split())
 
 
 def test_a_text_counts_once_however_many_operations_fail_and_in_however_many_shards(check):

@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import fields, replace
-from rich.cells import cell_len
 
 from support import ROOT
 from support import report_samples as samples
@@ -25,7 +24,7 @@ from support.report_samples import (
     verdicts,
 )
 from tokconform.core.model import Answer, CheckError, Verdict
-from tokconform.report import charts, junit, markdown, model, store
+from tokconform.report import charts, junit, markdown, model, overview, store
 from tokconform.report.model import Report, Timing
 from tokconform.report.terminal import print_summary, summary_text
 
@@ -47,21 +46,54 @@ def crowded():
 
 
 @pytest.mark.parametrize("make", [samples.javascript_port, samples.hostile, crowded, Report])
-@pytest.mark.parametrize("width", [80, 100])
-def test_the_summary_fits_a_screen(make, width, capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr("tokconform.report.terminal.WIDTH", width)
+def test_the_summary_is_printable(make, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
     print_summary(make(), tmp_path)
     *lines, path = capsys.readouterr().out.splitlines()
-    assert len(lines) < 40
-    assert all(line.isprintable() and cell_len(line) <= width for line in lines)
+    assert all(line.isprintable() for line in lines)
     assert path == f"Report: {tmp_path / 'report.html'}"
+
+
+def test_each_finding_is_told_whole_with_its_command():
+    title = "a long title " * 20 + "with an end"
+    found = [finding(f"cause-{n}", title=title, detail="word " * 200) for n in range(12)]
+    summary = summary_text(Report(runs=[run(*found)], command=["tokconform", "check"]))
+    assert (summary.count(title), summary.count("word")) == (12, 12 * 200)
+    assert all(f"tokconform check --finding cause-{n}\n" in summary for n in range(12))
 
 
 def test_a_crowded_summary_keeps_what_matters():
     summary = summary_text(crowded())
-    for part in ("/2.js", "10 more runs, 10 failing", "more findings", "is stale", "Incomplete"):
+    for part in ("node 2.js", "[cause-29]", "is stale", "Incomplete"):
         assert part in summary
+
+
+@pytest.mark.parametrize(
+    ("commands", "names"),
+    [
+        (["/usr/bin/python3 -S src/port.py {tiktoken}"], ["python3 port.py"]),
+        (["env A=1 build/adapter --fast {tokenizer.json}"], ["adapter"]),
+        (["http://127.0.0.1:8080/v1"], ["http://127.0.0.1:8080/v1"]),
+        (["old/adapter", "new/adapter"], ["old/adapter", "new/adapter"]),
+    ],
+)
+def test_a_port_goes_by_the_name_of_its_program(commands, names):
+    summary = summary_text(Report(runs=[run(target=command) for command in commands]))
+    assert all(f"ok   {name}  gpt2" in summary for name in names)
+
+
+def test_a_bug_is_one_finding_across_a_vocabulary_and_its_probes():
+    def report(*on_probe):
+        real = finding("limit=512", detail="What was measured: text is lost. Of 9, 9 go wrong.")
+        probes = (
+            run(f, vocabulary=f"gpt2/probe:{n}", probe_of="gpt2") for n, f in enumerate(on_probe)
+        )
+        return Report(runs=[run(real), *probes])
+
+    one = report(finding("limit=511", "b"), finding("", "c", title="text is lost"), finding(""))
+    assert [bug.count for bug in overview.bugs(one)] == [4]
+    assert overview.cause_matrix(one).causes == {"limit=512": [4]}
+    assert len(overview.bugs(report(finding("other"), finding("", "c")))) == 3
 
 
 def test_the_summary_says_what_where_why_and_what_to_do():
@@ -73,19 +105,18 @@ def test_the_summary_says_what_where_why_and_what_to_do():
         r'''"\u0085's"''',
         r'''126 "\xc2"  227 "\x85"  338 "'s"''',
         r'''126 "\xc2"  227 "\x85"  6 "'"  82 "s"''',
-        "at token 2, byte 2",
         "lacks U+0085",
         r"Write \p{White_Space}",
         "warning[slow]",
         "accepted[cleanup-spaces]",
         "unchecked: decode_stream",
         "left out: ",
-        "undefined: unknown ID (3)",
         "Diverges: 4 failing findings",
     ]
     places = [summary.index(part) for part in parts]
     assert places == sorted(places)
     assert summary.count("[js-whitespace]") == 1
+    assert "undefined: " not in summary  # nothing can be done about those cases
 
 
 def test_a_shared_cause_is_shown_where_it_fails():

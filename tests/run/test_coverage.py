@@ -81,7 +81,9 @@ def test_a_corpus_of_your_own_is_not_presented_as_a_level(check):
 
 
 def test_a_comparison_of_libraries_says_that_no_port_was_checked(check):
-    assert_every_view_says("No port checked", check(None, ["one"], against="tiktoken"))
+    assert_every_view_says(
+        "The reference agrees with tiktoken on ", check(None, ["one"], against="tiktoken")
+    )
 
 
 def test_a_shard_that_judges_nothing_does_not_conform(check):

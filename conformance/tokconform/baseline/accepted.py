@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tokconform.baseline.batches import Batch, digest_of, pin
+from tokconform.baseline.batches import Batch, case_of, digest_of, pin
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
-from tokconform.core.model import Gap, Level, Verdict
+from tokconform.core.model import Gap, Level, Verdict, case_id
 from tokconform.core.operations import Op
 from tokconform.run.unit import Failure
 
@@ -33,6 +33,10 @@ class Accepted:
     @cached_property
     def pins(self) -> dict[str, Entry]:
         return {pin: entry for entry in self.entries for pin in entry.cases}
+
+    @cached_property
+    def _failing_cases(self) -> set[str]:
+        return {case_of(pin) for pin, entry in self.pins.items() if not entry.gap}
 
     @cached_property
     def batches(self) -> dict[str, list[tuple[Batch, Entry]]]:
@@ -92,6 +96,11 @@ class Accepted:
             return [entry]
         batches = self.batches.get(unit, ())
         return [e for batch, e in batches if not e.gap and (batch.holds(failure) or not batch.op)]
+
+    def lists_case(self, unit: str, failure: Failure) -> bool:
+        """Whether this case is listed as failing, whatever its answer was then."""
+        listed = self.pins and case_id(failure.op, failure.case.data) in self._failing_cases
+        return bool(listed) or self.knows_place(unit, failure)
 
     def knows_place(self, unit: str, case: Failure, as_gap: bool = False) -> bool:
         """Whether a batch holds this case, whatever its answer was then."""

@@ -80,6 +80,14 @@ class Replay:
             for causes in self._combinations(failure.op)
         )
 
+    def spoils(self, failure: Failure) -> bool:
+        """Whether a port with all the causes fails this case too, in whatever way."""
+        causes = self._of_tokenizer + (self._of_chat if failure.op.route is Route.CHAT else ())
+        if self.stopped or not (causes and failure.expected.ok):
+            return False
+        replayed = self._replayed(causes, failure)
+        return replayed is not None and replayed != failure.expected
+
     def _answers(self, failure: Failure) -> list[Answer]:
         return [failure.got, failure.expected] if self.two_ports else [failure.got]
 
@@ -100,12 +108,15 @@ class Replay:
         for size in dict.fromkeys([0, 1, count, *others]):
             yield from combinations(causes, size)
 
-    def _gives(self, causes: Causes, failure: Failure, answer: Answer) -> bool:
+    def _replayed(self, causes: Causes, failure: Failure) -> Answer | None:
         target = self._target(causes, failure.op)
         try:
-            replayed = target and target.answer(failure.op, failure.case.data)
+            return target.answer(failure.op, failure.case.data) if target else None
         except Exception:  # a replay that breaks excuses nothing
-            return False
+            return None
+
+    def _gives(self, causes: Causes, failure: Failure, answer: Answer) -> bool:
+        replayed = self._replayed(causes, failure)
         if replayed and replayed.status is Status.ERROR:
             return answer.status in (Status.ERROR, Status.CRASH)
         return answer.ok and replayed == answer

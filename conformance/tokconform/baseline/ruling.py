@@ -1,10 +1,12 @@
 """A baseline's ruling on a run: what it excuses, what is stale, and what an update writes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tokconform.baseline.accepted import Accepted
+from tokconform.baseline.changes import change_of
 from tokconform.baseline.file import Entry
 from tokconform.baseline.gaps import GapRuling, rule_on_gap
 from tokconform.baseline.replay import Replay
@@ -12,8 +14,11 @@ from tokconform.baseline.stale import stale_entries
 from tokconform.baseline.update import updated_entries
 from tokconform.core.model import Blame, Gap, Level
 from tokconform.diagnose import Attribution, Diagnosis
+from tokconform.report.model import Change
 from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.unit import Failure
+
+_GRAVEST_FIRST = list(Change)
 
 
 class Extent(NamedTuple):
@@ -27,9 +32,8 @@ class Extent(NamedTuple):
 class Unexcused(NamedTuple):
     """The failures of one finding that the baseline does not accept."""
 
-    number: int
-    newest: Failure  # the shortest, of those that the baseline has never met if there are any
-    met: bool  # a batch holds that case, but the batch has changed
+    changes: Counter[Change]
+    example: Failure  # the shortest of those with the gravest change
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Ruling:
     stale: Sequence[tuple[Entry, str]] = ()  # each with the words that say why
     lost_operations: Sequence[str] = ()
     new_entries: list[Entry] | None = None  # what an update writes
-    unexcused: Mapping[str, Unexcused] | None = None  # by finding; None if nothing is accepted
+    unexcused: Mapping[str, Unexcused] | None = None  # by finding; None without a baseline
 
     def excuse(self, record: UnitRecord, attributions: Sequence[Attribution]) -> list[bool]:
         """Whether each of a unit's failures is accepted."""
@@ -79,19 +83,25 @@ def rule(
         )
         gaps = {gap: GapRuling(accepted=not gap.cuts_short) for gap in gaps}
         ruling = Ruling(accepted, replay, gaps, new_entries=entries)
-    elif not (accepted.entries or accepted.causes):
+    elif not (accepted.entries or accepted.causes or accepted.coverage):
         return ruling
-    return replace(ruling, unexcused=_unexcused(ruling, result, diagnosis))
+    return replace(ruling, unexcused=_unexcused(ruling, result, diagnosis, extent.level))
 
 
-def _unexcused(ruling: Ruling, result: RunResult, diagnosis: Diagnosis) -> dict[str, Unexcused]:
-    found: dict[str, Unexcused] = {}
+def _unexcused(
+    ruling: Ruling, result: RunResult, diagnosis: Diagnosis, level: Level
+) -> dict[str, Unexcused]:
+    def rank(change: Change, failure: Failure) -> tuple[int, int]:
+        return _GRAVEST_FIRST.index(change), len(failure.case.data)
+
+    changes: dict[str, Counter[Change]] = defaultdict(Counter)
+    shown: dict[str, tuple[Change, Failure]] = {}
     for record, attributions in diagnosis.beside(result.records):
         excused = ruling.excuse(record, attributions)
-        for failure, attribution, done in zip(record.failures, attributions, excused, strict=True):
+        for failure, (_, key, *_), done in zip(record.failures, attributions, excused, strict=True):
             if not done:
-                this = Unexcused(0, failure, ruling.accepted.knows_place(record.key, failure))
-                old = found.get(attribution.finding, this)
-                best = min(old, this, key=lambda u: (u.met, len(u.newest.case.data)))
-                found[attribution.finding] = best._replace(number=old.number + 1)
-    return found
+                change = change_of(ruling.accepted, ruling.replay, record, failure, level)
+                changes[key][change] += 1
+                if key not in shown or rank(change, failure) < rank(*shown[key]):
+                    shown[key] = change, failure
+    return {key: Unexcused(changes[key], failure) for key, (_, failure) in shown.items()}

@@ -17,6 +17,7 @@ EDITION = 3  # the newest
 OWN_TEXT_IN_OTHER_OPS = 3  # the edition from which the user's texts go through several operations
 FITTED_CHAT = 3  # the edition from which conversations are fitted to the template
 OWN_CONVERSATIONS = 3  # the edition from which the user's files may hold conversations
+EVERYDAY_AT_QUICK = 3  # the edition from which `quick` runs the everyday sample
 
 PROBES = {
     1: (

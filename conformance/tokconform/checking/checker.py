@@ -3,6 +3,7 @@
 The command, the API and the pytest plugin all take their verdict from `Check.run`.
 """
 
+import io
 import platform
 import shlex
 import time
@@ -13,25 +14,30 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
 from tokconform.cases import editions
 from tokconform.checking import components
+from tokconform.checking.early import EarlyVerdict
+from tokconform.checking.last_failed import LastFailed
 from tokconform.checking.one_run import OneRun, Outcome, Setting
 from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count, without_probe_names
+from tokconform.checking.reproduce import RERUN
 from tokconform.components import prefix_in
 from tokconform.core.model import CheckError, Gap, Level
 from tokconform.core.operations import Route
 from tokconform.diagnose.probes import RealRun
 from tokconform.expected.cache import prune_cache, versions
 from tokconform.report import folder, store
-from tokconform.report.model import Report, Run
+from tokconform.report.model import Comparison, Repair, Report, Run
 from tokconform.report.text import counted
 from tokconform.run.plan import PROBES, Planner
 from tokconform.run.session import Session, Unit
 from tokconform.system.progress import Progress
 from tokconform.system.spool import Spool
-from tokconform.system.storage import replacing
+from tokconform.system.storage import replacing, write_atomically
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, OBJECT
 from tokconform.targets.process import NeverReady
@@ -49,21 +55,31 @@ class Check:
         baseline_may_be_missing: bool = False,
         endless: Callable[[], Iterable[Unit]] | None = None,
     ) -> None:
-        """`endless` gives units until the time budget ends, in place of the corpora."""
+        """`command` runs all of this check. `endless` gives units until the time budget ends."""
         options, self.named_probes = without_probe_names(options)
-        self.options, self.progress = options, progress or Progress()
+        self.progress = progress or Progress()
         self.ports = options.ports
         if tokenizer is not None:
             name = getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)
             self.ports = [TargetSpec(OBJECT, str(name), tokenizer)]
         if options.other_port and not self.ports:
             raise CheckError("--against-port needs a port to compare it with: add --port.")
+        self.last = LastFailed(options, self.ports) if options.rechecks else None
+        self.out = Path(options.out) if options.out else None  # where the report is written
+        if self.out and options.finding:
+            self.out /= RERUN
+        if self.last and self.last.why_all_runs:
+            out = self.out and str(self.out)
+            options = msgspec.structs.replace(options, last_failed=False, finding=(), out=out)
+        self.options, command = options, list(command)
         self.planner = Planner(options.selection)
         self.setting = Setting(
             options=options,
             planner=self.planner,
             progress=self.progress,
             update_command=shlex.join(_update_command(options, command, tokenizer is not None)),
+            early=EarlyVerdict(self.progress),
+            last_failed=self.last if options.rechecks else None,
             endless=endless,
         )
         self.baseline = self._read_baseline(baseline_may_be_missing)
@@ -78,6 +94,8 @@ class Check:
             plan=options.plan,
             versions={"python": platform.python_version(), **versions()},
             cpus=cpu_count(),
+            command=command,
+            notes=[self.last.why_all_runs] if self.last and self.last.why_all_runs else [],
             warnings=[*self.planner.warnings, *(w for port in self.ports for w in port.warnings)],
         )
         self.end = time.time() + options.time_budget if options.time_budget else None
@@ -99,8 +117,8 @@ class Check:
 
     def prepare(self) -> None:
         """Find the remaining mistakes in what was asked for, before anything is written."""
-        if self.options.out:
-            folder.refuse_foreign_files(Path(self.options.out))
+        if self.out:
+            folder.refuse_foreign_files(self.out)
         self.pairs  # noqa: B018 - raises for a vocabulary that cannot be loaded
 
     def run(self) -> Report:
@@ -111,26 +129,38 @@ class Check:
             with self._in_place_of_old_report():
                 self._run_all()
                 self._update_baseline()
-        report.complete &= not (report.interrupted or report.error)
-        if any(map(_has_gaps_to_accept, report.runs)) and not self.setting.endless:
+                report.complete &= not (report.interrupted or report.error)
+                report.rechecked = self.last.outcomes(report) if self.last else []
+        # An update accepts whatever fails, so it is not offered while there is a bug to repair.
+        may_accept = not (self.setting.endless or any(run.failures for run in report.runs))
+        if may_accept and any(map(_has_gaps_to_accept, report.runs)):
             report.accept_with = self.setting.update_command
             if not options.baseline:
                 report.notes.append(
-                    "The command below accepts the cases that were not judged, and any findings. "
+                    "The command below accepts the cases that were not judged. "
                     f"Later checks then need --baseline {DEFAULT_BASELINE}."
                 )
-        if options.out:
-            store.save(report, Path(options.out))
+        if self.out:
+            store.save(report, self.out)
         prune_cache()
         return report
 
     @contextmanager
     def _in_place_of_old_report(self) -> Iterator[None]:
         """From here on, the old report cannot pass for this check's, however the check ends."""
-        if not self.options.out:
+        if not (out := self.out):
             yield
             return
-        out = Path(self.options.out)
+        if self.options.rechecks:
+            self.setting = replace(self.setting, lines=(held := io.BytesIO()))
+            yield
+            # The old report is the list of what to repeat, so it stays if one was not judged anew.
+            results = {outcome.result for outcome in self.report.rechecked}
+            if Repair.NOT_RUN in results and not self.options.finding:
+                self.out = out = out / RERUN
+                folder.refuse_foreign_files(out)
+            write_atomically(out / "divergences.jsonl", held.getvalue())
+            return
         # A case that is run again is read from the old report, which must outlive a mistyped ID.
         voids = not self.options.case
         try:
@@ -147,6 +177,8 @@ class Check:
     def _run_all(self) -> None:
         """A port that cannot be run on one vocabulary is still run on the others."""
         report, pairs, errors = self.report, self.pairs, dict[str, list[str]]()
+        if last := self.setting.last_failed:
+            pairs = [pair for pair in pairs if last.has_findings(pair[0].name, pair[1])]
         for number, (spec, target) in enumerate(pairs):
             try:
                 if prefix_in(spec.name) is not None:
@@ -221,6 +253,7 @@ class Check:
     def _may_try_components(self, real: Outcome) -> bool:
         options = self.options
         hurried = options.case or options.fail_fast or real.result.cut_short or self._must_stop
+        hurried = hurried or not options.diagnoses
         return bool(real.run.failures) and not (hurried or self.setting.endless)
 
     def _run_components(self, name: str, target: TargetSpec, left: int) -> None:
@@ -258,6 +291,9 @@ class Check:
         due = [name for name in names if editions.of_probe(name, session.vocabulary) <= edition]
         if named := self.named_probes.get(session.job.spec.name):
             names = due = _among(named, names, session)
+        if last := self.setting.last_failed:
+            prefix = f"{session.vocabulary.name}/probe:"
+            names = due = [name for name in names if last.has_findings(prefix + name, target)]
         if newer := len(names) - len(due):
             real.run.waiting.append(counted(newer, "probe"))
         for name in due:
@@ -288,8 +324,10 @@ class Check:
         """Record what the port was judged on, or fail it for probes that it is no longer given."""
         options, accepted, run = self.options, real.ruling.accepted, real.run
         recorded = accepted.coverage.probes if accepted.coverage else []
-        level_has_probes = options.level is not Level.QUICK and not (options.corpus or options.case)
-        due = self.planner.wants_probes and not options.case
+        level_has_probes = options.level is not Level.QUICK and not (
+            options.corpus or options.by_case
+        )
+        due = self.planner.wants_probes and not options.by_case
         due |= level_has_probes and (options.strict or options.update_baseline)
         probed = judged_on if due and judged_on is not None else recorded
         if real.ruling.new_entries is not None:
@@ -305,6 +343,7 @@ class Check:
                 )
             )
         elif lost := [name for name in recorded if name not in probed]:
+            run.baseline = Comparison(fixed=run.baseline.fixed if run.baseline else [], lost=True)
             run.problems.append(
                 f"The baseline records the probes {', '.join(lost)}, which no longer run. Give "
                 "the port its vocabulary through a placeholder, or update the baseline with: "

@@ -39,7 +39,7 @@ from tokconform.vocabularies import Vocabulary
 
 # These choose the cases or the answers of a real vocabulary. The suite brings its own.
 FOR_VOCABULARIES = (
-    "corpus", "case", "against", "against_port", "pattern", "unicode", "authority", "shard",
+    "corpus", "case", "against", "against_port", "pattern", "unicode", "authority", "shard", "op",
 )  # fmt: skip
 LEFT_OFF = (
     "The port leaves a file's saved {section} off throughout, as the protocol asks. tokenizers "

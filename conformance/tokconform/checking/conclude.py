@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokconform.baseline.ruling import Ruling, Unexcused
+from tokconform.baseline.stale import fixed
 from tokconform.cases.sweep import choose_probes
 from tokconform.checking.coverage import judged_by_operation
 from tokconform.checking.findings import finding_of
@@ -17,7 +18,16 @@ from tokconform.diagnose import Diagnosis
 from tokconform.faults import CATALOGUE
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
-from tokconform.report.model import Data, Divergence, Finding, Run, Unjudged, output_of
+from tokconform.report.model import (
+    Change,
+    Comparison,
+    Data,
+    Divergence,
+    Finding,
+    Run,
+    Unjudged,
+    output_of,
+)
 from tokconform.report.text import counted, show_data, show_output
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
@@ -108,9 +118,9 @@ def findings(
         elif not (new := ruling.unexcused.get(finding.key)):
             yield replace(finding, accepted=True)
         else:
-            shown = (
-                finding if new.number == finding.count else _regression(vocabulary, finding, new)
-            )
+            in_part = new.changes.total() < finding.count
+            shown = _regression(vocabulary, finding, new) if in_part else finding
+            shown = replace(shown, changes=dict(new.changes))
             if finding.causes and ruling.accepted.accepts(finding.causes, Verdict.WRONG):
                 why = "The cause is accepted, but it does not account for the whole answer."
                 shown = replace(shown, detail=f"{shown.detail} {why}".strip())
@@ -127,7 +137,7 @@ def findings(
 
 def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Finding:
     """A finding that is accepted in part is shown on a case that is not, though that is longer."""
-    case = new.newest
+    case = new.example
     shown = finding_for(
         vocabulary, case.op, case.case.data, case.expected, case.got, finding.stage, finding.title
     )
@@ -139,9 +149,16 @@ def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Fin
         count=finding.count,
         corpora=finding.corpora,
         origin=case.case.name,
-        detail=f"The baseline accepts all but {new.number:,} of its "
+        detail=f"The baseline accepts all but {new.changes.total():,} of its "
         f"{counted(finding.count, 'case')}. The input shown is one of those.",
     )
+
+
+def comparison(run: Run, result: RunResult, ruling: Ruling) -> Comparison | None:
+    if ruling.unexcused is None or ruling.new_entries is not None:
+        return None
+    lost = bool(ruling.lost_operations) or any(gap.lost for gap in run.gaps)
+    return Comparison(fixed=[*fixed(ruling.stale, ruling.replay, result)], lost=lost)
 
 
 def _worth_mentioning(op: Op, vocabulary: Vocabulary) -> bool:
@@ -190,9 +207,12 @@ def problems(run: Run, result: RunResult, ruling: Ruling, update_command: str) -
             f"The port no longer offers {', '.join(lost)}, which the baseline records. If that "
             f"is meant, update it with: {update_command}"
         )
+    # An update accepts whatever fails, so it must not be offered as the remedy for a new bug.
+    is_worse = any(set(finding.changes) != {Change.WRONG_BEFORE} for finding in run.failures)
+    advice = "Repair the new failures first. Then update it" if is_worse else "Update it"
     for entry, why in ruling.stale:
         if entry.op not in lost:
-            yield f'The baseline entry "{entry.name}" {why}. Update it with: {update_command}'
+            yield f'The baseline entry "{entry.name}" {why}. {advice} with: {update_command}'
     if result.stopped is Gap.FAIL_FAST and not run.failures and not ruling.stale:
         yield "The run stopped early at an accepted failure. Drop --fail-fast."
 
@@ -222,6 +242,9 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
             f"{vocabulary.judge} alone judges {vocabulary.name}, because "
             f"{vocabulary.outline.reason}. Causes cannot be named."
         )
+
+
+def blind_spots(run: Run, vocabulary: Vocabulary) -> Iterator[str]:
     if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):
         yield f"With {vocabulary.name}, the sweep cannot always tell {', or '.join(invisible)}."
 

@@ -111,15 +111,19 @@ def _had_a_part(finding: Finding, attribution: Attribution) -> bool:
     return finding.key == attribution.finding or finding.key in attribution.also
 
 
-def _example(finding: Finding, changed: Sequence[Blamed], tokens: Mapping[int, bytes]) -> Example:
-    """The shortest of the texts in which the fewest other bugs have a part."""
+def _example(
+    finding: Finding, changed: Sequence[Blamed], tokens: Mapping[int, bytes]
+) -> Example | None:
+    """The shortest text in which no other bug has a part, since it might show that bug instead."""
 
     def rank(blamed: Blamed) -> tuple[int, bool, int, str]:
         failure, attribution = blamed
         other_op = failure.op is not finding.op
         return len(attribution.also), other_op, len(failure.case.data), failure.case.name
 
-    failure, _ = min(changed, key=rank)
+    failure, attribution = min(changed, key=rank)
+    if attribution.also:
+        return None
     op, name = failure.op, failure.case.name
     right, wrong = output_of(op, failure.expected), output_of(op, failure.got)
     if op.takes_ids and isinstance(right, Data):

@@ -11,21 +11,25 @@ from typing import Any, BinaryIO, NamedTuple
 
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.batches import case_of
+from tokconform.baseline.changes import change_of
 from tokconform.baseline.replay import Replay
 from tokconform.baseline.ruling import Extent, Ruling, rule
 from tokconform.cases import everyday
+from tokconform.cases.builtin import SMOKE
 from tokconform.cases.editions import EDITION
 from tokconform.checking import conclude, coverage, impact, reproduce
+from tokconform.checking.early import EarlyVerdict
+from tokconform.checking.last_failed import LastFailed
 from tokconform.checking.options import Options
 from tokconform.checking.undiagnosed import check_complete, undiagnosed
-from tokconform.core.model import Case, Gap, Level, Verdict
+from tokconform.core.model import Case, CheckError, Gap, Level, Verdict
 from tokconform.core.operations import Op
 from tokconform.diagnose import Diagnosis, Given, diagnose
 from tokconform.diagnose.probes import RealRun
 from tokconform.faults import Choice
 from tokconform.lint import cautions
-from tokconform.report.model import Run, Scope
-from tokconform.report.text import duration
+from tokconform.report.model import Change, Run, Scope
+from tokconform.report.text import duration, program_name
 from tokconform.run import runner
 from tokconform.run.plan import OneCase, Planner
 from tokconform.run.result import RunResult
@@ -37,7 +41,7 @@ from tokconform.system.interrupts import uninterrupted
 from tokconform.system.progress import Progress
 from tokconform.system.spool import Spool
 from tokconform.targets import TargetSpec
-from tokconform.vocabularies import Spec
+from tokconform.vocabularies import Spec, open_vocabulary
 
 # A run that would take longer than this is cut short once the port has failed, since the exit
 # status is then settled. It is given a little time to find more, and to name what it found.
@@ -54,7 +58,9 @@ class Setting:
     options: Options
     planner: Planner
     progress: Progress
+    early: EarlyVerdict
     update_command: str
+    last_failed: LastFailed | None = None  # its failures run in place of the planner's units
     endless: Callable[[], Iterable[Unit]] | None = (
         None  # for `fuzz`: units in place of the planner's
     )
@@ -83,6 +89,9 @@ class OneRun:
         self.setting, self.accepted, self.real = setting, accepted, real
         self.options = options = setting.options
         edition = EDITION if options.update_baseline else setting.planner.edition(accepted.edition)
+        last = setting.last_failed
+        self.recheck = last.on(open_vocabulary(spec).name, target) if last else None
+        watched = [*map(case_of, accepted.pins), *(self.recheck.cases if self.recheck else ())]
         job = Job(
             spec=spec,
             target=target,
@@ -93,18 +102,19 @@ class OneRun:
             examples=options.live_examples,
             timeout=options.timeout,
             max_bytes=options.max_bytes,
+            only_ops=options.op,
             deadline=deadline,
             stop_at_failure=options.fail_fast and options.baseline is None,
-            watched=frozenset(map(case_of, accepted.pins)),
+            watched=frozenset(watched),
             # A batch is one digest of a unit's failures, so such a unit must run to its end.
-            indivisible=frozenset(accepted.batches),
+            indivisible=frozenset(() if options.op else accepted.batches),
             all_indivisible=options.update_baseline,
             never_stalled=accepted.never_stalled and not options.update_baseline,
         )
         self.session = Session(job)
         self.diagnosis_error = ""
         self.label = "" if target.kind.is_library else options.label
-        self.title = f"{self.session.vocabulary.name} on {self.label or target.name}"
+        self.title = f"{self.session.vocabulary.name} on {self.label or program_name(target.name)}"
 
     @cached_property
     def replay(self) -> Replay:
@@ -114,7 +124,7 @@ class OneRun:
     def execute(self, records: Spool[Any], skipped_for: Gap | None = None) -> Outcome:
         """With `skipped_for`, a probe's cases are not run, but counted as that gap."""
         started, options, session = time.monotonic(), self.options, self.session
-        workers = workers_for(session, 1 if options.case else options.workers, options.scheduler)
+        workers = workers_for(session, 1 if options.by_case else options.workers, options.scheduler)
         with closing(session), ExitStack() as stack:
             stack.callback(workers.stop)
             self.setting.progress.update(self.title)
@@ -124,6 +134,10 @@ class OneRun:
             result = self._leave_out(result) if result.stopped else self._run(result, workers)
             result = self._with_examples(self._with_uncompared(result))
             waiting = [] if self.real else list(coverage.waiting(self.setting.planner, session))
+            try:
+                self._tell_early(result)
+            except KeyboardInterrupt:
+                result = replace(result, stopped=Gap.INTERRUPTED)
             diagnosis = self._diagnose(result, workers)
             self.remarks = session.remarks
         with closing(diagnosis.attributions):
@@ -147,7 +161,13 @@ class OneRun:
             first_shard = (options.shard_of or (1,))[0] == 1
             # A baseline that lists cases, and shards, need the same cases on every machine.
             listed = self.accepted.pins or self.accepted.batches or options.update_baseline
-            return start(session, records, first_shard, may_repack=not (listed or options.shard))
+            result = start(session, records, first_shard, may_repack=not (listed or options.shard))
+            if missing := [op for op in options.op if op not in result.operations]:
+                offered = ", ".join(result.operations)
+                raise CheckError(
+                    f"--op {missing[0]} cannot be judged on {self.title}. Use: {offered}."
+                )
+            return result
         result = start_on_probe(session, records, self.real.session, skipped_for)
         shows_pattern = session.job.spec.probe == "boundaries" and not result.stopped
         if shows_pattern and (family := self.real.pattern_chosen_by_file(session)):
@@ -158,7 +178,11 @@ class OneRun:
     def _units(self) -> Iterable[runner.NumberedUnit]:
         """This shard's units of work, as a list where their number is known ahead."""
         endless, (index, count) = self.setting.endless, self.options.shard_of or (1, 1)
-        units = endless() if endless else self.setting.planner.units(self.session)
+        units: Iterable[Unit]
+        if self.recheck:  # A vocabulary may have nothing to repeat but for its probes.
+            units = [*self.recheck.units()] or [SMOKE]
+        else:
+            units = endless() if endless else self.setting.planner.units(self.session)
         # One shard runs all the everyday texts, so that one that fails twice still counts once.
         mine = (
             (number, unit)
@@ -190,6 +214,8 @@ class OneRun:
         def reason_to_stop(key: str, unit: UnitResult) -> Gap | None:
             nonlocal failed
             failed |= bool(unit.failures)
+            if unit.failures and self._may_tell_early and not (accepted.entries or accepted.causes):
+                self.setting.early.tell(self.title, unit.failures)
             if may_give_up and failed and time.monotonic() > started + FAILING_RUN_SECONDS:
                 return Gap.SLOW_PORT
             failures = unit.failures if options.fail_fast else ()
@@ -238,7 +264,29 @@ class OneRun:
             return replace(result, stopped=Gap.INTERRUPTED)
         return replace(result, examples=examples)
 
+    @property
+    def _may_tell_early(self) -> bool:
+        quiet = self.setting.early.said or self.options.update_baseline or self.options.by_case
+        return not (quiet or self._cautions)
+
+    def _tell_early(self, result: RunResult) -> None:
+        """What a baseline accepts is known only once the run is over, and its failures replayed."""
+        accepted, replay, level = self.accepted, self.replay, self.options.level
+        fails = any(verdict.fails for verdict in result.verdicts)
+        for record in result.records if fails and result.stopped is not Gap.INTERRUPTED else ():
+            if not self._may_tell_early:
+                return
+            excused = accepted.excuses(record.key, record.failures, replay.needed_in(record))
+            new = (f for f, done in zip(record.failures, excused, strict=True) if not done)
+            changes = ((f, change_of(accepted, replay, record, f, level)) for f in new)
+            worse = (f for f, change in changes if change is not Change.WRONG_BEFORE)
+            self.setting.early.tell(self.title, worse)
+
     def _diagnose(self, result: RunResult, workers: Workers) -> Diagnosis:
+        if self.recheck:
+            return self.recheck.diagnosis(self.session, result)
+        if not self.options.diagnoses:
+            return undiagnosed(result)
         accepted, budget = self.accepted, self.options.time_budget
         if any(verdict.fails for verdict in result.verdicts):
             cases = result.verdicts.total()
@@ -264,7 +312,7 @@ class OneRun:
 
     def _rule(self, result: RunResult, diagnosis: Diagnosis) -> Ruling:
         options = self.options
-        whole = not (options.case or options.corpus or options.shard or options.max_bytes)
+        whole = not (options.by_case or options.flags(["corpus", "op", "shard", "max_bytes"]))
         extent = Extent(options.level, whole, options.max_bytes)
         update = options.update_baseline and not self._cautions
         return rule(self.accepted, self.replay, result, diagnosis, extent, update)
@@ -302,6 +350,8 @@ class OneRun:
         run = conclude.filled(blank, vocabulary, result, findings, gaps)
         run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))
+        run.baseline = conclude.comparison(run, result, ruling)
+        run.blind_spots = list(conclude.blind_spots(run, vocabulary))
         run.cautions = self._cautions
         run.notes = [*self.remarks.notes, *conclude.notes(run, result, vocabulary, is_port)]
         if self.diagnosis_error:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from tokconform.core.model import CheckError, Level
+from tokconform.core.operations import Op
 from tokconform.corpus_files import ReadOptions
 from tokconform.run.plan import PROBES, Selection
 from tokconform.system.storage import digest
@@ -34,12 +35,12 @@ PLAN_OPTIONS = (
 # And on these, which stay out of the digest where they are not given, as in the first release.
 FURTHER_PLAN_OPTIONS = (
     "column", "whole", "corpus_format", "case", "authority", "chat_template", "against_port",
-    "sanitize_control_tokens",
+    "sanitize_control_tokens", "op",
 )  # fmt: skip
+# These narrow a check to a part of its cases, which is too little for a baseline to record.
+NARROWING = ("shard", "case", "op", "finding", "last_failed", "fail_fast")
 # These change no verdict, or cannot be given with --update-baseline.
-NOT_FOR_UPDATES = (
-    "out", "label", "jobs", "strict", "shard", "case", "case_from", "fail_fast", "update_baseline",
-)  # fmt: skip
+NOT_FOR_UPDATES = (*NARROWING, "out", "label", "jobs", "strict", "case_from", "update_baseline")
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -80,6 +81,10 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     max_bytes: Count | None = None
     case: tuple[str, ...] = ()
     case_from: str | None = None
+    last_failed: bool = False
+    finding: tuple[str, ...] = ()
+    op: tuple[Op, ...] = ()
+    diagnosis: bool = True
     unicode: str | None = None
     pattern: str | None = None
     authority: str | None = None
@@ -95,6 +100,21 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
             return self.examples
         gated = self.baseline is not None and "hypothesis" not in self.corpus
         return 0 if gated else DEFAULT_EXAMPLES[self.level]
+
+    @property
+    def rechecks(self) -> bool:
+        """Whether the cases are the failures of the last report."""
+        return self.last_failed or bool(self.finding)
+
+    @property
+    def by_case(self) -> bool:
+        """Whether chosen cases run in place of the corpora."""
+        return self.rechecks or bool(self.case)
+
+    @property
+    def diagnoses(self) -> bool:
+        """An update needs the causes, since it writes them down."""
+        return (self.diagnosis or self.update_baseline) and not self.rechecks
 
     @property
     def shard_of(self) -> tuple[int, int] | None:
@@ -120,6 +140,8 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
             reading=ReadOptions(self.column, self.whole, self.corpus_format),
             probes=self.probes,
             cases=self.case,
+            rechecks=self.rechecks,
+            ops=self.op,
             last_report=self.case_from or self.out,
         )
 
@@ -224,7 +246,7 @@ def require_target(options: Options, config: Path) -> None:
 def _tidied(values: dict[str, Any]) -> dict[str, Any]:
     """Take one value where a list may stand, a path for a string, and 16.0 for "16.0"."""
     tidy = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in values.items()}
-    for key in ("vocabularies", "corpus", "case", *TARGET_KEYS):
+    for key in ("vocabularies", "corpus", "case", "finding", "op", *TARGET_KEYS):
         items = [tidy[key]] if isinstance(tidy.get(key), str) else tidy.get(key)
         if isinstance(items, list | tuple) and all(isinstance(i, str | os.PathLike) for i in items):
             names = [os.fspath(item) for item in items]
@@ -259,13 +281,14 @@ def _check(options: Options) -> None:
     check_authority(options.authority)
     if (shard := options.shard_of) and shard[0] > shard[1]:
         raise CheckError(f"There is no shard {options.shard}. Count from 1/N to N/N.")
+    if options.rechecks and (others := options.flags(["case", "op", "shard"])):
+        raise CheckError(f"--last-failed and --finding choose the cases. Leave out {others[0]}.")
     if options.update_baseline:
         if options.baseline is None:
             raise CheckError(
                 "--update-baseline needs a file: add --baseline tokconform-baseline.toml."
             )
-        partial = ("shard", "case", "fail_fast")
-        if flag := next((name for name in partial if getattr(options, name)), None):
+        if flag := next((name for name in NARROWING if getattr(options, name)), None):
             raise CheckError(
                 f"--update-baseline needs a whole run. Leave out --{flag.replace('_', '-')}."
             )

@@ -3,7 +3,7 @@
 import os
 
 from tokconform.checking.options import Options
-from tokconform.core.model import Gap, Stage, Verdict
+from tokconform.core.model import Verdict
 from tokconform.report.model import Data, Finding
 from tokconform.targets import TargetSpec
 from tokconform.vocabularies import Spec
@@ -21,14 +21,12 @@ SELECTION = ("level", "column", "whole", "corpus_format", "seed", "max_bytes")
 def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) -> list[str]:
     data, op = finding.input.raw, finding.op
     flags = [*target.flags, *options.flags(SETTINGS)]
-    # What depends on earlier requests, on the time allowed or on loading needs a run to show.
-    needs_run = finding.stage is Stage.STATE or finding.key in (Gap.TOO_SLOW, Gap.PROBE_CRASHED)
-    if len(data) <= LONGEST_IN_COMMAND and not needs_run:
+    if len(data) <= LONGEST_IN_COMMAND and not finding.needs_run:
         name = f"{spec.name}/probe:{spec.probe}" if spec.probe else spec.name
         return ["tokconform", "explain", name, *_given(finding.input), "--op", op.value, *flags]
     check = ["tokconform", "check", spec.name, *flags]
     out = ["--out", os.path.join(options.out, RERUN)] if options.out else []
-    if not needs_run:
+    if not finding.needs_run:
         found_in = ["--case-from", options.out] if options.out else []
         return [*check, "--case", finding.case, *found_in, *out]
     corpora = options.corpus

@@ -36,6 +36,22 @@ class _Command(TyperCommand):
                 ctx.fail(f"{flag.opts[0]} takes one value, and is given more than once.")
         return super().parse_args(ctx, args)
 
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        super().format_help_text(ctx, formatter)
+        with formatter.section("Examples"):
+            for example in EXAMPLES[self.name or ""]:
+                formatter.write(f"  tokconform {self.name} {example}\n")
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        if self.name != "check":
+            super().format_options(ctx, formatter)
+            return
+        rows = {p.opts[0]: row for p in self.get_params(ctx) if (row := p.get_help_record(ctx))}
+        sections = {"Arguments": ("vocabularies",), **check.SECTIONS, "Other options": (*rows,)}
+        for title, flags in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([rows.pop(flag) for flag in flags if flag in rows])
+
 
 app = typer.Typer(
     add_completion=False,
@@ -55,6 +71,22 @@ COMMANDS = {
     "lint": lint,
     "report": report,
     "list": listing,
+}
+EXAMPLES = {
+    "check": [
+        "gpt2 --port './adapter {tiktoken}' --level quick",
+        "gpt2 --port './adapter {tiktoken}' --last-failed",
+        "--config tokconform.toml --strict",
+    ],
+    "explain": ["gpt2 'Hello, world'", "gpt2 --ids '15496 11' --port './adapter {tiktoken}'"],
+    "fuzz": ["gpt2 --port './adapter {tiktoken}' --time-budget 300"],
+    "serve": ["gpt2 --fault js-whitespace"],
+    "init": ["go"],
+    "export": ["gpt2 --as tokenizer.json --out tokenizer.json"],
+    "diff-vocab": ["r50k_base p50k_base"],
+    "lint": ["HuggingFaceTB/SmolLM2-135M-Instruct"],
+    "report": ["tokconform-report", "shard-1 shard-2 --out merged"],
+    "list": ["faults"],
 }
 for _name, _module in COMMANDS.items():
     app.command(_name, cls=_Command)(_module.command)

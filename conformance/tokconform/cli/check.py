@@ -1,16 +1,32 @@
 """tokconform check"""
 
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from tokconform.cli import flags
 from tokconform.core.model import CheckError, Level
+from tokconform.core.operations import Op
 
 DEFAULT_OUT = "tokconform-report"
+# The sections of the help, in order. The flags that are not named come last.
+SECTIONS = {
+    "Common options": (
+        "--port", "--python", "--url", "--level", "--corpus", "--last-failed", "--finding",
+        "--no-diagnosis", "--baseline", "--update-baseline", "--config", "--out",
+    ),
+    "What is checked, and against what": (
+        "--interpreter", "--api", "--model", "--label", "--against", "--against-port",
+        "--authority", "--pattern", "--unicode", "--chat-template", "--sanitize-control-tokens",
+    ),
+    "Which cases run": (
+        "--op", "--case", "--case-from", "--no-probes", "--max-bytes", "--time-budget", "--strict",
+        "--fail-fast", "--examples", "--seed",
+    ),
+    "Reading your corpus": ("--column", "--whole", "--corpus-format"),
+}  # fmt: skip
 
 
 def command(
@@ -90,6 +106,20 @@ def command(
     case_from: Annotated[
         str | None, Option(metavar="DIR", help="The report that holds --case.  [default: --out]")
     ] = None,
+    last_failed: Annotated[
+        bool,
+        Option("--last-failed", help="Run what failed in the last report, and say what is fixed."),
+    ] = False,
+    finding: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="As --last-failed, for this finding alone. Repeatable."),
+    ] = None,
+    op: Annotated[
+        list[Op] | None, Option(metavar="OPERATION", help="Judge only this one. Repeatable.")
+    ] = None,
+    no_diagnosis: Annotated[
+        bool, Option("--no-diagnosis", help="Show the failing inputs, and search for no causes.")
+    ] = False,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
@@ -107,9 +137,11 @@ def command(
     Options come from tokconform.toml too, unless both a VOCAB and a target are given. Flags
     override it.
     """
+    typed = dict(locals())
     # An absent switch must not override the file.
-    given = {name: None if value is False else value for name, value in locals().items()}
+    given = {name: None if value is False else value for name, value in typed.items()}
     given["probes"] = False if given.pop("no_probes") else None
+    given["diagnosis"] = False if given.pop("no_diagnosis") else None
     del given["config"]
 
     from msgspec.structs import replace
@@ -124,7 +156,6 @@ def command(
     # Naming both what to check and what with says that the file is not meant.
     spelled_out = vocabularies and (port or python or url or against)
     file = config or (CONFIG if CONFIG.is_file() and not spelled_out else None)
-    words = [word for word in sys.argv[1:] if word not in ("--update-baseline", "--fail-fast")]
     with shown_progress() as progress:
         with voiding_old_report(file, given, DEFAULT_OUT):
             options = make_options(given, file)
@@ -134,13 +165,27 @@ def command(
             check = Check(
                 options,
                 progress=progress,
-                command=() if options.shard or options.case else ["tokconform", *words],
+                command=_whole_check(typed),
                 baseline_may_be_missing=baseline is None,
             )
             check.prepare()
         report = check.run()
     write_step_summary(report)
-    print_summary(report, Path(options.out or DEFAULT_OUT))
+    print_summary(report, check.out)
     if report.error:
         raise CheckError(report.error)
     raise typer.Exit(report.status)
+
+
+def _whole_check(typed: dict[str, Any]) -> list[str]:
+    """The command as it was typed, less the flags that narrow it or make it write a baseline."""
+    from tokconform.checking.options import NARROWING
+
+    left_out = (*NARROWING, "case_from", "update_baseline", "no_diagnosis", "vocabularies")
+    words = ["tokconform", "check", *(typed["vocabularies"] or ())]
+    for name, value in typed.items():
+        if name not in left_out and value is not None and value is not False:
+            flag = "--" + name.replace("_", "-")
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [flag] if item is True else [flag, str(item)]
+    return words

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from tokconform.core.model import Stage, Verdict
 from tokconform.report import impact
-from tokconform.report.model import Data, Finding, Output, Span, Token
+from tokconform.report.model import Change, Data, Finding, Output, Span, Token
 from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives
 from tokconform.report.spans import marked
 from tokconform.report.text import (
@@ -39,17 +39,17 @@ def id_count(output: Output) -> int:
     return len((output.ids if isinstance(output, Data) else output) or ())
 
 
-def first_difference(finding: Finding) -> int | None:
+def first_difference(right: Output, wrong: Output) -> int | None:
     """The index of the first ID, or decoded byte, that differs."""
-    if finding.expected is None or finding.got is None or finding.expected == finding.got:
+    if right is None or wrong is None or right == wrong:
         return None
-    expected, got = _items(finding.expected), _items(finding.got)
+    expected, got = _items(right), _items(wrong)
     differing = (i for i, (a, b) in enumerate(zip(expected, got, strict=False)) if a != b)
     return next(differing, min(len(expected), len(got)))
 
 
 def locate_difference(finding: Finding) -> str:
-    index = first_difference(finding)
+    index = first_difference(finding.expected, finding.got)
     if index is None:
         return ""
     span = next((span for span in finding.alignment if span.differs), None)
@@ -122,8 +122,17 @@ def answers(finding: Finding, limit: int) -> tuple[str, str]:
             _show_tokens([t for s in spans for t in s.expected], id_count(expected), midway, limit),
             _show_tokens([t for s in spans for t in s.got], id_count(got), midway, limit),
         )
+    return answers_in_brief(expected, got, finding.verdict, limit)
+
+
+def answers_in_brief(
+    expected: Output, got: Output, verdict: Verdict, limit: int
+) -> tuple[str, str]:
+    """As `answers`, without the text of the tokens."""
+    if isinstance(expected, Data) and isinstance(got, Data) and expected.ids is not None:
+        return show_output(expected, 2 * limit), show_output(got, 2 * limit)
     context = limit // 10 if isinstance(expected, Data) else limit // 30
-    index = first_difference(finding) or 0
+    index = first_difference(expected, got) or 0
     fits = all(len(show_output(answer, 2 * limit)) <= limit for answer in (expected, got))
     start = index - context if index > 2 * context and not fits else 0
     if isinstance(expected, Data):
@@ -132,9 +141,7 @@ def answers(finding: Finding, limit: int) -> tuple[str, str]:
             start -= 1
     return (
         "no defined answer" if expected is None else _show_from(expected, start, limit),
-        _NO_ANSWER.get(finding.verdict, "no answer")
-        if got is None
-        else _show_from(got, start, limit),
+        _NO_ANSWER.get(verdict, "no answer") if got is None else _show_from(got, start, limit),
     )
 
 
@@ -183,6 +190,7 @@ def on_real_text(bug: Bug) -> list[Fact]:
 def explained(bug: Bug, limit: int) -> list[Fact]:
     """How far it reaches, why it happens and what to do."""
     finding, terms, facts = bug.finding, bug.terms, []
+    facts.append(("baseline", _changes(bug)))
     if finding.threshold is not None:
         unit = finding.op.takes.unit
         facts.append(("from", f"{counted(finding.threshold, unit)} of input"))
@@ -200,6 +208,15 @@ def explained(bug: Bug, limit: int) -> list[Fact]:
             words = f" {said[name].mistake} {said[name].fix}" if name in said else ""
             facts.append(("or else", one_line(f"{name}, which no case tells from this.{words}")))
     return [fact for fact in facts if fact[1]]
+
+
+def _changes(bug: Bug) -> str:
+    words = {
+        Change.BROKEN: "newly broken",
+        Change.UNKNOWN: "not known to have run before",
+        Change.WRONG_BEFORE: "wrong before, and now in another way",
+    }
+    return "; ".join(f"{counted(n, 'case')} {words[c]}" for c in Change if (n := bug.changes[c]))
 
 
 def command(finding: Finding) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tokconform.core.model import CheckError
 from tokconform.report import impact
-from tokconform.report.model import FORMAT, Finding, Report, Run, Unjudged
+from tokconform.report.model import FORMAT, Comparison, Finding, Report, Run, Unjudged
 from tokconform.report.overview import union_ranges
 from tokconform.report.text import one_line
 from tokconform.system.storage import replacing
@@ -52,6 +52,7 @@ def _merge_findings(findings: Iterable[Finding]) -> list[Finding]:
             count=sum(f.count for f in same),
             corpora=_add(f.corpora for f in same),
             ranges=union_ranges(span for f in same for span in f.ranges),
+            changes=_add(f.changes for f in same),
             accepted=all(f.accepted for f in same),
             ordinary_text=sum(f.ordinary_text for f in same),
             ordinary_kinds=_add(f.ordinary_kinds for f in same),
@@ -84,6 +85,10 @@ def _merge_runs(runs: list[Run]) -> Run:
             f"The shards hold different files for {one_line(runs[0].vocabulary)}. "
             "Run them all again on the same vocabulary."
         )
+    compared = [run.baseline for run in runs if run.baseline]
+    baseline = Comparison(
+        fixed=_union(c.fixed for c in compared), lost=any(c.lost for c in compared)
+    )
     return replace(
         max(runs, key=lambda run: (bool(run.operations), bool(run.sha256))),
         cases=sum(run.cases for run in runs),
@@ -108,6 +113,8 @@ def _merge_runs(runs: list[Run]) -> Run:
         own_chat=impact.total(run.own_chat for run in runs),
         timings=[timing for run in runs for timing in run.timings],
         notes=_union(run.notes for run in runs),
+        blind_spots=_union(run.blind_spots for run in runs),
+        baseline=baseline if compared else None,
         problems=_union(run.problems for run in runs),
         log="\n".join(_union([run.log] for run in runs if run.log)),
         seconds=sum(run.seconds for run in runs),
@@ -197,6 +204,8 @@ def join(saved: Mapping[Path, Report]) -> Report:
         cpus=max(report.cpus for report in reports),
         notes=notes,
         accept_with=next((report.accept_with for report in reports if report.accept_with), ""),
+        command=reports[0].command if len(reports) == 1 else [],
+        rechecked=[outcome for report in reports for outcome in report.rechecked],
         removed=_union(report.removed for report in reports),
     )
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
-from tokconform.core.model import Answer, Stage, Verdict
+from tokconform.core.model import Answer, Gap, Stage, Verdict
 from tokconform.core.operations import (
     LIMITED_PAIR,
     LIMITED_TEXT,
@@ -18,6 +18,7 @@ from tokconform.core.operations import (
 )
 
 FORMAT = 1
+UNDIAGNOSED = "undiagnosed"  # how the key of a finding begins if no cause was searched for
 
 
 class Data(Struct, frozen=True, omit_defaults=True):
@@ -153,6 +154,37 @@ class Side(StrEnum):
     NEITHER = "neither"
 
 
+class Change(StrEnum):
+    """What a baseline tells of a failing case that it does not accept."""
+
+    BROKEN = "newly-broken"  # it passed
+    UNKNOWN = "unknown"  # it may never have run
+    WRONG_BEFORE = "wrong-before"  # it failed, in another way
+
+
+class Comparison(Struct, kw_only=True):
+    """How a run compares with its baseline, apart from its findings."""
+
+    fixed: list[str] = []  # in words: the entries that no longer fail
+    lost: bool = False  # the port is judged on less than the baseline records
+
+
+class Repair(StrEnum):
+    """What became of a finding of the last report, the best first."""
+
+    FIXED = "fixed"
+    NOT_RUN = "not-run"
+    CHANGED = "changed"  # it is fixed in part, or fails in another way
+    FAILING = "failing"
+
+
+class Rechecked(Struct, frozen=True):
+    name: str  # as --finding takes it
+    title: str
+    result: Repair
+    detail: str
+
+
 class Finding(Struct, kw_only=True):
     """One bug, shown on its shortest input."""
 
@@ -188,9 +220,21 @@ class Finding(Struct, kw_only=True):
     own_text: int = 0  # how many texts of the user's own corpora it had a part in
     deliberate: str = ""  # why the package does this on purpose, if it does
     origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
+    changes: dict[Change, int] = {}  # its cases that a baseline does not accept
     reproduce: list[str] = []  # the words of a command that shows it
     component: str = ""  # the component file that shows it, or the field that stops a load
     excerpt: str = ""  # that part of the tokenizer.json
+
+    @property
+    def handle(self) -> str:
+        """Its name for --finding: the key, less the value of a cause."""
+        return self.key.partition("=")[0]
+
+    @property
+    def needs_run(self) -> bool:
+        """Whether it depends on earlier requests, on the time allowed or on a file of its own."""
+        of_loading = bool(self.component) or self.key == Gap.PROBE_CRASHED
+        return of_loading or self.stage is Stage.STATE or self.key == Gap.TOO_SLOW
 
 
 class Timing(Struct, frozen=True):
@@ -221,6 +265,8 @@ class Scope(StrEnum):
     SOME_CORPORA = "some-corpora"
     OWN_CORPUS = "own-corpus"
     ONE_CASE = "one-case"
+    LAST_FAILED = "last-failed"
+    SOME_OPERATIONS = "some-operations"
     SOME_COMPONENTS = "some-components"
 
 
@@ -278,6 +324,8 @@ class Run(Struct, kw_only=True):
     cautions: list[str] = []
     warnings: list[str] = []  # about tokconform itself, such as a diagnosis that failed
     notes: list[str] = []
+    blind_spots: list[str] = []  # what the cases cannot show with this vocabulary
+    baseline: Comparison | None = None  # null if no baseline knows this vocabulary
     # Why the run fails whatever its findings: a stale baseline entry, a port that was given up on.
     problems: list[str] = []
     log: str = ""  # the end of what the port printed
@@ -324,6 +372,8 @@ class Report(Struct, kw_only=True):
     cpus: int = 0
     warnings: list[str] = []  # about options that may not do what was meant
     notes: list[str] = []
+    command: list[str] = []  # the words that run the whole check, if a command line made it
+    rechecked: list[Rechecked] = []  # under --last-failed or --finding
     accept_with: str = ""  # the command that accepts the gaps into a baseline
     removed: list[str] = []  # the reasons and comments that an update took out of the baseline
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokconform.core.model import Verdict
 from tokconform.report import impact
-from tokconform.report.model import Finding, Report, Run, Scope, Unjudged
+from tokconform.report.model import UNDIAGNOSED, Change, Finding, Report, Run, Scope, Unjudged
 from tokconform.report.text import counted, one_line, short_name
 
 UNEXPLAINED = "unexplained"
@@ -144,6 +144,8 @@ def _cause_names(finding: Finding) -> list[str]:
     unnamed = UNEXPLAINED if finding.verdict.fails else finding.verdict.value
     if finding.component:
         unnamed = one_line(finding.component)
+    if finding.key.startswith(UNDIAGNOSED):
+        unnamed = UNDIAGNOSED
     if finding.same_as:
         unnamed = f"same-as-{one_line(finding.same_as)}"
     return [one_line(c) for c in finding.causes if c not in alternatives(finding)] or [unnamed]
@@ -184,7 +186,13 @@ class Bug:
     @property
     def mark(self) -> str:
         """Its standing, as a view says it."""
+        if self.standing is Standing.ERROR and set(self.changes) == {Change.WRONG_BEFORE}:
+            return "changed"
         return self.terms.failing if self.standing is Standing.ERROR else self.standing.value
+
+    @property
+    def changes(self) -> Counter[Change]:
+        return sum((Counter(finding.changes) for _, finding in self.sightings), Counter())
 
     @property
     def count(self) -> int:
@@ -251,10 +259,42 @@ def bugs(report: Report) -> list[Bug]:
             family = _target(run), run.probe_of or run.vocabulary, f.key, f.verdict
             same = tuple(f.causes[:1]) or (f.key, cases.setdefault(family, f.case), f.verdict)
             key = (_target(run), same, f.reference_is_wrong)
-            found.setdefault(key, Bug()).sightings.append((run, f))
-    for bug in found.values():
-        bug.sightings.sort(key=lambda s: (Standing.of(s[1]).rank, s[0].probe_of is not None))
-    return sorted(found.values(), key=lambda bug: bug.rank)
+            if key not in found:
+                found[key] = (
+                    next((b for b in found.values() if _shows_too(run, f, b)), None) or Bug()
+                )
+            found[key].sightings.append((run, f))
+    distinct = list(dict.fromkeys(found.values()))
+    for bug in distinct:
+        bug.sightings.sort(
+            key=lambda s: (Standing.of(s[1]).rank, not s[1].causes, s[0].probe_of is not None)
+        )
+    return sorted(distinct, key=lambda bug: bug.rank)
+
+
+def _shows_too(probe: Run, finding: Finding, bug: Bug) -> bool:
+    """Whether a probe's finding is a bug that its vocabulary, or another of its probes, has shown.
+
+    A cause may have another value on each file, and may be certified on one of them only.
+    """
+    run, known = bug.sightings[0]
+    related = probe.probe_of == (run.probe_of or run.vocabulary) and _target(probe) == _target(run)
+    alike = (known.verdict, known.reference_is_wrong) == (
+        finding.verdict,
+        finding.reference_is_wrong,
+    )
+    if not (related and alike) or any(seen is probe for seen, _ in bug.sightings):
+        return False
+    if finding.causes and known.causes:
+        return known.stage is finding.stage and not _faults(known).isdisjoint(_faults(finding))
+    same_rule = known.stage is finding.stage and f": {finding.title}." in known.detail
+    return known.case == finding.case or same_rule
+
+
+def _faults(finding: Finding) -> set[str]:
+    """Its own cause and the alternatives to that, less their values and scopes."""
+    names = [finding.causes[0], *alternatives(finding)]
+    return {name.partition("=")[0].partition("@")[0] for name in names}
 
 
 # In the order in which they are told. Those that lead come before all else in a view.
@@ -263,7 +303,7 @@ UNCUT_KINDS = ("removed from the baseline", "to accept")  # a terminal shows the
 _UNCUT = 1_000_000  # characters
 REMARK_KINDS = (
     *LEADING_KINDS, "problem", "not judged", "waiting", "never ran", "unchecked", "left out",
-    "undefined", "note", *UNCUT_KINDS,
+    "undefined", "blind spot", "note", *UNCUT_KINDS,
 )  # fmt: skip
 IN_PLAIN_WORDS = {
     "encode_offsets": "offsets",
@@ -316,6 +356,7 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
         if run.waiting:
             newer = f"{' and '.join(run.waiting)}, newer than the baseline"
             yield "waiting", f"{newer}. --update-baseline takes them in.", [run]
+        yield from (("blind spot", spot, [run]) for spot in run.blind_spots)
         yield from (("note", note, [run]) for note in run.notes)
         if run.unchecked and run.probe_of is None:
             names = [IN_PLAIN_WORDS.get(op, op) for op in run.unchecked]
@@ -373,9 +414,12 @@ def cause_matrix(report: Report) -> Matrix:
     targets = by_target(report)
     causes: dict[str, list[int]] = {}
     for column, runs in enumerate(targets):
-        for finding in (f for run in runs for f in run.findings):
-            for row in matrix_rows(finding):
-                causes.setdefault(row, [0] * len(targets))[column] += finding.count
+        for bug in bugs(replace(report, runs=runs)):
+            for _, finding in bug.sightings:
+                # A finding that was joined to a bug by its likeness is counted under that bug.
+                same = finding.causes[:1] == bug.finding.causes[:1]
+                for row in matrix_rows(finding if same else bug.finding):
+                    causes.setdefault(row, [0] * len(targets))[column] += finding.count
     order = sorted(causes, key=lambda c: (c == UNEXPLAINED, -sum(map(bool, causes[c])), c))
     return Matrix([target_name(runs[0]) for runs in targets], {c: causes[c] for c in order})
 

@@ -1,34 +1,40 @@
-"""The summary that fits one screen."""
+"""The summary in a terminal. It has all that a repair needs, so nothing in it is cut short."""
 
+import re
+import shlex
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
 from tokconform.report import evidence, overview, support
-from tokconform.report.model import Report, Run, Support
-from tokconform.report.overview import Bug, Remark, Row, Standing
+from tokconform.report.model import UNDIAGNOSED, Repair, Report, Run, Scope, Support
+from tokconform.report.overview import Bug, Remark, Standing
 from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
 from tokconform.report.text import (
     counted,
     inert,
     one_line,
     printable,
+    program_name,
     prose_and_code,
     short_name,
     show_data,
 )
 from tokconform.report.verdict import AGREE, CONFORMS, headline
 
-HEIGHT = 40
 WIDTH = 100
-_MOST_ROWS = 12
-_MOST_REMARK_LINES = 8
-_MOST_IN_FULL = 3
-_MOST_LINES = 5  # of one fact: enough for a fix that gives a whole split pattern
+_MOST_IN_FULL = 25  # Further findings get a line each, as in a report on many ports.
+_MOST_OTHER_INPUTS = 3
 _LABEL = 12  # the column at which a fact's text begins
 _KEPT_SPACE = "\ufdd0"  # a noncharacter, which text that is fit to show never holds
+_LITERAL = re.compile(r'''"(?:\\.|[^"\\]){1,40}"''')
+_COMMAND_AT_END = re.compile(r"(?<=with:) (?=tokconform )")
 _LEAST_COLUMNS = 5  # of the scoreboard: as far as the number of bugs
 _GUTTER = "  "  # between the columns of the scoreboard
 
@@ -47,6 +53,10 @@ _STYLES = {
     "problem": "bold red",
     "warning": "bold yellow",
     "accepted": "bold cyan",
+    "fixed": "bold green",
+    "not-run": "bold yellow",
+    "changed": "bold yellow",
+    "failing": "bold red",
 }
 
 
@@ -60,51 +70,50 @@ def _column(name: str, width: int) -> Text:
     return Text(set_cell_size(short_name(name, width), width))
 
 
-def _hang(label: Text, text: str, width: int, most: int) -> list[Text]:
-    """Wrap `text` beside `label`, on at most `most` lines."""
-    room = width - label.cell_len
-    # A space in a pattern matters, and would be lost at the end of a line.
+def _hang(label: Text, text: str, width: int, indent: int | None = None) -> list[Text]:
+    """Wrap `text` beside `label`. A word, a literal or a pattern is never broken."""
     parts = prose_and_code(text)
     parts[1::2] = [f"`{code.replace(' ', _KEPT_SPACE)}`" for code in parts[1::2]]
-    wrapped = Text("".join(parts)).wrap(Console(width=room), room)
-    lines = [line.plain.rstrip().replace(_KEPT_SPACE, " ") for line in wrapped]
-    if len(lines) > most:
-        lines[most - 1 :] = [" ".join(lines[most - 1 :]) + "…"]
-    margins = [label] + [Text(" " * label.cell_len)] * most
-    return [Text.assemble(m, _cut(line, room)) for m, line in zip(margins, lines, strict=False)]
+    parts[::2] = [_LITERAL.sub(lambda m: m[0].replace(" ", _KEPT_SPACE), p) for p in parts[::2]]
+    wrapped = textwrap.wrap(
+        "".join(parts),
+        width,
+        initial_indent=" " * label.cell_len,
+        subsequent_indent=" " * (label.cell_len if indent is None else indent),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    first, *rest = [line.replace(_KEPT_SPACE, " ") for line in wrapped] or [""]
+    return [Text.assemble(label, first[label.cell_len :]), *map(Text, rest)]
 
 
-def _run_lines(rows: list[Row], width: int) -> list[Text]:
-    shown, hidden = rows, []
-    if len(rows) > _MOST_ROWS:
-        ranked = sorted(
-            rows,
-            key=lambda r: (r.outcome != "FAIL", r.outcome == "ok", r.runs[0].probe_of is not None),
+def _target_names(report: Report) -> dict[str, str]:
+    """A port goes by its label, or by its program's name unless another port has that too."""
+    names = {
+        overview.target_name(run): one_line(run.label or program_name(run.target))
+        for run in report.runs
+    }
+    uses = Counter(names.values())
+    return {whole: name if uses[name] == 1 else whole for whole, name in names.items()}
+
+
+def _run_lines(report: Report) -> list[Text]:
+    rows, names = overview.rows(report), _target_names(report)
+    targets = max((cell_len(names[row.target]) for row in rows), default=0)
+    vocabularies = max((cell_len(row.vocabulary) for row in rows), default=0)
+    return [
+        Text.assemble(
+            (f"{row.outcome:<5}", _STYLES[row.outcome]),
+            set_cell_size(names[row.target], targets + 2),
+            set_cell_size(row.vocabulary, vocabularies + 2),
+            row.counts,
         )
-        hidden = ranked[_MOST_ROWS - 1 :]
-        kept = {id(row) for row in ranked[: _MOST_ROWS - 1]}
-        shown = [row for row in rows if id(row) in kept]
-    counts = [row.counts for row in shown]
-    room = max(width - 9 - max(map(len, counts), default=0), width * 2 // 5)
-    targets = max((cell_len(row.target) for row in shown), default=0)
-    vocabularies = max((cell_len(row.vocabulary) for row in shown), default=0)
-    vocabularies = min(vocabularies, max(room // 2, room - targets))
-    targets = min(targets, room - vocabularies)
-    lines = []
-    for row, count in zip(shown, counts, strict=True):
-        outcome = (f"{row.outcome:<5}", _STYLES[row.outcome])
-        target, vocabulary = _column(row.target, targets), _column(row.vocabulary, vocabularies)
-        lines.append(_cut(Text.assemble(outcome, target, "  ", vocabulary, "  ", count), width))
-    if hidden:
-        runs = [run for row in hidden for run in row.runs]
-        failing = sum(not run.conforms for run in runs)
-        lines.append(Text(f"     and {counted(len(runs), 'more run')}, {failing} failing", "dim"))
-    return lines
+        for row in rows
+    ]
 
 
-def _support_lines(run: Run, name_target: bool, width: int) -> list[Text]:
+def _support_lines(run: Run, title: str, width: int) -> list[Text]:
     """A line for each section of tokenizer.json. The page has a row for each component."""
-    title = short_name(overview.target_name(run), 15) if name_target else "component files"
     lines = [Text(f"{title:<15}" + "".join(f"{result:>8}" for result in Support), "bold")]
     for row in support.rows(run.components, parts=1):
         line = Text(f"{one_line(row.name):<15}")
@@ -112,83 +121,114 @@ def _support_lines(run: Run, name_target: bool, width: int) -> list[Text]:
             count = len(row.having(result))
             line.append(f"{count or '-':>8}", _STYLES[result] if count else "dim")
         names = ((r, support.in_brief(row, r)) for r in (Support.WRONG, Support.REFUSED))
-        line.append("  " + one_line("; ".join(f"{r}: {some}" for r, some in names if some)))
-        line.rstrip()
-        lines.append(_cut(line, width))
+        told = one_line("; ".join(f"{r}: {some}" for r, some in names if some))
+        lines += _hang(line.append("  "), told, width) if told else [line]
     return lines
 
 
+def _repair_lines(report: Report, width: int) -> Iterator[Text]:
+    for outcome in report.rechecked:
+        label = Text.assemble((f"{outcome.result:<8}", _STYLES[outcome.result]))
+        yield from _hang(label, one_line(f"{outcome.name}: {outcome.detail}"), width)
+
+
+def _command(report: Report, *more: str) -> str:
+    return one_line(shlex.join([*report.command, *more]), limit=1_000_000)
+
+
 def _heading(bug: Bug) -> Text:
-    return Text(f"{bug.mark}[{bug.brief_name}]", _STYLES[bug.standing])
+    style = _STYLES["changed" if bug.mark == "changed" else bug.standing]
+    return Text(f"{bug.mark}[{bug.brief_name}]", style)
 
 
-def _in_full(bug: Bug, name_target: bool, width: int) -> list[Text]:
-    lines = [_cut(Text.assemble(_heading(bug), (f": {bug.title}", "bold")), width)]
-    target = f"{short_name(bug.target, 30)}, " if name_target else ""
-    lines += _hang(Text("  --> ", "blue"), target + evidence.place(bug), width, most=2)
-    room = width - _LABEL
-    facts = evidence.observed(bug.finding, room, bug.terms) + evidence.on_real_text(bug)
-    for label, text in facts + evidence.explained(bug, room):
-        lines += _hang(
-            Text.assemble((f"  {label}".ljust(_LABEL), "blue")), text, width, _MOST_LINES
-        )
-    return [*lines, Text()]
+def _in_full(report: Report, bug: Bug, target: str, width: int) -> Iterator[Text]:
+    def label(name: str) -> Text:
+        return Text.assemble((f"  {name}".ljust(_LABEL), "blue"))
+
+    finding, room = bug.finding, width - _LABEL
+    yield Text.assemble(_heading(bug), (f": {bug.title}", "bold"))
+    yield from _hang(Text.assemble(("  --> ", "blue")), target + evidence.place(bug), width)
+    observed = evidence.observed(finding, room, bug.terms)
+    # Where both answers are shown whole, the reader sees where they differ.
+    is_cut = any("…" in text for text in evidence.answers(finding, room))
+    for name, text in observed:
+        if name != "differs" or is_cut or finding.op.gives.columns[1:]:
+            yield Text.assemble(label(name), text)
+    others = [show_data(data, 40) for data in finding.other_inputs[:_MOST_OTHER_INPUTS]]
+    facts = [("also", ", ".join(others))] * bool(others)
+    for name, text in facts + evidence.on_real_text(bug) + evidence.explained(bug, room):
+        yield from _hang(label(name), text, width)
+    by_name = report.command and finding.verdict.fails and not finding.needs_run
+    rerun = _command(report, "--finding", finding.handle) if by_name else evidence.command(finding)
+    if rerun:
+        yield Text.assemble(label("rerun"), one_line(rerun, limit=1_000_000))
 
 
-def _in_brief(bug: Bug, name_target: bool, width: int) -> Text:
-    target = f"{short_name(bug.target, 20)}, " if name_target else ""
+def _in_brief(bug: Bug, target: str) -> Text:
     everyday = bug.worst_sighting[1].ordinary_text
     noun = "conversation" if bug.finding.input.chat else "text"
     reach = counted(everyday, f"everyday {noun}") if everyday else counted(bug.count, "case")
-    facts = f" ({target}{reach})"
-    line = Text.assemble(_heading(bug), f": {bug.title}")
-    example = f", on {show_data(bug.finding.input, 30)}"
-    if line.cell_len + cell_len(example + facts) <= width:
-        line.append(example)
-    return Text.assemble(_cut(line, width - cell_len(facts)), (facts, "dim"))
+    example = f": {bug.title}, on {show_data(bug.finding.input, 30)}"
+    return Text.assemble(_heading(bug), example, (f" ({target}{reach})", "dim"))
 
 
-def _worth_telling(bugs: list[Bug]) -> list[Bug]:
-    """The gravest, but a cause that several targets share is told in full only once."""
-    first: dict[object, Bug] = {}
-    for bug in bugs:
-        if bug.standing is bugs[0].standing is not Standing.ACCEPTED:
-            first.setdefault(tuple(bug.finding.causes) or bug.finding.case, bug)
-    return list(first.values())[:_MOST_IN_FULL]
+def _bug_parts(report: Report, width: int) -> Iterator[list[Text]]:
+    bugs, names = overview.bugs(report), _target_names(report)
+    targets = {whole: f"{name}, " * (len(names) > 1) for whole, name in names.items()}
+    whole = [bug for bug in bugs if bug.standing is not Standing.ACCEPTED][:_MOST_IN_FULL]
+    for bug in whole:
+        # Its input may meet other bugs as well, which are told under their own headings.
+        elsewhere = {c for b in bugs if b.target == bug.target for c in b.finding.causes[:1]}
+        elsewhere -= {*bug.finding.causes[:1], *overview.alternatives(bug.finding)}
+        own = replace(
+            bug.finding,
+            causes=[name for name in bug.finding.causes if name not in elsewhere],
+            explanations=[c for c in bug.finding.explanations if c.name not in elsewhere],
+        )
+        alone = Bug([(bug.run, own), *bug.sightings[1:]])
+        lines = [*_in_full(report, alone, targets[bug.target], width)]
+        if met := [name.partition("=")[0] for name in bug.finding.causes if name in elsewhere]:
+            lines[1].append(one_line(f"; this input also meets {', '.join(met)}"))
+        yield lines
+    yield [_in_brief(bug, targets[bug.target]) for bug in bugs if bug not in whole]
 
 
-def _bug_lines(bugs: list[Bug], name_target: bool, width: int, height: int) -> list[Text]:
-    lines: list[Text] = []
-    rest = list(bugs)
-    for bug in _worth_telling(bugs):
-        block = _in_full(bug, name_target, width)
-        if not lines and len(block) >= height:
-            block = [*block[: height - 2], Text("  …", "dim")]
-        elif lines and len(lines) + len(block) + min(len(rest) - 1, 8) > height:
-            break
-        lines += block
-        rest.remove(bug)
-    room = height - len(lines)
-    listed = rest if len(rest) <= room else rest[: max(room - 1, 0)]
-    lines += [_in_brief(bug, name_target, width) for bug in listed]
-    if unlisted := len(rest) - len(listed):
-        lines.append(Text(f"and {counted(unlisted, 'more finding')} in the report", "dim"))
-    return lines[:-1] if lines and not lines[-1].plain else lines
+def _can_be_acted_on(remark: Remark, report: Report) -> bool:
+    """The others are facts about the vocabulary or the port's language. The files have them."""
+    if remark.kind == "undefined":
+        return bool(report.idle_operations) or not any(run.judged for run in report.runs)
+    if remark.kind == "unchecked":
+        return not report.rechecked and remark.text != overview.IN_PLAIN_WORDS["raw"]
+    return remark.kind != "blind spot"
 
 
-def _remark_lines(remarks: list[Remark], width: int, height: int) -> list[Text]:
-    def wrapped(remark: Remark, most: int) -> list[Text]:
+def _remark_lines(remarks: list[Remark], width: int) -> Iterator[Text]:
+    """A command stands unbroken on its line, so that it can be copied, and is not repeated."""
+    told = [_COMMAND_AT_END.split(remark.text, maxsplit=1) for remark in remarks]
+    for number, (remark, (text, *command)) in enumerate(zip(remarks, told, strict=True)):
         label = Text.assemble((f"{remark.kind}: ", _STYLES.get(remark.kind, "bold")))
-        return _hang(label, remark.text, width, 4 if remark.kind == "problem" else most)
+        if remark.kind in overview.UNCUT_KINDS:
+            yield Text.assemble(label, remark.text)
+        elif command and any(later[1:] == command for later in told[number + 1 :]):
+            yield from _hang(label, text.removesuffix(" with:") + ".", width)
+        else:
+            yield from _hang(label, text, width)
+            yield from (Text(f"  {words}") for words in command)
 
-    for most in (3, 2, 1):
-        blocks = [wrapped(remark, most) for remark in remarks]
-        if sum(map(len, blocks)) <= height:
-            return [line for block in blocks for line in block]
-    lines: list[Text] = []
-    while len(lines) + len(blocks[0]) < height:
-        lines += blocks.pop(0)
-    return [*lines, Text(f"and {counted(len(blocks), 'more remark')} in the report", "dim")]
+
+def _next_step(report: Report) -> Iterator[Text]:
+    failures = [finding for run in report.runs for finding in run.failures]
+    narrowed = any(run.scope is Scope.LAST_FAILED for run in report.runs)
+    if not report.command:
+        return
+    if any(finding.key.startswith(UNDIAGNOSED) for finding in failures):
+        yield Text(f"To find the causes: {_command(report)}")
+    repairable = failures and not all(finding.needs_run for finding in failures)
+    all_fixed = all(outcome.result is Repair.FIXED for outcome in report.rechecked)
+    if repairable and not (narrowed and all_fixed):
+        yield Text(f"After a repair: {_command(report, '--last-failed')}")
+    elif narrowed:
+        yield Text(f"Now check it all: {_command(report)}")
 
 
 def _summary(report: Report, width: int) -> list[Text]:
@@ -197,31 +237,26 @@ def _summary(report: Report, width: int) -> list[Text]:
     label = Text.assemble(
         (f"{verdict.word}: ", "bold green" if verdict.word in (CONFORMS, AGREE) else style)
     )
-    remarked = overview.remarks(report)
-    said = [remark for remark in remarked if remark.kind not in overview.UNCUT_KINDS]
-    # These are not wrapped, so that a command can be copied.
-    uncut = [Text.assemble((f"{r.kind}: ", "bold"), r.text) for r in remarked[len(said) :]]
-    leading = [remark for remark in said if remark.kind in overview.LEADING_KINDS]
-    first = _remark_lines(leading, width, _MOST_REMARK_LINES)
+    remarks = [remark for remark in overview.remarks(report) if _can_be_acted_on(remark, report)]
+    leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
+    first = _hang(Text(), verdict.change, width) if verdict.change else []
+    first += _repair_lines(report, width)
+    last = _hang(label, f"{verdict.tally} {verdict.limits}".strip(), width, indent=2)
     # A check that found nothing wrong but is not whole says so before its rows can reassure.
     if verdict.limits and verdict.tally and not any(run.diverges for run in report.runs):
-        first = _hang(label, verdict.limits, width, most=3) + first
-        last = _hang(label, verdict.tally, width, most=2)
-    else:
-        last = _hang(label, f"{verdict.tally} {verdict.limits}".strip(), width, most=4)
-    runs = _run_lines(overview.rows(report), width)
-    bugs = overview.bugs(report)
-    blanks = 4 + bool(first)  # between the parts, and the line with the report's path
-    room = HEIGHT - len(first) - len(runs) - len(last) - blanks - bool(report.accept_with)
-    wanted = _bug_lines(bugs, True, width, room)
-    remarks = _remark_lines(
-        said[len(leading) :], width, max(_MOST_REMARK_LINES, room - len(wanted))
-    )
-    findings = _bug_lines(bugs, len(overview.by_target(report)) > 1, width, room - len(remarks))
-    several = len(support.runs(report)) > 1
-    tables = [_support_lines(run, several, width) for run in support.runs(report)]
-    parts = (first, runs, *tables, findings, remarks + uncut)
-    lines = [line for part in parts if part for line in (*part, Text())] + last
+        first += _hang(label, verdict.limits, width, indent=2)
+        last = _hang(label, verdict.tally, width, indent=2)
+    names, suites = _target_names(report), support.runs(report)
+    titles = [names[overview.target_name(r)] for r in suites] if suites[1:] else ["component files"]
+    parts = [
+        [*first, *_remark_lines(leading, width)],
+        _run_lines(report),
+        *(_support_lines(run, title, width) for run, title in zip(suites, titles, strict=False)),
+        *_bug_parts(report, width),
+        [*_remark_lines(remarks[len(leading) :], width)],
+    ]
+    lines = [line for part in parts if part for line in (*part, Text())]
+    lines += [*last, *_next_step(report)]
     return [line if (plain := inert(line.plain)) == line.plain else Text(plain) for line in lines]
 
 
@@ -274,7 +309,7 @@ def print_scoreboard(report: Report) -> None:
             part.stylize("bold" if not score else _TONES[score.tone] * (column is VERDICT))
             parts.append(part)
         lines.append(Text(_GUTTER).join(parts))
-    _print(console, [*lines, *_hang(Text(), board.legend, width, most=6), Text()])
+    _print(console, [*lines, *_hang(Text(), board.legend, width), Text()])
 
 
 def print_matrix(report: Report) -> None:

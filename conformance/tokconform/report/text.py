@@ -1,5 +1,6 @@
 """Spell inputs, answers and messages so that they can be read, and cannot disturb their reader."""
 
+import posixpath
 import unicodedata
 from collections.abc import Iterator, Sequence
 
@@ -21,6 +22,10 @@ _LONGEST_UNIT = 16  # of a run, in characters
 _LEAST_REPEATS = 12
 # A backtick counts only at the edge of a word, since a pattern may hold one itself.
 _CODE = regex.compile(r"(?<![^ (])`(.+?)`(?![^ .,:;)])")
+
+_INTERPRETER = regex.compile(
+    r"python[\d.]*|pypy\d*|node|deno|bun|ruby|perl|php|java|dotnet|(ba|z)?sh"
+)
 
 
 def prose_and_code(sentence: str) -> list[str]:
@@ -162,6 +167,18 @@ def short_name(name: str, limit: int) -> str:
         return name
     head = limit // 3
     return f"{name[:head]}…{name[len(name) - (limit - head - 1) :]}"
+
+
+def program_name(command: str) -> str:
+    """A port's command, less its folders and arguments: "adapter", or "node adapter.js"."""
+    words = [word.strip("'\"") for word in command.split()]
+    if "://" in command and len(words) == 1:
+        return command
+    names = [posixpath.basename(w) for w in words if w[:1] not in "-{" and "=" not in w]
+    names = names[names[:1] == ["env"] :]
+    scripts = [name for name in names[1:] if "." in name.strip(".")] or names[1:]
+    is_interpreted = names and _INTERPRETER.fullmatch(names[0])
+    return " ".join(names[:1] + (scripts[:1] if is_interpreted else [])) or command
 
 
 def inert(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokconform.report import impact, support
-from tokconform.report.model import Report, Scope
+from tokconform.report.model import Change, Repair, Report, Scope
 from tokconform.report.overview import Standing, bugs, by_target, target_name
 from tokconform.report.text import counted, one_line
 
@@ -20,18 +20,58 @@ class Headline(NamedTuple):
     word: str
     limits: str  # sentences on how the check falls short of a whole one; empty if it does not
     tally: str  # sentences on what was found
+    change: str = ""  # sentences on how that compares with a baseline, or with the last report
 
     @property
     def reason(self) -> str:
-        return f"{self.limits} {self.tally}".strip()
+        return " ".join(filter(None, [self.change, self.limits, self.tally]))
 
 
 def headline(report: Report) -> Headline:
     runs = report.runs
     if runs and all(run.library or run.target in _LIBRARIES for run in runs):
-        no_port = "No port checked", "The libraries were compared with tokconform's reference."
-        return _headline(report, [no_port, *_limits(report)])
-    return _headline(report, list(_limits(report)))
+        limits = [(_what_was_shown(report), "No port was checked."), *_limits(report)]
+    else:
+        limits = list(_limits(report))
+    return _headline(report, limits)._replace(change=" ".join(_changes(report)))
+
+
+def _what_was_shown(report: Report) -> str:
+    judged = [run for run in report.runs if run.judged]
+    *others, last = [name for name in _LIBRARIES if any(r.target == name for r in judged)] or [""]
+    names = f"{', '.join(others)} and {last}" if others else last or "the libraries"
+    if any(finding.verdict.fails for run in judged for finding in run.findings):
+        return f"The reference differs from {names} only as the baseline accepts"
+    return f"The reference agrees with {names} on {counted(sum(r.judged for r in judged), 'case')}"
+
+
+def _changes(report: Report) -> Iterator[str]:
+    """The first sentence says whether anything that passed before fails now."""
+    if report.rechecked:
+        fixed = sum(outcome.result is Repair.FIXED for outcome in report.rechecked)
+        findings = counted(len(report.rechecked), "finding")
+        yield f"Fixed since the last report: {fixed} of {findings}."
+    compared = [run.baseline for run in report.runs if run.baseline]
+    if not compared or report.status == 2 or any(r.scope is Scope.LAST_FAILED for r in report.runs):
+        return
+    cases: Counter[Change] = Counter()
+    for finding in (finding for run in report.runs for finding in run.failures):
+        cases.update(finding.changes or {Change.UNKNOWN: finding.count})
+    lost = any(comparison.lost for comparison in compared)
+    if cases[Change.BROKEN]:
+        yield f"Newly broken: {counted(cases[Change.BROKEN], 'case')} that passed before."
+    if lost:
+        yield "Lost: the port is judged on less than the baseline records."
+    if cases[Change.UNKNOWN]:
+        unknown = counted(cases[Change.UNKNOWN], "case")
+        yield f"Perhaps newly broken: {unknown} that the baseline neither accepts nor covers."
+    if not (cases[Change.BROKEN] or cases[Change.UNKNOWN] or lost):
+        whole = report.complete and all(run.scope is Scope.LEVEL for run in report.runs)
+        yield f"Nothing that passed before fails now{'' if whole else ', of the cases that ran'}."
+    if names := dict.fromkeys(name for comparison in compared for name in comparison.fixed):
+        yield f"Fixed: {one_line(', '.join(names))}."
+    if changed := cases[Change.WRONG_BEFORE]:
+        yield f"Wrong before, and now in another way: {counted(changed, 'case')}."
 
 
 def word_on_target(report: Report) -> str:
@@ -97,6 +137,10 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
         yield PARTLY, "Only the corpora that were named ran."
     if Scope.SOME_COMPONENTS in scopes:
         yield PARTLY, "Only the component files that were named ran."
+    if Scope.SOME_OPERATIONS in scopes:
+        yield PARTLY, "Only the operations that were named ran."
+    if Scope.LAST_FAILED in scopes:
+        yield PARTLY, "Only cases that had failed ran."
     if Scope.ONE_CASE in scopes:
         yield PARTLY, "Only one case ran."
 

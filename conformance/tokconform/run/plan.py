@@ -8,8 +8,14 @@ from pathlib import Path
 
 import msgspec
 
+from tokconform.cases import everyday
 from tokconform.cases.builtin import CORPORA, BuiltinUnit, builtin_units
-from tokconform.cases.editions import EDITION, OWN_CONVERSATIONS, OWN_TEXT_IN_OTHER_OPS
+from tokconform.cases.editions import (
+    EDITION,
+    EVERYDAY_AT_QUICK,
+    OWN_CONVERSATIONS,
+    OWN_TEXT_IN_OTHER_OPS,
+)
 from tokconform.core.model import Case, CheckError, Level, case_id, well_formed
 from tokconform.core.operations import Op, Route
 from tokconform.corpus_files import FilePart, ReadOptions, file_parts
@@ -52,6 +58,12 @@ class Selection:
     probes: bool = True
     cases: tuple[str, ...] = ()  # IDs, to run in place of the corpora
     last_report: str | None = None  # the folder in which to look for those first
+    rechecks: bool = False  # the last report's failures run in place of the corpora
+    ops: tuple[Op, ...] = ()  # if any, the only operations that are judged
+
+    @property
+    def by_case(self) -> bool:
+        return self.rechecks or bool(self.cases)
 
 
 class Planner:
@@ -87,13 +99,17 @@ class Planner:
     def scope(self) -> Scope:
         if self.selection.cases:
             return Scope.ONE_CASE
+        if self.selection.rechecks:
+            return Scope.LAST_FAILED
+        if self.selection.ops:
+            return Scope.SOME_OPERATIONS
         if not self.selection.corpus:
             return Scope.LEVEL
         return Scope.SOME_CORPORA if self.builtin else Scope.OWN_CORPUS
 
     def corpora(self, session: Session) -> list[str]:
         """The names of all that the check asks for on this vocabulary."""
-        if self.selection.cases or session.vocabulary.probe_of:
+        if self.selection.by_case or session.vocabulary.probe_of:
             return []
         if self.selection.corpus:
             return [*self.builtin, *self.files]
@@ -101,7 +117,7 @@ class Planner:
 
     def edition(self, of_baseline: int) -> int:
         """The edition to run. A case or a corpus that is asked for by name runs in any case."""
-        if self.selection.cases:
+        if self.selection.by_case:
             return EDITION
         return max([of_baseline, *(CORPORA[name].edition for name in self.builtin)])
 
@@ -119,11 +135,16 @@ class Planner:
     def builtin_units(self, session: Session) -> Iterator[BuiltinUnit]:
         """The chosen units of all editions, whether or not the target has operations for them."""
         corpora = session.vocabulary.corpora or (self.builtin if self.selection.corpus else CORPORA)
-        return builtin_units(session.context, () if self.selection.cases else corpora)
+        context, corpora = session.context, () if self.selection.by_case else corpora
+        yield from builtin_units(context, corpora)
+        # Its recipes are of `standard`, where the baselines of earlier editions have them.
+        if context.level is Level.QUICK and everyday.NAME in corpora:
+            for unit in builtin_units(replace(context, level=Level.STANDARD), [everyday.NAME]):
+                yield replace(unit, level=Level.QUICK, edition=max(unit.edition, EVERYDAY_AT_QUICK))
 
     def _due(self, session: Session) -> Iterator[BuiltinUnit]:
         units = (u for u in self.builtin_units(session) if u.edition <= session.job.edition)
-        return (unit for unit in units if unit.route.ops(*session.offered))
+        return (unit for unit in units if session.ops_for(unit))
 
     def _own_units(self, session: Session) -> Iterator[Unit]:
         """Each part of the user's files, followed by its sample for the other operations."""
@@ -176,6 +197,8 @@ class Planner:
         selection = self.selection
         if selection.cases:
             return any(map(_on_probe, self._saved.values()))
+        if selection.rechecks:
+            return True  # Only those probes run on which something failed.
         by_level = not selection.corpus and selection.level is not Level.QUICK
         return selection.probes and (by_level or PROBES in selection.corpus)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tokconform.cases.builtin import BuiltinUnit
+from tokconform.cases.builtin import SMOKE, BuiltinUnit
 from tokconform.cases.editions import EDITION
 from tokconform.cases.recipe import PACK_BYTES, Context
 from tokconform.chat.conversation import Conversation
@@ -43,6 +43,7 @@ class Job:
     examples: int = 0  # live Hypothesis cases
     timeout: float = 10.0
     max_bytes: int | None = None
+    only_ops: tuple[Op, ...] = ()  # if any, the cases of the other operations are left out
     deadline: float | None = None  # on the wall clock, which other processes share
     pack_bytes: int = PACK_BYTES
     # These are learned when the target first starts, and then hold for every process of it.
@@ -146,10 +147,15 @@ class Session:
             self._target = None
             target.close()
 
+    def ops_for(self, unit: Unit) -> list[Op]:
+        """The operations that a unit's cases go through, unless they have one of their own."""
+        ops, only = unit.route.ops(*self.offered), self.job.only_ops
+        return [op for op in ops if op in only] if only and unit != SMOKE else ops
+
     def cases_of(self, unit: Unit, span: slice = WHOLE) -> Iterator[tuple[Op, AnsweredCases]]:
         """The unit's cases with their right answers, for each operation that they go through."""
         if isinstance(unit, BuiltinUnit):
-            for op in unit.route.ops(*self.offered):
+            for op in self.ops_for(unit):
                 cases, rights = self.expected.get(unit, op)
                 yield op, (cases[span], rights[span])
             return
@@ -160,11 +166,13 @@ class Session:
     def sizes_of(self, unit: Unit) -> tuple[list[Op], list[int]]:
         """The operations that a unit's cases go through, and the length of each case."""
         if isinstance(unit, BuiltinUnit):
-            ops = unit.route.ops(*self.offered)
+            ops = self.ops_for(unit)
             return ops, self.expected.sizes(unit) if ops else []
         cases = unit.cases()
         return self._ops_of(unit, cases), [len(case.data) for case in cases]
 
     def _ops_of(self, unit: FilePart, cases: list[Case]) -> list[Op]:
-        ops = unit.route.ops(*self.offered)
-        return [cases[0].op] if cases and cases[0].op and ops else ops
+        if not (cases and (own := cases[0].op)):
+            return self.ops_for(unit)
+        wanted = own in (self.job.only_ops or Op) and unit.route.ops(*self.offered)
+        return [own] if wanted else []

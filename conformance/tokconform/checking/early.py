@@ -1,0 +1,31 @@
+"""Say that a check fails as soon as that is known, since diagnosis can take much longer."""
+
+from collections.abc import Iterable
+
+from tokconform.report.evidence import answers_in_brief
+from tokconform.report.model import Data, output_of
+from tokconform.report.text import show_data
+from tokconform.run.unit import Failure, shortest
+from tokconform.system.progress import Progress
+
+SHOWN = 3  # inputs
+
+
+class EarlyVerdict:
+    """It speaks once in a check."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress, self.said = progress, False
+
+    def tell(self, title: str, failures: Iterable[Failure]) -> None:
+        """`failures` are those of one unit that fail the check."""
+        if self.said or not (distinct := {failure.case.data: failure for failure in failures}):
+            return
+        self.said = True
+        self.progress.say(f"FAIL {title}. The first failing inputs, while the check goes on:")
+        for failure in shortest(distinct.values(), SHOWN):
+            op = failure.op
+            right, wrong = output_of(op, failure.expected), output_of(op, failure.got)
+            expected, got = answers_in_brief(right, wrong, failure.verdict, 40)
+            shown = show_data(Data.of_input(op, failure.case.data), 40)
+            self.progress.say(f"- {op} {shown}: expected {expected}, got {got}")
