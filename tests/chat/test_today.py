@@ -72,6 +72,7 @@ def test_a_served_template_that_has_lost_its_thinking_branches_fails(qwen3):
     assert report.status == 1
     assert causes(report) == {"chat-ignores-keywords", "chat-drops-reasoning"}
     (run,) = report.runs
+    assert not run.undefined and not any(b'"thinking"' in f.input.raw for f in run.findings)
     told = {finding.causes[0]: impact.of_finding(run, finding) for finding in run.findings}
     assert told["chat-ignores-keywords"] == (
         "changes 10 of 120 everyday conversations, all with keywords"
@@ -288,8 +289,10 @@ def test_a_finding_counts_the_users_conversations(model, tmp_path):
 
 
 def test_the_users_conversations_get_the_form_that_the_template_reads(smolvlm, tmp_path):
-    corpus = saved(tmp_path / "chats.jsonl", RECORDS[:1])
-    assert checked(smolvlm, Transformers(smolvlm), corpus=corpus).runs[0].judged == 1
+    huge = {"messages": [say("user", "a" * 1_000_000)]}  # the template is not to blame for it
+    corpus = saved(tmp_path / "chats.jsonl", [RECORDS[0], huge])
+    (run,) = checked(smolvlm, Transformers(smolvlm), corpus=corpus).runs
+    assert (run.judged, run.left_out) == (1, {"conversations of over 500,000 bytes": 1})
 
 
 @pytest.mark.parametrize(

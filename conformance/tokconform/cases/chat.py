@@ -13,6 +13,7 @@ from tokconform.chat.dialect import NEAR_SPACES, PYTHON_SPACES
 from tokconform.chat.turns import calling, conversation, say, tool
 from tokconform.core.model import Case, Level
 from tokconform.core.operations import Route
+from tokconform.vocabularies.chat_probes import OF_TODAY
 
 MOST_SPECIALS = 8  # of a vocabulary's added tokens, that are tried in content
 MIXED = 200  # conversations that are put together at random
@@ -93,9 +94,13 @@ def chat(context: Context) -> Iterator[Recipe]:
     yield recipe("turns", Level.QUICK, _turns, 2)
     yield recipe("content", Level.QUICK, lambda: _content(context), 2)
     yield recipe("tools", Level.QUICK, _tools, 2)
-    # A probe template keeps to one subject, so mixtures show nothing more on it.
-    if not (context.vocabulary.probe_of and context.edition >= FITTED_CHAT):
+    # A probe template keeps to one subject: mixtures show nothing more on it, and only one probe
+    # reads reasoning, parts and keywords.
+    is_probe = context.vocabulary.probe_of is not None
+    if not (is_probe and context.edition >= FITTED_CHAT):
         yield recipe("mixed", Level.STANDARD, lambda: _mixed(context), 2)
+    if is_probe and not context.vocabulary.name.endswith(OF_TODAY):
+        return
     yield recipe("today", Level.QUICK, lambda: _today(context), 3)
     if context.chat_options:
         hunts = "keywords, documents and continued messages that do not reach the template"

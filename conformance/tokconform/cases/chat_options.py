@@ -26,6 +26,7 @@ from tokconform.chat.conversation import (
     Conversation,
     with_json_arguments,
 )
+from tokconform.chat.shapes import MARK, shows_mark
 from tokconform.chat.turns import calling, conversation, say, text_part
 
 DOCUMENTS = [{"title": "Oslo", "text": " It's <cold>.\n"}, {"title": "Zürich", "text": "It rains."}]
@@ -38,14 +39,13 @@ STRUCTURED_VALUES = (
     {"type": "json_schema", "json_schema": {"name": "city", "schema": {"type": "string"}}},
 )
 _CALL = calling(CITY, reasoning_content="Hm.")
-_PICTURES = say("user", [MEDIA["image"], MEDIA["video"], text_part("Hi")])
+PICTURES = conversation(say("user", [MEDIA["image"], MEDIA["video"], text_part(MARK)]))
 # A keyword may show in only one of these.
 SETTINGS = {
     "question": conversation(ASK),
     "system": conversation(SYSTEM, ASK),
     "reasoning": conversation(ASK, thinking(), ASK, ANSWER, ASK, thinking(), prompt=False),
     "calls": conversation(ASK, *_CALL, thinking(), ASK, *_CALL, tools=TOOLS),
-    "pictures": conversation(_PICTURES),
 }
 USUAL_FIELDS = ("role", "content", "tool_calls", "tool_call_id", *REASONING_KEYS)
 
@@ -80,9 +80,10 @@ def _other_forms() -> Named:
 
 def keywords(context: Context) -> Named:
     reading = read_template(context)
+    settings = SETTINGS | ({"pictures": PICTURES} if shows_mark(context.rendered(PICTURES)) else {})
     for name in reading.keywords():
         values = [*reading.values(name), *STRUCTURED_VALUES]
-        for place, setting in SETTINGS.items():
+        for place, setting in settings.items():
             tried = [(value, setting | {KEYWORDS: {name: value}}) for value in values]
             for number, given in enumerate(_telling(context, setting, tried)):
                 yield f"keywords/{name}/{place}/{number}", given

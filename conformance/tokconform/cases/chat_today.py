@@ -6,7 +6,7 @@ from typing import Any
 from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import Conversation, Message
 from tokconform.chat.keywords import Reading
-from tokconform.chat.shapes import PRINTED_PART
+from tokconform.chat.shapes import MARK, shows_mark
 from tokconform.chat.turns import calling, conversation, say, text_part, tool
 
 Named = Iterator[tuple[str, Conversation]]
@@ -107,14 +107,13 @@ def _in_each_role(content: list[Any]) -> Named:
 
 def parts(context: Context) -> Named:
     """A kind of part is tried in each role in which the template shows it."""
-    one, two = text_part(" One. "), text_part("Two.\n")
+    one, two = text_part(" One. "), text_part(f"{MARK}\n")
     for name, content in {"one": [one], "two": [one, two]}.items():
         yield from ((f"{name}/{role}", given) for role, given in _in_each_role(content))
     without = {role: context.rendered(given) for role, given in _in_each_role([one, two])}
     for name, part in MEDIA.items():
         for role, given in _in_each_role([part, one, part, two]):
-            text = context.rendered(given)
-            if text and text != without[role] and not PRINTED_PART.search(text):
+            if shows_mark(text := context.rendered(given)) and text != without[role]:
                 yield f"{name}/{role}", given
 
 

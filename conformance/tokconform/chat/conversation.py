@@ -103,6 +103,8 @@ def simpler(conversation: Conversation) -> Iterator[Conversation]:
         if message != plain:
             yield conversation | {"messages": _with_item(messages, at, plain)}
         lesser = [_without(message, key) for key in REASONING_KEYS if key in message]
+        for key in (key for key in REASONING_KEYS[1:] if key in message):  # to the usual name
+            lesser.append(_without(message, key) | {REASONING_KEYS[0]: message[key]})
         if isinstance(message.get("content"), list):
             lesser.append(message | {"content": "".join(texts_of(message))})
         yield from (conversation | {"messages": _with_item(messages, at, m)} for m in lesser)

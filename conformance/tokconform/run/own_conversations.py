@@ -7,13 +7,15 @@ from functools import cache
 from msgspec.structs import replace
 
 from tokconform.chat.conversation import has_options, parse, spell
+from tokconform.chat.messages import LONGEST_TEXT
 from tokconform.chat.shapes import fitting
 from tokconform.core.operations import Route
 from tokconform.corpus_files import FilePart
 from tokconform.corpus_files.parts import Part
 from tokconform.run.session import Session
 
-NOT_OFFERED = "conversations with keys for a port that says chat_options"
+NOT_OFFERED = "conversations with keys that need chat_options"
+LONGEST = LONGEST_TEXT // 2  # bytes, so that a prompt stays within the limit of the sandbox
 
 
 def as_asked(parts: Iterable[FilePart], session: Session) -> Iterator[FilePart]:
@@ -26,7 +28,9 @@ def as_asked(parts: Iterable[FilePart], session: Session) -> Iterator[FilePart]:
         cases, skipped = [], Counter(part.skipped)
         for case in part.cases():
             given = parse(case.data)
-            if has_options(given) and not session.job.chat_options:
+            if len(case.data) > LONGEST:
+                skipped[f"conversations of over {LONGEST:,} bytes"] += 1
+            elif has_options(given) and not session.job.chat_options:
                 skipped[NOT_OFFERED] += 1
             else:
                 cases.append(replace(case, data=spell(fit()(given))))

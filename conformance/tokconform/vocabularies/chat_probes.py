@@ -11,7 +11,7 @@ from importlib import resources
 from tokconform.vocabularies.chat import PLACEHOLDER, find_format
 from tokconform.vocabularies.vocabulary import Vocabulary
 
-WITH_NAMED_TOKENS = "chat-tokens"
+WITH_NAMED_TOKENS, OF_TODAY = "chat-tokens", "chat-today"
 PROBES = {
     "chat-blocks": "indented tags on lines of their own, comments, loop variables",
     "chat-strings": "trim, and the methods of strings",
@@ -21,7 +21,7 @@ PROBES = {
     "chat-options": "strftime_now, and the arguments of tojson",
     "chat-generation": "the generation tag",
     "chat-dashes": "dashes on each side of comments, blocks and expressions",
-    "chat-today": "keywords, documents, reasoning, and content as a list of parts",
+    OF_TODAY: "keywords, documents, reasoning, and content as a list of parts",
     "chat-types": "the tests of a value's type, and the filters that sort and replace",
     WITH_NAMED_TOKENS: "bos_token and eos_token, for a port that is given {folder} too",
 }
