@@ -5,7 +5,7 @@ scripts/benchmark chat_templates [--explored N] [--engine] [NAME|FILE...]
 The templates are those of the installed package trl, under a toy vocabulary. A mutant disables one
 branch. The branch counts as reachable if it changes one of our conversations, or one of N random
 ones that are made of the template's own keys and strings. With --engine, transformers is checked
-as a port on each template too, and must have no finding.
+as a port on each template too, and must pass.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--explored", type=int, default=1000)
     parser.add_argument("--engine", action="store_true")
     options, known = parser.parse_args(), trl_templates()
-    scores, undefined, findings = [], [], 0
+    scores, undefined, failed = [], [], 0
     print(f"{'template':26}cases undefined branches entered reachable caught  missed at lines")
     for name in options.names or known:
         source = known.get(name, Path(name)).read_text(encoding="utf-8")
@@ -36,7 +36,9 @@ def main() -> None:
             answers = source_for(context.vocabulary).expect(Op.CHAT_TEXT, [c.data for c in cases])
             if options.engine:
                 report = check(folder, python=Transformers(folder), corpus=["chat", "everyday"])
-                findings += len(report.runs[0].findings) or report.status
+                if report.status:
+                    print(f"{name}: transformers does not pass, with status {report.status}")
+                    failed += 1
         undefined.append(sum(not answer.ok for answer in answers) / len(cases))
         scores.append(found := score(source, cases, options.explored))
         print(
@@ -47,7 +49,7 @@ def main() -> None:
         sum(getattr(found, column) for found in scores)
         for column in ("branches", "entered", "reachable", "caught")
     )
-    print(f"\n{len(scores)} templates" + f", {findings} findings on transformers" * options.engine)
+    print(f"\n{len(scores)} templates" + f", transformers fails on {failed}" * options.engine)
     print(f"undefined: median {statistics.median(undefined):.1%}, most {max(undefined):.1%}")
     print(f"entered: {entered} of {branches} branches ({entered / branches:.1%})")
     print(f"caught: {caught} of {reachable} reachable mutants ({caught / reachable:.1%})")
