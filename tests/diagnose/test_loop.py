@@ -15,7 +15,7 @@ from tokconform.faults.edits import on_decoded, on_ids
 
 def searched(port, *failing, suspects=()):
     evidence = evidence_of(small_gpt2(), port, {Op.ENCODE: failing})
-    search = Search(evidence, [*map(Choice.parse, suspects)], lambda op, edit: True, lambda: None)
+    search = Search(evidence, [*map(Choice.parse, suspects)], lambda op, edit: True)
     search.run()
     return search
 

@@ -26,6 +26,7 @@ MOST_PARTS = 6  # The parts of an example are varied over classes only if it has
 PER_CLASS, NEEDED = 6, 5  # A part takes a class if so many of so many members fail in its place.
 TRIED = 200  # new inputs on which a rule is counted
 CONTEXT, LONGEST_SHOWN = 12, 70  # characters around a difference in text, and of each side
+ALONE = "No new input near this one was found to go wrong in this way."
 TITLES = {
     (Stage.SPLIT, Kind.RECUT): "text is split at other places",
     (Stage.MERGE, Kind.RECUT): "one piece is cut into other tokens",
@@ -68,11 +69,11 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
         return sum(any(d.kind is difference.kind for d in some) for some in found), len(answers)
 
     parts = [] if stage is Stage.MERGE else [*_parts(evidence, seen, count)]
-    inputs, what = _new_inputs(evidence, seen, parts, stage)
-    failed, tried = count(inputs)
+    counts = ((*count(inputs), what) for inputs, what in _new_inputs(evidence, seen, parts, stage))
+    failed, tried, what = next((found for found in counts if found[0]), (0, 0, ""))
     is_general = any(part.words for part in parts)
     sentences = [_change(evidence, theory, seen)]
-    sentences += [f"Of {tried} {what}, {failed} go wrong in this way."] * bool(tried)
+    sentences.append(f"Of {tried} {what}, {failed} go wrong in this way." if failed else ALONE)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
         sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
@@ -144,18 +145,18 @@ def _token_part(
 
 def _new_inputs(
     evidence: Evidence, seen: Observation, parts: Sequence[Part], stage: Stage
-) -> tuple[list[bytes], str]:
-    """Inputs on which to count the rule, and the words for them."""
+) -> Iterator[tuple[list[bytes], str]]:
+    """Inputs on which to count the rule, with the words for them. The most general come first."""
     rng, context = Random(1), evidence.port.session.context
     if any(part.words for part in parts):
         made = (seen.op.takes.join(rng.choice(p.members) for p in parts) for _ in range(TRIED))
-        return [*dict.fromkeys(made)], f"new inputs that are {_in_words(parts)}"
+        yield [*dict.fromkeys(made)], f"new inputs that are {_in_words(parts)}"
     if stage in (Stage.MERGE, Stage.LOAD) and seen.op.takes_text:
         texts = ("".join(rng.choices(context.words, k=2)).strip() for _ in range(TRIED))
-        return [text.encode() for text in texts], "new texts of two tokens each"
+        yield [text.encode() for text in texts], "new texts of two tokens each"
     count = TRIED // 5 if seen.op.route is Route.CHAT else TRIED
     made_near = ForCertifying(context, seen.op, b"rule").neighbours(seen.data, count)
-    return made_near, "new inputs that differ a little from this one"
+    yield made_near, "new inputs that differ a little from this one"
 
 
 def _in_words(parts: Sequence[Part]) -> str:

@@ -56,9 +56,8 @@ class Search:
         evidence: Mapping[Op, Evidence],
         suspects: Sequence[Choice],
         allowed: Callable[[Op, Choice], bool],
-        on_step: Callable[[], None],
     ) -> None:
-        self.evidence, self.allowed, self.on_step = evidence, allowed, on_step
+        self.evidence, self.allowed = evidence, allowed
         self.theories: dict[Op, Theory] = dict.fromkeys(evidence, ())
         self.twins: dict[Choice, Sequence[Choice]] = {}
         self.attempts: list[Attempt] = []
@@ -98,7 +97,6 @@ class Search:
                 if self._steps >= MOST_STEPS or not evidence.port.is_available:
                     return False
                 self._steps += 1
-                self.on_step()
                 if self._follow(
                     evidence, key, evidence.example(self.theories[op], seen, difference)
                 ):

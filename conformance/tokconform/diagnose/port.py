@@ -16,7 +16,7 @@ EFFORT_OF_A_STEP = 6_000_000
 EFFORT_OF_A_REQUEST = 300
 BISECTION_STEPS = 20  # Finding a limit in a long input takes about this many more requests.
 RESTARTS_IN_A_STEP = 20
-MOST_RESTARTS, MOST_TIMEOUTS = 250, 8  # in a whole diagnosis
+MOST_RESTARTS, MOST_TIMEOUTS = 120, 4  # in each phase of a diagnosis
 SHORT_INPUT = 2000  # On fewer bytes than this, a hang shows soon enough to wait less for it.
 LEAST_SECONDS = 10.0  # Otherwise diagnosis gets half as long as the run's time budget.
 
@@ -44,13 +44,23 @@ class Observation(NamedTuple):
 
 
 class Port:
-    def __init__(self, session: Session, time_budget: float | None = None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        time_budget: float | None = None,
+        on_progress: Callable[[str], None] = lambda doing: None,
+    ) -> None:
         self.session, self.vocabulary = session, session.vocabulary
         self.closed = False  # After Ctrl-C, nothing more is asked.
-        seconds = max(LEAST_SECONDS, time_budget / 2) if time_budget else float("inf")
-        self._deadline = time.monotonic() + seconds
-        self._restarts, self._timeouts = MOST_RESTARTS, MOST_TIMEOUTS
+        self._seconds = max(LEAST_SECONDS, time_budget / 2) if time_budget else float("inf")
+        self._on_progress = on_progress
         self._answered: dict[tuple[Op, bytes], Observation] = {}
+        self.begin_phase("", share=1)
+
+    def begin_phase(self, doing: str, share: float) -> None:
+        """Each phase gets its share of the time, so a long search leaves enough to certify."""
+        self._doing, self._deadline = doing, time.monotonic() + share * self._seconds
+        self._restarts, self._timeouts = MOST_RESTARTS, MOST_TIMEOUTS
         self.begin_step()
 
     @property
@@ -70,6 +80,8 @@ class Port:
     def begin_step(self, more_effort: int = 0) -> None:
         """Each step gets the same effort, so that a costly one does not starve the others."""
         self._effort, self._step_restarts = EFFORT_OF_A_STEP + more_effort, RESTARTS_IN_A_STEP
+        if self._doing:
+            self._on_progress(self._doing)
 
     def remember(self, observations: Iterable[Observation]) -> None:
         self._answered.update(

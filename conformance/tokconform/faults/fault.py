@@ -132,7 +132,6 @@ class Fault:
     # The rest is for spaces of edits. Their title and mistake describe the space as a whole.
     words: Callable[[Tokenizer, Any], Words] | None = None  # tells the mistake of one value
     over: Over | None = None  # its value holds a set, which diagnosis widens from one member
-    joins: Callable[[str, str], bool] | None = None  # whether two values are parts of one mistake
 
     def __call__(self, tokenizer: Tokenizer, value: str = "") -> Tokenizer | None:
         """The tokenizer with this mistake, or None if the mistake has nothing to change in it."""

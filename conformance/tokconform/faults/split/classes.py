@@ -151,10 +151,6 @@ def _guess(clue: Clue) -> Iterator[Move]:
                 yield Move(name, members, PASSED_OVER)
 
 
-def _same_table(held: str, new: str) -> bool:
-    return read_moves(held)[0].joins(read_moves(new)[0])
-
-
 # What a pattern is run on, instead of the text: one character for each byte, and the way back.
 VIEWS: dict[str, tuple[str, Callable[[bytes], str], Callable[[str], bytes]]] = {
     "glyphs": ("the split runs after the byte mapping", bytelevel.spell, bytelevel.unspell),
@@ -214,7 +210,6 @@ def split_sees(t: Tokenizer, name: str) -> Tokenizer | None:
     guess=_guess,
     words=_describe,
     over=Over.CHARACTERS,
-    joins=_same_table,
 )
 def class_table(t: Tokenizer, moves: Table[Move]) -> Tokenizer | None:
     varied: Tokenizer | None = t

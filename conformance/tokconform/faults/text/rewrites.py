@@ -236,10 +236,6 @@ def _guess_rules(clue: Clue) -> Iterator[Rule]:
     return _reproducing(clue, {rule: _rewrite([rule]) for rule in rules})
 
 
-def _same_table(held: str, new: str) -> bool:
-    return read_rules(held)[0].joins(read_rules(new)[0])
-
-
 def _converting(action: Action) -> Rewrite:
     return lambda text: _parts(action.change(text))
 
@@ -275,7 +271,6 @@ def text_converted(t: Tokenizer, wrong: Conversion) -> Tokenizer:
     guess=_guess_rules,
     words=_describe,
     over=Over.CHARACTERS,
-    joins=_same_table,
 )
 def text_rewritten(t: Tokenizer, rules: Table[Rule]) -> Tokenizer:
     return SITES[rules[0].site].apply(t, _rewrite(rules))
