@@ -92,7 +92,7 @@ def results(command: str) -> None:
         bugs = findings.bugs(tried)
     print(f"{command}\n  {dict(counts)}, {len(bugs)} findings; not confirmed: {doubtful}")
     for bug in bugs:
-        words = f"as if {bug.as_if.words}" if bug.as_if else ""
+        words = bug.as_if.words if bug.as_if else ""
         print(f"    {bug.first.name} (+{len(bug.others)}) {words}", flush=True)
 
 

@@ -113,7 +113,7 @@ def drops_delimiter(document):
         (
             "normalizer/Prepend/plain",
             changing(lambda d: d.update(normalizer=None)),
-            "`normalizer` were null",
+            "the Prepend in `normalizer` were absent",
         ),
     ],
 )
@@ -306,6 +306,18 @@ def test_the_fields_that_stop_a_port_from_loading_a_model_are_findings(tmp_path)
         "cannot load the NFKC in `normalizer.normalizers[1]`",
         "cannot load a file whose `normalizer.normalizers[2].strip_left` is `false`",
     }
+
+
+@pytest.mark.slow
+def test_a_field_is_found_though_the_tokens_stop_the_port_too(tmp_path):
+    def change(document):
+        document["model"]["vocab"]["awkward"] = len(document["model"]["vocab"])
+        del document["model"]["type"]
+
+    report = tokconform.check(
+        model_file(tmp_path, change), port=picky("needs:type", "lacks:awkward")
+    )
+    assert {finding.component for finding in findings(report)} == {"model.type", "model.vocab"}
 
 
 @pytest.mark.slow

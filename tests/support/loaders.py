@@ -6,6 +6,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 import tokconform
+from tokref.formats.json_models import kind_of
 
 STEPS = ("normalizers", "pretokenizers", "processors", "decoders")
 
@@ -20,7 +21,11 @@ def steps(document, section, kind=None):
         return [value, *nested] if value else []
 
     found = inside(document.get(section))
-    return [step for step in found if kind is None or step.get("type", kind) == kind]
+    return [step for step in found if kind is None or _type_of(step, kind) == kind]
+
+
+def _type_of(step, otherwise):
+    return kind_of(step) if "vocab" in step else step.get("type", otherwise)
 
 
 def changing(change):

@@ -208,7 +208,7 @@ def token_ids(document: Json) -> dict[str, int]:
 
 
 def _is_byte_level(variant: Variant) -> bool:
-    return variant.bases == ("byte-level",) and variant.value is not None
+    return variant.bases == ("byte-level",)
 
 
 def _before_byte_level(pre_tokenizer: Json | None) -> Json:

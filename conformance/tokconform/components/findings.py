@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokconform.components.bases import BASE_FILES
+from tokconform.components.bases import ALONE, BASE_FILES
 from tokconform.components.files import Oracle
 from tokconform.components.ports import Loader
 from tokconform.components.trials import Asked, Trial
+from tokconform.components.variant import Rival
 from tokconform.core.model import Answer, CheckError, Stage, Status, Verdict, verdict_of
 from tokconform.core.operations import Op, parse_ids
 from tokconform.diagnose.shrink import shrink
@@ -29,15 +30,25 @@ STAGES = {
     "padding": Stage.WRAP,
 }
 FAILS_BY = {Verdict.ERROR: "gives an error", Verdict.CRASH: "crashes", Verdict.TIMEOUT: "hangs"}
+MODELS = {base.file for base in ALONE.values()}  # the bases that have no pre-tokenizer
 MOST_NAMED = 4  # of the other files that a finding stands for
 
 
 class AsIf(NamedTuple):
     """A changed file, for which `tokenizers` gives the answers that the port gave."""
 
-    words: str
-    oracle: Oracle | None  # None if it is the port itself that answers the same on both files
-    absent: bool  # the change is that the component is not there
+    rival: Rival
+    oracle: Oracle | None  # None if it is only the port itself that answers the same on both files
+
+    @property
+    def absent(self) -> bool:
+        return self.rival.value is None
+
+    @property
+    def words(self) -> str:
+        if self.oracle:
+            return f"answers as if {self.rival.words}"
+        return f"answers as it would if {self.rival.words}"
 
 
 @dataclass
@@ -78,7 +89,10 @@ def bug_of(trials: list[Trial]) -> Bug:
 def _inherits(trial: Trial, as_if: AsIf | None, foundation: Trial, its_bug: Bug) -> bool:
     if trial.death:
         return bool(foundation.death)
-    if foundation.name not in BASE_FILES and its_bug.as_if and its_bug.as_if.absent:
+    variant, known = trial.file.variant, its_bug.as_if
+    if foundation.file.variant.component == variant.component and foundation.name not in MODELS:
+        return not _is_further_bug(trial, as_if, known)
+    if known and known.absent and foundation.name not in BASE_FILES:
         return True
     # A model's files have their own tokens, so one bug of the model shows on other inputs there.
     if trial.file.variant.section == "model" and foundation.name in BASE_FILES:
@@ -95,6 +109,18 @@ def _inherits(trial: Trial, as_if: AsIf | None, foundation: Trial, its_bug: Bug)
     )
 
 
+def _is_further_bug(trial: Trial, as_if: AsIf | None, known: AsIf | None) -> bool:
+    """Whether a file shows a bug in its own option, beside a known bug in the same component."""
+    variant = trial.file.variant
+    if not as_if or as_if.rival.option != variant.option or (known and known.absent):
+        return False
+    if known and (option := known.rival.option):
+        changed = trial.file.with_value(variant.value | {option: known.rival.value[option]})
+        if _predicts(trial, changed):
+            return False
+    return bool(as_if.oracle) or variant.option in variant.defaults
+
+
 def _alike(bug: Bug, trial: Trial, as_if: AsIf | None, trials: list[Trial]) -> bool:
     one, other = bug.first.file.variant, trial.file.variant
     both_bases = {one.name, other.name} <= BASE_FILES
@@ -107,7 +133,7 @@ def _alike(bug: Bug, trial: Trial, as_if: AsIf | None, trials: list[Trial]) -> b
     if bug.as_if and as_if:
         if bug.as_if.absent and as_if.absent and one.section == other.section:
             return one.component == other.component or _section_is_ignored(one.section, trials)
-        return (one.component, bug.as_if.words) == (other.component, as_if.words)
+        return (one.component, bug.as_if.rival.words) == (other.component, as_if.rival.words)
     if bug.as_if or as_if:
         return False
     if one.option and (one.component, one.option) == (other.component, other.option):
@@ -132,33 +158,35 @@ def _simplest(trial: Trial) -> Asked:
 def _as_if(trial: Trial) -> AsIf | None:
     if trial.file.variant.format_2:  # the rivals are spelled in format 1.0
         return None
-    for words, value in trial.file.variant.rivals():
-        oracle = trial.file.with_value(value)
-        if oracle and _predicts(trial, oracle):
-            return AsIf(words, oracle, absent=value is None)
-    # Another bug in the component keeps `tokenizers` from predicting it, but the port itself may.
     variant = trial.file.variant
-    for other in (f for f in trial.foundations if f.file.base is trial.file.base and f.failures):
+    for rival in variant.rivals():
+        oracle = trial.file.with_value(rival.value)
+        if _predicts(trial, oracle):
+            return AsIf(rival, oracle)
+    # With another bug in the component `tokenizers` predicts nothing, but the port itself may.
+    for other in (f for f in trial.foundations if f.file.base is trial.file.base):
         same = all(r in other.asked and other.asked[r].got == a.got for r, a in trial.asked.items())
-        if same and variant.option and other.file.variant.component == variant.component:
-            value = other.file.variant.value.get(
-                variant.option, variant.defaults.get(variant.option)
-            )
-            if value in variant.options.get(variant.option, ()):
-                return AsIf(variant.words_for(variant.option, value), None, absent=False)
+        rivals = (rival for rival in variant.rivals() if rival.value == other.file.variant.value)
+        if same and (found := next(rivals, None)) and found.option:
+            return AsIf(found, None)
     return None
 
 
 def _predicts(trial: Trial, oracle: Oracle | None) -> bool:
-    """Whether it gives all the port's answers, but for those that a foundation accounts for."""
+    """Whether it gives all the port's answers, but for those that another component spoils."""
     if oracle is None:
         return False
-    own = {asked.request for asked in trial.own_failures}
+    file = trial.file
+    others = [f for f in trial.foundations if f.file.variant.component != file.variant.component]
+    others += [f for f in trial.foundations if f.name in MODELS]
     for request, asked in trial.asked.items():
-        if request in own or (asked.verdict is Verdict.PASS and asked.got == asked.expected):
-            answer = oracle.answer(request.op, trial.file.data(request))
-            if answer != asked.got and (answer.ok or request in own):
-                return False
+        if asked.verdict.fails:
+            counts = not any(one.failures and one.fails_like(file, request) for one in others)
+        else:
+            counts = asked.got == asked.expected
+        answer = oracle.answer(request.op, file.data(request)) if counts else asked.got
+        if answer != asked.got and (answer.ok or asked.verdict.fails):
+            return False
     return True
 
 
@@ -188,7 +216,7 @@ def finding_of(bug: Bug, loader: Loader) -> Finding:
 def _title(bug: Bug, verdict: Verdict, shared: bool) -> str:
     variant = bug.first.file.variant
     if bug.as_if:
-        return f"answers as if {bug.as_if.words}"
+        return bug.as_if.words
     kind = variant.component.partition("/")[2]
     if shared:
         what = "on several bases, which differ in model or pre-tokenizer"
@@ -214,7 +242,9 @@ def _details(bug: Bug) -> Iterator[str]:
     file = bug.first.file
     yield f"The file's base is `{file.base.name}`{', with its usual sections' * file.usual}."
     if bug.as_if and bug.as_if.oracle:
-        yield "With that change to the file, tokenizers gives the port's answers."
+        whole = bug.first.own_failures == bug.first.failures
+        but = "" if whole else ", but for inputs on which a file beneath this one is wrong too"
+        yield f"With that change to the file, tokenizers gives the port's answers{but}."
     elif bug.as_if:
         yield "The port gives the same answers with either value."
     if bug.others:

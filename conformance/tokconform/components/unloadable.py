@@ -68,9 +68,20 @@ def _obstacles(real: Json, loads: Callable[[Json], bool]) -> list[Obstacle]:
         if loads(_changed(real, changes)):
             return _needed(real, changes, loads)
     if loadable:
-        return [Obstacle(("model", "vocab"), ..., ...)]
+        # The tokens are an obstacle. With a tiny file's in their place, other fields may be too.
+        grafted = _with_tokens_of(loadable[0], real)
+        changes = list(_differences(grafted, loadable[0]))
+        return [*_needed(grafted, changes, loads), Obstacle(("model", "vocab"), ..., ...)]
     other = next(filter(loads, tiny[len(own_kind) :]), None)
     return [Obstacle(("model", "type"), kind, ...)] if other else []
+
+
+def _with_tokens_of(tiny: Json, real: Json) -> Json:
+    """The real file, with the tiny one's tokens and all that refers to tokens."""
+    own = ("vocab", "merges", "unk_token", "unk_id")
+    model = real["model"] | {name: tiny["model"][name] for name in own if name in tiny["model"]}
+    sections = {key: tiny[key] for key in ("added_tokens", "post_processor", "padding")}
+    return real | sections | {"model": model}
 
 
 def _differences(real: Json, tiny: Json) -> Iterator[Obstacle]:

@@ -85,28 +85,33 @@ class Variant:
         """A file that lacks some fields, as those of older releases do."""
         return self.but(f"no-{options[0]}", dict.fromkeys(options, ABSENT), **changes)
 
-    def rivals(self) -> Iterator[tuple[str, Any]]:
-        """The values that a port may take for this one, each with words that follow "as if"."""
+    def rivals(self) -> Iterator["Rival"]:
+        """The values that a port may take for this one, the likeliest first."""
         yield from self._other_values([self.option])
-        if self.section != "model":
-            nothing = "empty" if self.section == "added_tokens" else "null"
-            yield f"`{self.section}` were {nothing}", None
+        if self.section in STEPS and self.value:
+            yield Rival(f"the {self.value['type']} in `{self.section}` were absent", None)
+        elif self.section != "model":
+            yield Rival(f"`{self.section}` were absent", None)
         fields = self.value if isinstance(self.value, dict) else {}
         if len(steps := fields.get(key := STEPS.get(self.section, ""), ())) > 1:
-            yield "the steps were in reverse order", fields | {key: steps[::-1]}
-            yield "only the first step were there", fields | {key: steps[:1]}
-            yield "only the last step were there", fields | {key: steps[-1:]}
+            yield Rival("the steps were in reverse order", fields | {key: steps[::-1]})
+            yield Rival("only the first step were there", fields | {key: steps[:1]})
+            yield Rival("only the last step were there", fields | {key: steps[-1:]})
         yield from self._other_values([name for name in self.options if name != self.option])
 
-    def _other_values(self, names: list[str]) -> Iterator[tuple[str, Any]]:
+    def _other_values(self, names: list[str]) -> Iterator["Rival"]:
         for name in names if isinstance(self.value, dict) else ():
             for value in self.options.get(name, ()):
-                yield self.words_for(name, value), self.value | {name: value}
+                is_default = value == self.defaults.get(name, ABSENT)
+                verb = "had its default," if is_default else "were"
+                words = f"`{name}` {verb} `{json.dumps(value, ensure_ascii=False)}`"
+                yield Rival(words, self.value | {name: value}, name)
 
-    def words_for(self, option: str, value: Any) -> str:
-        is_default = value == self.defaults.get(option, ABSENT)
-        verb = "had its default," if is_default else "were"
-        return f"`{option}` {verb} `{json.dumps(value, ensure_ascii=False)}`"
+
+class Rival(NamedTuple):
+    words: str  # that follow "as if"
+    value: Any  # of the section; None if the component is absent
+    option: str = ""  # the field that differs, if just one does
 
 
 def component(
