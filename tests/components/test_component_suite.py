@@ -122,7 +122,7 @@ def test_bugs_that_one_model_hides_are_caught_by_a_files_own_name(name, loader, 
     (finding,) = findings(report)
     assert (report.status, having(report, "wrong")) == (1, [name])
     assert finding.title == (
-        f"answers as if {as_if}" if as_if else "is wrong with this `pre_tokenizer`"
+        f"answers as if {as_if}" if as_if else "is wrong with the Whitespace in `pre_tokenizer`"
     )
 
 

@@ -11,7 +11,7 @@ from tokconform.components.bases import ALONE, BASE_FILES
 from tokconform.components.files import Oracle
 from tokconform.components.ports import Loader
 from tokconform.components.trials import Asked, Trial
-from tokconform.components.variant import Rival
+from tokconform.components.variant import STEPS, Rival
 from tokconform.core.model import Answer, CheckError, Stage, Status, Verdict, verdict_of
 from tokconform.core.operations import Op, parse_ids
 from tokconform.diagnose.shrink import shrink
@@ -226,6 +226,8 @@ def _title(bug: Bug, verdict: Verdict, shared: bool) -> str:
         what = "on this file of format 2.0"
     elif variant.option:
         what = f"with this `{variant.option}` of {kind}"
+    elif variant.section in (*STEPS, "model") and variant.value is not None:
+        what = f"with the {kind} in `{variant.section}`"
     else:
         what = f"with this `{variant.section}`"
     fails = "dies or hangs on loading" if bug.first.death else FAILS_BY.get(verdict, "is wrong")
@@ -280,5 +282,7 @@ def _smallest(bug: Bug, loader: Loader) -> tuple[bytes, Answer, Answer]:
         return verdict_of(expected, got) is Verdict.WRONG and explained and not excused
 
     with suppress(CheckError), closing(loader.open(trial.vocabulary)) as target:
-        data = shrink(op, data, lambda shorter: bool(shorter) and fails(shorter))
+        # Only parts of the input are kept, since other characters could show another bug.
+        parts = set(op.takes.atoms(data))
+        data = shrink(op, data, lambda d: bool(d) and parts >= set(op.takes.atoms(d)) and fails(d))
     return data, *answers[data]
