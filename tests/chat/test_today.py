@@ -109,6 +109,7 @@ def test_dashes_on_comments_are_probed():
     ("name", "given"),
     [
         ("gemma", conversation(say("system", "S"), ASK, ASK)),
+        ("cohere2", conversation(ASK, *calling({}), say("assistant", "A"), ASK)),
         ("deepseekv3", conversation(ASK, *calling({"a": 1}))),
         ("llama3_1", conversation(ASK, *calling({"a": 1}, {"a": 2}))),
         ("qwen2_5", conversation(say("user", [text_part("Hi")]), say("assistant", None))),

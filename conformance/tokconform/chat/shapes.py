@@ -75,7 +75,7 @@ def _repairs() -> Iterator[Repair]:
     yield Repair([marked, say("assistant", ""), ask], partial(_each, "assistant", _not_silent))
     yield Repair([marked, say("assistant", None), ask], _without_nulls)
     yield Repair([marked, *calling(ARGUMENTS, content=None)], _without_nulls)
-    yield Repair([marked, *calling(ARGUMENTS)], _without_calls)
+    yield Repair([marked, *calling(ARGUMENTS), answer, ask], _without_calls)
     yield Repair([marked, *calling(ARGUMENTS, ARGUMENTS)], _one_call_at_a_time)
     yield Repair([system, marked], partial(_without, "system", 0))
     yield Repair([ask, answer, system, marked], partial(_without, "system", 1))
