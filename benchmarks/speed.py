@@ -1,9 +1,10 @@
 """The speed and memory of whole checks, each as a ratio measured in this one run.
 
 scripts/benchmark speed [protocol] [repeated] [bulk] [scaling] [diagnosis] [derived]
-                        [startup] [busy] [slow]
+                        [startup] [busy] [slow] [repair] [release]
 
-Run it on an idle machine. It needs gcc and GNU time.
+Run it on an idle machine. It needs gcc and GNU time. `release` compares this tokconform with the
+one whose command is in $EARLIER_TOKCONFORM, and is left out without that.
 """
 
 import json
@@ -93,15 +94,17 @@ int main(void) {
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # of the largest process
+    cpu_seconds: float  # of all processes, the port's included
 
 
 def measure(command: list, status: int = 0, **how: object) -> Cost:
-    timed = ["time", "-f", "%M", "-o", "memory", *map(str, command)]
+    timed = ["time", "-f", "%U %S %M", "-o", "memory", *map(str, command)]
     started = time.perf_counter()
     done = subprocess.run(timed, stdout=subprocess.DEVNULL, **how)
     seconds = time.perf_counter() - started
     assert done.returncode == status, command
-    return Cost(seconds, int(Path("memory").read_text().split()[-1]) / 1024)
+    user, system, kilobytes = map(float, Path("memory").read_text().split()[-3:])
+    return Cost(seconds, kilobytes / 1024, user + system)
 
 
 def gpt2_file(format_name: str) -> Path:
@@ -135,7 +138,8 @@ def prose(megabytes: float) -> Path:
     return path
 
 
-def protocol() -> None:
+def short_cases() -> list:
+    """Build the C port, and return the flags that put 262,144 short texts to it."""
     Path("port.c").write_text(BYTE_PORT)
     subprocess.run(["gcc", "-O2", "port.c", "-o", "port"], check=True)
     Path("bytes.tiktoken").write_bytes(
@@ -143,8 +147,11 @@ def protocol() -> None:
     )
     lines = ["".join(chars) for chars in product("abc 1'.éA", repeat=6)]
     Path("short.txt").write_text("\n".join(f"x{line}" for line in lines))
-    flags = ["bytes.tiktoken", "--pattern", "gpt2", "--corpus", "short.txt", "--jobs", 1]
-    cost = check(["./port"], *flags)
+    return ["bytes.tiktoken", "--pattern", "gpt2", "--corpus", "short.txt", "--jobs", 1]
+
+
+def protocol() -> None:
+    cost = check(["./port"], *short_cases())
     cases = saved_run()["cases"]
     say(
         f"short cases through a C port, one job, all included: {cases / cost.seconds:,.0f} a second"
@@ -244,8 +251,34 @@ def slow() -> None:
         f"after {cost.seconds:.0f} s, with {run['cases']} cases judged")  # fmt: skip
 
 
+def repair() -> None:
+    """The CPU time of each step of a repair at `quick`, against that of a passing check."""
+    right, wrong, flags = tiktoken_port(), tiktoken_port("wrong"), ["--level", "quick", "--jobs", 1]
+    check(right, *flags)  # fills the cache
+    passing = check(right, *flags).cpu_seconds
+    for flag in ("--no-diagnosis", "--last-failed"):
+        seconds = check(wrong, *flags, flag, status=1).cpu_seconds
+        say(f"{flag}: {seconds / passing:.2f} times a passing quick check ({passing:.1f} s)")
+
+
+def release() -> None:
+    """CPU time and peak memory, side by side with an earlier release."""
+    if not (earlier := os.environ.get("EARLIER_TOKCONFORM")):
+        return
+    right, wrong = (shlex.join(tiktoken_port(*more)) for more in ((), ["wrong"]))
+    for what, flags, status in (
+        ("short cases", [*short_cases(), "--port", "./port"], 0),
+        ("5 MB of prose", ["--corpus", prose(5), "--jobs", 1, "--port", right], 0),
+        ("many divergences", ["--corpus", prose(2.5), "--jobs", 1, "--port", wrong], 1),
+    ):
+        old, new = (measure([*p, "check", *flags], status) for p in ([earlier], TOKCONFORM))
+        say(f"{what}: {new.cpu_seconds:.1f} s and {new.megabytes:.0f} MB, against "
+            f"{old.cpu_seconds:.1f} s and {old.megabytes:.0f} MB")  # fmt: skip
+
+
 def main() -> None:
     benchmarks = protocol, repeated, bulk, scaling, diagnosis, derived, startup, busy, slow
+    benchmarks += repair, release
     every = {benchmark.__name__: benchmark for benchmark in benchmarks}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
