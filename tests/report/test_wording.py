@@ -9,6 +9,9 @@ from support.report_samples import finding, run, text
 from tokconform.core.operations import Op
 from tokconform.report import html, markdown, overview
 from tokconform.report.model import Cause, Report, Unjudged
+from tokconform.report.remarks import (
+    remarks_of,
+)
 from tokconform.report.terminal import summary_text
 
 PATTERN = r"'s|'t|[!_`{|}~]+| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|" * 2 + r"\s+(?!\S)| +"
@@ -36,7 +39,7 @@ def test_probes_with_the_same_gap_share_one_remark():
         return [Unjudged(reason="probe-refused", words="the port refused it", count=count)]
 
     probes = [on_probe(name, gaps=refused(n)) for name, n in (("ties", 10), ("id-gaps", 32))]
-    [remark] = overview.remarks(Report(runs=[run(), *probes]))
+    [remark] = remarks_of(Report(runs=[run(), *probes]))
     assert remark.text == "2 probes: 42 cases: the port refused it."
 
 

@@ -24,24 +24,24 @@ from tokconform.checking.early import EarlyVerdict
 from tokconform.checking.last_failed import LastFailed
 from tokconform.checking.one_run import OneRun, Outcome, Setting
 from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count, without_probe_names
+from tokconform.checking.probing import named_among, probe_formats, probe_names
 from tokconform.checking.reproduce import RERUN
 from tokconform.components import prefix_in
 from tokconform.core.model import CheckError, Gap, Level
-from tokconform.core.operations import Route
 from tokconform.diagnose.probes import RealRun
 from tokconform.expected.cache import prune_cache, versions
 from tokconform.report import folder, store
 from tokconform.report.model import Comparison, Repair, Report, Run
 from tokconform.report.text import counted
 from tokconform.run.plan import PROBES, Planner
-from tokconform.run.session import Session, Unit
+from tokconform.run.session import Unit
 from tokconform.system.progress import Progress
 from tokconform.system.spool import Spool
 from tokconform.system.storage import replacing, write_atomically
 from tokconform.targets import TargetSpec, libraries
 from tokconform.targets.kinds import LIBRARY, OBJECT
 from tokconform.targets.process import NeverReady
-from tokconform.vocabularies import Spec, Vocabulary, chat_probes, open_vocabulary, probes
+from tokconform.vocabularies import Spec, Vocabulary, open_vocabulary
 
 
 class Check:
@@ -286,11 +286,11 @@ class Check:
         """Return the probes that the port loaded, or None if it was not given them all."""
         session, taken = real.as_real_run.session, list[tuple[str, bool]]()
         target, skipped_for = session.job.target, None
-        formats = _formats(session)
-        edition, names = session.job.edition, list(_probes(session))
+        formats = probe_formats(session)
+        edition, names = session.job.edition, list(probe_names(session))
         due = [name for name in names if editions.of_probe(name, session.vocabulary) <= edition]
         if named := self.named_probes.get(session.job.spec.name):
-            names = due = _among(named, names, session)
+            names = due = named_among(named, names, session)
         if last := self.setting.last_failed:
             prefix = f"{session.vocabulary.name}/probe:"
             names = due = [name for name in names if last.has_findings(prefix + name, target)]
@@ -410,32 +410,6 @@ class Check:
                 )
             yield from ((spec, target) for target in self.ports)
             yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)
-
-
-def _ports(session: Session) -> list[TargetSpec]:
-    return [port for port in (session.job.target, session.job.against) if port]
-
-
-def _formats(session: Session) -> tuple[str, ...]:
-    return tuple(sorted({name for port in _ports(session) for name in port.formats}))
-
-
-def _probes(session: Session) -> Iterator[str]:
-    """The probe vocabularies and templates that can be handed to the port, or to both of two."""
-    ports, routes = _ports(session), {op.route for op in session.offered[0]}
-    if routes - {Route.CHAT} and all(port.formats for port in ports):
-        yield from probes.applicable(session.vocabulary, _formats(session))
-    if Route.CHAT in routes and all(port.kind.takes_files for port in ports):
-        yield from chat_probes.applicable([port.name for port in ports])
-
-
-def _among(named: list[str], applicable: list[str], session: Session) -> list[str]:
-    if unknown := [name for name in named if name not in applicable]:
-        raise CheckError(
-            f"There is no probe {unknown[0]!r} for this port on {session.vocabulary.name}. "
-            + (f"Use: {', '.join(applicable)}." if applicable else "Its command must take a file.")
-        )
-    return named
 
 
 def _update_command(options: Options, typed: Iterable[str], of_object: bool) -> list[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tokconform.report import charts, evidence, glossary, impact, markdown, overview, support, text
 from tokconform.report.model import Data, Finding, Report, Span, Support, TraceStep
+from tokconform.report.remarks import LEADING_KINDS, remarks_of
 from tokconform.report.scoreboard import VERDICT, scoreboard
 from tokconform.report.verdict import headline
 
@@ -106,6 +107,8 @@ def _template() -> "Template":
         impact=impact,
         markdown=markdown,
         overview=overview,
+        remarks_of=remarks_of,
+        LEADING_KINDS=LEADING_KINDS,
         support=support,
         Support=Support,
         text=text,

@@ -7,6 +7,10 @@ from msgspec.structs import replace
 from tokconform.report import evidence, overview
 from tokconform.report.model import Report
 from tokconform.report.overview import Standing
+from tokconform.report.remarks import (
+    describe_gap,
+    remarks_of,
+)
 from tokconform.report.text import one_line, printable
 from tokconform.report.verdict import AGREE, CONFORMS, headline
 
@@ -44,7 +48,7 @@ def _add_target(root: Element, report: Report) -> None:
                 "failure" if gap.status == 1 else "skipped",
                 f"{run.vocabulary} {gap.reason}",
             )
-            _case(suite, f"{name}: not judged", kind, overview.describe_gap(gap), corpora)
+            _case(suite, f"{name}: not judged", kind, describe_gap(gap), corpora)
         for number, problem in enumerate(run.problems, 1):
             text = f"{problem}\n\n{run.log}".strip()
             _case(suite, f"{run.vocabulary} problem {number}", "failure", problem, text)
@@ -54,7 +58,7 @@ def render(report: Report) -> str:
     root = Element("testsuites", name="tokconform")
     suite, verdict = SubElement(root, "testsuite", name="tokconform"), headline(report)
     said = f"{verdict.word}: {verdict.reason}"
-    remarks = "\n".join(f"{remark.kind}: {remark.text}" for remark in overview.remarks(report))
+    remarks = "\n".join(f"{remark.kind}: {remark.text}" for remark in remarks_of(report))
     if report.status == 2 or report.interrupted:
         _case(suite, "the check is whole", "error", said, remarks)
     elif report.status == 0 and verdict.word not in (CONFORMS, AGREE):

@@ -10,6 +10,10 @@ from collections.abc import Iterable, Iterator
 from tokconform.report import evidence, overview, support
 from tokconform.report.model import Report, Run, Support
 from tokconform.report.overview import Bug
+from tokconform.report.remarks import (
+    LEADING_KINDS,
+    remarks_of,
+)
 from tokconform.report.scoreboard import PACKAGE, Scoreboard, scoreboard
 from tokconform.report.text import counted, one_line, prose_and_code
 from tokconform.report.verdict import headline
@@ -168,10 +172,10 @@ def _several_targets(report: Report, board: Scoreboard) -> Iterator[str]:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    verdict, remarks = headline(report), overview.remarks(report)
+    verdict, remarks = headline(report), remarks_of(report)
     yield f"# tokconform: {verdict.word.lower()}"
     yield f"**{verdict.word}:** {_prose(verdict.reason)}"
-    leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
+    leading = [remark for remark in remarks if remark.kind in LEADING_KINDS]
     yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
     board = scoreboard(report)
     yield from _several_targets(report, board) if board else _one_target(report)

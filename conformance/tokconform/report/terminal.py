@@ -14,7 +14,14 @@ from rich.text import Text
 
 from tokconform.report import evidence, overview, support
 from tokconform.report.model import UNDIAGNOSED, Repair, Report, Run, Scope, Support
-from tokconform.report.overview import Bug, Remark, Standing
+from tokconform.report.overview import Bug, Standing
+from tokconform.report.remarks import (
+    IN_PLAIN_WORDS,
+    LEADING_KINDS,
+    UNCUT_KINDS,
+    Remark,
+    remarks_of,
+)
 from tokconform.report.scoreboard import PACKAGE, VERDICT, scoreboard
 from tokconform.report.text import (
     counted,
@@ -198,7 +205,7 @@ def _can_be_acted_on(remark: Remark, report: Report) -> bool:
     if remark.kind == "undefined":
         return bool(report.idle_operations) or not any(run.judged for run in report.runs)
     if remark.kind == "unchecked":
-        return not report.rechecked and remark.text != overview.IN_PLAIN_WORDS["raw"]
+        return not report.rechecked and remark.text != IN_PLAIN_WORDS["raw"]
     return remark.kind != "blind spot"
 
 
@@ -207,7 +214,7 @@ def _remark_lines(remarks: list[Remark], width: int) -> Iterator[Text]:
     told = [_COMMAND_AT_END.split(remark.text, maxsplit=1) for remark in remarks]
     for number, (remark, (text, *command)) in enumerate(zip(remarks, told, strict=True)):
         label = Text.assemble((f"{remark.kind}: ", _STYLES.get(remark.kind, "bold")))
-        if remark.kind in overview.UNCUT_KINDS:
+        if remark.kind in UNCUT_KINDS:
             yield Text.assemble(label, remark.text)
         elif command and any(later[1:] == command for later in told[number + 1 :]):
             yield from _hang(label, text.removesuffix(" with:") + ".", width)
@@ -237,8 +244,8 @@ def _summary(report: Report, width: int) -> list[Text]:
     label = Text.assemble(
         (f"{verdict.word}: ", "bold green" if verdict.word in (CONFORMS, AGREE) else style)
     )
-    remarks = [remark for remark in overview.remarks(report) if _can_be_acted_on(remark, report)]
-    leading = [remark for remark in remarks if remark.kind in overview.LEADING_KINDS]
+    remarks = [remark for remark in remarks_of(report) if _can_be_acted_on(remark, report)]
+    leading = [remark for remark in remarks if remark.kind in LEADING_KINDS]
     first = _hang(Text(), verdict.change, width) if verdict.change else []
     first += _repair_lines(report, width)
     last = _hang(label, f"{verdict.tally} {verdict.limits}".strip(), width, indent=2)

@@ -52,11 +52,14 @@ def _changes(report: Report) -> Iterator[str]:
         findings = counted(len(report.rechecked), "finding")
         yield f"Fixed since the last report: {fixed} of {findings}."
     compared = [run.baseline for run in report.runs if run.baseline]
-    if not compared or report.status == 2 or any(r.scope is Scope.LAST_FAILED for r in report.runs):
+    # With another status, the verdict says all there is to say.
+    if not compared or report.status != 1 or any(r.scope is Scope.LAST_FAILED for r in report.runs):
         return
     cases: Counter[Change] = Counter()
     for finding in (finding for run in report.runs for finding in run.failures):
         cases.update(finding.changes or {Change.UNKNOWN: finding.count})
+    gaps = (gap for run in report.runs for gap in run.gaps)
+    cases[Change.UNKNOWN] += sum(gap.count for gap in gaps if gap.status == 1 and not gap.lost)
     lost = any(comparison.lost for comparison in compared)
     if cases[Change.BROKEN]:
         yield f"Newly broken: {counted(cases[Change.BROKEN], 'case')} that passed before."
