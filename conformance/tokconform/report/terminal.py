@@ -172,6 +172,8 @@ def _in_full(report: Report, bug: Bug, target: str, width: int) -> Iterator[Text
 
 
 def _in_brief(bug: Bug, target: str) -> Text:
+    if evidence.fails_on_loading(bug.finding):
+        return Text.assemble(_heading(bug), f": {target}{bug.title}")
     everyday = bug.worst_sighting[1].ordinary_text
     noun = "conversation" if bug.finding.input.chat else "text"
     reach = counted(everyday, f"everyday {noun}") if everyday else counted(bug.count, "case")
