@@ -48,6 +48,10 @@ def test_the_server_has_the_bugs_of_the_library(program, model, tmp_path):
     (by_library,) = tokconform.check(SMOLLM2, port=f"{adapter} {model}", **options).runs
     with llama_server(program, model) as url:
         (by_server,) = tokconform.check(SMOLLM2, url=url, api="llama.cpp", **options).runs
+    # The server's own bug: it leaves out an empty last message that it is asked to continue.
+    (in_chat,) = (finding for finding in by_server.findings if finding.op == "chat")
+    assert (in_chat.count, b"continue_final_message" in in_chat.input.raw) == (1, True)
+    by_server.findings.remove(in_chat)
     assert causes(by_server) == causes(by_library) != {}
     assert by_server.corpora["chat"][Verdict.PASS] > 100
 

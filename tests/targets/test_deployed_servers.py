@@ -14,9 +14,11 @@ from support.servers.llama import free_port
 from support.servers.mocks import FIELDS, MOCKS, Http, listening
 from support.servers.proxy import proxy_to
 from tokconform.chat.conversation import spell
+from tokconform.chat.imitation import render
 from tokconform.checking.options import make_options
 from tokconform.core.model import CheckError, Status, Verdict
 from tokconform.core.operations import Op
+from tokconform.faults import CHAT_FAULTS, Choice, dialect_of
 from tokconform.system.secret import environment_without_key
 from tokconform.targets import Patience
 from tokconform.targets.http import vllm
@@ -233,6 +235,36 @@ def test_options_are_sent_where_they_are_taken_and_media_never_is(api, mock_of, 
     assert mock.tokenizer.decode(answers[1].ids).endswith("So")
     sent = json.dumps(mock.requests)
     assert '{"enable_thinking": false}' in sent and "image_url" not in sent
+
+
+SHOWING = "{% for m in messages %}{{ m.content | tojson }}{{ m.tool_calls | default([]) | tojson }}"
+SHOWING += "{% endfor %}{{ tools | tojson }}"
+CALL = {"id": "1", "type": "function", "function": {"name": "f", "arguments": {"x": 1}}}
+WITH_TOOLS = {
+    "messages": [
+        HELLO,
+        {"role": "assistant", "content": None, "tool_calls": [CALL]},
+        {"role": "tool", "content": "2", "tool_call_id": "1"},
+    ],
+    "tools": [{"type": "function", "function": {"name": "f"}}],
+    "add_generation_prompt": True,
+}
+
+
+@pytest.mark.parametrize(
+    ("content_format", "cause"),
+    [("string", "chat-null-content=empty"), ("openai", "chat-parts-but-for-results")],
+)
+def test_what_vllm_rewrites_is_a_cause_with_advice(content_format, cause, tmp_path):
+    folder = write_model(tmp_path / "model", SHOWING)
+    mock = MOCKS["vllm"](folder / "tokenizer.json", engine(SHOWING))
+    mock.content_format, vocabulary = content_format, open_vocabulary(Spec(str(folder)))
+    with listening(mock) as url, closing(Server(url, ServerOptions(), vocabulary, 10)) as server:
+        (answer,) = server.ask(Op.CHAT, [spell(WITH_TOOLS)], Patience(10))
+    causes = [Choice.parse(c) for c in (cause, "chat-rebuilds-calls", "chat-rebuilds-tools")]
+    prompt = render(vocabulary.chat, json.loads(spell(WITH_TOOLS)), dialect_of(causes), str)
+    assert mock.tokenizer.decode(answer.ids) == prompt
+    assert {c.fault.name for c in causes} <= server.remarks.advice.keys() <= CHAT_FAULTS.keys()
 
 
 @pytest.mark.slow

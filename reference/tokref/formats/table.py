@@ -66,7 +66,7 @@ _ROWS = (
     ),
     Format(
         name="tokenizer.json-2.0",
-        title="a tokenizer.json",
+        title="the same, in format 2.0",
         version_of="tokenizer.json",
         authority="tokenizers",
         read=lambda paths, _: tokenizer_json.load(paths[0]),

@@ -11,7 +11,7 @@ from tokconform.targets.http import conversations
 from tokconform.vocabularies import Vocabulary
 
 FORMAT_FLAG = "--chat-template-content-format"
-NO_FLAG = "No flag turns that off, but a template that is given with --chat-template can undo it."
+NO_FLAG = "No flag turns that off."
 AS_PARTS = (
     "vLLM turns content into a list of parts if the template loops over it. "
     f"Start it with {FORMAT_FLAG} string."
