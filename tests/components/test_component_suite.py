@@ -330,7 +330,9 @@ def test_a_port_that_loads_nothing_is_not_blamed_on_a_field(tmp_path):
 def test_a_models_components_are_tried_one_at_a_time(tmp_path):
     port = picky('reads:"lowercase": true="lowercase": false')
     path = model_file(tmp_path, with_steps)
-    (run,) = tokconform.check(path, port=port, level="quick", corpus="adversarial").runs
+    (template := tmp_path / "chat.jinja").write_text("{{ messages[0].content }}")
+    port += " {chat_template}"  # the tiny files have none of their own
+    (run,) = tokconform.check(path, port=port, corpus="adversarial", chat_template=template).runs
     said = "On a tiny file that tries only the `normalizer` BertNormalizer, the port"
     assert any(f"{said} answers as if `lowercase` were `false`" in note for note in run.notes)
     assert any(f"{said} is wrong on this input too" in finding.detail for finding in run.findings)

@@ -21,7 +21,7 @@ from tokconform.components.ports import Loader
 from tokconform.components.suite import names_under
 from tokconform.components.trials import Trial, Trials
 from tokconform.core.model import Case, CheckError, Gap, Verdict, case_id
-from tokconform.core.operations import Op
+from tokconform.core.operations import Op, Route
 from tokconform.report.model import (
     Component,
     Data,
@@ -215,7 +215,7 @@ def failed_load(
     """A run with a finding for each field that keeps the port from loading a model, if any does."""
     if options.other_port or not ports.takes_the_file(port):
         return None
-    with closing(Loader(port, options.timeout, vocabulary.name)) as loader:
+    with closing(Loader(port, options.timeout, vocabulary)) as loader:
         found = unloadable.findings(loader, vocabulary, message)
     if not found:
         return None
@@ -230,9 +230,10 @@ def observe_components(
     run: Run, vocabulary: Vocabulary, port: TargetSpec, options: Options
 ) -> None:
     """Add to a failed run what the model's components do, each on its own. No verdict changes."""
-    if options.other_port or not ports.takes_the_file(port):
+    only_chat = all(finding.op.route is Route.CHAT for finding in run.failures)
+    if only_chat or options.other_port or not ports.takes_the_file(port):
         return
-    with closing(Loader(port, options.timeout, vocabulary.name)) as loader:
+    with closing(Loader(port, options.timeout, vocabulary)) as loader:
         try:
             run.notes += of_model.observe(loader, vocabulary, run.failures, options.workers)
         except Exception as error:

@@ -42,9 +42,9 @@ def require_loader(port: TargetSpec) -> None:
 class Loader:
     """A port that can be given any tokenizer.json. The files last until it is closed."""
 
-    def __init__(self, port: TargetSpec, timeout: float, model_name: str = NAME) -> None:
-        """A command's {name} becomes `model_name`."""
-        self.port, self.timeout, self.model_name = port, timeout, model_name
+    def __init__(self, port: TargetSpec, timeout: float, model: Vocabulary | None = None) -> None:
+        """A command's {name} and {chat_template} stay those of the `model`, if there is one."""
+        self.port, self.timeout, self.model = port, timeout, model
         self._scratch = tempfile.TemporaryDirectory(prefix="tokconform-")
 
     def close(self) -> None:
@@ -57,7 +57,7 @@ class Loader:
         (folder / "tokenizer_config.json").write_text(json.dumps(GENERIC_CONFIGURATION))
         tokens = {n: token.encode() for token, n in ids.items()}
         return Vocabulary(
-            name=self.model_name,
+            name=self.model.name if self.model else NAME,
             sha256="",
             key=folder.name,
             authority="tokenizers",
@@ -65,6 +65,7 @@ class Loader:
             outline=Outline("it is a component file", tokens, ()),
             source=Source(FILE_NAME, (folder / FILE_NAME,)),
             folder=lambda: folder,
+            find_chat=lambda: self.model.chat if self.model else None,
             in_format_2=document.get("version") == SECOND,
         )
 
