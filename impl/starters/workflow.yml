@@ -45,6 +45,9 @@ jobs:
         env:
           # For gated models. Where the secret is not set, public ones are fetched without it.
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
+      - name: Run the fixtures
+        if: hashFiles('tokconform-fixtures/*.jsonl') != ''
+        run: @TEST@
       # Also after a failed check, so that the run with the fix need not download again.
       # A run with a token saves nothing, since a pull request from a fork can read any cache.
       - uses: actions/cache/save@v5

@@ -1,5 +1,4 @@
 import json
-import subprocess
 from array import array
 from bisect import bisect_right
 from functools import cache
@@ -8,9 +7,10 @@ import pytest
 import tiktoken
 import tokenizers
 
-from support import require, vocab
+from support import vocab
 from support.folders import chat_model
 from support.format_samples import TEXTS, hub_document, library_ids, real, run, saved, tiny, written
+from support.table_drivers import Driver
 from tokconform.cli import listing
 from tokconform.core.model import CheckError
 from tokref import VocabularyError, formats, unicode_export
@@ -40,9 +40,30 @@ program driver
   if (uc_letter /= 1 .or. unicode_classes(-1) /= 0) error stop
 end program
 """
-COMPILERS = {
-    "unicode-c": ("gcc", "-std=c99", "driver.c", C_DRIVER),
-    "unicode-fortran": ("gfortran", "-std=f2008", "driver.f90", FORTRAN_DRIVER),
+GO_DRIVER = """
+package main
+import ("encoding/binary"; "os")
+func main() {
+    var masks []uint32
+    for code := rune(0); code <= 0x110000; code++ { masks = append(masks, unicodeClasses(code)) }
+    binary.Write(os.Stdout, binary.LittleEndian, masks)
+    if ucLetter != 1 || unicodeClasses(-1) != 0 { os.Exit(1) }
+}
+"""
+RUST_DRIVER = """
+mod table;
+fn main() {
+    let masks = (0..=0x110000).map(|code| char::from_u32(code).map_or(0, table::unicode_classes));
+    let bytes: Vec<u8> = masks.flat_map(u32::to_le_bytes).collect();
+    std::io::Write::write_all(&mut std::io::stdout(), &bytes).unwrap();
+    assert_eq!(table::UC_LETTER, 1);
+}
+"""
+DRIVERS = {
+    "unicode-c": C_DRIVER,
+    "unicode-fortran": FORTRAN_DRIVER,
+    "unicode-go": GO_DRIVER,
+    "unicode-rust": RUST_DRIVER,
 }
 
 
@@ -81,6 +102,7 @@ def tiktoken_masks(classes):
     return masks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gpt2", "o200k_base"])
 @pytest.mark.parametrize("format_name", unicode_export.WRITERS)
 def test_every_code_point_has_tiktokens_classes(tmp_path, name, format_name):
@@ -96,12 +118,9 @@ def test_every_code_point_has_tiktokens_classes(tmp_path, name, format_name):
         for start, stop, mask in zip(document["starts"], stops, document["masks"], strict=True):
             masks.extend([mask] * (stop - start))
     else:
-        compiler, standard, source, text = COMPILERS[format_name]
-        export(name, format_name, tmp_path / "table", *options)
-        (tmp_path / source).write_text(text)
-        strict = [standard, "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-        subprocess.run([require(compiler), *strict, source, "-o", "run"], cwd=tmp_path, check=True)
-        masks.frombytes(subprocess.check_output(tmp_path / "run"))
+        driver = Driver(format_name, DRIVERS[format_name], tmp_path)
+        export(name, format_name, driver.table, *options)
+        masks.frombytes(driver.output())
     assert masks.tobytes() == tiktoken_masks(document["classes"]).tobytes()
 
 

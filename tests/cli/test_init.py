@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import tomllib
 from importlib import metadata
@@ -49,14 +50,15 @@ def installed_from(monkeypatch):
     return record
 
 
-def test_it_writes_three_files_and_the_next_steps(tmp_path):
+def test_it_writes_four_files_and_the_next_steps(tmp_path):
     output = run_init("c", tmp_path / "new")
     files = contents(tmp_path / "new")
-    assert set(files) == {"tokconform_adapter.c", "tokconform.toml", WORKFLOW}
+    assert set(files) == {"tokconform_adapter.c", "tokconform_test.c", "tokconform.toml", WORKFLOW}
     assert tomllib.loads(files["tokconform.toml"]) == {
         "format": 1,
         "vocabularies": ["gpt2"],
         "port": "./tokconform-adapter",
+        "language": "c",
         "level": "standard",
         "baseline": "tokconform-baseline.toml",
     }
@@ -139,9 +141,69 @@ def test_the_workflow_installs_this_commit(url, source, installed_from, tmp_path
 )
 def test_without_a_git_address_the_workflow_has_a_place_for_one(origin, installed_from, tmp_path):
     installed_from(origin)
-    assert "TOKCONFORM_SOURCE in .github" in run_init("c", tmp_path)
+    output = run_init("c", tmp_path)
+    number = int(re.search(rf"fill in line (\d+) of {WORKFLOW}:\n +TOKCONFORM_SOURCE:", output)[1])
+    assert contents(tmp_path)[WORKFLOW].split("\n")[number - 1].strip() == 'TOKCONFORM_SOURCE: ""'
     assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": ""}
     assert "vars." not in contents(tmp_path)[WORKFLOW]  # a fork's pull request sees none
+
+
+def git(clone, *arguments):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
+    command = [require("git"), "-C", clone, *identity, *arguments]
+    return subprocess.check_output(command, text=True).strip()
+
+
+@pytest.fixture
+def clone(installed_from, tmp_path):
+    folder = tmp_path / "a clone"
+    folder.mkdir()
+    (folder / "pyproject.toml").touch()
+    git(folder, "init", "--quiet")
+    git(folder, "add", ".")
+    git(folder, "commit", "--quiet", "--message", "Begin")
+    installed_from({"url": folder.as_uri(), "dir_info": {}})
+    return folder
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "https://me:secret@example.org/a/b.git",
+        "git@example.org:a/b.git",
+        "ssh://git@example.org:22/a/b.git",
+    ],
+)
+def test_a_copy_from_a_clone_has_the_clones_address(remote, clone, tmp_path):
+    source = f"git+https://example.org/a/b.git@{git(clone, 'rev-parse', 'HEAD')}"
+    git(clone, "remote", "add", "fork", remote)
+    assert "Push it first" in run_init("c", tmp_path / "early")
+    git(clone, "remote", "add", "origin", "https://example.org/lacks-the-commit")
+    git(clone, "update-ref", "refs/remotes/fork/main", "HEAD")
+    git(clone, "commit", "--quiet", "--allow-empty", "--message", "After the install")
+    output = run_init("c", tmp_path)
+    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": source}
+    assert source in output and "Push" not in output
+
+
+def test_a_clone_of_a_local_folder_gives_only_the_commit(clone, tmp_path):
+    git(clone, "remote", "add", "origin", str(tmp_path))
+    assert f'HOST/PATH@{git(clone, "rev-parse", "HEAD")}"' in run_init("c", tmp_path)
+    assert install_step(tmp_path)["env"] == {"TOKCONFORM_SOURCE": ""}
+
+
+def test_another_projects_clone_gives_no_address(clone, installed_from, tmp_path):
+    git(clone, "remote", "add", "origin", "https://example.org/other")
+    (clone / "unpacked").mkdir()
+    installed_from({"url": (clone / "unpacked").as_uri(), "dir_info": {}})
+    assert "HOST/PATH@COMMIT" in run_init("c", tmp_path)
+
+
+def test_the_go_test_joins_the_package_of_its_folder(tmp_path):
+    (tmp_path / "a.go").write_text("//go:build ignore\n\npackage main\n")
+    (tmp_path / "b_test.go").write_text("/*\npackage of mine\n*/\npackage bpe_test\n")
+    run_init("go", tmp_path)
+    assert "\npackage bpe\n" in contents(tmp_path)["tokconform_test.go"]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,14 @@
 """The exported mappings are enough to normalize as tokenizers does, in each language."""
 
 import json
-import subprocess
 from functools import cache
 from itertools import groupby, pairwise
 
 import pytest
 import tokenizers
 
-from support import require
 from support.reference_samples import document, reference_of
+from support.table_drivers import Driver
 from tokref import unicode_export as export
 from tokref.unicode import CharSet
 
@@ -17,7 +16,7 @@ UNCASED = {
     "type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True,
 }  # fmt: skip
 DRIVERS = {
-    "unicode-c": ("gcc", "driver.c", """
+    "unicode-c": """
 #include <stdio.h>
 #include "table"
 int main(void) {
@@ -26,8 +25,8 @@ int main(void) {
         for (uint32_t at = 0, count = unicode_nfd(code, &values); at < count; at++)
             printf("%u %u\\n", code, values[at]);
 }
-"""),
-    "unicode-fortran": ("gfortran", "driver.f90", """
+""",
+    "unicode-fortran": """
 include "table"
 program driver
   use unicode_tables
@@ -40,8 +39,25 @@ program driver
     end do
   end do
 end program
-"""),
-}  # fmt: skip
+""",
+    "unicode-go": """
+package main
+import "fmt"
+func main() {
+    for code := rune(0); code <= 0x110000; code++ {
+        for _, value := range unicodeNfd(code) { fmt.Println(code, value) }
+    }
+}
+""",
+    "unicode-rust": """
+mod table;
+fn main() {
+    for character in char::from(0)..=char::MAX {
+        for value in table::unicode_nfd(character) { println!("{} {value}", character as u32) }
+    }
+}
+""",
+}
 
 
 @cache
@@ -69,10 +85,9 @@ def test_a_port_can_decompose_and_lowercase_by_the_tables_alone():
 @pytest.mark.slow
 @pytest.mark.parametrize("language", DRIVERS)
 def test_the_compiled_look_up_gives_what_the_json_holds(language, tmp_path):
-    compiler, name, source = DRIVERS[language]
-    (tmp_path / "table").write_text(export.WRITERS[language](tables()))
-    (tmp_path / name).write_text(source)
-    subprocess.run([require(compiler), "-Wall", "-Werror", name], cwd=tmp_path, check=True)
-    printed = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
+    driver = Driver(language, DRIVERS[language], tmp_path)
+    source = export.WRITERS[language](tables())
+    driver.table.write_text(source.replace("package tokenizer", "package main"))
+    printed = driver.output()
     expected = [n for code, parts in mapping("nfd").items() for part in parts for n in (code, part)]
     assert list(map(int, printed.split())) == expected

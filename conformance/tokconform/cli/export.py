@@ -1,4 +1,4 @@
-"""`tokconform export`: a vocabulary in another format, its Unicode tables, or test vectors."""
+"""`tokconform export`: a vocabulary in another format, its Unicode tables, fixtures or vectors."""
 
 import json
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokconform.cli import flags
+from tokconform.cli.init import go_package
 from tokconform.core.model import CheckError, Level
 from tokconform.core.operations import Op, Route
 
@@ -38,7 +39,7 @@ def command(
             "--as",
             metavar="FORMAT",
             help="A format of vocabulary, Unicode tables or test vectors, such as gguf, unicode-c "
-            "or vectors-jsonl: see `tokconform list formats`.",
+            "or fixtures: see `tokconform list formats`.",
         ),
     ] = None,
     pattern: Annotated[
@@ -56,8 +57,9 @@ def command(
         list[Op] | None,
         typer.Option(
             metavar="OPERATION",
-            help="For vectors: only this operation. Repeatable. By default, encode, "
-            "encode_special, encode_wrapped, decode and decode_text.",
+            help="For fixtures and vectors: only this operation. Repeatable. By default, encode, "
+            "encode_special, encode_wrapped, decode and decode_text, and for fixtures "
+            "decode_stream.",
         ),
     ] = None,
     authority: flags.Authority = None,
@@ -74,7 +76,7 @@ def command(
             raise CheckError("The component suite has its own answers. Give only --out and --as.")
         typer.echo(one_line(_components(prefix, format_name, out)))
         return
-    known = [*formats.WRITERS, *unicode_export.WRITERS, *VECTOR_FORMATS]
+    known = [*formats.WRITERS, *unicode_export.WRITERS, "fixtures", *VECTOR_FORMATS]
     if format_name is None:
         raise CheckError(f"Say what to write with --as. Use: {', '.join(known)}.")
     if format_name not in known:
@@ -84,8 +86,8 @@ def command(
     if unicode and format_name in formats.WRITERS:
         raise CheckError("No vocabulary file holds a Unicode version. Leave out --unicode.")
     if level and format_name not in VECTOR_FORMATS:
-        raise CheckError("Only test vectors have a level. Leave out --level.")
-    if op and format_name not in VECTOR_FORMATS:
+        raise CheckError("Only the vectors-* formats have a level. Leave out --level.")
+    if op and format_name not in ("fixtures", *VECTOR_FORMATS):
         raise CheckError("Only test vectors have operations. Leave out --op.")
     if chat := next((one for one in op or () if one.route is Route.CHAT), None):
         raise CheckError(f"Test vectors hold no conversations. Leave out --op {chat}.")
@@ -97,7 +99,9 @@ def command(
 
     vocabulary = open_as_published(Spec(name, pattern, unicode, authority=authority))
     _spare_source(vocabulary, out)
-    if format_name in VECTOR_FORMATS:
+    if format_name == "fixtures":
+        lines = _fixtures(vocabulary, out, op or [])
+    elif format_name in VECTOR_FORMATS:
         lines = _vectors(vocabulary, format_name, out, level or Level.QUICK, op or [])
     elif format_name in formats.WRITERS:
         lines = _vocabulary(vocabulary, format_name, out)
@@ -186,7 +190,10 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
 
     tokenizer = vocabulary.require_reference("Writing Unicode tables")
     tables = unicode_export.tables(tokenizer)
-    write_atomically(out, unicode_export.WRITERS[format_name](tables))
+    if format_name == "unicode-go":
+        write_atomically(out, unicode_export.as_go(tables, go_package(out.parent)))
+    else:
+        write_atomically(out, unicode_export.WRITERS[format_name](tables))
     versions = " and ".join(dict.fromkeys(found.unicode for found in tables.classes))
     names = ", ".join(found.name for found in tables.classes)
     yield f"Wrote {out}: {names} in Unicode {versions}, as {len(tables.starts):,} runs."
@@ -194,6 +201,20 @@ def _tables(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterator[s
         yield f"It also holds these mappings: {', '.join(table.name for table in tables.mappings)}."
     elif tokenizer.normalizers or vocabulary.nfc_first:
         yield "The tables hold the normalizer's classes, but not what it maps characters to."
+
+
+def _fixtures(vocabulary: "Vocabulary", out: Path, ops: list[Op]) -> Iterator[str]:
+    from tokconform.checking import fixtures
+    from tokconform.report.text import counted
+
+    vectors, caught, applicable = fixtures.choose(vocabulary, ops)
+    if not vectors:
+        raise CheckError("No case of these operations has a right answer. Choose another --op.")
+    fixtures.write(out, vocabulary, vectors)
+    yield f"Wrote {out}: {counted(len(vectors), 'vector')} in {out.stat().st_size / 1000:.0f} kB."
+    if applicable:
+        yield f"They catch {caught} of the {applicable} catalogued faults that were seen to apply."
+    yield fixtures.CATCH_RATES
 
 
 def _vectors(

@@ -1,20 +1,29 @@
-"""`tokconform init`: a starter adapter, its settings and a CI workflow."""
+"""`tokconform init`: a starter adapter, a test that reads fixtures, settings and a CI workflow."""
 
 import json
 import os
+import re
 import shlex
 import textwrap
 from pathlib import Path
-from typing import Annotated, NamedTuple
-from urllib.parse import quote, urlsplit
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+from urllib.parse import quote
 
 import typer
 
 from tokconform.core.model import CheckError
 
+if TYPE_CHECKING:
+    from tokconform.cli.origin import Origin
+
+FIXTURES = "tokconform-fixtures"  # the folder that the tests read
+_RUN_PROGRAM = f" && ./tokconform-test {FIXTURES}/*.jsonl"
+
 
 class _Starter(NamedTuple):
     adapter: str
+    test: str
+    run_test: str
     port: str = "./tokconform-adapter"
     build: str = ""
     setup: str = ""  # the workflow step that installs the language, if the runner lacks it
@@ -24,28 +33,45 @@ class _Starter(NamedTuple):
 _STARTERS = {
     "c": _Starter(
         "tokconform_adapter.c",
+        test="tokconform_test.c",
+        run_test="cc -Wall -Wextra -o tokconform-test tokconform_test.c" + _RUN_PROGRAM,
         build="cc -O2 -Wall -Wextra -o tokconform-adapter tokconform_adapter.c",
     ),
     "cpp": _Starter(
         "tokconform_adapter.cpp",
+        test="tokconform_test.cpp",
+        run_test="c++ -std=c++17 -Wall -Wextra -o tokconform-test tokconform_test.cpp"
+        + _RUN_PROGRAM,
         build="c++ -std=c++17 -O2 -Wall -Wextra -o tokconform-adapter tokconform_adapter.cpp",
     ),
     "fortran": _Starter(
         "tokconform_adapter.f90",
+        test="tokconform_test.f90",
+        run_test="gfortran -o tokconform-test tokconform_test.f90" + _RUN_PROGRAM,
         build="gfortran -O2 -Wall -Wextra -o tokconform-adapter tokconform_adapter.f90",
         setup="- run: sudo apt-get update && sudo apt-get install -y gfortran",
     ),
     "javascript": _Starter(
         "tokconform_adapter.mjs",
+        test="tokconform.test.mjs",
+        run_test="node --test tokconform.test.mjs",
         port="node tokconform_adapter.mjs",
         setup="# Node's Unicode tables change a tokenizer's answers: use the same version here\n"
         "# as where you record the baseline.\n"
         '- uses: actions/setup-node@v6\n  with:\n    node-version: "24"\n'
         "- if: hashFiles('package.json') != ''\n  run: npm install",
     ),
-    "python": _Starter("tokconform_adapter.py", port="python3 tokconform_adapter.py"),
+    "python": _Starter(
+        "tokconform_adapter.py",
+        test="test_tokconform.py",
+        run_test="python3 -m pytest test_tokconform.py",
+        port="python3 tokconform_adapter.py",
+        setup="- run: python -m pip install pytest",
+    ),
     "rust": _Starter(
         "tokconform_adapter.rs",
+        test="tests/tokconform_test.rs",
+        run_test="cargo test --test tokconform_test",
         build="rustc --edition 2021 -O -o tokconform-adapter tokconform_adapter.rs",
         linking="In a Cargo project, move the file to examples/, set `port` to\n"
         "target/release/examples/tokconform_adapter, and build with\n"
@@ -53,12 +79,16 @@ _STARTERS = {
     ),
     "go": _Starter(
         "tokconform_adapter.go",
+        test="tokconform_test.go",
+        run_test="go test -run Tokconform -v .",
         build="go build -o tokconform-adapter tokconform_adapter.go",
         setup="- uses: actions/setup-go@v6\n  with:\n    go-version: stable",
         linking="",
     ),
     "java": _Starter(
         "TokconformAdapter.java",
+        test="src/test/java/TokconformTest.java",
+        run_test="mvn --batch-mode test -Dtest=TokconformTest",
         port="java -cp . TokconformAdapter",
         build="javac -Xlint:all TokconformAdapter.java",
         setup="- uses: actions/setup-java@v5\n"
@@ -86,14 +116,16 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Write a starter adapter, a tokconform.toml and a CI workflow. Overwrites nothing."""
+    """Write a starter adapter, a test, a tokconform.toml and a CI workflow. Overwrites nothing."""
+    from tokconform.cli.origin import Origin, installed_from
     from tokconform.system.storage import write_atomically
 
-    starter = _starter_for(language)
+    language = _known_language(language)
+    starter, origin = _STARTERS[language], Origin(source) if source else installed_from()
     # With no braces left, the workflow cannot read any of it as an expression.
-    source = quote(os.fsencode(source or _installed_from() or ""), safe="+:/@#=%[]")
-    files = _render(starter, source)
-    for parent in (folder / _WORKFLOW).parents:
+    origin = origin._replace(address=quote(os.fsencode(origin.address), safe="+:/@#=%[]"))
+    files = _render(language, origin.address, folder)
+    for parent in (parent for name in files for parent in (folder / name).parents):
         if os.path.lexists(parent) and not parent.is_dir():
             raise CheckError(f"{parent} is not a folder. Move it, or choose another --dir.")
 
@@ -106,16 +138,17 @@ def command(
             typer.echo(f"Wrote {name}")
 
     typer.echo("\nNext:" if folder == Path() else f"\nNext, in {_shown(folder)}:")
-    for number, step in enumerate(_next_steps(starter, source, kept), 1):
+    steps = [*_next_steps(starter, kept), _last_step(origin, files[_WORKFLOW], kept)]
+    for number, step in enumerate(steps, 1):
         typer.echo(f"  {number}. " + step.replace("\n", "\n     "))
 
 
-def _starter_for(language: str) -> _Starter:
+def _known_language(language: str) -> str:
     from difflib import get_close_matches
 
-    name = language.lower()
-    if starter := _STARTERS.get(_ALIASES.get(name, name)):
-        return starter
+    name = _ALIASES.get(language.lower(), language.lower())
+    if name in _STARTERS:
+        return name
     close = get_close_matches(name, [*_STARTERS, *_ALIASES], n=1)
     hint = f" Did you mean {_ALIASES.get(close[0], close[0])}?" if close else ""
     raise CheckError(
@@ -123,44 +156,42 @@ def _starter_for(language: str) -> _Starter:
     )
 
 
-def _installed_from() -> str | None:
-    """The git address of this very copy, as pip spells it, and safe to commit."""
-    from importlib import metadata
-
-    try:
-        origin = json.loads(metadata.distribution("tokconform").read_text("direct_url.json") or "")
-        url = urlsplit(origin["url"].removeprefix("git+"))
-        vcs, commit = origin["vcs_info"]["vcs"], origin["vcs_info"]["commit_id"]
-    except (metadata.PackageNotFoundError, ValueError, KeyError, TypeError):
-        return None
-    if vcs != "git" or url.scheme not in ("https", "http", "ssh", "git") or not url.hostname:
-        return None
-    # Any other user name may be a token. So may the query, which is dropped too.
-    user = "git@" if url.scheme == "ssh" and url.username == "git" else ""
-    address = f"git+{url.scheme}://{user}{url.netloc.rpartition('@')[2]}{url.path}@{commit}"
-    if subdirectory := origin.get("subdirectory"):
-        address += f"#subdirectory={subdirectory}"
-    return address
+def go_package(folder: Path) -> str:
+    """The package that a new Go file in this folder must say that it is in."""
+    for path in sorted(folder.glob("*.go")):
+        source = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+        source = re.sub(r"(?s)/\*.*?\*/", "", source)
+        clause = re.search(r"(?m)^package (\w+)", source)
+        if clause and "//go:build ignore" not in source:
+            return clause[1].removesuffix("_test")
+    return "tokenizer"
 
 
-def _render(starter: _Starter, source: str) -> dict[str, str]:
+def _render(language: str, source: str, folder: Path) -> dict[str, str]:
     from tokconform.system.storage import bundled
 
     def template(name: str) -> str:
-        return (bundled("impl/starters") / name).read_text(encoding="utf-8")
+        return (bundled("impl/starters") / Path(name).name).read_text(encoding="utf-8")
 
+    starter = _STARTERS[language]
     steps = f"{starter.setup}\n" if starter.setup else ""
     if starter.build:
         steps += f"- name: Build the adapter\n  run: {starter.build}\n"
     workflow = template("workflow.yml").replace("@STEPS@\n", textwrap.indent(steps, " " * 6))
+    workflow = workflow.replace("@TEST@", starter.run_test)
+    settings = template("tokconform.toml").replace("@PORT@", starter.port)
+    test = template(starter.test)
+    if language == "go":
+        test = test.replace("package tokenizer", f"package {go_package(folder)}")
     return {
         starter.adapter: template(starter.adapter),
-        "tokconform.toml": template("tokconform.toml").replace("@PORT@", starter.port),
+        starter.test: test,
+        "tokconform.toml": settings.replace("@LANGUAGE@", language),
         _WORKFLOW: workflow.replace("@SOURCE@", json.dumps(source)),
     }
 
 
-def _next_steps(starter: _Starter, source: str, kept: set[str]) -> list[str]:
+def _next_steps(starter: _Starter, kept: set[str]) -> list[str]:
     steps = [f"Fill in the two lines marked YOUR CALL in {starter.adapter}."]
     if "tokconform.toml" in kept:
         steps.append(f'See that your tokconform.toml has: port = "{starter.port}"')
@@ -173,18 +204,31 @@ def _next_steps(starter: _Starter, source: str, kept: set[str]) -> list[str]:
     steps.append(
         "Accept the failures and gaps that stay for now:\n  tokconform check --update-baseline"
     )
-    commit = "Commit these files and the baseline."
-    if _WORKFLOW in kept:
-        steps.append(commit)
-    elif source:
-        steps.append(f"{commit} The workflow installs tokconform from\n{source}")
-    else:
-        steps.append(
-            f"{commit} tokconform is not on PyPI, so the workflow fails\n"
-            f"until you write its address, as git+https://HOST/PATH@COMMIT, beside\n"
-            f"TOKCONFORM_SOURCE in {_WORKFLOW}."
-        )
+    steps.append(
+        "For a test that needs no tokconform, export fixtures of your vocabulary:\n"
+        f"  tokconform export gpt2 --as fixtures --out {FIXTURES}/fixtures.jsonl\n"
+        f"Fill in the two lines marked YOUR CALL in {starter.test}, and run it:\n"
+        f"  {starter.run_test}\n"
+        "It fails until then, so delete it if you do not want it."
+    )
     return steps
+
+
+def _last_step(origin: "Origin", workflow: str, kept: set[str]) -> str:
+    commit = "Commit these files, the fixtures and the baseline."
+    if _WORKFLOW in kept:
+        return commit
+    if origin.address:
+        push = (
+            "\nThat commit does not seem to be pushed there yet. Push it first." * origin.unpushed
+        )
+        return f"{commit} The workflow installs tokconform from\n  {origin.address}{push}"
+    line = workflow[: workflow.index("TOKCONFORM_SOURCE:")].count("\n") + 1
+    return (
+        f"{commit} tokconform is not on PyPI, and this copy has no git\n"
+        f"address, so the workflow fails until you fill in line {line} of {_WORKFLOW}:\n"
+        f'  TOKCONFORM_SOURCE: "git+https://HOST/PATH@{origin.commit or "COMMIT"}"'
+    )
 
 
 def _shown(folder: Path) -> str:

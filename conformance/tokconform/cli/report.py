@@ -23,7 +23,7 @@ def command(
     ] = None,
 ) -> None:
     """Render a saved report again, join several into a scoreboard, or merge shards."""
-    from tokconform.report import merge, store, terminal
+    from tokconform.report import merge, regressions, store, terminal
     from tokconform.report.folder import refuse_foreign_files
 
     folders = [path.parent if path.name == "report.json" else path for path in folders]
@@ -40,6 +40,11 @@ def command(
     if out.resolve() not in places:
         joined.notes += merge.join_divergences(saved, joined, out)
         store.save(joined, out)
+        regressions.write(
+            joined,
+            out,
+            lambda run: (p for f in folders for p in f.glob(f"{regressions.probe_folder(run)}/*")),
+        )
     elif len(folders) == 1:
         if not (out / merge.DIVERGENCES).exists():
             joined.notes.append(f"This folder has no {merge.DIVERGENCES}.")

@@ -1,7 +1,8 @@
-"""tokconform's own JSON Lines: frozen corpora, saved findings and `vectors-jsonl`."""
+"""tokconform's own JSON Lines: frozen corpora, test vectors, fixtures and regressions."""
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,9 +23,9 @@ from tokconform.corpus_files.columns import text_bytes
 from tokconform.corpus_files.json_files import parse_line
 from tokconform.corpus_files.options import ReadOptions, shown
 from tokconform.corpus_files.parts import Item
-from tokconform.corpus_files.source import Source
+from tokconform.corpus_files.source import Source, open_source
 
-FORMAT = 1
+FORMAT = 2  # it added the keys `authority`, `about`, `known_to_fail`, `vocabulary` and `probe`
 SIGNATURE = r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"\s*:'
 _SHAPES: dict[Output, str] = {
     SPANS: '{"ids": [...], "spans": [[START, END], ...]}, with a span for each ID',
@@ -54,17 +55,23 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True):
     hunts: str = ""
     op: Op | None = None
     expected: list[recorded.Id] | dict[str, Any] | None = None
+    vocabulary: str | None = None  # in place of the first line's
+    # These are for a port's own tests, and a check does not use them.
+    known_to_fail: bool = False
+    probe: str = ""  # the folder of a probe vocabulary's files
 
 
-def header(vocabulary: str | None = None) -> bytes:
+def header(vocabulary: str | None = None, **more: str) -> bytes:
+    """A file that needs nothing of format 2 says 1, so that programs written for that read it."""
     named = {} if vocabulary is None else {"vocabulary": vocabulary}
-    return _line({"tokconform": "cases", "format": FORMAT, **named})
+    return _line({"tokconform": "cases", "format": FORMAT if more else 1, **more, **named})
 
 
-def record(case: Case) -> bytes:
+def record(case: Case, **more: object) -> bytes:
+    """Of the further keys, those with an empty or false value are left out."""
     op = case.op or Op.ENCODE
     fields: dict[str, object] = {"name": case.name, "hunts": case.hunts, "op": case.op}
-    fields = {key: value for key, value in fields.items() if value}
+    fields = {key: value for key, value in (more | fields).items() if value}
     if op.takes_ids:
         fields["ids"] = parse_ids(case.data)
     elif op.takes_limit:
@@ -99,22 +106,38 @@ def read_case_file(source: Source, options: ReadOptions) -> Iterator[Item]:
     if not isinstance(first, dict) or first.get("tokconform") != "cases":
         raise CheckError(f"{place}: a case file must start with {header().decode().strip()}.")
     recorded.check_version(first.get("format"), FORMAT, source.label)
-    if unknown := first.keys() - {"tokconform", "format", "vocabulary"}:
+    if unknown := first.keys() - {"tokconform", "format", "vocabulary", "authority", "about"}:
         raise CheckError(f"{place}: unknown key {shown(min(unknown))}. Mend it, or remove it.")
     foreign = recorded.surely_other_encoding(str(first.get("vocabulary")), options.vocabulary)
     for place, line in lines:
-        route, case = _case(parse_line(line, place), place)
-        yield foreign if foreign and case.recorded is not None else (route, case)
+        fields = _fields(line, place)
+        route, case = _case(fields, place)
+        own = fields.vocabulary
+        skipped = recorded.other_encoding(own, options.vocabulary) if own else foreign
+        yield skipped if skipped and case.recorded is not None else (route, case)
 
 
-def _case(value: Any, place: str) -> tuple[Route, Case]:
+def known_to_fail(path: Path) -> Iterator[Case]:
+    """The cases that are marked so, if there is such a file."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        for place, line in open_source(file, str(path), None).lines():
+            if '"known_to_fail"' in line and (fields := _fields(line, place)).known_to_fail:
+                yield _case(fields, place)[1]
+
+
+def _fields(line: str, place: str) -> _Record:
     try:
-        fields = msgspec.convert(value, _Record)
+        return msgspec.convert(parse_line(line, place), _Record)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise CheckError(
             f"{place}: this is not a case: {str(error)[:200]!r}. The keys are "
             f"{', '.join(_Record.__struct_fields__)}, and op must be one of {', '.join(Op)}."
         ) from None
+
+
+def _case(fields: _Record, place: str) -> tuple[Route, Case]:
     if [fields.text, fields.hex, fields.ids].count(None) != 2:
         raise CheckError(f'{place}: a case needs exactly one of "text", "hex" and "ids".')
     encodes = fields.ids is None

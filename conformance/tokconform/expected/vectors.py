@@ -8,8 +8,8 @@ from tokconform.cases.builtin import CORPORA, builtin_units
 from tokconform.cases.recipe import Context
 from tokconform.core.model import Case, Level
 from tokconform.core.operations import Op
+from tokconform.expected import source_for
 from tokconform.expected.cache import ExpectedCache
-from tokconform.expected.library import LibrarySource
 from tokconform.vocabularies import Vocabulary
 
 # decode_stream's answers are decode_text's. The others must be asked for, since a port's reader
@@ -18,7 +18,7 @@ USUAL_OPS = (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED, Op.DECODE, Op.DECO
 
 
 def vector_cases(vocabulary: Vocabulary, level: Level, ops: Sequence[Op] = ()) -> Iterator[Case]:
-    source = LibrarySource(vocabulary)
+    source = source_for(vocabulary)
     context = Context(vocabulary, level, source.encode)
     cache = ExpectedCache(context, source)
     for unit in builtin_units(context, [name for name in CORPORA if name != "repeats"]):

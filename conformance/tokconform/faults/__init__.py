@@ -24,7 +24,7 @@ from tokref import Tokenizer, VocabularyError
 __all__ = [
     "BY_OPERATION", "CATALOGUE", "CHAT_FAULTS", "DERIVED_FAULTS", "FAULTS", "INTENDED_ERRORS",
     "OF_TEXT", "SPACES", "Choice", "Clue", "Failure", "Fault", "Over", "Path", "Scope", "Words",
-    "by_stage", "candidates", "dialect_of", "switch_on",
+    "bears_on", "by_stage", "candidates", "dialect_of", "switch_on",
 ]  # fmt: skip
 
 _ORDER = {fault: place for place, fault in enumerate(FAULTS.values())}
@@ -79,12 +79,13 @@ def _in_turn(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | Non
 def candidates(clue: Clue, faults: Iterable[Fault]) -> Iterator[Choice]:
     """Each of these faults that could bear on the clue's operation, with each likely value."""
     for fault in faults:
-        if _bears_on(fault, clue.op):
+        if bears_on(fault, clue.op):
             for edit in dict.fromkeys(fault.guess(clue) if fault.guess else fault.tries):
                 yield Choice.of(fault, edit)
 
 
-def _bears_on(fault: Fault, op: Op) -> bool:
+def bears_on(fault: Fault, op: Op) -> bool:
+    """Whether the fault could be a mistake in that operation."""
     if fault.name in DERIVED_FAULTS:
         return fault in BY_OPERATION.get(op, ())
     if fault.stage is Stage.TEMPLATE or op.route is Route.CHAT:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tokconform.core.model import CheckError
-from tokconform.report import junit, store
+from tokconform.report import junit, regressions, store
 from tokconform.report.model import Report
 from tokconform.system.storage import write_atomically
 from tokref.formats.files import codec_of
@@ -19,6 +19,7 @@ FILES = {
     "components.md": r"<!-- tokconform: ",
     "report.html": r"(?s)<!doctype html>.*<title>tokconform: ",
     "divergences.jsonl": r'\{"format":\s*\d+,\s*"vocabulary":',
+    regressions.NAME: r'\{"tokconform": "cases", "format": \d+, "about": "The findings of a check',
 }
 HEAD_BYTES = 4096
 UNFINISHED = "The check has not finished. It is still running, or it was killed."
@@ -50,7 +51,9 @@ def _is_foreign(path: Path) -> bool:
 
 def mark_unfinished(out: Path) -> None:
     """Take the old report away before a run, since a run that is killed cannot do so later."""
-    for name in FILES:  # deleting comes first, because it works on a full disk
+    # Deleting comes first, because it works on a full disk. The regressions stay for now, since
+    # they hold no verdict and may be this check's corpus.
+    for name in FILES.keys() - {regressions.NAME}:
         (out / name).resolve().unlink(missing_ok=True)
     report = _without_result(UNFINISHED)
     write_atomically(out / "report.json", store.to_json(report))

@@ -67,16 +67,16 @@ def verdicts(runs: Iterable[Run]) -> list[Entry]:
 
 
 def probes(runs: Iterable[Run]) -> list[Entry]:
-    return entries(_PROBES, map(_probe_name, runs))
+    return entries(_PROBES, map(probe_name, runs))
 
 
-def _probe_name(run: Run) -> str:
+def probe_name(run: Run) -> str:
     return run.vocabulary.rpartition("/probe:")[2] if run.probe_of else ""
 
 
 def probe(run: Run) -> str:
     """What the run's vocabulary is there to show, if it is a probe."""
-    return _PROBES.get(_probe_name(run), "")
+    return _PROBES.get(probe_name(run), "")
 
 
 def entries(meanings: Mapping[str, str], names: Iterable[str]) -> list[Entry]:
