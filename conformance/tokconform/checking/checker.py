@@ -20,11 +20,13 @@ from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
 from tokconform.cases import editions
 from tokconform.checking import components
+from tokconform.checking.advice import name_tables_for
 from tokconform.checking.early import EarlyVerdict
 from tokconform.checking.last_failed import LastFailed
 from tokconform.checking.one_run import OneRun, Outcome, Setting
 from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count, without_probe_names
 from tokconform.checking.probing import named_among, probe_formats, probe_names
+from tokconform.checking.regressions import save_regressions
 from tokconform.checking.reproduce import RERUN
 from tokconform.components import prefix_in
 from tokconform.core.model import CheckError, Gap, Level
@@ -140,8 +142,11 @@ class Check:
                     "The command below accepts the cases that were not judged. "
                     f"Later checks then need --baseline {DEFAULT_BASELINE}."
                 )
+        if options.language:
+            name_tables_for(options.language, report)
         if self.out:
             store.save(report, self.out)
+            save_regressions(report, self.out, options, self.pairs)
         prune_cache()
         return report
 

@@ -40,7 +40,9 @@ FURTHER_PLAN_OPTIONS = (
 # These narrow a check to a part of its cases, which is too little for a baseline to record.
 NARROWING = ("shard", "case", "op", "finding", "last_failed", "fail_fast")
 # These change no verdict, or cannot be given with --update-baseline.
-NOT_FOR_UPDATES = (*NARROWING, "out", "label", "jobs", "strict", "case_from", "update_baseline")
+NOT_FOR_UPDATES = (
+    *NARROWING, "out", "label", "language", "jobs", "strict", "case_from", "update_baseline",
+)  # fmt: skip
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
@@ -62,6 +64,7 @@ class Options(Struct, frozen=True, kw_only=True, rename="kebab"):
     against: tuple[str, ...] = ()
     against_port: str | None = None
     label: str = ""
+    language: str = ""
     level: Level = Level.STANDARD
     corpus: tuple[str, ...] = ()
     column: str | None = None

@@ -82,7 +82,10 @@ EXAMPLES = {
     "fuzz": ["gpt2 --port './adapter {tiktoken}' --time-budget 300"],
     "serve": ["gpt2 --fault js-whitespace"],
     "init": ["go"],
-    "export": ["gpt2 --as tokenizer.json --out tokenizer.json"],
+    "export": [
+        "gpt2 --as tokenizer.json --out tokenizer.json",
+        "gpt2 --as fixtures --out tokconform-fixtures/fixtures.jsonl",
+    ],
     "diff-vocab": ["r50k_base p50k_base"],
     "lint": ["HuggingFaceTB/SmolLM2-135M-Instruct"],
     "report": ["tokconform-report", "shard-1 shard-2 --out merged"],

@@ -20,6 +20,7 @@ SECTIONS = {
     "What is checked, and against what": (
         "--interpreter", "--api", "--model", "--label", "--against", "--against-port",
         "--authority", "--pattern", "--unicode", "--chat-template", "--sanitize-control-tokens",
+        "--language",
     ),
     "Which cases run": (
         "--op", "--case", "--case-from", "--no-probes", "--max-bytes", "--time-budget", "--strict",
@@ -74,6 +75,10 @@ def command(
         str | None, Option(metavar="FORMAT", help="Your corpus's format, if it is not recognised.")
     ] = None,
     out: flags.Out = None,
+    language: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The port's language, as `init` names it, for advice."),
+    ] = None,
     label: Annotated[
         str | None, Option(metavar="TEXT", help="A name for the port in reports.")
     ] = None,

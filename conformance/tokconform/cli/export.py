@@ -104,7 +104,8 @@ def command(
     elif format_name in VECTOR_FORMATS:
         lines = _vectors(vocabulary, format_name, out, level or Level.QUICK, op or [])
     elif format_name in formats.WRITERS:
-        lines = _vocabulary(vocabulary, format_name, out)
+        # No file says which release of tokenizers runs it, and the writers know the stages of 0.23.
+        lines = _vocabulary(vocabulary.before_1 or vocabulary, format_name, out)
     else:
         lines = _tables(vocabulary, format_name, out)
     for line in lines:

@@ -70,7 +70,7 @@ def _formats() -> None:
     print("{folder} stands for all of a model's tokenizer and configuration files.")
     print("{chat_template} stands for its chat template, as a file.")
     print(f"\nUnicode tables, for export --as: {', '.join(unicode_export.WRITERS)}.")
-    print(f"Test vectors, for export --as: {', '.join(VECTOR_FORMATS)}.")
+    print(f"Test vectors, for export --as: fixtures, {', '.join(VECTOR_FORMATS)}.")
     print(f"Corpora, for --corpus-format: {', '.join(CORPUS_FORMATS)}.")
 
 

@@ -12,7 +12,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from tokconform.report import evidence, overview, support
+from tokconform.report import evidence, overview, regressions, support
 from tokconform.report.model import UNDIAGNOSED, Repair, Report, Run, Scope, Support
 from tokconform.report.overview import Bug, Standing
 from tokconform.report.remarks import (
@@ -287,6 +287,8 @@ def print_summary(report: Report, out: Path | None) -> None:
     console = Console()
     lines = _summary(report, _width(console))
     if out is not None:
+        if report.status == 1 and (vectors := out / regressions.NAME).exists():
+            lines.append(Text(f"Test vectors of the findings: {printable(str(vectors))}"))
         lines.append(Text(f"Report: {printable(str(out / 'report.html'))}"))
     _print(console, lines)
 
