@@ -61,6 +61,8 @@ def test_every_shape_of_finding_is_read_back(tmp_path):
         run_with(finding(), cautions=["The files disagree."]),
         run_with(finding(authority_sides_with=Side.PORT), against_port="other"),
         run_with(finding(verdict=Verdict.SLOW)),
+        run_with(finding(corpora={"components": 1}), vocabulary="components"),
+        run_with(finding(stage=Stage.LOAD, expected=None)),
     ],
 )
 def test_an_answer_that_is_not_known_to_be_right_makes_no_test(doubtful, tmp_path):

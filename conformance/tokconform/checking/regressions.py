@@ -24,7 +24,7 @@ def save_regressions(
 
     def probe_files(run: Run) -> Iterator[Path]:
         for spec, port in pairs:
-            if (open_vocabulary(spec).name, port.name) == (run.probe_of, run.target):
+            if (spec.name, port.name) == (run.probe_of, run.target):
                 both = filter(None, [port, options.other_port])
                 formats = tuple(sorted({name for one in both for name in one.formats}))
                 probe = open_vocabulary(replace(spec, probe=probe_name(run), formats=formats))

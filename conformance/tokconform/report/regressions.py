@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from tokconform.core.model import Case
+from tokconform.core.model import Case, Stage
 from tokconform.core.operations import Op, Route, spell_ids
 from tokconform.corpus_files import case_file
 from tokconform.report.glossary import probe_name
@@ -70,6 +70,9 @@ def _makes_a_test(run: Run, finding: Finding) -> bool:
         finding.verdict.fails
         and not finding.reference_is_wrong
         and (run.against_port is None or finding.authority_sides_with is Side.OTHER)
+        # A component's answer holds for its own file, which `export components` writes.
+        and "components" not in finding.corpora
+        and (finding.expected is not None or finding.stage is not Stage.LOAD or bool(run.probe_of))
         and all(op.route is not Route.CHAT for op in ops)
     )
 
