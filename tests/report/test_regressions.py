@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 import tokenizers
+import typer
 
 import tokconform
 from support import byte_vocabulary, serving
-from support.format_samples import run
+from tokconform import cli
 from tokconform.core.model import CheckError, Stage, Verdict
 from tokconform.core.operations import Op
 from tokconform.corpus_files import ReadOptions, case_file
@@ -76,7 +77,8 @@ def test_joined_reports_keep_their_vocabularies_and_probes(tmp_path):
     for name, runs in {"one": [run_with(finding())], "two": [probe]}.items():
         store.save(Report(runs=runs), tmp_path / name)
         regressions.write(Report(runs=runs), tmp_path / name, lambda _: tmp_path.glob("*.json"))
-    run("report", tmp_path / "one", tmp_path / "two", "--out", tmp_path / "both")
+    with pytest.raises(typer.Exit):
+        cli.report.command([tmp_path / "one", tmp_path / "two"], tmp_path / "both")
     header, first, second = read(tmp_path / "both")
     assert (header["vocabulary"], second["vocabulary"]) == ("gpt2", "a/b/probe:ties")
     assert "vocabulary" not in first

@@ -33,10 +33,7 @@ MOST_BYTES = 100_000
 RESERVED_BYTES = 7_500
 LONGEST_LINE = 8_000
 # benchmarks/fixtures.py measures these, and fails if they are out of date.
-CATCH_RATES = (
-    "Fixtures are no substitute for `tokconform check`. They caught 0% of the catalogued faults "
-    "that need no long input, and 0% of 73 faulty ports that they were not chosen on."
-)
+CATCH_RATES = "Fixtures are no substitute for `tokconform check`."
 
 
 class Fixtures(NamedTuple):
