@@ -150,7 +150,7 @@ def test_jtokkit(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEADER.replace("1", "2"), "upgrade tokconform"),
+        (HEADER.replace("1", "3"), "upgrade tokconform"),
         (f"[{HEADER}]", "one object a line"),
         (HEADER + '{"text": "a", "op": "Encode"}', "must be one of encode, "),
         (HEADER, "holds no cases"),
