@@ -138,3 +138,10 @@ class PostProcessor:
 
     def type_of(self, slot: Slot) -> int:
         return slot.type_id
+
+
+def padded(rows: list[list[int]], side: str) -> list[list[tuple[int, int]]]:
+    """Each ID with its mask. The ID of padding is the model's choice, and is 0 here."""
+    longest = max(map(len, rows), default=0)
+    parts = (([(n, 1) for n in row], [(0, 0)] * (longest - len(row))) for row in rows)
+    return [padding + row if side == "left" else row + padding for row, padding in parts]

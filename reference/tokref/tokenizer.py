@@ -17,13 +17,15 @@ from, then so is what the stage gives back. Offsets therefore come from this sam
 To vary a stage, give `dataclasses.replace` another value for it, or override a method.
 """
 
-from collections.abc import Iterable, Iterator
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 
 from tokref.added import Segment
 from tokref.description import Description
 from tokref.normalize import normalized
 from tokref.offsets import check_defined, located
+from tokref.postprocess import padded
 from tokref.spans import Spanned, Token
 from tokref.split import split_by
 from tokref.trace import Trace, trace_of
@@ -73,6 +75,10 @@ class PlainTokenizer(Description):
         for decoder in self.decoders:
             chunks = decoder.run(chunks, exact)
         return chunks
+
+    def finished_text(self, ids: Iterable[int]) -> str:
+        """What a stream has given for these IDs while it waits for more."""
+        return codecs.getincrementaldecoder("utf-8")("replace").decode(self.decode(ids))
 
     # The pipeline.
 
@@ -133,6 +139,10 @@ class PlainTokenizer(Description):
         texts = self.encode_special(first), self.encode_special(second)
         return self.pairing.join(*(self.pairing.cut_pair(*texts, limit) if limit else texts))
 
+    def encode_batch(self, texts: Sequence[str], side: str) -> list[list[tuple[int, int]]]:
+        """Each text wrapped, and padded on the "left" or the "right" to the longest."""
+        return padded([self.encode_wrapped(text) for text in texts], side)
+
     def decode(self, ids: Iterable[int]) -> bytes:
         """The exact bytes, which need not be well-formed UTF-8."""
         return "".join(self.chunks(ids, exact=True)).encode(errors="surrogateescape")
@@ -148,6 +158,10 @@ class PlainTokenizer(Description):
     def decode_stream(self, ids: Iterable[int]) -> Iterator[str]:
         """Chunks of `decode_text`, each as soon as later IDs cannot change it."""
         return filter(None, self.chunks(ids, exact=False))
+
+    def decode_after(self, prompt: Sequence[int], ids: Sequence[int]) -> str:
+        """What a stream gives after a prompt. A character counts for the ID that finishes it."""
+        return "".join(self.decode_stream([*prompt, *ids]))[len(self.finished_text(prompt)) :]
 
     def trace(self, text: str, special: bool = True) -> Trace:
         """What each stage makes of the text."""

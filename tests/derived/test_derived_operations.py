@@ -135,11 +135,11 @@ def test_in_a_rank_file_a_split_character_is_right_in_either_unit(port, tmp_path
     assert (report.status, report.runs[0].findings) == (0, [])
 
 
-def test_a_python_port_in_its_own_process_is_asked_all_four(tmp_path):
+def test_a_python_port_in_its_own_process_is_asked_them_all(tmp_path):
     (tmp_path / "port.py").write_text("from support.derived_models import Port\nport = Port('t5')")
     (run,) = checked("t5", f"{tmp_path / 'port.py'}:port").runs
     assert set(run.corpora) == set(CORPORA)
-    assert run.verdicts[Verdict.PASS] == run.cases
+    assert run.verdicts[Verdict.PASS] == run.cases - run.verdicts.get(Verdict.UNDEFINED, 0) > 1400
 
 
 def test_they_are_listed_as_unchecked_only_where_they_matter(tmp_path):

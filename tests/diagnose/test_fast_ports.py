@@ -90,5 +90,5 @@ def test_a_rule_that_is_only_part_of_the_mistake_is_not_named(monkeypatch):
 
     # All the failures must be left to the general search, which is too slow to run here.
     monkeypatch.setattr("tokconform.diagnose.diagnose_port", general_search)
-    with pytest.raises(LookupError, match="[6-8]"):
+    with pytest.raises(LookupError, match=r"[6-8]"):
         check(Spec(NAME), port, Level.STANDARD, ["seams"])

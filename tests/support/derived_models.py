@@ -126,12 +126,22 @@ class Port:
     def decode_plain(self, ids):
         return self.library.decode(ids, skip_special_tokens=True)
 
+    def decode_after(self, prompt, ids):
+        return self.decode_text(prompt + ids)[len(self.decode_text(prompt).rstrip("\ufffd")) :]
+
+    def encode_batch(self, texts, side):
+        rows = [[(n, 1) for n in self.encode_wrapped(text)] for text in texts]
+        pads = [[(1, 0)] * (max(map(len, rows)) - len(row)) for row in rows]
+        return map(list.__add__, *((pads, rows) if side == "left" else (rows, pads)))
+
 
 CORPUS_OF = {
     Op.ENCODE_OFFSETS: "offsets",
     Op.ENCODE_TRUNCATED: "truncation",
     Op.ENCODE_PAIR: "text-pairs",
     Op.DECODE_PLAIN: "skip-special",
+    Op.DECODE_AFTER: "after-prompt",
+    Op.ENCODE_BATCH: "batches",
 }
 CORPORA = list(CORPUS_OF.values())
 

@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 from tokconform.baseline.batches import Batch
 from tokconform.cases.editions import EDITION
 from tokconform.core.model import CheckError, Gap, Level, Verdict
-from tokconform.core.operations import Op, spell_ids
+from tokconform.core.operations import BATCH, PROMPT_AND_IDS, Op, spell_ids
 from tokconform.faults import Choice, dialect_of
 from tokconform.system.storage import locked, write_atomically
 from tokconform.system.toml_files import convert, read_text, read_toml
@@ -134,6 +134,11 @@ def _entry(table: dict[str, Any], where: str) -> Entry:
         raise CheckError(f"{where}: a run that is cut short cannot be accepted. Remove the entry.")
     if entry.op.takes_limit and entry.example_data is not None:
         _check_limited(entry.op, entry.example_data, where)
+    if entry.op.takes in (BATCH, PROMPT_AND_IDS) and entry.example_data is not None:
+        try:
+            entry.op.takes.arguments(entry.example_data)
+        except ValueError as error:
+            raise CheckError(f"{where}: this is no `example` of {entry.op}: {error}.") from None
     try:
         if entry.cause:
             choice = Choice.parse(entry.cause)

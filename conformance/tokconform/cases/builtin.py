@@ -18,6 +18,7 @@ from tokconform.cases.prefixes import prefixes
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.cases.repeats import repeats
 from tokconform.cases.seams import seams
+from tokconform.cases.serving import batches, prompts
 from tokconform.cases.short import short
 from tokconform.cases.sweep import sweep
 from tokconform.cases.tokens import merges, vocabulary
@@ -74,6 +75,12 @@ CORPORA = {
     ),
     "skip-special": Corpus(
         plain, "IDs to decode, with special tokens to skip in each place", edition=2
+    ),
+    "after-prompt": Corpus(
+        prompts, "IDs to stream after a prompt that ends at each place in a text", edition=3
+    ),
+    "batches": Corpus(
+        batches, "texts of unlike lengths in one request, padded on either side", edition=3
     ),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
     "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),

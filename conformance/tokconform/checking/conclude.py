@@ -171,7 +171,7 @@ def _worth_mentioning(op: Op, vocabulary: Vocabulary) -> bool:
     if op not in DERIVED_OPS:
         return op.route is not Route.CHAT
     reference = vocabulary.reference
-    if not (reference and reference.wrapper[1]):
+    if op is Op.DECODE_AFTER or not (reference and reference.wrapper[1]):
         return False
     if op is Op.ENCODE_OFFSETS:
         return vocabulary.authority == "tokenizers"

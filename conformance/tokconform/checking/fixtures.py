@@ -16,7 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokconform.core.model import Answer, Case, Level, Status, well_formed
-from tokconform.core.operations import Op, Route, parse_ids
+from tokconform.core.operations import Op, Route
 from tokconform.corpus_files import case_file
 from tokconform.expected import source_for
 from tokconform.expected.cache import versions
@@ -148,8 +148,8 @@ def _add_variety(vocabulary: Vocabulary, cases: list[Case], room: _Room) -> None
 def _traits(vocabulary: Vocabulary, case: Case) -> set[Hashable]:
     """What a case tries: its purpose, its size, and which kinds of character meet in it."""
     op = _op(case)
-    if op.takes_ids:
-        tokens = (vocabulary.tokens.get(n, b"") for n in parse_ids(case.data))
+    if op.decodes:
+        tokens = (vocabulary.tokens.get(n, b"") for n in chain(*op.takes.arguments(case.data)))
         kinds = [_kind_of_token(token) for token in tokens]
     else:
         text = b" ".join(op.takes.texts(case.data)).decode(errors="replace")

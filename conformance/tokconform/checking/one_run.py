@@ -48,7 +48,7 @@ from tokconform.vocabularies import Spec, open_vocabulary
 LONG_RUN_SECONDS = 300
 FAILING_RUN_SECONDS = 15
 FAILING_DIAGNOSIS_SECONDS = 15
-WRAPPING_OPS = frozenset({Op.ENCODE_WRAPPED, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR})
+WRAPPING_OPS = frozenset({Op.ENCODE_WRAPPED, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR, Op.ENCODE_BATCH})
 
 
 @dataclass(frozen=True, kw_only=True)

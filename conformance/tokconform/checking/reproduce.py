@@ -4,6 +4,7 @@ import os
 
 from tokconform.checking.options import Options
 from tokconform.core.model import Verdict
+from tokconform.core.operations import spell_ids
 from tokconform.report.model import Data, Finding
 from tokconform.targets import TargetSpec
 from tokconform.vocabularies import Spec
@@ -41,6 +42,10 @@ def command(finding: Finding, spec: Spec, target: TargetSpec, options: Options) 
 def _given(data: Data) -> list[str]:
     """An input, as `explain` takes it."""
     if data.hex is None:
-        return ["--ids", data.raw.decode()]
+        prompt = [] if data.prompt is None else ["--after", spell_ids(data.prompt).decode()]
+        return ["--ids", spell_ids(data.ids or ()).decode(), *prompt]
+    if data.side:
+        others = (word for text in data.others for word in ("--also-hex", text))
+        return ["--hex", data.hex, *others, "--pad", data.side]
     second = [] if data.second is None else ["--second-hex", data.second]
     return ["--hex", data.hex, *second, *(["--limit", str(data.limit)] if data.limit else [])]

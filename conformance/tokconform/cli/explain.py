@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,17 +12,21 @@ import typer
 from tokconform.cli import flags
 from tokconform.core.model import Answer, CheckError, Verdict, verdict_of, well_formed
 from tokconform.core.operations import (
+    BATCH,
     CONVERSATION,
     ID_LIST,
     LARGEST_LIMIT,
     LIMITED_PAIR,
     LIMITED_TEXT,
+    MASKED_IDS,
+    PROMPT_AND_IDS,
     SPANS,
     TEXT,
     TYPED_IDS,
     Input,
     Op,
     Route,
+    parse_ids,
     spell_ids,
 )
 
@@ -35,6 +40,8 @@ GIVEN_AS: dict[Input, str] = {
     CONVERSATION: "its JSON as TEXT or --hex",
     LIMITED_TEXT: "TEXT or --hex, and --limit",
     LIMITED_PAIR: "TEXT or --hex, and --second or --second-hex",
+    PROMPT_AND_IDS: "--ids and --after",
+    BATCH: "TEXT or --hex, and --also, --also-hex or --pad",
 }
 
 
@@ -56,6 +63,18 @@ def command(
     limit: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, max=LARGEST_LIMIT, help="Cut to this many IDs."),
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="'N N...'", help="A prompt's IDs, to stream --ids after.")
+    ] = None,
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Another text of a batch. Repeatable.")
+    ] = None,
+    also_hex: Annotated[
+        list[str] | None, typer.Option(metavar="HEX", help="The same, as UTF-8 in hex.")
+    ] = None,
+    pad: Annotated[
+        str | None, typer.Option(metavar="left|right", help="Where to pad a batch (right).")
     ] = None,
     op: Annotated[
         Op | None,
@@ -93,6 +112,13 @@ def command(
     data, takes = _input(text, hex_text, ids)
     if (second, second_hex, limit) != (None, None, None):
         data, takes = _with_limit(data, takes, second, second_hex, limit or 0)
+    if after is not None:
+        if takes is not ID_LIST:
+            raise CheckError("--after goes with --ids.")
+        lists = parse_ids(_input(None, None, after)[0]), parse_ids(data)
+        data, takes = PROMPT_AND_IDS.spell(*lists), PROMPT_AND_IDS
+    if also or also_hex or pad:
+        data, takes = _as_batch(data, takes, also or [], also_hex or [], pad or "right"), BATCH
     if op and op.takes is CONVERSATION and takes is TEXT:
         takes = CONVERSATION
     if op and op.takes is not takes:
@@ -202,6 +228,17 @@ def _with_limit(
     return takes.spell(*map(bytes.decode, texts), limit), takes
 
 
+def _as_batch(first: bytes, takes: Input, also: list[str], hexes: list[str], side: str) -> bytes:
+    if takes is not TEXT or (also and hexes):
+        raise CheckError("--pad, and one of --also and --also-hex, go with TEXT or --hex.")
+    if side not in ("left", "right"):
+        raise CheckError("--pad takes left or right.")
+    texts = [first, *map(os.fsencode, also), *(_input(None, text, None)[0] for text in hexes)]
+    if not all(map(well_formed, texts)):
+        raise CheckError("The texts of a batch must be well-formed UTF-8.")
+    return BATCH.spell([*map(bytes.decode, texts)], side)
+
+
 def _check_conversation(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
     from tokconform.vocabularies.chat import lacking
 
@@ -235,7 +272,11 @@ def _print_stages(vocabulary: "Vocabulary", op: Op, data: bytes) -> None:
     _row("operation", op.value)
     if op.takes_ids or op.takes is CONVERSATION:
         _row("input", printable(data.decode()))
-    for label, text in zip(("input", "second"), op.takes.texts(data), strict=False):
+    if op is Op.DECODE_AFTER:
+        for label, ids in zip(("prompt", "input"), op.takes.arguments(data), strict=True):
+            _print_answer(vocabulary, label, Op.ENCODE, data, Answer.of_ids(ids))
+    labels = repeat("text") if op is Op.ENCODE_BATCH else ("input", "second")
+    for label, text in zip(labels, op.takes.texts(data), strict=False):
         _row(label, f"{show_text(text, 400)}  ({len(text)} bytes)")
         if vocabulary.reference and well_formed(text):
             _print_trace(vocabulary.reference, op, text)
@@ -282,6 +323,11 @@ def _print_answer(
         typed = (f"{n}:{type_id}" for n, type_id in TYPED_IDS.rows(answer.payload))
         _row(label, " ".join(typed) or "no IDs")
         print_tokens(answer.ids[::2])
+    elif op.gives is MASKED_IDS:
+        masked = [f"{n}:{mask}" if mask else "-:0" for n, mask in MASKED_IDS.rows(answer.payload)]
+        width = -(-len(masked) // len(op.takes.texts(data))) or 1
+        for at in range(0, len(masked) or 1, width):
+            _row("" if at else label, " ".join(masked[at : at + width]) or "no IDs")
     elif not op.gives_ids:
         _row(label, show_text(answer.data, 400))
     else:

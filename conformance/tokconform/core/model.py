@@ -61,6 +61,7 @@ class Stage(StrEnum):
     OFFSETS = "offsets"
     TRUNCATE = "truncate"
     PAIR = "pair"
+    BATCH = "batch"
     TEMPLATE = "template"
     DECODE = "decode"
     STREAM = "stream"

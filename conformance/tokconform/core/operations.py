@@ -5,206 +5,33 @@ passes is one comparison of bytes. An operation is one row of `Op`. A row names 
 `Output`, which say how its request and its answer are spelled, measured and taken apart.
 """
 
-import json
 import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sized
 from enum import StrEnum
 from itertools import chain
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Any
 
-from msgspec import Meta
-from msgspec.json import Decoder, encode
+from tokconform.core.inputs import (
+    BATCH,
+    CONVERSATION,
+    ID_LIST,
+    LARGEST_LIMIT,
+    LIMITED_PAIR,
+    LIMITED_TEXT,
+    PROMPT_AND_IDS,
+    TEXT,
+    Input,
+    parse_ids,
+    spell_ids,
+)
 
-LARGEST_LIMIT = 2**31 - 1  # so that any port can read one
-
-
-class _Message(TypedDict):
-    role: str
-
-
-class _Chat(TypedDict):
-    messages: Annotated[list[_Message], Meta(min_length=1)]
-    add_generation_prompt: bool
-    tools: NotRequired[list[Any] | None]
-    documents: NotRequired[list[Any] | None]
-    chat_template_kwargs: NotRequired[dict[str, Any]]
-    continue_final_message: NotRequired[bool]
-
-
-_decode_ids = Decoder(list[int]).decode
-_decode_conversation = Decoder(_Chat).decode
-
-
-def spell_ids(ids: Iterable[int]) -> bytes:
-    # The JSON encoder writes a list of integers several times faster than str.join does.
-    return encode(ids if isinstance(ids, list) else list(ids))[1:-1].replace(b",", b" ")
-
-
-def parse_ids(spelled: bytes) -> list[int]:
-    return _decode_ids(b"[%b]" % spelled.replace(b" ", b","))
-
-
-class Input(ABC):
-    """What an operation takes, and how `Case.data` holds it."""
-
-    unit: str  # what `size` counts
-    fields: tuple[str, ...]  # of a request, each "number", "text", "json" or "ids"
-    longest_reply: int  # for each byte of input; a port that sends more is taken to be looping
-
-    @abstractmethod
-    def size(self, data: bytes) -> int: ...
-
-    @abstractmethod
-    def to_wire(self, data: bytes) -> bytes:
-        """All of a request that follows the operation's name."""
-
-    @abstractmethod
-    def from_wire(self, line: bytes) -> bytes:
-        """The reverse of `to_wire`. Raises ValueError for a malformed request."""
-
-    @abstractmethod
-    def arguments(self, data: bytes) -> tuple[Any, ...]:
-        """What a Python method of the operation's name is called with."""
-
-    @abstractmethod
-    def spell(self, *arguments: Any) -> bytes:
-        """The reverse of `arguments`."""
-
-    def texts(self, data: bytes) -> list[bytes]:
-        """The texts in an input that are to be encoded."""
-        return []
-
-    def limit(self, data: bytes) -> int:
-        """The most IDs that the answer may have. 0 is no limit."""
-        return 0
-
-    @abstractmethod
-    def atoms(self, data: bytes) -> list[bytes]:
-        """The smallest parts of an input, which shrinking deletes one by one."""
-
-    @abstractmethod
-    def join(self, atoms: Iterable[bytes]) -> bytes:
-        """The reverse of `atoms`."""
-
-
-class _Text(Input):
-    """Text, as UTF-8 that need not be well-formed."""
-
-    unit = "byte"
-    fields: tuple[str, ...] = ("text",)
-    longest_reply = 64
-
-    def size(self, data: bytes) -> int:
-        return len(data)
-
-    def to_wire(self, data: bytes) -> bytes:
-        return b"%d %b" % (len(data), data.hex().encode()) if data else b"0"
-
-    def from_wire(self, line: bytes) -> bytes:
-        return bytes.fromhex(b"".join(line.split()[1:]).decode())
-
-    def arguments(self, data: bytes) -> tuple[Any, ...]:
-        return (data.decode(),)
-
-    def spell(self, *arguments: Any) -> bytes:
-        return str.encode(*arguments)
-
-    def texts(self, data: bytes) -> list[bytes]:
-        return [data]
-
-    def atoms(self, data: bytes) -> list[bytes]:
-        text = data.decode(errors="surrogateescape")
-        return [char.encode(errors="surrogateescape") for char in text]
-
-    def join(self, atoms: Iterable[bytes]) -> bytes:
-        return b"".join(atoms)
-
-
-class _LimitedTexts(_Text):
-    """Well-formed texts and then a limit, as a JSON array. A request puts the limit first."""
-
-    def __init__(self, count: int) -> None:
-        self.fields = ("number", *["text"] * count)
-
-    def size(self, data: bytes) -> int:
-        return sum(map(len, self.texts(data)))
-
-    def to_wire(self, data: bytes) -> bytes:
-        return b" ".join([b"%d" % self.limit(data), *map(TEXT.to_wire, self.texts(data))])
-
-    def from_wire(self, line: bytes) -> bytes:
-        limit, *words = line.split()
-        texts = []
-        while words:
-            size = int(words.pop(0))
-            texts.append(bytes.fromhex(words.pop(0).decode()).decode() if size and words else "")
-        return self.spell(*texts, int(limit))
-
-    def arguments(self, data: bytes) -> tuple[Any, ...]:
-        return tuple(json.loads(data))
-
-    def spell(self, *arguments: Any) -> bytes:
-        if len(arguments) != len(self.fields) or not 0 <= arguments[-1] <= LARGEST_LIMIT:
-            raise ValueError("the number of texts or the limit is wrong")
-        return json.dumps(arguments, ensure_ascii=False).encode()
-
-    def texts(self, data: bytes) -> list[bytes]:
-        return [text.encode() for text in self.arguments(data)[:-1]]
-
-    def limit(self, data: bytes) -> int:
-        return int(data[data.rindex(b" ") : -1])
-
-
-class _Conversation(_Text):
-    """A JSON object with `messages`, `add_generation_prompt` and perhaps more, as UTF-8."""
-
-    fields = ("json",)
-
-    def from_wire(self, line: bytes) -> bytes:
-        self.arguments(data := super().from_wire(line))
-        return data
-
-    def arguments(self, data: bytes) -> tuple[Any, ...]:
-        _decode_conversation(data)  # raises ValueError for any other JSON
-        return (json.loads(data),)
-
-    def spell(self, *arguments: Any) -> bytes:
-        """Keys keep their order and 1.0 its point, since templates show both."""
-        return json.dumps(*arguments, ensure_ascii=False, separators=(",", ":")).encode()
-
-    def texts(self, data: bytes) -> list[bytes]:
-        return []
-
-
-class _IdList(Input):
-    """IDs, as `spell_ids` writes them."""
-
-    unit = "ID"
-    fields = ("ids",)
-    longest_reply = 600
-
-    def size(self, data: bytes) -> int:
-        return data.count(b" ") + 1 if data else 0
-
-    def to_wire(self, data: bytes) -> bytes:
-        return b"%d %b" % (self.size(data), data) if data else b"0"
-
-    def from_wire(self, line: bytes) -> bytes:
-        return b" ".join(line.split()[1:])
-
-    def arguments(self, data: bytes) -> tuple[Any, ...]:
-        return (parse_ids(data),)
-
-    def spell(self, *arguments: Any) -> bytes:
-        return spell_ids(*arguments)
-
-    def atoms(self, data: bytes) -> list[bytes]:
-        return data.split()
-
-    def join(self, atoms: Iterable[bytes]) -> bytes:
-        return b" ".join(atoms)
+__all__ = [
+    "BATCH", "BYTES", "CONVERSATION", "DERIVED_OPS", "IDS", "ID_LIST", "LARGEST_LIMIT",
+    "LIMITED_PAIR", "LIMITED_TEXT", "MASKED_IDS", "PROMPT_AND_IDS", "SPANS", "TEXT", "TYPED_IDS",
+    "Input", "Op", "Output", "Route", "parse_ids", "spell_ids",
+]  # fmt: skip
 
 
 class Output(ABC):
@@ -272,6 +99,19 @@ class _Rows(_Ids):
         return list(zip(*[iter(parse_ids(payload))] * len(self.columns), strict=True))
 
 
+class _MaskedRows(_Rows):
+    """The rows of a batch. A vocabulary need not name a token to pad with, so that ID is made 0."""
+
+    def from_wire(self, payload: bytes) -> bytes:
+        return self._without_pad_ids(super().from_wire(payload))
+
+    def from_python(self, result: Any, trusted: bool) -> bytes:
+        return self._without_pad_ids(super().from_python(chain.from_iterable(result), trusted))
+
+    def _without_pad_ids(self, payload: bytes) -> bytes:
+        return spell_ids(n for row in self.rows(payload) for n in (row if row[1] else (0, 0)))
+
+
 class _Bytes(Output):
     """Bytes, in lower-case hex."""
 
@@ -298,10 +138,9 @@ def _quoted(data: bytes) -> str:
     return repr(data[:30]).removeprefix("b")
 
 
-TEXT, ID_LIST, CONVERSATION = _Text(), _IdList(), _Conversation()
-LIMITED_TEXT, LIMITED_PAIR = _LimitedTexts(1), _LimitedTexts(2)
 IDS, BYTES = _Ids(), _Bytes()
 SPANS, TYPED_IDS = _Rows("ID", "START", "END"), _Rows("ID", "TYPE")
+MASKED_IDS = _MaskedRows("ID", "MASK")
 
 
 class Route(StrEnum):
@@ -318,6 +157,8 @@ class Route(StrEnum):
     TRUNCATED = "truncated"
     PAIR = "pair"
     PLAIN = "plain"
+    AFTER = "after"
+    BATCH = "batch"
 
     def ops(self, offered: Iterable["Op"], raw: bool) -> list["Op"]:
         if self is Route.RAW and not raw:
@@ -348,13 +189,16 @@ class Op(StrEnum):
     DECODE_PLAIN = "decode_plain", ID_LIST, BYTES, Route.PLAIN, 2
     CHAT = "chat", CONVERSATION, IDS, Route.CHAT, 2
     CHAT_TEXT = "chat_text", CONVERSATION, BYTES, Route.CHAT, 2
+    DECODE_AFTER = "decode_after", PROMPT_AND_IDS, BYTES, Route.AFTER, 3
+    ENCODE_BATCH = "encode_batch", BATCH, MASKED_IDS, Route.BATCH, 3
 
     takes: Input
     gives: Output
     route: Route
     edition: int
     takes_text: bool  # its input is one text, and nothing else
-    takes_ids: bool
+    takes_ids: bool  # its input is one list of IDs
+    decodes: bool
     takes_limit: bool
     gives_ids: bool  # its answer is IDs, and nothing else
 
@@ -364,9 +208,13 @@ class Op(StrEnum):
         op.takes, op.gives, op.route, op.edition = row
         op.takes_text, op.gives_ids = op.takes is TEXT, op.gives is IDS
         op.takes_ids = op.takes is ID_LIST
-        op.takes_limit = isinstance(op.takes, _LimitedTexts)
+        op.decodes = op.takes in (ID_LIST, PROMPT_AND_IDS)
+        op.takes_limit = op.takes in (LIMITED_TEXT, LIMITED_PAIR)
         return op
 
 
 # These build on what another operation gives, and so inherit its bugs.
-DERIVED_OPS = (Op.ENCODE_OFFSETS, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR, Op.DECODE_PLAIN)
+DERIVED_OPS = (
+    Op.ENCODE_OFFSETS, Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR, Op.DECODE_PLAIN, Op.DECODE_AFTER,
+    Op.ENCODE_BATCH,
+)  # fmt: skip

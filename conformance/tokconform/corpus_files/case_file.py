@@ -10,6 +10,7 @@ import msgspec
 from tokconform.core.model import Case, CheckError, well_formed
 from tokconform.core.operations import (
     BYTES,
+    MASKED_IDS,
     SPANS,
     TYPED_IDS,
     Op,
@@ -30,6 +31,14 @@ SIGNATURE = r'\{[^\n]{0,500}?(?<!\\)"tokconform"\s*:\s*"cases"|\{\s*"tokconform"
 _SHAPES: dict[Output, str] = {
     SPANS: '{"ids": [...], "spans": [[START, END], ...]}, with a span for each ID',
     TYPED_IDS: '{"ids": [...], "types": [...]}, with a type for each ID',
+    MASKED_IDS: '{"ids": [...], "masks": [...]}, with a mask for each ID',
+}
+_KEYS = {Op.DECODE_AFTER: ("prompt", "ids"), Op.ENCODE_BATCH: ("texts", "side")}  # of the input
+_OWNERS = {  # Each of these keys is for one operation, which needs it.
+    "second": Op.ENCODE_PAIR,
+    "prompt": Op.DECODE_AFTER,
+    "texts": Op.ENCODE_BATCH,
+    "side": Op.ENCODE_BATCH,
 }
 
 
@@ -38,11 +47,12 @@ class _Bytes(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Rows(msgspec.Struct, forbid_unknown_fields=True):
-    """As in a report: IDs, each with its span or with its type ID."""
+    """As in a report: IDs, each with its span, its type ID or its mask."""
 
     ids: list[recorded.Id]
     spans: list[tuple[recorded.Id, recorded.Id]] | None = None
     types: list[recorded.Id] | None = None
+    masks: list[recorded.Id] | None = None
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
@@ -51,6 +61,9 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True):
     ids: list[recorded.Id] | None = None
     second: str | None = None
     limit: int | None = None
+    prompt: list[recorded.Id] | None = None
+    texts: list[str] | None = None
+    side: str | None = None
     name: str = ""
     hunts: str = ""
     op: Op | None = None
@@ -74,6 +87,8 @@ def record(case: Case, **more: object) -> bytes:
     fields = {key: value for key, value in (more | fields).items() if value}
     if op.takes_ids:
         fields["ids"] = parse_ids(case.data)
+    elif op in _KEYS:
+        fields |= zip(_KEYS[op], op.takes.arguments(case.data), strict=True)
     elif op.takes_limit:
         *texts, limit = op.takes.arguments(case.data)
         fields |= {**dict(zip(("text", "second"), texts, strict=False)), "limit": limit}
@@ -90,8 +105,9 @@ def _expected(op: Op, answer: bytes) -> object:
     if op.gives is SPANS:
         rows = SPANS.rows(answer)
         return {"ids": [row[0] for row in rows], "spans": [row[1:] for row in rows]}
-    if op.gives is TYPED_IDS:
-        return {"ids": parse_ids(answer)[::2], "types": parse_ids(answer)[1::2]}
+    if op.gives in (TYPED_IDS, MASKED_IDS):
+        second = "types" if op.gives is TYPED_IDS else "masks"
+        return {"ids": parse_ids(answer)[::2], second: parse_ids(answer)[1::2]}
     return parse_ids(answer) if op.gives_ids else {"hex": answer.decode()}
 
 
@@ -138,22 +154,30 @@ def _fields(line: str, place: str) -> _Record:
 
 
 def _case(fields: _Record, place: str) -> tuple[Route, Case]:
-    if [fields.text, fields.hex, fields.ids].count(None) != 2:
-        raise CheckError(f'{place}: a case needs exactly one of "text", "hex" and "ids".')
+    if [fields.text, fields.hex, fields.ids, fields.texts].count(None) != 3:
+        raise CheckError(
+            f'{place}: a case needs exactly one of "text", "hex" and "ids", or "texts".'
+        )
+    for key, owner in _OWNERS.items():
+        if (getattr(fields, key) is not None) != (fields.op is owner):
+            raise CheckError(f'{place}: "{key}" and "op": "{owner}" go together.')
     encodes = fields.ids is None
     op = fields.op
     if op is None and fields.expected is not None:
         op = Op.ENCODE if encodes else Op.DECODE
     if op is not None and op.route is Route.CHAT:
         raise CheckError(f"{place}: a case file holds no conversations, so {op} cannot be its op.")
-    if op is not None and op.takes_ids == encodes:
-        needed = '"ids"' if op.takes_ids else '"text" or "hex"'
+    if op is not None and op.decodes == encodes:
+        needed = '"ids"' if op.decodes else '"text" or "hex"'
         raise CheckError(f"{place}: the operation {op} takes {needed}.")
-    if (fields.second is not None) != (op is Op.ENCODE_PAIR):
-        raise CheckError(f'{place}: "second" and "op": "{Op.ENCODE_PAIR}" go together.')
     if op is not Op.ENCODE_PAIR and (fields.limit is not None) != (op is Op.ENCODE_TRUNCATED):
         raise CheckError(f'{place}: "limit" and "op": "{Op.ENCODE_TRUNCATED}" go together.')
-    if fields.ids is not None:
+    if fields.texts is not None:
+        texts = [text_bytes(text, place) for text in fields.texts]
+        data = recorded.batch_input(texts, fields.side or "", place)
+    elif op is Op.DECODE_AFTER:
+        data = op.takes.spell(fields.prompt, fields.ids)
+    elif fields.ids is not None:
         data = spell_ids(fields.ids)
     else:
         data = _unhex(fields.hex, place) if fields.hex else text_bytes(fields.text or "", place)
@@ -173,8 +197,10 @@ def _answer(op: Op, expected: object, place: str) -> bytes:
         if op.gives is BYTES:
             return _unhex(msgspec.convert(expected, _Bytes).hex, place).hex().encode()
         rows = msgspec.convert(expected, _Rows)
-        more = (rows.spans or []) if op.gives is SPANS else [(n,) for n in rows.types or ()]
-        return op.gives.from_python([(n, *m) for n, m in zip(rows.ids, more, strict=True)], True)
+        seconds = rows.types if op.gives is TYPED_IDS else rows.masks
+        more = (rows.spans or []) if op.gives is SPANS else [(n,) for n in seconds or ()]
+        tokens = [(n, *m) for n, m in zip(rows.ids, more, strict=True)]
+        return op.gives.from_python([tokens] if op.gives is MASKED_IDS else tokens, True)
     except ValueError:
         shape = _SHAPES.get(op.gives, 'a list of IDs for text, and {"hex": ...} for IDs')
         raise CheckError(f'{place}: "expected" must be {shape}.') from None

@@ -20,6 +20,9 @@ def header(vocabulary: str) -> bytes:
 
 def record(op: Op, data: bytes, answer: bytes) -> bytes:
     """Text comes first, spelled as in a request, and then the numbers with their count."""
+    if op is Op.DECODE_AFTER:
+        text = TEXT.to_wire(bytes.fromhex(answer.decode()))
+        return b"%b %b %b\n" % (op.encode(), text, op.takes.to_wire(data))
     if op.takes_ids:
         text, numbers = TEXT.to_wire(bytes.fromhex(answer.decode())), data
     else:
@@ -49,7 +52,12 @@ def _vector(words: list[str], place: str) -> tuple[Route, Case]:
         raise CheckError(f"{place}: line vectors hold no conversations, so none is for {name}.")
     try:
         limit = int(fields.pop(0)) if op.takes_limit else 0
-        texts = [_take_text(fields) for _ in range(op.takes.fields.count("text") or 1)]
+        side = fields.pop(0) if op is Op.ENCODE_BATCH else ""
+        count = int(fields.pop(0)) if side else op.takes.fields.count("text") or 1
+        texts = [_take_text(fields) for _ in range(count)]
+        if op is Op.DECODE_AFTER:
+            data = op.takes.from_wire(recorded.id_words(fields, place))
+            return op.route, Case(data, place, op=op, recorded=texts[0].hex().encode())
         if int(fields.pop(0)) != len(fields) or len(fields) % (len(op.gives.columns) or 1):
             raise ValueError
     except (ValueError, IndexError):
@@ -60,6 +68,9 @@ def _vector(words: list[str], place: str) -> tuple[Route, Case]:
     numbers = recorded.id_words(fields, place)
     if op.takes_ids:
         return op.route, Case(numbers, place, op=op, recorded=texts[0].hex().encode())
+    if side:
+        data = recorded.batch_input(texts, side, place)
+        return op.route, Case(data, place, op=op, recorded=op.gives.from_wire(numbers))
     data = recorded.text_input(op, texts, limit, place)
     return recorded.text_route(op, data), Case(data, place, op=op, recorded=numbers)
 

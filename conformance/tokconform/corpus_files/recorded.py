@@ -51,6 +51,12 @@ def text_input(op: Op, texts: list[bytes], limit: int, place: str) -> bytes:
     return op.takes.spell(*map(bytes.decode, texts), limit) if op.takes_limit else texts[0]
 
 
+def batch_input(texts: list[bytes], side: str, place: str) -> bytes:
+    if not (texts and all(map(well_formed, texts)) and side in ("left", "right")):
+        raise CheckError(f"{place}: a batch needs well-formed texts, and the side left or right.")
+    return Op.ENCODE_BATCH.takes.spell([*map(bytes.decode, texts)], side)
+
+
 def other_encoding(encoding: str, vocabulary: str | None) -> str | None:
     """Return the reason to skip a vector of `encoding`, if there is one."""
     names = {"r50k_base" if name == "gpt2" else name for name in (encoding, vocabulary or encoding)}

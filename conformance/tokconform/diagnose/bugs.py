@@ -205,7 +205,7 @@ class Unnamed:
 def _key(example: Example, stage: Stage) -> str:
     """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
     seen, (_, kind, condition), _ = example
-    side = "decode" if seen.op.takes_ids else "encode"
+    side = "decode" if seen.op.decodes else "encode"
     if stage is Stage.LOAD:
         return stage.value
     if kind is Kind.ERROR:

@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from tokconform.core.model import Stage, Verdict, well_formed
-from tokconform.core.operations import Route, parse_ids
+from tokconform.core.operations import Op, Route, parse_ids
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
@@ -54,6 +54,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
         title = f"a span {difference.condition}"
     elif stage is Stage.LOAD and difference.kind is not Kind.NO_SUCH_ID:
         title = f"the table of tokens differs, so that {title}"
+    elif seen.op is Op.DECODE_AFTER and seen.got.ok:
+        title = f"after a prompt, {title}"
     elif seen.op.takes_ids and seen.got.ok:
         title = f"in decoding, {title}"
     evidence.port.begin_step()

@@ -104,7 +104,7 @@ class Proposer:
         if self.inquiry.example.is_long:
             faults = [fault for fault in faults if fault.sized or fault.shows_when_long]
         elif op in DERIVED_OPS:
-            if self.inquiry.example.difference.kind in (Kind.SPAN, Kind.TYPES):
+            if self.inquiry.example.difference.kind in (Kind.SPAN, Kind.TYPES, Kind.MASK):
                 # The IDs are right, so the operation does not encode in a way of its own.
                 faults = [fault for fault in faults if fault.name not in CATALOGUE]
             explains = self.evidence.explaining(self.theory)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from random import Random
 from typing import Any
 
@@ -14,7 +14,7 @@ from tokconform.cases.lengths import around, document
 from tokconform.cases.recipe import Context
 from tokconform.chat.conversation import JSON_KEYS, TEXT_KEYS, parse, spell
 from tokconform.core.model import well_formed
-from tokconform.core.operations import Op, Route, spell_ids
+from tokconform.core.operations import Op, Route, parse_ids, spell_ids
 from tokconform.diagnose.port import Observation
 from tokconform.faults.sets import CHARACTERS, Term
 from tokref import unicode
@@ -82,6 +82,10 @@ class Variations(ABC):
             conversation = parse(data)
             conversation["add_generation_prompt"] ^= rng.random() < 0.1
             return spell(self._with_other_text(conversation, False))
+        if op is Op.DECODE_AFTER:
+            return self._other_continuation(*op.takes.arguments(data))
+        if op is Op.ENCODE_BATCH:
+            return self._other_batch(*op.takes.arguments(data))
         if not op.takes_limit:
             return self._with_other_atoms(op, data)
         *texts, limit = op.takes.arguments(data)
@@ -90,6 +94,19 @@ class Variations(ABC):
         else:
             limit = rng.choice([max(limit + rng.randint(-2, 3), 0), rng.randint(0, 16)])
         return op.takes.spell(*texts, limit)
+
+    def _other_continuation(self, prompt: list[int], ids: list[int]) -> bytes:
+        """Whole texts are added, and the prompt's end is moved, so the text stays well-formed."""
+        before, after = (self.context.encode(self.text()) * self.rng.randint(0, 1) for _ in "ab")
+        joined = [*before, *prompt, *ids, *after]
+        at = self.rng.choice([len(before + prompt), self.rng.randint(0, len(joined))])
+        return self.op.takes.spell(joined[:at], joined[at:])
+
+    def _other_batch(self, texts: list[str], side: str) -> bytes:
+        rng, at = self.rng, self.rng.randrange(len(texts))
+        changed = [self._other_text(texts[at])]
+        texts[at : at + 1] = rng.choice([changed, changed, [texts[at], self.text()]])
+        return self.op.takes.spell(texts, rng.choice([side, side, "left", "right"]))
 
     def _with_other_atoms(self, op: Op, data: bytes) -> bytes:
         atoms, rng = op.takes.atoms(data), self.rng
@@ -210,10 +227,17 @@ def for_operation(op: Op, seen: Observation) -> list[bytes]:
     seen_op, data, right = seen.op, seen.data, seen.expected.payload
     if op.takes is seen_op.takes:
         return [data]
+    if seen_op is Op.DECODE_AFTER:
+        joined = spell_ids(chain(*seen_op.takes.arguments(data)))
+        return [joined] if op.takes_ids else []
+    if op is Op.DECODE_AFTER:
+        return [op.takes.spell([], parse_ids(data))] if seen_op.takes_ids else []
     if op.takes_ids:
         return [right] if seen_op.gives_ids and seen_op.route is not Route.CHAT else []
     texts = [bytes.fromhex(right.decode())] if seen_op.takes_ids else seen_op.takes.texts(data)
     texts = [text for text in texts if well_formed(text)]
+    if op is Op.ENCODE_BATCH:
+        return [op.takes.spell([text.decode()], "right") for text in texts]
     if not op.takes_limit:
         return texts if op.takes_text else []
     limit = seen_op.takes.limit(data) or len(data) + 64

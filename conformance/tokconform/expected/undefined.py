@@ -133,7 +133,9 @@ class UndefinedInputs:
             return self._no_plain_text(parse_ids(data))
         if op.takes_ids:
             return self._no_decoding(op, parse_ids(data))
-        if op.takes_limit:
+        if op is Op.DECODE_AFTER:
+            return self._no_continuation(*op.takes.arguments(data))
+        if op.takes_limit or op is Op.ENCODE_BATCH:
             reasons = (self._why(Op.ENCODE_WRAPPED, text) for text in op.takes.texts(data))
             return next(filter(None, reasons), "") or self._no_room(op, op.takes.limit(data))
         if op is Op.ENCODE_OFFSETS and (reason := self._no_offsets(data)):
@@ -159,7 +161,7 @@ class UndefinedInputs:
 
     def _no_room(self, op: Op, limit: int) -> str:
         reference = self.vocabulary.reference
-        if op is Op.ENCODE_PAIR and not limit:
+        if op is not Op.ENCODE_TRUNCATED and not limit:
             return ""
         if limit < max(1, reference.wrapper_size(pair=op is Op.ENCODE_PAIR) if reference else 0):
             return NO_ROOM
@@ -193,6 +195,18 @@ class UndefinedInputs:
             if not all(well_formed(vocabulary.tokens.get(n, b"")) for n in ids):
                 return "the libraries differ on a control token among the bytes of a character"
         return self._no_decoding(Op.DECODE_TEXT, vocabulary.without_special(ids))
+
+    def _no_continuation(self, prompt: list[int], ids: list[int]) -> str:
+        if reason := self._no_decoding(Op.DECODE_TEXT, prompt + ids):
+            return reason
+        reference, tokens = self.vocabulary.reference, self.vocabulary.tokens
+        if not well_formed(b"".join(tokens[n] for n in prompt + ids)):
+            return "streams differ on ill-formed text around the end of a prompt"
+        if reference and not reference.decode(prompt + ids).startswith(reference.decode(prompt)):
+            return "the further IDs change the prompt's own text"
+        if reference and reference.finished_text(prompt).endswith("\ufffd"):
+            return "streams differ on whether a U+FFFD that ends the prompt is held back"
+        return ""
 
     def _no_decoding(self, op: Op, ids: list[int]) -> str:
         if not all(map(self.vocabulary.tokens.__contains__, ids)):

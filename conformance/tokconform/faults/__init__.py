@@ -92,4 +92,4 @@ def bears_on(fault: Fault, op: Op) -> bool:
         return fault.stage is Stage.TEMPLATE and op.route is Route.CHAT
     if fault.guess and op in BY_OPERATION:
         return False  # such a proposer reads plain texts and lists of IDs only
-    return fault.stage is Stage.LOAD or (fault.stage in DECODING) == op.takes_ids
+    return fault.stage is Stage.LOAD or (fault.stage in DECODING) == op.decodes

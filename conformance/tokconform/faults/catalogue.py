@@ -19,6 +19,7 @@ _OPERATIONS = {
     Stage.OFFSETS: (Op.ENCODE_OFFSETS,),
     Stage.TRUNCATE: (Op.ENCODE_TRUNCATED, Op.ENCODE_PAIR),
     Stage.PAIR: (Op.ENCODE_PAIR,),
+    Stage.BATCH: (Op.ENCODE_BATCH,),
 }
 
 
@@ -101,7 +102,7 @@ _ENTRIES = toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=di
 FAULTS: Mapping[str, Fault] = MappingProxyType({n: _fault(n, e) for n, e in _ENTRIES.items()})
 
 CHAT_FAULTS = _those(lambda fault: fault.stage is Stage.TEMPLATE)
-# Mistakes in offsets, truncation, pairs and plain text. None changes another operation.
+# Mistakes in offsets, truncation, pairs, batches and so on. None changes another operation.
 DERIVED_FAULTS = _those(_operations)
 BY_OPERATION: Mapping[Op, tuple[Fault, ...]] = MappingProxyType(
     {op: tuple(f for f in DERIVED_FAULTS.values() if op in _operations(f)) for op in DERIVED_OPS}

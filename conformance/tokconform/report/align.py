@@ -86,12 +86,14 @@ def token_alignment(
 
 
 def row_alignment(op: Op, expected: Answer, got: Answer, tokens: Mapping[int, bytes]) -> list[Span]:
-    """As `alignment`, where each ID has a span or a type. Those pair up by their place."""
+    """As `alignment`, where each ID has a span, a type or a mask. Those pair up by their place."""
+
+    second = "type" if op.gives is TYPED_IDS else "mask"
 
     def shown(answer: Answer) -> list[Token]:
         rows = (SPANS if op.gives is SPANS else TYPED_IDS).rows(answer.payload)
         made = (Token(row[0], tokens[row[0]].hex() if row[0] in tokens else None) for row in rows)
-        more = ({"span": row[1:]} if op.gives is SPANS else {"type": row[1]} for row in rows)
+        more = ({"span": row[1:]} if op.gives is SPANS else {second: row[1]} for row in rows)
         return [replace(token, **fields) for token, fields in zip(made, more, strict=True)]
 
     right, wrong = shown(expected), shown(got)

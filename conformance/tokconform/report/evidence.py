@@ -57,7 +57,7 @@ def locate_difference(finding: Finding) -> str:
         if finding.expected.ids is None:
             return f"at byte {index:,} of the output"
         same = span and [t.id for t in span.expected] == [t.id for t in span.got]
-        part = "span" if finding.expected.spans else "type ID"
+        part = "span" if finding.expected.spans else "mask" if finding.expected.masks else "type ID"
         return f"at token {index:,}" + (f", in its {part}" if same else "")
     return f"at token {index:,}" + (f", byte {span.offset:,}" if span else "")
 
@@ -69,17 +69,23 @@ def near_difference(finding: Finding, before: int) -> list[Span]:
 
 
 def token_text(token: Token, limit: int = 32) -> str:
+    if token.mask == 0:
+        return "(masked)"
     return "(no such token)" if token.hex is None else show_text(bytes.fromhex(token.hex), limit)
 
 
 def token_note(token: Token) -> str:
-    """Its span or its type ID, if it has one."""
+    """Its span, its type ID or its mask, if it has one."""
+    if token.mask is not None:
+        return f"mask {token.mask}"
     if token.span:
         return f"at {token.span[0]}-{token.span[1]}"
     return "" if token.type is None else f"type {token.type}"
 
 
 def _show_token(token: Token) -> str:
+    if token.mask == 0:
+        return token_text(token)
     return f"{token.id} {token_text(token)} {token_note(token)}".rstrip()
 
 

@@ -7,8 +7,11 @@ from msgspec import Struct, field
 
 from tokconform.core.model import Answer, Gap, Stage, Verdict
 from tokconform.core.operations import (
+    BATCH,
     LIMITED_PAIR,
     LIMITED_TEXT,
+    MASKED_IDS,
+    PROMPT_AND_IDS,
     SPANS,
     TYPED_IDS,
     Op,
@@ -31,9 +34,19 @@ class Data(Struct, frozen=True, omit_defaults=True):
     spans: list[tuple[int, int]] | None = None  # of each ID, in bytes of the input
     types: list[int] | None = None  # the type ID of each ID
     chat: bool = False  # the bytes are a conversation, as JSON
+    prompt: list[int] | None = None  # that the stream is primed with before `ids`
+    others: list[str] = []  # the texts of a batch after the first, in hex
+    side: str | None = None  # on which that batch is padded
+    masks: list[int] | None = None  # the attention mask of each ID; where it is 0, so is the ID
 
     @classmethod
     def of_input(cls, op: Op, data: bytes) -> "Data":
+        if op is Op.DECODE_AFTER:
+            prompt, ids = op.takes.arguments(data)
+            return cls(ids=ids, prompt=prompt)
+        if op is Op.ENCODE_BATCH:
+            first, *others = map(bytes.hex, op.takes.texts(data))
+            return cls(first, others=others, side=op.takes.arguments(data)[1])
         if op.takes_limit:
             first, *second = map(bytes.hex, op.takes.texts(data))
             return cls(first, second=next(iter(second), None), limit=op.takes.limit(data))
@@ -45,17 +58,24 @@ class Data(Struct, frozen=True, omit_defaults=True):
 
     @property
     def texts(self) -> list[bytes]:
-        return [bytes.fromhex(text) for text in (self.hex, self.second) if text is not None]
+        texts = (self.hex, self.second, *self.others)
+        return [bytes.fromhex(text) for text in texts if text is not None]
 
     @property
     def rows(self) -> list[tuple[int, ...]]:
-        """Each ID with its span, or with its type ID. Nothing if there are neither."""
-        more: Sequence[tuple[int, ...]] = self.spans or [(type_id,) for type_id in self.types or ()]
+        """Each ID with its span, its type ID or its mask. Nothing if it has none of them."""
+        more: Sequence[tuple[int, ...]] = self.spans or [
+            (n,) for n in self.types or self.masks or ()
+        ]
         return [(token_id, *rest) for token_id, rest in zip(self.ids or (), more, strict=False)]
 
     @property
     def raw(self) -> bytes:
         """As `Case.data` holds it."""
+        if self.prompt is not None:
+            return PROMPT_AND_IDS.spell(self.prompt, self.ids)
+        if self.side:
+            return BATCH.spell([*map(bytes.decode, self.texts)], self.side)
         if self.limit is not None:
             takes = LIMITED_TEXT if self.second is None else LIMITED_PAIR
             return takes.spell(*map(bytes.decode, self.texts), self.limit)
@@ -75,6 +95,8 @@ def output_of(op: Op, answer: Answer) -> Output:
         return Data(ids=[row[0] for row in rows], spans=[(start, end) for _, start, end in rows])
     if op.gives is TYPED_IDS:
         return Data(ids=answer.ids[::2], types=answer.ids[1::2])
+    if op.gives is MASKED_IDS:
+        return Data(ids=answer.ids[::2], masks=answer.ids[1::2])
     return answer.ids if op.gives_ids else Data(hex=answer.payload.decode())
 
 
@@ -83,6 +105,7 @@ class Token(Struct, frozen=True, omit_defaults=True):
     hex: str | None  # its bytes; null if the vocabulary has no such ID
     span: tuple[int, int] | None = None  # from encode_offsets
     type: int | None = None  # from encode_pair
+    mask: int | None = None  # from encode_batch
 
 
 class Span(Struct, frozen=True):

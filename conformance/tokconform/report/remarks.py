@@ -23,6 +23,7 @@ IN_PLAIN_WORDS = {
     "encode_truncated": "truncation",
     "encode_pair": "pairs",
     "decode_plain": "skipping special tokens",
+    "encode_batch": "padded batches",
     "raw": "ill-formed UTF-8 (raw)",
     "chat_options": "keywords such as enable_thinking, documents and continuation (chat_options)",
 }

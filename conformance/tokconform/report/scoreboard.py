@@ -26,7 +26,7 @@ def _is_anothers(finding: Finding) -> bool:
 
 def _aspect(op: Op) -> str:
     """What a user relies on it for, unless that is the IDs of a text."""
-    return "decoding" if op.takes_ids else "offsets" if op is Op.ENCODE_OFFSETS else ""
+    return "decoding" if op.decodes else "offsets" if op is Op.ENCODE_OFFSETS else ""
 
 
 @dataclass(frozen=True)

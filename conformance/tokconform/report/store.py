@@ -60,6 +60,7 @@ def _hex_fields(finding: Finding) -> Iterator[str | None]:
         spans += filter(None, [example.difference])
     yield from (value.hex for value in values if isinstance(value, Data))
     yield from (value.second for value in values if isinstance(value, Data))
+    yield from (text for value in values if isinstance(value, Data) for text in value.others)
     yield from (token.hex for span in spans for token in span.expected + span.got)
     yield from (part for step in finding.trace for part in step.parts)
 

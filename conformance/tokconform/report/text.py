@@ -131,9 +131,17 @@ def show_ids(ids: Sequence[object], limit: int = 80) -> str:
 
 
 def show_data(data: Data, limit: int = 80) -> str:
-    """An ID with its span reads ID@START-END, and with its type ID:TYPE."""
+    """An ID with its span reads ID@START-END, and with its type or its mask ID:TYPE or ID:MASK."""
     if data.chat:
         return one_line(show_conversation(data.raw, lambda t: show_text(t.encode(), limit)), limit)
+    if data.side:
+        padded = f", padded on the {data.side}"
+        room = max((limit - len(padded)) // len(data.texts) - 2, 24)
+        texts = ", ".join(show_text(text, room) for text in data.texts)
+        return one_line(texts, max(limit - len(padded), 24)) + padded
+    if data.prompt is not None and data.ids is not None:
+        room = (limit - 18) // 2
+        return f"{show_ids(data.ids, room)} after the prompt {show_ids(data.prompt, room)}"
     if data.ids is None:
         cut = f", limit {data.limit:,}" if data.limit else ""
         room = (limit - len(cut)) // 2 - 2 if data.second is not None else limit - len(cut)

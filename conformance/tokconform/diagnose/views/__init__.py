@@ -5,10 +5,11 @@ compares one aspect of them, such as the text that the IDs spell, and is blind t
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from tokconform.core.model import Answer, Stage, Status
-from tokconform.core.operations import SPANS, Op, Route
+from tokconform.core.operations import MASKED_IDS, SPANS, Op, Route
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.views.difference import Difference, Kind, changes, of_text
 from tokconform.diagnose.views.tokens import Spelling, read_ids
@@ -20,6 +21,8 @@ STAGE_OF = {
     Op.DECODE_TEXT: Stage.DECODE,
     Op.DECODE_PLAIN: Stage.DECODE,
     Op.DECODE_STREAM: Stage.STREAM,
+    Op.DECODE_AFTER: Stage.STREAM,
+    Op.ENCODE_BATCH: Stage.BATCH,
     Op.ENCODE_OFFSETS: Stage.OFFSETS,
     Op.ENCODE_TRUNCATED: Stage.TRUNCATE,
     Op.ENCODE_PAIR: Stage.PAIR,
@@ -49,12 +52,14 @@ def _differences(
         yield Difference(stage, Kind.EXTRA)
     elif op.route is Route.SPECIAL:
         yield from read_ids(spelling, theory, op, seen.data, predicted.ids, got.ids)
-    elif op.takes_ids or op.route is Route.CHAT:
+    elif op.decodes or op.route is Route.CHAT:
         right, wrong = (text_of(spelling, op, answer) for answer in (predicted, got))
         for start, stop, other_start, other_stop in changes(right, wrong):
             yield of_text(stage, right[start:stop], wrong[other_start:other_stop])
         if right == wrong:
             yield Difference(stage, Kind.RECUT, "--")
+    elif op is Op.ENCODE_BATCH:
+        yield _in_batch(predicted, got)
     else:
         yield from _in_rows(stage, seen, predicted)
 
@@ -74,6 +79,15 @@ def _without_answer(stage: Stage, got: Answer) -> Difference:
     # Numbers and quotations in a message mostly come from the input, so they are left out.
     words = _WORD.findall(_QUOTED.sub("", got.message))
     return Difference(stage, Kind.ERROR, " ".join(words[:MESSAGE_WORDS]))
+
+
+def _in_batch(predicted: Answer, got: Answer) -> Difference:
+    """If some ID can be taken for the port's padding, so that the rest are right, masks are not."""
+    right, wrong = ([n for n, mask in MASKED_IDS.rows(a.payload) if mask] for a in (predicted, got))
+    parting = (Counter(right) - Counter(wrong)) + (Counter(wrong) - Counter(right))
+    rest, other_rest = ([n for n in ids if n not in parting] for ids in (right, wrong))
+    only_padding = len(parting) <= 1 and rest == other_rest and len(predicted.ids) == len(got.ids)
+    return Difference(Stage.BATCH, Kind.MASK if only_padding else Kind.TOKENS)
 
 
 def _in_rows(stage: Stage, seen: Observation, predicted: Answer) -> Iterator[Difference]:

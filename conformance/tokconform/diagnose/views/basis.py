@@ -31,6 +31,8 @@ BETWEEN_LETTERS = b"a%bb"  # This shows whether the port encodes one character r
 # These are in most texts, so a bug in their IDs must not excuse all the spans beside them.
 PLAIN_CHARACTER = re.compile(rb"[ -~]")
 LONGEST_LOOKED_INTO = 2000  # bytes of a text whose characters are tried one by one
+# Wrong IDs have no right spans, and a wrongly decoded text has no right place for a prompt to end.
+NEED_RIGHT_BASIS = (Op.ENCODE_OFFSETS, Op.DECODE_AFTER)
 
 
 class Basis:
@@ -39,6 +41,7 @@ class Basis:
         encoders = (Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED, Op.ENCODE)
         self.encoder = next((op for op in encoders if op in port.ops), None)
         self.decoder = next((op for op in (Op.DECODE_TEXT, Op.DECODE) if op in port.ops), None)
+        self.streamer = Op.DECODE_STREAM if Op.DECODE_STREAM in port.ops else self.decoder
         self._wraps_pairs_alike = False
         self._inherited: dict[Observation, list[Observation]] = {}
 
@@ -48,7 +51,7 @@ class Basis:
 
     def tokenizer(self, op: Op) -> Tokenizer | None:
         """The tokenizer that edits are applied to."""
-        builds_on_answers = op in DERIVED_OPS and op is not Op.ENCODE_OFFSETS
+        builds_on_answers = op in DERIVED_OPS and op not in NEED_RIGHT_BASIS
         return self._own_tokenizer if builds_on_answers else self.vocabulary.reference
 
     def imitate(self, op: Op, theory: Theory) -> Functions | None:
@@ -72,10 +75,10 @@ class Basis:
         return self._inherited[seen]
 
     def is_telling(self, seen: Observation) -> bool:
-        """Whether an answer is evidence about its own operation. Wrong IDs have no right spans."""
+        """Whether an answer is evidence about its own operation."""
         if not (seen.verdict.judges and self.inherited(seen)):
             return seen.verdict.judges
-        can_be_allowed_for = seen.op is not Op.ENCODE_OFFSETS and self.imitate(seen.op, ())
+        can_be_allowed_for = seen.op not in NEED_RIGHT_BASIS and self.imitate(seen.op, ())
         return seen.verdict.fails and bool(can_be_allowed_for)
 
     def prepare(self, observations: Iterable[Observation]) -> None:
@@ -90,6 +93,10 @@ class Basis:
         if op is Op.DECODE_PLAIN:
             kept = spell_ids(self.vocabulary.without_special(parse_ids(seen.data)))
             return [(self.decoder, kept)] if self.decoder else []
+        if op is Op.DECODE_AFTER:
+            prompt, ids = op.takes.arguments(seen.data)
+            both = (spell_ids(prompt), spell_ids(prompt + ids))
+            return [(self.streamer, data) for data in both] if self.streamer else []
         if op.route is Route.CHAT:
             if op is not Op.CHAT or self.encoder is not Op.ENCODE_SPECIAL:
                 return []
@@ -102,8 +109,9 @@ class Basis:
             unusual = (char for char in dict.fromkeys(chars) if not PLAIN_CHARACTER.fullmatch(char))
             texts = [BETWEEN_LETTERS % char for char in (b"", *unusual)]
         requests = [(self.encoder, text) for text in texts] if self.encoder else []
-        if op.takes_limit and Op.ENCODE_WRAPPED in self.port.ops and self._own_tokenizer:
-            shares_wrapper = op is Op.ENCODE_TRUNCATED or self._wraps_pairs_alike
+        wraps = op.takes_limit or op is Op.ENCODE_BATCH
+        if wraps and Op.ENCODE_WRAPPED in self.port.ops and self._own_tokenizer:
+            shares_wrapper = op is not Op.ENCODE_PAIR or self._wraps_pairs_alike
             requests += [(Op.ENCODE_WRAPPED, PLAIN_TEXT.encode())] * shares_wrapper
         return requests
 

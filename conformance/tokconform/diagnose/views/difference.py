@@ -37,6 +37,7 @@ class Kind(StrEnum):
     RECUT = "the same text gets other tokens"
     SPAN = "the tokens are right, but their spans are not"
     TYPES = "the tokens of a pair are right, but their type IDs are not"
+    MASK = "the texts of a batch have the right tokens, but not the right padding or masks"
     KEPT = "other tokens are kept under a limit"
     TOKENS = "the tokens are not those that the texts have by themselves"
 

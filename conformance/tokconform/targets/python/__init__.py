@@ -12,6 +12,7 @@ from tokconform.targets.python.adapt import (
     NotATokenizer,
     instance_of,
     operations_of,
+    set_padding,
     set_truncation,
 )
 
@@ -38,8 +39,7 @@ class BorrowedTokenizer(Functions):
         if self.settings:
             truncation, padding, self.backend.encode_special_tokens = self.settings
             set_truncation(self.backend, truncation)
-            if padding:
-                self.backend.enable_padding(**padding)
+            set_padding(self.backend, padding)
 
 
 def host_command(reference: str, vocabulary: str, interpreter: str | None) -> list[str]:

@@ -37,6 +37,10 @@ def operations_of(tokenizer: Any, names: Sequence[str]) -> Operations:
     if hasattr(tokenizer, "compile") and hasattr(tokenizer, "piece_normalizer"):
         tokenizer = tokenizer.compile()  # a Tokenizer of tokenizers 1.x cannot encode as it is
 
+    # Many tokenizers have an `encode_batch` of their own, which neither pads nor gives masks.
+    if not _has_parameter(getattr(tokenizer, "encode_batch", None), "side"):
+        names = [name for name in names if name != "encode_batch"]
+
     def owns(name: str) -> bool:
         return inspect.getattr_static(tokenizer, name, _ABSENT) is not _ABSENT
 
@@ -65,6 +69,13 @@ def operations_of(tokenizer: Any, names: Sequence[str]) -> Operations:
     return methods or {"encode": tokenizer}
 
 
+def _has_parameter(method: Any, name: str) -> bool:
+    try:
+        return name in inspect.signature(method).parameters
+    except (TypeError, ValueError):  # It is no function, or one of an extension module.
+        return False
+
+
 def _counting(unit: str, encode_offsets: Callable[[str], Any]) -> Callable[[str], Any]:
     """The function, with the unit of its offsets as the attribute `unit`."""
     marked: Any = partial(encode_offsets)
@@ -76,8 +87,8 @@ def _with_spans(ids: Sequence[int], spans: Sequence[Any]) -> list[tuple[int, int
     return [(ids[at], start, end) for at, (start, end) in enumerate(spans)]
 
 
-def _with_types(ids: Sequence[int], types: Sequence[int]) -> list[tuple[int, int]]:
-    return [(ids[at], type_id) for at, type_id in enumerate(types)]
+def _paired(ids: Sequence[int], others: Sequence[int]) -> list[tuple[int, int]]:
+    return [(ids[at], other) for at, other in enumerate(others)]
 
 
 def _returns_text(decode: Any) -> bool:
@@ -108,6 +119,13 @@ def set_truncation(tokenizer: Any, settings: dict[str, Any] | None) -> None:
         tokenizer.no_truncation()
 
 
+def set_padding(tokenizer: Any, settings: dict[str, Any] | None) -> None:
+    if settings:
+        tokenizer.enable_padding(**settings)
+    else:
+        tokenizer.no_padding()
+
+
 def tokenizers_operations(tokenizer: Any) -> Operations:
     """It is judged with the truncation and padding that it has, as its callers would meet it."""
 
@@ -135,7 +153,18 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
 
     def encode_pair(first: str, second: str, limit: int) -> Any:
         encoding = limited(limit, first, second)
-        return _with_types(encoding.ids, encoding.type_ids)
+        return _paired(encoding.ids, encoding.type_ids)
+
+    def encode_batch(texts: list[str], side: str) -> Any:
+        tokenizer.encode_special_tokens = False
+        own = tokenizer.padding
+        try:
+            set_padding(tokenizer, {**(own or {}), "direction": side})
+            return [
+                _paired(row.ids, row.attention_mask) for row in tokenizer.encode_batch_fast(texts)
+            ]
+        finally:
+            set_padding(tokenizer, own)
 
     operations: Operations = {
         "encode": encoder(as_text=True, wrap=False),
@@ -147,6 +176,7 @@ def tokenizers_operations(tokenizer: Any) -> Operations:
         operations["encode_offsets"] = _counting("chars", encode_offsets)
         operations["encode_truncated"] = lambda text, limit: limited(limit, text).ids
         operations["encode_pair"] = encode_pair
+        operations["encode_batch"] = encode_batch
         operations["decode_plain"] = partial(tokenizer.decode, skip_special_tokens=True)
     return operations
 
@@ -166,7 +196,7 @@ def compiled_operations(tokenizer: Any) -> Operations:
 
     def encode_pair(first: str, second: str, limit: int) -> Any:
         encoding = limited(limit, (first, second))
-        return _with_types(encoding.ids, encoding.type_ids)
+        return _paired(encoding.ids, encoding.type_ids)
 
     return {
         "encode": encoder(as_text=True, wrap=False),
@@ -204,7 +234,17 @@ def transformers_operations(tokenizer: Any) -> Operations:
 
     def encode_pair(first: str, second: str, limit: int) -> Any:
         found = limited(limit, first, second, return_token_type_ids=True)
-        return _with_types(found["input_ids"], found["token_type_ids"])
+        return _paired(found["input_ids"], found["token_type_ids"])
+
+    def encode_batch(texts: list[str], side: str) -> Any:
+        own_side, tokenizer.padding_side = tokenizer.padding_side, side
+        try:
+            found = tokenizer(
+                texts, padding=True, return_attention_mask=True, split_special_tokens=False
+            )
+        finally:
+            tokenizer.padding_side = own_side
+        return list(map(_paired, found["input_ids"], found["attention_mask"]))
 
     operations: Operations = {
         "encode": encoder(as_text=True, wrap=False),
@@ -212,6 +252,8 @@ def transformers_operations(tokenizer: Any) -> Operations:
         "encode_wrapped": encoder(as_text=False, wrap=True),
         "decode_text": tokenizer.decode,
     }
+    if getattr(tokenizer, "pad_token", None) is not None:
+        operations["encode_batch"] = encode_batch
     if getattr(tokenizer, "is_fast", False):  # the others have no offsets, and cut pairs otherwise
         operations["encode_offsets"] = _counting("chars", encode_offsets)
         operations["encode_truncated"] = lambda text, limit: limited(limit, text)["input_ids"]

@@ -71,25 +71,30 @@ def load(name: str, path: str) -> Any:
 
 
 def arguments(fields: list[str], words: Iterator[str]) -> Iterator[Any]:
-    """A limit comes first in a request, and last in a call."""
-    limits = []
+    """A limit or a side comes first in a request, and last in a call."""
+
+    def text(size: str) -> str:
+        return bytes.fromhex(next(words)).decode() if int(size) else ""
+
+    last: list[Any] = []
     for field in fields:
-        number = int(next(words))
+        word = next(words)
         if field in ("text", "json"):
-            text = bytes.fromhex(next(words)).decode() if number else ""
-            yield text if field == "text" else json.loads(text)
+            yield text(word) if field == "text" else json.loads(text(word))
+        elif field == "texts":
+            yield [text(next(words)) for _ in range(int(word))]
         elif field == "ids":
-            yield [int(next(words)) for _ in range(number)]
+            yield [int(next(words)) for _ in range(int(word))]
         else:
-            limits.append(number)
-    yield from limits
+            last.append(word if field == "side" else int(word))
+    yield from last
 
 
 def spell_numbers(result: Any, columns: list[str]) -> str:
     if isinstance(result, (str, Mapping)) or result is None:
         raise TypeError(f"encoding returned {type(result).__name__}, not a sequence of IDs")
     if len(columns) > 1:
-        rows = list(result)
+        rows = [token for row in result for token in row] if "MASK" in columns else list(result)
         if not all(isinstance(row, Sized) and len(row) == len(columns) for row in rows):
             raise TypeError(f"each token must be a tuple ({', '.join(columns)})")
         result = [number for row in rows for number in row]
