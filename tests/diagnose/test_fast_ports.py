@@ -22,7 +22,7 @@ def replayed(finding):
 
 
 def test_going_back_two_tokens_is_not_enough_for_override():
-    served = faulty(Spec(NAME), Choice.parse("prefix-cache=grown:2:1000:characters"))
+    served = faulty(Spec(NAME), Choice.parse("prefix-cache=grown:2:1000:characters:back"))
     text = "A long text.\n" * 100 + "@Ove"
     assert faulty(Spec(NAME)).encode(text + "rride")[-1] == 8362
     served.encode(text)
@@ -35,17 +35,27 @@ def test_going_back_two_tokens_is_not_enough_for_override():
         (0, 0, False, "grown:0:0:characters", "whole"),
         pytest.param(1, 0, True, "shared:1:0:characters", "but for its last token", marks=slow),
         (2, 4096, False, "grown:2:4096:characters", "but for its last two tokens"),
-        pytest.param(3, 16384, True, ":3:16384:characters", "last three tokens", marks=slow),
+        pytest.param(3, 16384, True, "edited:3:16384:characters", "last three tokens", marks=slow),
     ],
 )
 def test_a_prefix_cache_is_named_with_two_requests(back, least, partial, cause, words):
     run = check(Spec(NAME), Caching(NAME, back, least, partial), Level.STANDARD, ["prefixes"])
     (finding,) = run.findings
-    assert finding.causes[0].startswith("prefix-cache=") and finding.causes[0].endswith(cause)
+    assert finding.causes == [f"prefix-cache={cause}:back"]
     assert "reuses a cached prefix" in finding.title and finding.title.endswith(words)
     (earlier,) = finding.history
     assert len(earlier.input.raw) <= least + 20
     assert replayed(finding) == finding.got != finding.expected
+
+
+@slow
+def test_a_cache_that_resumes_by_the_length_of_decoded_text_is_named():
+    class ByLength(Caching):
+        def resume(self, kept, text):
+            return kept + self.encoding.encode_ordinary(text[len(self.encoding.decode(kept)) :])
+
+    run = check(Spec(NAME), ByLength(NAME, 1, 1000), Level.STANDARD, ["prefixes"])
+    assert [f.causes for f in run.findings] == [["prefix-cache=grown:1:1000:characters:skipped"]]
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,15 @@ class Caching(Functions):
         for old, ids in self.cache:
             if old[:3] == data[:3] and (self.partial or data.startswith(old)):
                 best = max(best, self.still_spelled(ids, data), key=len)
-        kept = best[: max(len(best) - self.back, 0)]
-        while 0x80 <= (data + b" ")[done := len(self.encoding.decode_bytes(kept))] < 0xC0:
-            kept.pop()
-        ids = kept + self.encoding.encode_ordinary(data[done:].decode())
+        ids = self.resume(best[: max(len(best) - self.back, 0)], text)
         self.cache = [*self.cache[-499:], (data, ids)]
         return ids
+
+    def resume(self, kept, text):
+        data = text.encode()
+        while 0x80 <= (data + b" ")[done := len(self.encoding.decode_bytes(kept))] < 0xC0:
+            kept.pop()
+        return kept + self.encoding.encode_ordinary(data[done:].decode())
 
     def still_spelled(self, ids, data):
         at = 0

@@ -102,7 +102,7 @@ def _shares_state(unsteady_op: Op, op: Op) -> bool:
     """An operation that builds on others has their state, but they do not have its own."""
     if unsteady_op in DERIVED_OPS or unsteady_op.route is Route.CHAT:
         return unsteady_op.route is op.route
-    return unsteady_op.takes_ids == op.takes_ids
+    return unsteady_op.decodes == op.decodes
 
 
 def alike(one: Answer, other: Answer) -> bool:

@@ -12,6 +12,7 @@ from tokconform.diagnose.state.sequences import Named, best_certified, imitated,
 from tokconform.diagnose.variations import Variations
 from tokconform.faults import Choice
 from tokconform.faults.pipeline.prefixes import (
+    INSIDE,
     MATCHES,
     MEASURES,
     measure,
@@ -30,17 +31,20 @@ def cached_prefix(session: Session, shown: Sequence[Request], got: Answer) -> Na
         return None
     op, reference = shown[1][0], session.vocabulary.require_reference("Naming a cause")
 
-    def fits(*value: object) -> Choice | None:
-        edit = Choice(prefix_cache, ":".join(map(str, value)))
-        return edit if imitated(session, [edit], shown)[-1] == got else None
+    def edit(*value: object) -> Choice:
+        return Choice(prefix_cache, ":".join(map(str, value)))
 
-    kinds = [k for k in product(MATCHES, range(MOST_DROPPED + 1)) if fits(*k, 0, MEASURES[0])]
+    def fits(cause: Choice) -> bool:
+        return imitated(session, [cause], shown)[-1] == got
+
+    every_kind = product(INSIDE, MATCHES, range(MOST_DROPPED + 1))
+    kinds = [(i, m, n) for i, m, n in every_kind if fits(edit(m, n, 0, MEASURES[0], i))]
     if not kinds or not (found := _least_filler(session, op, len(shown[0][1]))):
         return None
     opening, size, cut = found
     head = opening + filler(size) + cut.head
     leasts = [(0, MEASURES[0])] * (not size) + [(measure(reference, u, head), u) for u in MEASURES]
-    rivals = [edit for kind, least in product(kinds, leasts) if (edit := fits(*kind, *least))]
+    rivals = [*filter(fits, (edit(m, n, *least, i) for i, m, n in kinds for least in leasts))]
     named = best_certified(
         session, rivals, lambda source: _new_pairs(source(session.context, op, b""), size)
     )
@@ -91,6 +95,8 @@ def _new_pairs(variations: Variations, size: int) -> Iterator[Request]:
         at = rng.randrange(len(word))
         places = [rng.choice(cuts[:2]), rng.choice(cuts), Cut(0, word[:at], word[at:])]
         _, head, tail = rng.choice([places[0], *places])
+        if number % 6 == 0:  # Most vocabularies spell these characters with several tokens each.
+            head = "\ua66e\U0001f9ed" + " a" * (number // 6 % 3)
         # Grown and edited texts take turns. Some edited ones are long only after the edit.
         before, after = ("", f"~{padding[:length]}") if number % 6 == 5 else (padding[:length], "")
         common = next(start) + before + filler(2) + head

@@ -23,6 +23,14 @@ MATCHES = {
     "edited": ("begins as an earlier one does", "each has"),
 }
 MEASURES = ("characters", "bytes", "utf16", "tokens")
+# What happens if the last token that is kept ends inside a character.
+INSIDE = {
+    "back": "",
+    "anew": "the whole text is encoded anew",
+    "again": "that character is encoded again after its first bytes",
+    "skipped": "the rest of that character is lost",
+    "replaced": "the rest of that character becomes U+FFFD",
+}
 SMALL_NUMBERS = ("", "token", "two tokens", "three tokens")
 
 
@@ -36,6 +44,7 @@ class PrefixCache(Value):
     dropped: int  # how many of the prefix's last tokens are encoded again
     least: int
     unit: Annotated[str, one_of(MEASURES)]
+    inside: Annotated[str, one_of(INSIDE)]
 
     def __post_init__(self) -> None:
         if min(self.dropped, self.least) < 0:
@@ -66,20 +75,22 @@ def _describe(t: Tokenizer, cache: PrefixCache) -> Words:
     when, sized = MATCHES[cache.match]
     noun = UNITS[cache.unit].noun if cache.unit in UNITS else cache.unit
     least = f", and {sized} at least {cache.least:,} {noun}" if cache.least else ""
+    inside = INSIDE[cache.inside]
     return Words.of(
         Stage.STATE,
         "the encoder reuses a cached prefix " + (f"but for its last {last}" if last else "whole"),
         "More text can change any number of the tokens before it, so no fixed number is enough to "
         "go back. Resume only where no token can join across, such as before a special token.",
-        f"It does so when a text {when}{least}.",
+        f"That happens when a text {when}{least}."
+        + f" If the kept tokens end inside a character, {inside}." * bool(inside),
     )
 
 
 @space(
     Stage.STATE,
     "the IDs of a cached prefix are reused",
-    "The start of an earlier text keeps its IDs, but for the last few: MATCH:DROPPED:LEAST:UNIT.",
-    example="grown:2:0:characters",
+    "An earlier text's start keeps its IDs, but for the last few: MATCH:DROPPED:LEAST:UNIT:INSIDE.",
+    example="grown:2:0:characters:back",
     read=PrefixCache.read,
     tries=(),
     words=_describe,
@@ -95,11 +106,18 @@ def prefix_cache(t: Tokenizer, cache: PrefixCache) -> Tokenizer:
         old, data, cached = inherited(earlier, special), text.encode(), len(text[:size].encode())
         spans = _spans(t, earlier, special, old)
         for kept in range(sum(end <= cached for _, end in spans) - cache.dropped, 0, -1):
-            # No port can resume inside a character, so it goes back to that character's start.
             end = spans[kept - 1][1]
             overlaps = kept < len(spans) and spans[kept][0] < end
-            if not (overlaps or b"\x80" <= data[end : end + 1] < b"\xc0"):
-                return old[:kept] + inherited(data[end:].decode(), special)
+            is_inside = overlaps or b"\x80" <= data[end : end + 1] < b"\xc0"
+            if is_inside and cache.inside == "anew":
+                break
+            if not (is_inside and cache.inside == "back"):
+                rest = data[end:].decode(
+                    errors="replace" if cache.inside == "replaced" else "ignore"
+                )
+                if is_inside and cache.inside == "again":
+                    rest = text[len(data[: end - 1].decode(errors="ignore")) :]
+                return old[:kept] + inherited(rest, special)
         return inherited(text, special)
 
     return override(t, ids=ids)
