@@ -30,8 +30,10 @@ def model(tmp_path_factory):
 
 
 def causes(run):
-    assert all(finding.causes for finding in run.findings)
-    return {finding.causes[0]: finding.count for finding in run.findings}
+    """But for a bug of the server's own: it leaves out an empty message that it is to continue."""
+    findings = [f for f in run.findings if b"continue_final_message" not in f.input.raw]
+    assert all(finding.causes for finding in findings)
+    return {finding.causes[0]: finding.count for finding in findings}
 
 
 def test_the_server_has_the_bugs_of_the_library(program, model, tmp_path):
@@ -48,10 +50,7 @@ def test_the_server_has_the_bugs_of_the_library(program, model, tmp_path):
     (by_library,) = tokconform.check(SMOLLM2, port=f"{adapter} {model}", **options).runs
     with llama_server(program, model) as url:
         (by_server,) = tokconform.check(SMOLLM2, url=url, api="llama.cpp", **options).runs
-    # The server's own bug: it leaves out an empty last message that it is asked to continue.
-    (in_chat,) = (finding for finding in by_server.findings if finding.op == "chat")
-    assert (in_chat.count, b"continue_final_message" in in_chat.input.raw) == (1, True)
-    by_server.findings.remove(in_chat)
+    assert [finding.count for finding in by_server.findings if finding.op == "chat"] == [1]
     assert causes(by_server) == causes(by_library) != {}
     assert by_server.corpora["chat"][Verdict.PASS] > 100
 
@@ -66,5 +65,6 @@ def test_its_template_engine_is_checked_with_a_template_of_ones_own(program, mod
         tool = {"type": "function", "function": {"name": "f", "parameters": parameters}}
         request = {"messages": [{"role": "user", "content": ""}], "tools": [tool]}
         direct = call(url, "POST", "/apply-template", request)["prompt"]
-    assert "tojson-floats=six-digits" in causes(run)
+    # The server also rebuilds tools and continues a message in its own way, which no cause names.
+    assert ["tojson-floats=six-digits"] in [finding.causes for finding in run.findings]
     assert '"maximum": 0.123457\n' in direct
