@@ -317,7 +317,7 @@ def test_explain_and_serve_honour_the_keys(qwen3, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["qwen3_8", "gemma4", "gptoss", "mistral", "llava_next"])
+@pytest.mark.parametrize("name", ["qwen3_8", "gemma4", "cohere2", "llava_next"])
 def test_on_a_real_template_little_is_undefined_and_mutants_are_caught(name, tmp_path):
     """A sample of benchmarks/chat_templates.py."""
     context = chat_context(write_model(tmp_path, real(name)))

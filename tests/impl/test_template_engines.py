@@ -21,6 +21,7 @@ HUGGINGFACE_JINJA = {
     "tojson-floats=javascript": ("{{ x | tojson }}", "1e-07", "1e-7"),
     "chat-printed-floats=javascript": ("{{ x }}", "1e-05", "0.00001"),
     "chat-integer-keys-first": ("{{ x | tojson }}", '{"b": 0, "2": 0}', '{"2": 0, "b": 0}'),
+    "chat-whole-floats-as-integers": ("{{ 'a' if x is integer else 'b' }}", "1.0", "a"),
     "chat-prints-json": ("{{ x }}", '["a"]', '["a"]'),
     "chat-lower-case-booleans": ("{{ x }}", "true", "true"),
     "chat-none-printed-as=nothing": ("{{ x }}", "null", ""),

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from tokconform.chat.control_tokens import Encode, encode_apart, encode_joined, marked, unmarked
 from tokconform.chat.conversation import CONTINUE, Conversation, shared_start, spell, with_texts
 from tokconform.chat.dialect import ControlTokens, Dialect, Parts
@@ -53,6 +55,12 @@ class ChatEngine:
 
     def _prompt(self, conversation: Conversation) -> str:
         rendering = self.sandbox.render(spell(conversation), self.dialect)
+        wraps = self.dialect.wraps_strings or self.dialect.wraps_but_for_results
+        if rendering.outcome is Outcome.REFUSED and wraps:
+            # Engines wrap strings only for a template that takes parts. Otherwise this mistake
+            # would account for any engine that fails on every conversation.
+            unwrapped = replace(self.dialect, wraps_strings=False, wraps_but_for_results=False)
+            rendering = self.sandbox.render(spell(conversation), unwrapped)
         if rendering.outcome is not Outcome.RENDERED:
             raise Failure(f"{rendering.outcome}: {rendering.text}")
         text = rendering.text.removeprefix(self.bos * self.dialect.drops_bos)
