@@ -32,8 +32,11 @@ MOST_BYTES = 100_000
 # Of the file's bytes, these are kept for its first line and for marks of known failures.
 RESERVED_BYTES = 7_500
 LONGEST_LINE = 8_000
-# benchmarks/fixtures.py measures these, and fails if they are out of date.
-CATCH_RATES = "Fixtures are no substitute for `tokconform check`."
+# benchmarks/fixtures.py measures these, and says so if it finds others.
+CATCH_RATES = (
+    "Fixtures are no substitute for `tokconform check`. They caught 69 of 73 faulty ports that "
+    "they were not chosen on (95%), and 130 of 130 catalogued faults that need no long input."
+)
 
 
 class Fixtures(NamedTuple):
