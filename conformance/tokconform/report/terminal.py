@@ -207,7 +207,8 @@ def _can_be_acted_on(remark: Remark, report: Report) -> bool:
     if remark.kind == "undefined":
         return bool(report.idle_operations) or not any(run.judged for run in report.runs)
     if remark.kind == "unchecked":
-        return not report.rechecked and remark.text != IN_PLAIN_WORDS["raw"]
+        of_a_port = not all(run.library for run in report.runs)
+        return of_a_port and not report.rechecked and remark.text != IN_PLAIN_WORDS["raw"]
     return remark.kind != "blind spot"
 
 

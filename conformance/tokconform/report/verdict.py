@@ -42,7 +42,7 @@ def _what_was_shown(report: Report) -> str:
     names = f"{', '.join(others)} and {last}" if others else last or "the libraries"
     if any(finding.verdict.fails for run in judged for finding in run.findings):
         return f"The reference differs from {names} only as the baseline accepts"
-    return f"The reference agrees with {names} on {counted(sum(r.judged for r in judged), 'case')}"
+    return f"The reference agrees with {names} on every case compared"
 
 
 def _changes(report: Report) -> Iterator[str]:
