@@ -11,7 +11,7 @@ from tokconform.diagnose.attribute import Left, Theories
 from tokconform.diagnose.certify import Certificate
 from tokconform.diagnose.describe import describe
 from tokconform.diagnose.diagnosis import Bug
-from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.evidence import Evidence, Example, unusual_classes
 from tokconform.diagnose.loop import variety
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import edited, without
@@ -65,6 +65,11 @@ class Named:
         differences = first.example.difference, second.example.difference
         if differences[0].kind is Kind.ERROR and differences[0].is_related_to(differences[1]):
             return bool(differences[0].condition)
+        # An inferred edit that looks just like another one only fills in what that one lacks.
+        classes = [unusual_classes(found.example.seen.data) for found in (first, second)]
+        look_alike = differences[0] == differences[1] and classes[0] == classes[1] != set()
+        if look_alike and (one.inferred or other.inferred):
+            return True
         if one.inferred and other.inferred and one.fault is other.fault:
             alike = differences[0].is_related_to(differences[1])
             return alike or self._acts(one, second.example.seen)

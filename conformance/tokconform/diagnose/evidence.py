@@ -19,7 +19,7 @@ from tokconform.faults import Choice
 from tokref import Tokenizer
 
 LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
-SHRUNK_STARTS = 4  # Shrinking can get stuck, so an edit's example is sought from several failures.
+SHRUNK_STARTS = 3  # Shrinking can get stuck, so an edit's example is sought from several failures.
 CONTROL_CORPORA = (
     "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
     "vocabulary", "mosaics", "words", "chat", "offsets", "truncation", "text-pairs", "skip-special",
@@ -40,11 +40,11 @@ class Example(NamedTuple):
             return False
         if self.is_long or self.difference.stage is not Stage.NORMALIZE:
             return True
-        own, others = (_unusual_classes(example.seen.data) for example in (self, other))
+        own, others = (unusual_classes(example.seen.data) for example in (self, other))
         return own <= others or others <= own
 
 
-def _unusual_classes(data: bytes) -> set[str]:
+def unusual_classes(data: bytes) -> set[str]:
     text = data.decode(errors="replace")
     return {class_of(char) for char in text if not (char.isascii() and char.isalnum())}
 
@@ -232,7 +232,9 @@ class Evidence:
                 start, lambda s: s.verdict.fails and judge(s).holds and company(s) <= most, True
             )
 
-        starts = self.borne_out(theory, edit, SHRUNK_STARTS)
+        starts = sorted(self.borne_out(theory, edit, 8 * SHRUNK_STARTS), key=company)[
+            :SHRUNK_STARTS
+        ]
         found = [*map(shrunk, starts[:1] + [s for s in starts[1:] if len(s.data) <= LONG])]
         if not found:
             return None

@@ -134,9 +134,17 @@ class Proposer:
             edits = [*first, *self._candidates(start, faults)]
             for edit in islice(edits, SCREENED_BYTES // (len(self.failure.data) + 1)):
                 if edit not in self.theory and self._screen(start, edit).holds:
-                    theory = with_edit(rest, edit)
-                    proposals.append(Proposal(theory, theory[-1]))
+                    proposals += self._ways_to_add(rest, edit)
         return [proposal for proposal in proposals if self.inquiry.mends(proposal.theory)]
+
+    def _ways_to_add(self, theory: Theory, edit: Choice) -> Iterator[Proposal]:
+        """Another value of a catalogued fault may correct the old one, or be a second mistake."""
+        olds = [old for old in theory if old.fault is edit.fault and not edit.fault.words]
+        if olds and not edit.fault.several:
+            yield Proposal((*without(theory, *olds), edit), edit)
+        if not (olds and self.evidence.op.route is Route.CHAT):  # An option has one value.
+            added = with_edit(theory, edit)
+            yield Proposal(added, added[-1])
 
     def _screen(self, start: Theory, edit: Choice) -> Outcome:
         """Putting an edit on top of a tokenizer is much quicker than building the theory anew."""

@@ -17,10 +17,10 @@ def without(theory: Theory, *edits: Choice) -> Theory:
 
 
 def with_edit(theory: Theory, new: Choice) -> Theory:
-    """A fault of the catalogue has one value, so a new one extends or replaces the old."""
+    """For a fault that takes several values, the new one joins those that are there."""
     for old in theory:
-        if (old.fault, old.scope) == (new.fault, new.scope) and not new.fault.words:
-            return (*without(theory, old), old.joined(new) or new)
+        if new.fault.several and (joined := old.joined(new)):
+            return (*without(theory, old), joined)
     return (*without(theory, new), new)
 
 
