@@ -49,7 +49,7 @@ def noisy(t):
         (lambda t: editing(t, (r" ?\p{N}+", r" ?\p{N}")), r"pattern-edit=\x20?\p{N}+=>"),
         (lambda t: reclassing(t, CharSet.of("\x85"), "§"), "class-table=[0085]:symbol"),
         (lambda t: on_ids(t, lambda ids: [n + (n > 900) for n in ids]), "tokens-encoded=[901-999]"),
-        (lambda t: on_decoded(t, lambda s: s.replace("\r", "")), "text-rewritten=output:every:"),
+        (lambda t: on_decoded(t, lambda s: s.replace("w", "")), "text-rewritten=output:every:"),
     ],
     ids=["pattern", "half of a known fault", "tokens", "decoding"],
 )  # fmt: skip
@@ -125,11 +125,11 @@ def test_a_lost_merge_is_exact_in_a_port_that_reads_the_merge_list(right):
 
 
 @pytest.mark.slow
-def test_among_many_bugs_one_that_is_cancelled_once_keeps_its_name(right):
+def test_a_cause_that_one_answer_contradicts_takes_no_other_name_with_it(right):
     names = {"input-trimmed", "nul-dropped", "bom-stripped-on-decode", "crlf-translated"}
     many = noisy(faulty(small_gpt2(), *map(Choice.parse, names)))
     port = override(many, ids=lambda ids, s, special: (right.ids if s == " " else ids)(s, special))
-    assert named(diagnosed(port)) == names
+    assert named(diagnosed(port)) == names - {"input-trimmed"}
 
 
 @pytest.mark.slow

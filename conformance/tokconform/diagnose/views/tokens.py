@@ -7,6 +7,7 @@ boundaries are compared only where both lists spell the same text.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate, pairwise
 
 from tokconform.core.model import Stage
@@ -29,6 +30,9 @@ from tokref.models.wordpiece import WordPiece
 
 CONTEXT = 4  # Of the tokens that two answers begin or end with alike, this many are read.
 MOST_READ = 600  # tokens of each answer
+# Each change of the text moves the boundaries near it. With more changes than this, the boundaries
+# that differ are mostly such consequences, so they are not read.
+MOST_CHANGES_READ_AROUND = 3
 
 
 class Spelling:
@@ -41,8 +45,9 @@ class Spelling:
         self.added = vocabulary.added_ids - {self.unknown}
         # WordPiece marks each token that continues a word, so its IDs show where words begin.
         self.prefix = model.prefix.encode() if isinstance(model, WordPiece) else b""
+        self.bytes_of = cache(self._bytes_of)
 
-    def bytes_of(self, token_id: int) -> bytes:
+    def _bytes_of(self, token_id: int) -> bytes:
         if token_id == self.unknown or token_id not in self.tokens:
             return UNKNOWN_TEXT.encode()
         return self.tokens[token_id].removeprefix(self.prefix) or self.prefix
@@ -112,6 +117,8 @@ def _in_the_text(
     changed = [] if text == other else [*changes(text, other)]
     for start, stop, other_start, other_stop in changed:
         yield of_text(Stage.NORMALIZE, text[start:stop], other[other_start:other_stop])
+    if len(changed) > MOST_CHANGES_READ_AROUND:
+        return
     starts, other_starts = spelling.starts(right), spelling.starts(wrong)
     stretches = [
         stretch
