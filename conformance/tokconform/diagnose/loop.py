@@ -238,7 +238,9 @@ class Search:
             other.port.begin_step()
             asked = other.ask(data for seen in held for data in for_operation(op, seen))
             outcomes = map(other.judging(old, new), asked) if other.applies(new) else ()
-            if (score := sum(map(POINTS.__getitem__, outcomes))) > 0:
+            score = sum(map(POINTS.__getitem__, outcomes))
+            # A correction of an edit goes wherever that edit went, unless answers speak against it.
+            if score > 0 or (score == 0 and kept != old):
                 found[op] = new, score
         return found
 

@@ -26,6 +26,7 @@ from tokconform.faults import (
     Scope,
     candidates,
 )
+from tokconform.faults.split.pattern import pattern_edit
 
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
 # The faults that are quick to try. Those of spans whose values are guessed are not.
@@ -77,9 +78,12 @@ class Proposer:
         listed = self._mending(LISTED, self.suspects)
         yield self._tested(listed)
         if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
+            edited_patterns = patterns.proposals(inquiry)
+            if any(edit.fault is pattern_edit for edit in self.theory):
+                # Correcting that edit is simpler than adding another one that offsets it.
+                yield self._tested(next(edited_patterns, []))
             guessed = self._mending(SPACES)
             yield self._tested(p for p in guessed if not p.edit.members)
-            edited_patterns = patterns.proposals(inquiry)
             yield self._tested(next(edited_patterns, []))
             # Edits that fare alike for one member are taken to hold for the same set.
             seeds: dict[object, list[Choice]] = {}
