@@ -35,7 +35,8 @@ LONGEST_LINE = 8_000
 # benchmarks/fixtures.py measures these, and says so if it finds others.
 CATCH_RATES = (
     "Fixtures are no substitute for `tokconform check`. They caught 69 of 73 faulty ports that "
-    "they were not chosen on (95%), and 130 of 130 catalogued faults that need no long input."
+    "they were not chosen on (95%), and 193 of 193 catalogued faults that need no long "
+    "input, in a sample of the 220 such faults."
 )
 
 
