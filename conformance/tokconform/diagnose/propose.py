@@ -132,7 +132,7 @@ class Proposer:
             for old in acting
             if not evidence.judging(without(acting, old), acting)(self.failure).holds
         ]
-        proposals = []
+        proposals: list[Proposal] = []
         for dropped in [(), *doubtful]:
             start, rest = without(acting, *dropped), without(self.theory, *dropped)
             edits = [*first, *self._candidates(start, faults)]
