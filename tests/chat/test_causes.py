@@ -124,7 +124,7 @@ def test_a_bug_of_the_tokenizer_is_not_blamed_on_the_template(model):
     (finding,) = checked(model, Encoder(model, clean=clean)).runs[0].findings
     assert (finding.op, finding.input.raw) == (Op.ENCODE_SPECIAL, b"\r\n")
     both = checked(model, Encoder(model, clean=clean, wrap=True))
-    assert causes(both) == {"chat-adds-bos"}
+    assert causes(both) == {"chat-adds-bos", "crlf-translated"}
 
 
 def test_a_mistake_that_is_not_catalogued_is_shrunk_and_gets_no_name(model):

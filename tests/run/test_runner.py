@@ -118,7 +118,8 @@ def test_state_is_reported_with_its_shortest_sequence(check):
 def test_state_that_only_shrinking_meets_is_not_passed_off_as_a_short_input(check):
     (finding,) = check("caches", ["cats cuts"]).runs[0].findings
     assert finding.stage == "state"
-    assert b"cats cuts" in [request.input.raw for request in [*finding.history, finding]]
+    (earlier,) = finding.history
+    assert bytes(finding.got) == earlier.input.raw != finding.input.raw
 
 
 @pytest.mark.parametrize(("vice", "words"), [("bos", "adds BOS (7)"), ("other", "another vocab")])

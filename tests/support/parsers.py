@@ -150,6 +150,7 @@ def use_configuration(path):
 def configuration_samples(folder):
     folders.write(folders.chat_model(folder), "added_tokens.json", {"<x>": 300})
     folders.write(folder, "chat_template.json", {"chat_template": [{"name": "a", "template": "b"}]})
+    folders.write(folder, "sentence_bert_config.json", {"max_seq_length": 256})
     return [SEPARATOR.join((folder / name).read_bytes() for name in JSON_FILES)]
 
 
@@ -195,7 +196,8 @@ PARSERS = {
     "configuration": Parser(use_configuration, configuration_samples, JSON_FILES),
     "baselines": Parser(read_baseline, released("baseline-*.toml")),
     "options": Parser(
-        lambda path: make_options({}, path), released("tokconform.toml", "*-python.toml")
+        lambda path: make_options({"update_baseline": True, "baseline": "b.toml"}, path),
+        released("tokconform.toml", "*-python.toml"),
     ),
     "reports": Parser(
         lambda path: store.load(path.parent), released("*/report.json"), ("report.json",)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from tokconform.core.model import Answer, Status, Verdict, verdict_of
@@ -87,6 +88,10 @@ class Port:
         self._answered.update(
             ((seen.op, seen.data), seen) for seen in observations if not seen.got.gap
         )
+
+    def asked_before(self, seen: Observation) -> list[tuple[Op, bytes]]:
+        """The requests that diagnosis knew of or had made when it made this one, in order."""
+        return [*takewhile(lambda request: request != seen[:2], self._answered)]
 
     def observe(self, op: Op, data: bytes) -> Observation:
         return self.observe_all(op, [data])[0]

@@ -64,7 +64,8 @@ class StateCheck:
         mended = {}
         for bug in (bug for bug in unnamed if unsteady(self.port.session, [bug.seen])):
             start = Observation.of(failures[bug.key])
-            found = self._after([start[:2]], bug.seen)
+            earlier = self.port.asked_before(bug.seen)
+            found = self._after([r for r in earlier if len(r[1]) < LONGEST_IN_HISTORY], bug.seen)
             mended[bug.key] = replace(found, key=bug.key) if found else replace(bug, seen=start)
         return [mended.get(bug.key, bug) for bug in bugs]
 

@@ -47,7 +47,7 @@ def _differences(
     op, got = seen.op, seen.got
     stage = STAGE_OF.get(op, Stage.UNKNOWN)
     if not got.ok:
-        yield _without_answer(stage, got)
+        yield _without_answer(stage, seen)
     elif not predicted.ok:
         yield Difference(stage, Kind.EXTRA)
     elif op.route is Route.SPECIAL:
@@ -71,13 +71,17 @@ def text_of(spelling: Spelling, op: Op, answer: Answer) -> str:
     return answer.data.decode(errors="surrogateescape")
 
 
-def _without_answer(stage: Stage, got: Answer) -> Difference:
+def _without_answer(stage: Stage, seen: Observation) -> Difference:
+    got = seen.got
     if got.status is Status.TIMEOUT:
         return Difference(stage, Kind.TIMEOUT)
     if got.status is Status.CRASH:
         return Difference(stage, Kind.CRASH)
     # Numbers and quotations in a message mostly come from the input, so they are left out.
-    words = _WORD.findall(_QUOTED.sub("", got.message))
+    words, *clauses = map(_WORD.findall, _QUOTED.sub("", got.message).split(": "))
+    for clause in clauses:
+        if not all(word.encode() in seen.data for word in clause):  # It does not repeat the input.
+            words += clause
     return Difference(stage, Kind.ERROR, " ".join(words[:MESSAGE_WORDS]))
 
 
