@@ -178,6 +178,12 @@ def parquet_samples(_):
     return [saved.getvalue()]
 
 
+def option_samples(folder):
+    """A file that asks for an update is refused unless the command does too."""
+    samples = released("tokconform.toml", "*-python.toml")(folder)
+    return [sample.replace(b"update-baseline = true", b"") for sample in samples]
+
+
 def fixed(*samples):
     return lambda _: [*samples]
 
@@ -195,10 +201,7 @@ PARSERS = {
     "character-map": Parser(use_character_map, lambda _: [character_map(RULES)]),
     "configuration": Parser(use_configuration, configuration_samples, JSON_FILES),
     "baselines": Parser(read_baseline, released("baseline-*.toml")),
-    "options": Parser(
-        lambda path: make_options({"update_baseline": True, "baseline": "b.toml"}, path),
-        released("tokconform.toml", "*-python.toml"),
-    ),
+    "options": Parser(lambda path: make_options({}, path), option_samples),
     "reports": Parser(
         lambda path: store.load(path.parent), released("*/report.json"), ("report.json",)
     ),
