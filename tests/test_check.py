@@ -247,4 +247,4 @@ def test_an_unknown_token_too_many_is_not_blamed_on_added_tokens():
         return bert.encode(text.replace("ß", "\U0001f9ed"), add_special_tokens=False).ids
 
     (checked,) = tokconform.check(vocab("bert"), python=port, corpus="adversarial").runs
-    assert {finding.stage for finding in checked.findings} == {"unknown"}
+    assert {finding.stage for finding in checked.findings} == {"normalize"}
