@@ -31,7 +31,7 @@ def arguments(tmp_path):
 
 def saved(out):
     report = json.loads((out / "report.json").read_text())
-    del report["date"]
+    del report["date"], report["command"]
     for checked in report["runs"]:
         del checked["seconds"], checked["target"]
         for finding in checked["findings"]:

@@ -180,7 +180,7 @@ def test_the_plugin_makes_an_item_for_each_corpus(pytester):
     pytester.makefile(".toml", tokconform=config)
     result = pytester.runpytest_subprocess("--tokconform", "-k", "advers or decod or formed", "-v")
     result.assert_outcomes(failed=1, passed=1, skipped=1)
-    result.stdout.fnmatch_lines(["*bytes.tiktoken-adversarial*FAILED*", "*apostrophe*is lost*"])
+    result.stdout.fnmatch_lines(["*bytes.tiktoken-adversarial*FAILED*", "*token 39*is missing*"])
 
 
 def configure(pytester, port, corpus):

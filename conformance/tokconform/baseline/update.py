@@ -29,6 +29,7 @@ class _Pins:
     cases: set[str] = field(default_factory=set)
     batches: set[str] = field(default_factory=set)
     shortest: Failure | None = None
+    forerunners: list[Entry] = field(default_factory=list)  # old entries that listed its failures
 
     def add(self, record: UnitRecord, cases: Sequence[Failure], count_in_run: int) -> None:
         # How far the ever longer inputs are asked depends on the load, so they are not batched.
@@ -77,7 +78,7 @@ def updated_entries(
     titles = {bug.key: bug.title for bug in diagnosis.bugs}
     pinned = [
         (_entry(accepted, pins.shortest, level, finding=titles.get(key, key)), pins)
-        for key, pins in _pins_by_finding(replay, result, diagnosis).items()
+        for key, pins in _pins_by_finding(accepted, replay, result, diagnosis).items()
     ]
     for gap in sorted({entry_gap(gap) for gap in result.gaps if not gap.cuts_short}):
         entry = _entry(accepted, None, level)
@@ -87,7 +88,7 @@ def updated_entries(
         rest = entries.get(entry.name, entry)
         entry.cases = sorted({*pins.cases, *rest.cases})
         entry.batches = sorted({*pins.batches, *rest.batches})
-        entry.reason = _reason(accepted, entry)
+        entry.reason = _reason(accepted, entry, *pins.forerunners)
         entries[entry.name] = entry
     return list(entries.values())
 
@@ -144,7 +145,9 @@ def _better_example(so_far: Failure | None, failure: Failure) -> Failure | None:
     return failure if shorter and len(data) <= LONGEST_EXAMPLE and well_formed(data) else so_far
 
 
-def _pins_by_finding(replay: Replay, result: RunResult, diagnosis: Diagnosis) -> dict[str, _Pins]:
+def _pins_by_finding(
+    accepted: Accepted, replay: Replay, result: RunResult, diagnosis: Diagnosis
+) -> dict[str, _Pins]:
     """The failures that no cause reproduces, by the key of their finding."""
 
     def unreproduced() -> Iterator[tuple[UnitRecord, str, list[Failure]]]:
@@ -164,6 +167,8 @@ def _pins_by_finding(replay: Replay, result: RunResult, diagnosis: Diagnosis) ->
         pins[key].add(record, failures, counts[key])
         for failure in failures:
             pins[key].shortest = _better_example(pins[key].shortest, failure)
+            known = pins[key].forerunners
+            known += [old for old in accepted.listing(record.key, failure) if old not in known]
     return pins
 
 
