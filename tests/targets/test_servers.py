@@ -511,11 +511,11 @@ def test_answers_that_are_wrong_only_under_concurrency_are_named_so(mock_of, che
 def test_a_race_does_not_hide_an_ordinary_bug(mock_of, check, always):
     mock = racing(dropping_nul(mock_of("vllm")))
     if always:
-        encode, met = mock.encode, set()
+        encode, unmet = mock.encode, {f"text {n}\0" for n in range(9, 60, 10)}
 
         def spoiled_at_first(text, wrap):
-            first = "\0" in text and text not in met and text.startswith("text ")
-            met.add(text)
+            first = text in unmet
+            unmet.discard(text)
             return encode("other" if first else text, wrap)
 
         mock.encode = spoiled_at_first

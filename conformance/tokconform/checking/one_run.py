@@ -153,7 +153,8 @@ class OneRun:
         causes = dict.fromkeys([*diagnosis.causes, *self.accepted.causes])
         named = [Choice.parse(cause) for cause in causes if self.replay.can_replay(cause)]
         real = RealRun(session, named, records)
-        return Outcome(run, result, ruling, diagnosis.interrupted, real)
+        interrupted = diagnosis.interrupted or result.stopped is Gap.INTERRUPTED
+        return Outcome(run, result, ruling, interrupted, real)
 
     def _start(self, records: Spool[Any], skipped_for: Gap | None) -> RunResult:
         options, session = self.options, self.session

@@ -54,7 +54,7 @@ class _Diagnoser:
         slow = [*filter(None, [slow_bug(self.result)])]
         # Without a failure the port is not touched, since it may be one that refused to start.
         if not (sampled := sample_failures(records)):
-            return Diagnosis(bugs=slow, attributions=Spool(), causes=(), interrupted=False)
+            return Diagnosis(bugs=slow, attributions=Spool(), causes=(), interrupted=port.closed)
         failures = [placed.failure for placed in sampled]
         port.begin_phase("finding causes", share=0.5)
         state, libraries = StateCheck(port, records, sampled), OtherLibraries(port, failures)
