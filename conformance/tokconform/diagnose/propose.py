@@ -85,16 +85,29 @@ class Proposer:
             guessed = self._mending(SPACES)
             yield self._tested(p for p in guessed if not p.edit.members)
             yield self._tested(next(edited_patterns, []))
-            # Edits that fare alike for one member are taken to hold for the same set.
-            seeds: dict[object, list[Choice]] = {}
-            for seed, score, _ in inquiry.ranked(p for p in guessed if p.edit.members):
-                seeds.setdefault((seed.edit.fault, score), []).append(seed.edit)
-            for alike in islice(seeds.values(), MOST_WIDENED):
+            for alike in self._seeds([p for p in guessed if p.edit.members]):
                 yield self._tested(widened(inquiry, self.clue(self.theory), alike, self.labels))
             yield from map(self._tested, edited_patterns)
             yield self._tested(paths.proposals(inquiry, self.clue(self.theory), listed + guessed))
         if not inquiry.example.is_long:
             yield self._tested(self._pairs())
+
+    def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Choice]]:
+        """The edits whose sets are sought. Those that fare alike are taken to share one set.
+
+        One member says little of a set, so the best edits over characters must not crowd out
+        all those over tokens, nor the reverse.
+        """
+        most = MOST_WIDENED
+        while proposals:
+            groups: dict[object, list[Choice]] = {}
+            for seed, score, _ in self.inquiry.ranked(proposals):
+                groups.setdefault((seed.edit.fault, score), []).append(seed.edit)
+            best = [*islice(groups.values(), most)]
+            yield from best
+            tried = {alike[0].fault.over for alike in best}
+            proposals = [p for p in proposals if tried and p.edit.fault.over not in tried]
+            most = MOST_WIDENED // 2
 
     def clue(self, theory: Theory, seen: Observation | None = None) -> Clue:
         evidence, seen = self.evidence, seen or self.failure

@@ -11,7 +11,7 @@ from itertools import takewhile
 from tokconform.core.model import Stage
 from tokconform.faults.stage_edits import in_stage
 from tokconform.faults.variants import Variant, space_of_variants
-from tokref import Tokenizer
+from tokref import Tokenizer, unicode
 from tokref.unicode import forms
 
 JOINER = "\u034f"
@@ -45,11 +45,36 @@ def _with_joiners(counts: Callable[[str], object], text: str) -> str:
     return "".join(safe)
 
 
+def _known_in(version: str, counts: Callable[[str], object], char: str) -> object:
+    return counts(char) and char not in unicode.category("Cn", version)
+
+
 def _normalizing(counts: Callable[[str], object], t: Tokenizer) -> Tokenizer | None:
     def normalize(inherited: Callable[[str], str], text: str) -> str:
         return inherited(text if text.isascii() else _with_joiners(counts, text))
 
     return in_stage(t, "NormalForm", normalize=normalize)
+
+
+_COUNTED: dict[str, tuple[str, Callable[[str], object]]] = {
+    "marks": ("combining marks in a row", forms.combining),
+    "marks-and-composing": (
+        "characters in a row that are combining marks or can compose with the one before",
+        lambda char: forms.combining(char) or char in _composing(),
+    ),
+}
+
+
+def _variants() -> dict[str, Variant]:
+    """Each version of Unicode adds marks, so a port counts only those that its tables have."""
+    variants = {}
+    for name, (counted, counts) in _COUNTED.items():
+        phrase = f"normalization puts U+034F after {LONGEST_RUN} {counted}"
+        variants[name] = Variant(phrase, partial(_normalizing, counts))
+        for version in reversed(unicode.VERSIONS[:-1]):
+            older = partial(_normalizing, partial(_known_in, version, counts))
+            variants[f"{name}:{version}"] = Variant(f"{phrase}, by Unicode {version}", older)
+    return variants
 
 
 stream_safe = space_of_variants(
@@ -58,17 +83,7 @@ stream_safe = space_of_variants(
     "normalization breaks up long runs of marks",
     "Normalize without inserting anything. One possible reason is a library that applies Unicode's "
     "Stream-Safe Text Format, as Go's golang.org/x/text does.",
-    {
-        "marks": Variant(
-            f"normalization puts U+034F after {LONGEST_RUN} combining marks in a row",
-            partial(_normalizing, forms.combining),
-        ),
-        "marks-and-composing": Variant(
-            f"normalization puts U+034F after {LONGEST_RUN} characters in a row that are combining "
-            "marks or can compose with the one before",
-            partial(_normalizing, lambda char: forms.combining(char) or char in _composing()),
-        ),
-    },
+    _variants(),
     home="pythia",
     worth_trying=lambda clue: not clue.text.isascii(),
 )
