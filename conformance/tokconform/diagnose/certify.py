@@ -262,6 +262,16 @@ class _Test:
         costly = self.example.is_long or self.example.difference.kind in NO_ANSWER[1:]
         return islice(observations, 3 if costly else MOST_EXAMINED)
 
+    def _is_left_elsewhere_too(self, seen: Observation) -> bool:
+        """Whether what stays wrong here is unlike this bug, and shows where the edit is idle."""
+        evidence, theory = self.evidence, self.theory
+        left = set(evidence.differences(theory, seen))
+        if any(map(self.example.difference.is_related_to, left)):
+            return False
+        short = (other for other in evidence.failures() if len(other.data) <= LONGEST_SEED)
+        idle = (other for other in short if self.judge(other) is Outcome.NO_EFFECT)
+        return any(left == set(evidence.differences(theory, other)) for other in idle)
+
     def _is_another_bugs(self, disagreement: Observation) -> bool:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""
         evidence, theory, found = self.evidence, self.theory, self.judge(disagreement)
@@ -277,6 +287,8 @@ class _Test:
                 return True
         if found is Outcome.CONTRADICTED:
             return False
+        if self._is_left_elsewhere_too(seen):
+            return True
         parts = [*one_step_simpler(seen.op, seen.data)]
         parts += [b"a %b a" % seen.data] if seen.op.takes_text else []
         return any(

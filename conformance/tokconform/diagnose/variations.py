@@ -54,13 +54,15 @@ class Variations(ABC):
         return self.rng.choice(members_of(category) or char)
 
     def neighbours(self, data: bytes, count: int) -> list[bytes]:
-        """Inputs with one change, and inputs between two equal strings."""
+        """Inputs with one change or in another letter case, and between two equal strings."""
         made = [self._changed(data) for _ in range(count)]
         if self.op.takes_text or self.op.takes_ids:
             atoms, join = self.op.takes.atoms(data), self.op.takes.join
             fillers = [self._filler(self.op) for _ in range(count // 8)]
             made += [join([*atoms, *atoms]), *(join([*f, *atoms, *f]) for f in fillers)]
             made += [join([*atoms, *f, *atoms]) for f in fillers]
+        if self.op.takes_text:
+            made += [data.lower(), data.upper()]
         return [other for other in dict.fromkeys(made) if other != data and well_formed(other)]
 
     def stream(self, seeds: Sequence[bytes]) -> Iterator[bytes]:
