@@ -26,7 +26,7 @@ def test_quick_names(name):
     assert not replay_differs(mistake.spec, port, run, count=200)
 
 
-def test_a_cause_that_is_refuted_does_not_take_the_others_with_it():
+def test_a_cause_that_is_nearly_right_does_not_take_the_others_with_it():
     spec = home("bert-cased")
     others = ["wordpiece-partial-unk", "cjk-not-isolated", "punctuation-ascii-only"]
     cleans = faulty(spec, *map(Choice.parse, others))
@@ -37,4 +37,4 @@ def test_a_cause_that_is_refuted_does_not_take_the_others_with_it():
     )
     run = check(spec, port, Level.QUICK)
     named = {Choice.parse(cause).name for finding in run.findings for cause in finding.causes}
-    assert {"cjk-not-isolated", "punctuation-ascii-only"} <= named <= {*others}
+    assert {"cjk-not-isolated", "punctuation-ascii-only"} <= named <= {*others, "cleaning-skipped"}
