@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, filterfalse, islice, product
+from itertools import combinations, cycle, filterfalse, islice, product
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
@@ -17,6 +17,7 @@ from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.outcome import Outcome, outcome
 from tokconform.faults import (
     CATALOGUE,
+    DERIVED_FAULTS,
     FAULTS,
     INTENDED_ERRORS,
     SPACES,
@@ -70,7 +71,9 @@ class Proposer:
         best = standings[0] if standings else None
         if best and best.proposal.edit.inferred and best.contradicted:
             return []  # The spaces are so large that something in them always fits in part.
-        tied = (standing for standing in standings if standing.score == standings[0].score)
+        tied = [standing for standing in standings if standing.score == standings[0].score]
+        if self.evidence.op in DERIVED_OPS:  # Its own mistake is simpler than one with a scope.
+            tied = [s for s in tied if s.proposal.edit.name in DERIVED_FAULTS] or tied
         return sorted(tied, key=lambda standing: standing.proposal.edit not in self.suspects)
 
     def _waves(self) -> Iterator[list[Proposal]]:
@@ -182,7 +185,17 @@ class Proposer:
         found = [proposal for proposal in found if inquiry.covers_the_model(proposal.theory)]
         if size := next((p.edit.size for p in found if p.edit.fault.sized), None):
             inquiry.ask(inquiry.variations.across_limit(size))
+        inquiry.ask([data for proposal in found for data in self._stretched(proposal.edit)])
         return found
+
+    def _stretched(self, edit: Choice) -> list[bytes]:
+        """The example at the length that an edit names and just over it, where rivals part."""
+        takes = self.evidence.op.takes
+        names_a_length = edit.fault.shows_when_long and edit.value.isdigit()
+        if not (names_a_length and self.evidence.op.takes_text):
+            return []
+        atoms = takes.atoms(self.failure.data)
+        return [takes.join(islice(cycle(atoms), int(edit.value) + more)) for more in (0, 1)]
 
     def _changes_merges(self, edit: Choice) -> bool:
         of_model = edit.fault.stage in (Stage.LOAD, Stage.MERGE) and self.evidence.op.gives_ids
