@@ -23,13 +23,24 @@ LONGEST_EXAMPLE = 1000  # bytes; enough for a conversation with tools
 
 
 @dataclass
-class _Pins:
+class _Failures:
+    """A new entry takes an example from its failures, and reasons from entries that held them."""
+
+    shortest: Failure | None = None
+    forerunners: list[Entry] = field(default_factory=list)
+
+    def note(self, accepted: Accepted, record: UnitRecord, failure: Failure) -> None:
+        self.shortest = _better_example(self.shortest, failure)
+        listed_by = accepted.listing(record.key, failure) if accepted.entries else []
+        self.forerunners += [old for old in listed_by if old not in self.forerunners]
+
+
+@dataclass
+class _Pins(_Failures):
     """Cases as an entry lists them: one by one, or in batches."""
 
     cases: set[str] = field(default_factory=set)
     batches: set[str] = field(default_factory=set)
-    shortest: Failure | None = None
-    forerunners: list[Entry] = field(default_factory=list)  # old entries that listed its failures
 
     def add(self, record: UnitRecord, cases: Sequence[Failure], count_in_run: int) -> None:
         # How far the ever longer inputs are asked depends on the load, so they are not batched.
@@ -42,12 +53,10 @@ class _Pins:
 
 
 @dataclass
-class _Effect:
+class _Effect(_Failures):
     """What one cause does in a run."""
 
     verdicts: set[Verdict] = field(default_factory=set)
-    shortest: Failure | None = None
-    forerunners: list[Entry] = field(default_factory=list)  # old entries that listed its failures
 
 
 def updated_entries(
@@ -132,9 +141,7 @@ def _effects(accepted: Accepted, replay: Replay, result: RunResult) -> dict[str,
         for failure, causes in zip(record.failures, replay.needed_in(record), strict=True):
             for effect in (effects[cause] for cause in causes):
                 effect.verdicts.add(failure.verdict)
-                effect.shortest = _better_example(effect.shortest, failure)
-                listed_by = accepted.listing(record.key, failure) if accepted.entries else []
-                effect.forerunners += [e for e in listed_by if e not in effect.forerunners]
+                effect.note(accepted, record, failure)
     return effects
 
 
@@ -166,9 +173,7 @@ def _pins_by_finding(
     for record, key, failures in unreproduced():
         pins[key].add(record, failures, counts[key])
         for failure in failures:
-            pins[key].shortest = _better_example(pins[key].shortest, failure)
-            known = pins[key].forerunners
-            known += [old for old in accepted.listing(record.key, failure) if old not in known]
+            pins[key].note(accepted, record, failure)
     return pins
 
 

@@ -156,13 +156,17 @@ class OneRun:
         interrupted = diagnosis.interrupted or result.stopped is Gap.INTERRUPTED
         return Outcome(run, result, ruling, interrupted, real)
 
+    @property
+    def _is_first_shard(self) -> bool:
+        return (self.options.shard_of or (1,))[0] == 1
+
     def _start(self, records: Spool[Any], skipped_for: Gap | None) -> RunResult:
         options, session = self.options, self.session
         if self.real is None:
-            first_shard = (options.shard_of or (1,))[0] == 1
             # A baseline that lists cases, and shards, need the same cases on every machine.
             listed = self.accepted.pins or self.accepted.batches or options.update_baseline
-            result = start(session, records, first_shard, may_repack=not (listed or options.shard))
+            may_repack = not (listed or options.shard)
+            result = start(session, records, self._is_first_shard, may_repack=may_repack)
             if missing := [op for op in options.op if op not in result.operations]:
                 offered = ", ".join(result.operations)
                 raise CheckError(
@@ -197,7 +201,7 @@ class OneRun:
         assert result.stopped
         units = () if self.setting.endless else self._units()
         result = runner.leave_out(result, self.session, units, result.stopped)
-        if not (result.refusal and result.fates and (self.options.shard_of or (1,))[0] == 1):
+        if not (result.refusal and result.fates and self._is_first_shard):
             return result
         # A probe that the port did not take counts as one case with the verdict `unsupported`.
         first = next(iter(result.fates))
@@ -243,8 +247,7 @@ class OneRun:
         return seconds
 
     def _with_uncompared(self, result: RunResult) -> RunResult:
-        first_shard = (self.options.shard_of or (1,))[0] == 1
-        if not (self.session.job.against and first_shard) or self.setting.endless:
+        if not (self.session.job.against and self._is_first_shard) or self.setting.endless:
             return result
         gaps = coverage.not_compared(self.setting.planner, self.session, result)
         return replace(result, fates=result.fates + gaps)
