@@ -27,8 +27,8 @@ UNDIAGNOSED = "undiagnosed"  # how the key of a finding begins if no cause was s
 class Data(Struct, frozen=True, omit_defaults=True):
     """Bytes (`hex`) or token IDs (`ids`): exactly one is set. The rest go with one of those."""
 
-    hex: str | None = None
-    ids: list[int] | None = None
+    hex: str | None = None  # a text, or decoded bytes
+    ids: list[int] | None = None  # token IDs
     second: str | None = None  # the second text of a pair, in hex
     limit: int | None = None  # that the texts are cut to; 0 for a pair that is not cut
     spans: list[tuple[int, int]] | None = None  # of each ID, in bytes of the input
@@ -101,7 +101,7 @@ def output_of(op: Op, answer: Answer) -> Output:
 
 
 class Token(Struct, frozen=True, omit_defaults=True):
-    id: int
+    id: int  # its ID
     hex: str | None  # its bytes; null if the vocabulary has no such ID
     span: tuple[int, int] | None = None  # from encode_offsets
     type: int | None = None  # from encode_pair
@@ -112,8 +112,8 @@ class Span(Struct, frozen=True):
     """One step of an alignment: expected and actual tokens that cover the same stretch."""
 
     offset: int  # in bytes, from the start of what the expected tokens spell
-    expected: list[Token]
-    got: list[Token]
+    expected: list[Token]  # the expected tokens
+    got: list[Token]  # the port's tokens
 
     @property
     def differs(self) -> bool:
@@ -121,39 +121,39 @@ class Span(Struct, frozen=True):
 
 
 class TraceStep(Struct, frozen=True):
-    stage: Stage
+    stage: Stage  # the stage
     parts: list[str]  # what the reference's stage produced, each part in hex
 
 
 class Cause(Struct, frozen=True):
-    name: str
-    mistake: str
-    fix: str
+    name: str  # as `serve --fault` and a baseline take it
+    mistake: str  # what the port does
+    fix: str  # what it should do
     # Faults that no case could tell from this one: the port has one of them.
     or_else: list[str] = []
 
 
 class Request(Struct, frozen=True):
-    op: Op
-    input: Data
+    op: Op  # its operation
+    input: Data  # its input
 
 
 class Example(Struct, frozen=True):
     """An everyday text that a bug changes."""
 
     origin: str  # its name in the sample
-    op: Op
-    text: Data  # the input, or the right output of decoding
+    op: Op  # the operation that fails on it
+    text: Data  # the input, or the expected output of decoding
     offset: int  # of the first difference, in bytes
-    difference: Span | None = None  # the first, if the target gave other IDs
-    decoded: Data | None = None  # if the target gave other text
+    difference: Span | None = None  # the first, if the port gave other IDs
+    decoded: Data | None = None  # the port's text, if it decoded wrongly
 
 
 class Tally(Struct, frozen=True):
     """How many texts of some sort were judged, and how many of those the target got wrong."""
 
-    texts: int
-    wrong: int
+    texts: int  # judged; 0 if none ran
+    wrong: int  # of those, the ones that failed
 
     @property
     def wrong_share(self) -> float:
@@ -163,9 +163,9 @@ class Tally(Struct, frozen=True):
 class Package(Struct, frozen=True):
     """What a scoreboard says of a published target."""
 
-    name: str
-    version: str = ""
-    language: str = ""
+    name: str  # as it is published
+    version: str = ""  # the one that was checked
+    language: str = ""  # that it is for
     families: list[str] = []  # of models, that it was checked on
 
 
@@ -203,44 +203,43 @@ class Repair(StrEnum):
 
 class Rechecked(Struct, frozen=True):
     name: str  # as --finding takes it
-    title: str
-    result: Repair
-    detail: str
+    title: str  # the finding's title
+    result: Repair  # what became of it
+    detail: str  # the counts, in words
 
 
 class Finding(Struct, kw_only=True):
     """One bug, shown on its shortest input."""
 
-    causes: list[str]  # empty when unexplained
-    stage: Stage
-    verdict: Verdict
-    op: Op
-    count: int
-    accepted: bool = False
-    input: Data
-    expected: Output
-    got: Output
-    key: str  # names this finding within its run; shards that share a key share the bug
+    causes: list[str]  # empty if it has none; a cause may have a value after `=`
+    stage: Stage  # where in the pipeline it arises
+    verdict: Verdict  # how the shortest input failed
+    op: Op  # the operation in which it did
+    count: int  # its failing cases
+    accepted: bool = False  # the baseline accepts it
+    input: Data  # the shortest failing input that was found
+    expected: Output  # the expected answer to that
+    got: Output  # the port's answer
+    key: str  # its name in its run and across shards; `undiagnosed/...` under --no-diagnosis
     case: str  # the ID of `op` and `input`
     title: str  # one line: the cause, or what the evidence shows
     detail: str = ""  # more evidence, in plain sentences
     message: str = ""  # the port's own words, for an error or a crash
-    explanations: list[Cause] = []
-    reference_is_wrong: bool = False  # the authority sides with the target
-    same_as: str = ""  # another of the model's libraries, which answers as the target does
+    explanations: list[Cause] = []  # one for each cause
+    reference_is_wrong: bool = False  # the authority sides with the port
+    same_as: str = ""  # another of the model's libraries, which answers as the port does
     authority_sides_with: Side | None = None  # of two ports; null if it has no answer
     alignment: list[Span] = []  # around the first difference; empty for decoding
-    trace: list[TraceStep] = []
+    trace: list[TraceStep] = []  # what each stage of the reference makes of `input`
     ranges: list[tuple[int, int]] = []  # code points, ends included, that are treated wrongly
     threshold: int | None = None  # for a length bug, the least failing size in bytes or IDs
     history: list[Request] = []  # for a stateful port, what must be asked before `input`
     other_inputs: list[Data] = []  # unlike inputs that were grouped with this one
     corpora: dict[str, int] = {}  # how many of `count` each corpus gave
-    # A finding in a chat operation counts conversations in these, and any other counts texts.
-    ordinary_text: int = 0  # how many everyday texts it had a part in
+    ordinary_text: int = 0  # how many everyday texts (for chat, conversations) it changes
     ordinary_kinds: dict[str, int] = {}  # the same, by kind of text
-    ordinary_example: Example | None = None
-    own_text: int = 0  # how many texts of the user's own corpora it had a part in
+    ordinary_example: Example | None = None  # the shortest of them
+    own_text: int = 0  # the same for the user's own corpora
     deliberate: str = ""  # why the package does this on purpose, if it does
     origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
     changes: dict[Change, int] = {}  # its cases that a baseline does not accept
@@ -263,20 +262,20 @@ class Finding(Struct, kw_only=True):
 class Timing(Struct, frozen=True):
     family: str  # inputs of one kind, such as "spaces"
     size: int  # bytes, or IDs
-    seconds: float
-    finished: bool = True
+    seconds: float  # that the answer took
+    finished: bool = True  # false if time ran out
 
 
 class Unjudged(Struct, kw_only=True):
     """The planned cases that one reason kept from being judged."""
 
-    reason: str  # a `Gap`
-    words: str
-    count: int
+    reason: str  # the name of a gap
+    words: str  # the reason, as a report words it
+    count: int  # how many cases
     at_least: bool = False  # there was no time to count them all
-    corpora: dict[str, int] = {}
+    corpora: dict[str, int] = {}  # the same, by corpus
     detail: str = ""  # the port's own words, or the shortest case that is not accepted
-    accepted: bool = False
+    accepted: bool = False  # the baseline accepts the gap
     lost: bool = False  # they were judged when the baseline was written
     status: int = 0  # the exit status that this gap brings about
 
@@ -302,57 +301,58 @@ class Support(StrEnum):
 class Component(Struct, frozen=True, omit_defaults=True):
     """What a port made of one file of the component suite."""
 
-    name: str
-    result: Support
+    name: str  # the file's section, type and option, joined by `/`
+    result: Support  # what the port made of it
     detail: str = ""  # the port's own words if it refused; a remark if it is right
 
 
 class Run(Struct, kw_only=True):
-    """One target on one vocabulary."""
+    """One port or library on one vocabulary."""
 
-    vocabulary: str
-    target: str
-    cases: int = 0
+    vocabulary: str  # its name
+    target: str  # the port's command, or a library's name
+    cases: int = 0  # how many were asked
+    # By verdict.
     verdicts: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
-    findings: list[Finding] = []
-    components: list[Component] = []
+    findings: list[Finding] = []  # those that change the most everyday text come first
+    components: list[Component] = []  # the results of the component suite
     planned: int = 0  # as many as were judged, undefined or in a gap
-    gaps: list[Unjudged] = []
+    gaps: list[Unjudged] = []  # one for each reason
     never_ran: list[str] = []  # corpora that were asked for, of which no case was judged
-    scope: Scope = Scope.LEVEL
+    scope: Scope = Scope.LEVEL  # which cases were asked for
     library: bool = False  # the target is one of the libraries, not a port
     label: str = ""  # a short name for the target, if the user gave one
-    package: Package | None = None
-    sha256: str = ""
+    package: Package | None = None  # set for the packages of the scoreboard
+    sha256: str = ""  # the vocabulary's hash
     authority: str = ""  # the library whose answers are right
     against_port: str | None = None  # the command of another port that gave the expected answers
     probe_of: str | None = None  # for a probe vocabulary, the vocabulary that it stands in for
-    operations: list[Op] = []
+    operations: list[Op] = []  # those that the port offers
     unchecked: list[str] = []  # operations not offered, "raw" and "chat_options"
     not_compared: list[Op] = []  # operations that only one of two ports offers
     # Cases by operation. 0 means that it had cases, and neither a gap nor the model says why none
     # was judged.
     judged_by_operation: dict[Op, int] = {}
     waiting: list[str] = []  # in words: what did not run because it is newer than the baseline
-    corpora: dict[str, dict[Verdict, int]] = {}
-    scripts: dict[str, dict[Verdict, int]] = {}
-    undefined: dict[str, int] = {}  # reason: cases
-    left_out: dict[str, int] = {}  # reason: cases; 0 where they were not counted
+    corpora: dict[str, dict[Verdict, int]] = {}  # the verdicts by corpus
+    scripts: dict[str, dict[Verdict, int]] = {}  # the verdicts by ISO 15924 script
+    undefined: dict[str, int] = {}  # cases with no expected answer, by reason
+    left_out: dict[str, int] = {}  # cases and records not asked, by reason; 0 if uncounted
     ordinary_text: Tally = Tally(0, 0)  # of the everyday sample
     own_text: Tally = Tally(0, 0)  # of the user's own corpora
     ordinary_chat: Tally = Tally(0, 0)  # of the everyday conversations
     own_chat: Tally = Tally(0, 0)  # of the user's own conversations
-    timings: list[Timing] = []
+    timings: list[Timing] = []  # of ever longer inputs
     # What puts the verdict in doubt. It is said first, and gives status 2.
     cautions: list[str] = []
     warnings: list[str] = []  # about tokconform itself, such as a diagnosis that failed
-    notes: list[str] = []
+    notes: list[str] = []  # sentences about this run
     blind_spots: list[str] = []  # what the cases cannot show with this vocabulary
     baseline: Comparison | None = None  # null if no baseline knows this vocabulary
     # Why the run fails whatever its findings: a stale baseline entry, a port that was given up on.
     problems: list[str] = []
     log: str = ""  # the end of what the port printed
-    seconds: float = 0.0
+    seconds: float = 0.0  # how long the run took
 
     @property
     def judged(self) -> int:
@@ -380,21 +380,21 @@ class Run(Struct, kw_only=True):
 
 
 class Report(Struct, kw_only=True):
-    format: int = FORMAT
+    format: int = FORMAT  # the version of this schema
     complete: bool = True  # false if the check was cut short, or a shard is missing
     interrupted: bool = False  # by Ctrl-C, or by a missing shard: such a report never passes
-    runs: list[Run] = []
-    date: str = ""  # in UTC
-    strict: bool = False
+    runs: list[Run] = []  # one for each port on each vocabulary
+    date: str = ""  # the day of the check, in UTC
+    strict: bool = False  # --strict was given
     error: str = ""  # why the check, or some of its runs, could not be made
-    level: str = ""
-    seed: int = 0
+    level: str = ""  # as given; a joined report lists each
+    seed: int = 0  # as given; a joined report has the first
     shard: tuple[int, int] | None = None  # I of N, counted from 1
     plan: str = ""  # a digest of the options that choose the cases; equal across a set of shards
-    versions: dict[str, str] = {}
-    cpus: int = 0
+    versions: dict[str, str] = {}  # each program's name and version
+    cpus: int = 0  # the machine's CPU count; the largest, in a joined report
     warnings: list[str] = []  # about options that may not do what was meant
-    notes: list[str] = []
+    notes: list[str] = []  # sentences about the whole check
     command: list[str] = []  # the words that run the whole check, if a command line made it
     rechecked: list[Rechecked] = []  # under --last-failed or --finding
     accept_with: str = ""  # the command that accepts the gaps into a baseline
@@ -429,23 +429,23 @@ class Report(Struct, kw_only=True):
 
 
 class Divergence(Struct, kw_only=True, gc=False):
-    """One line of divergences.jsonl."""
+    """One line of divergences.jsonl, which lists every failure."""
 
-    format: int = FORMAT
-    vocabulary: str
-    target: str
-    case: str
-    corpus: str
-    name: str
-    hunts: str
-    op: Op
-    verdict: Verdict
-    input: Data
-    expected: Output
-    got: Output
-    message: str
+    format: int = FORMAT  # the version of this schema
+    vocabulary: str  # as in its run
+    target: str  # as in its run
+    case: str  # an ID that comes from its content, and is the same in every release
+    corpus: str  # where the case is from
+    name: str  # its name there
+    hunts: str  # the mistake that it is meant to catch
+    op: Op  # its operation
+    verdict: Verdict  # how it failed
+    input: Data  # its input
+    expected: Output  # the expected answer
+    got: Output  # the port's answer
+    message: str  # the port's own words, for an error or a crash
     offset: int | None  # the byte offset of the first difference
-    causes: list[str]
+    causes: list[str]  # as in a finding, for this case
     finding: str  # the `key` of its finding
-    accepted: bool
+    accepted: bool  # the baseline accepts it
     unit: int  # lines are in the order of run, then unit; merging shards restores that order
