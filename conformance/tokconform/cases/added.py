@@ -1,4 +1,8 @@
-"""Added and special tokens, with their neighbours and near misses."""
+"""Added and special tokens, with their neighbours and near misses.
+
+`quick` takes a sample that has every set of flags. `standard` adds every added token, a typo at
+each place, long runs beside a token, and the texts of `quick` between tokens.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,20 @@
-"""Conversations. From edition 3 on, each is fitted to the shapes that the template accepts."""
+"""Conversations. From edition 3 on, each is fitted to the shapes that the template accepts.
+
+`quick` has roles in many orders, with and without a generation prompt. Content is empty, null or
+padded, or holds each white-space character and look-alike, or special tokens. Tools have schemas,
+calls and results with nested, non-ASCII and numeric JSON. Reasoning stands in past and present
+turns, beside calls, and inside content between the template's own tags. Messages have one part or
+several, with placeholders for each kind of media that the template shows. `standard` adds 200
+seeded mixtures. All the text is model-written.
+
+Each variable that the template leaves open is tried as a keyword, with both booleans, the usual
+efforts, two numbers, a few lists and objects, and the words that stand beside it in the template. A
+value that the template computes may be missed.
+
+A few samples show whether the template takes strings or parts in each role, arguments as objects or
+strings, a system role, tool calls, several calls at once, and two turns of one side in a row. Each
+conversation is then rewritten as far as the template needs.
+"""
 
 import random
 from collections.abc import Callable, Iterable, Iterator

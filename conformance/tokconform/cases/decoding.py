@@ -1,4 +1,8 @@
-"""Sequences of IDs to decode."""
+"""Sequences of IDs to decode.
+
+`standard` adds random and unknown IDs, characters at the edges of UTF-8, and a split character at
+each offset.
+"""
 
 import random
 import re

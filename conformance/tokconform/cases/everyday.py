@@ -1,8 +1,21 @@
 """A fixed sample of everyday text. It hunts no mistake: it measures how much each one matters.
 
-Each text is encoded, and its right IDs are decoded. All its cases have the text's name, which
-begins with its kind, such as "Thai prose" or "code with CRLF", and then a slash.
+The sample has 2,000 texts at every level. Of those, 1,568 are prose in 276 languages and spellings
+from `gflanguages`, the most spoken first. The rest are model-written: 140 of code, 80 of chat with
+emoji, 72 of JSON, 50 of English letters, news, recipes and prompts, 50 of numbers and dates, and 40
+of Markdown. Code and Markdown come with LF and with CRLF.
+
+Each text goes through every operation that encodes one whole text, offsets included, and its
+expected IDs go through every operation that decodes. Truncation and pairs are not measured. A text
+that two causes change counts for both, and once in the total. A text that a bug without a cause
+changes counts for that finding alone.
+
+From `standard` on, chat is measured on 100 conversations made of these texts. A port that says
+`chat_options` gets 20 more if the template has keywords.
 """
+
+# Each text is encoded, and its right IDs are decoded. All its cases have the text's name, which
+# begins with its kind, such as "Thai prose" or "code with CRLF", and then a slash.
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Ladders of ever longer inputs, around likely buffer sizes and switches between code paths."""
+"""Ladders of ever longer inputs, around likely buffer sizes and switches between code paths.
+
+`quick` has pieces of up to 4 kB and documents of up to 20 kB. `standard` goes to 131 kB and 1.1 MB,
+and has every size up to 300. `full` goes to 1 MB and 4.3 MB.
+"""
 
 import random
 from collections.abc import Callable, Iterator

@@ -2,6 +2,8 @@
 
 A fast path takes a run a block at a time, and goes wrong where it hands over to the slow one. So
 each case joins a few runs of unlike kinds, with lengths near likely block and buffer sizes.
+
+`standard` has ten times as many as `quick`, and each kind of run before each kind of character.
 """
 
 import random

@@ -1,4 +1,9 @@
-"""Real passages, from the Google Fonts project's `gflanguages` (Apache-2.0)."""
+"""Real passages, from the Google Fonts project's `gflanguages` (Apache-2.0).
+
+The passages are from the Google Fonts project's `gflanguages` (Apache-2.0), and most are from the
+Universal Declaration of Human Rights. `quick` has only one passage in each script. `standard` has
+all the languages, also decomposed and mixed.
+"""
 
 from collections.abc import Iterator
 from functools import cache, partial

@@ -1,4 +1,10 @@
-"""Probes for a normalizer. A character alone never shows its combining class or what it joins."""
+"""Probes for a normalizer. A character alone never shows its combining class or what it joins.
+
+`quick` has every mark in context and a sample of decompositions. With a character map, it has
+grapheme clusters and each character that the map or NFKC changes. `standard` adds all
+decompositions, with Hangul sampled, and a sample of the map's keys. `full` adds every key, and
+every assigned character in a cluster.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,8 @@
-"""Texts whose spans are easy to get wrong, for `encode_offsets`."""
+"""Texts whose spans are easy to get wrong, for `encode_offsets`.
+
+`quick` has each such character in ten contexts, prefixes, added tokens, and offsets past 255.
+`standard` adds seeded mixtures, real text, and offsets past 65,535.
+"""
 
 import random
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,24 @@
 """Texts that grow or are edited, for ports that reuse the IDs of an earlier request's start.
 
-More text can change tokens well before the old end: "@Ove" may be three tokens, and "@Override"
-one. Each vocabulary is searched for the places where that reaches furthest back.
+More text can change tokens well before the old end. In o200k_base, `@Ove` is three tokens and
+`@Override` is one, so a cache that goes back two tokens is wrong there. Each vocabulary is searched
+for the places where the change reaches furthest back. The port gets a text, and then the same text
+with more or with another ending. `standard` adds conversations, and up to 17,000 characters of
+filler in front.
+
+A cause such as `prefix-cache=grown:2:4096:characters:back` has these fields:
+
+- When a text is resumed: `grown` if it begins with the whole of an earlier text, and `shared` or
+  `edited` if it begins as one does.
+- How many tokens are encoded again, from 0 to 8.
+- The least size of the common start, or for `edited` of both texts, and its unit: `characters`,
+  `bytes`, `utf16` or `tokens`.
+- What happens if the kept tokens end inside a character. The port goes `back` further or encodes
+  all `anew`, or the character is encoded `again`, or its rest is `skipped` or `replaced`.
+
+Other caches, and one that only the chat operations have, are reported with the shortest sequence of
+requests and no cause. A cache that leaves texts of 17,000 characters alone is caught only by
+chance.
 """
 
 from collections.abc import Iterator

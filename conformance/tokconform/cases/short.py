@@ -1,4 +1,9 @@
-"""Every short string over small alphabets of class representatives."""
+"""Every short string over small alphabets of class representatives.
+
+`quick` has all strings of up to 3 characters from 13 classes, ASCII in context, wide characters at
+each end, and contractions. `standard` adds length 4 for the 7 main classes, runs of white space,
+ASCII pairs, numbers, and two letters after an apostrophe. `full` adds lengths 4 and 5.
+"""
 
 import string
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,14 @@
-"""Code points in contexts that make a wrong class change the IDs.
+r"""Code points in contexts that make a wrong class change the IDs.
 
-A misclassed character nearly never shows in ordinary text. A useful probe makes its class move a
-boundary between *other* characters, which depends on the pattern and on the vocabulary.
+A character in the wrong class almost never changes the IDs of ordinary text. It does in a context
+such as `\n\n@'s`, where its class moves a boundary between other characters. For each vocabulary,
+the sweep chooses contexts that are shown to reveal each class mistaken for each other one. Where no
+context does, as for GPT-2's letters and numbers, it adds neighbours that some token joins to the
+character, and the report names the classes.
+
+`quick` has each edge of the letters and numbers in any Unicode version, and for WordPiece and
+Unigram also of what is cleaned, lowercased or cut at. `standard` has all code points but the
+insides of big uniform blocks, which it samples. `full` has all 1,112,064.
 """
 
 from collections.abc import Callable, Iterable, Iterator

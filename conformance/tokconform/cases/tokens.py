@@ -1,4 +1,8 @@
-"""Cases made from the vocabulary's own tokens."""
+"""Cases made from the vocabulary's own tokens.
+
+`quick` has a sample of tokens, with the longest. `standard` has every token, and puts a token that
+continues a word inside a word too.
+"""
 
 import random
 import re

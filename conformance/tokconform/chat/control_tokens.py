@@ -1,8 +1,18 @@
 """The safe policy: a control token that is spelled in content is encoded as ordinary text.
 
-As in transformers' `sanitize_control_tokens`, each one is put between two marks before the
-template runs, and so can be told from those that the template writes itself.
+The control tokens are those of transformers: the special tokens, and the added tokens that
+`chat_control_tokens` lists or, without that setting, that the template writes. In messages, tools,
+documents and keywords they must be encoded as text.
+
+Safe engines cut that text differently. transformers encodes the spelling on its own, and
+mistral-common together with the text around it. So where the text between two of the template's
+control tokens holds such a spelling, any ordinary tokens that decode to the same text pass. All
+other IDs must be exact. A conversation is `undefined` if the template acts on a control token in
+content, as when it cuts a message at `</think>`.
 """
+
+# As in transformers' `sanitize_control_tokens`, each one is put between two marks before the
+# template runs, and so can be told from those that the template writes itself.
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,11 @@
-"""Write the suite with its answers, for a project that does not run Python."""
+"""Write the suite with its answers, for a project that does not run Python.
+
+`export components` writes `index.json`, which lists each file on each base on which it shows, with
+its `name`, `base` and `folder`, and the names of the files that it `needs`. Each folder holds a
+`tokenizer.json` and its test vectors, with saved truncation and padding applied. Pick a base that
+your project supports. A finding's file is the one under its name and base, unless the port needed
+the base's usual sections or other steps in a Sequence.
+"""
 
 import json
 from collections.abc import Sequence

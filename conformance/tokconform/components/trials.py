@@ -1,4 +1,18 @@
-"""Try a port on the files of a suite, each on a base that the port gets right."""
+"""Try a port on the files of a suite, each on a base that the port gets right.
+
+Each file is built on a base, which is a model with a few hundred tokens. The bases `byte-level`
+(BPE with ByteLevel), `bert` (WordPiece with BertPreTokenizer) and `metaspace` (Unigram with
+Metaspace) have a pre-tokenizer, and `bpe`, `wordpiece`, `unigram` and `wordlevel` have none.
+
+The bases are tried first. Each other file then goes on a base that the port gets right and on which
+the varied thing changes an answer, so a port that has only WordPiece has its normalizers checked
+too. If the port refuses one of the first three bases, it gets that base again with its usual
+decoder and other sections.
+
+A `dropout` between 0 and 1 is not tried, since its answers are random. Eight options, such as
+`stride`, change no answer that the protocol can ask for, so the suite sees only that a port loads
+them. The suite avoids the inputs on which tokenizers 0.23 and 1.x differ.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,37 @@
-"""tokconform's own JSON Lines: frozen corpora, test vectors, fixtures and regressions."""
+"""tokconform's own JSON Lines: frozen corpora, test vectors, fixtures and regressions.
+
+Fixtures, regressions, `vectors-jsonl`, the built-in corpora and what `fuzz` saves share this
+format. tokconform writes it in ASCII, and reads any UTF-8.
+
+```json
+{"tokconform": "cases", "format": 1, "vocabulary": "gpt2"}
+{"name": "words/hello", "op": "encode", "text": "hello", "expected": [31373]}
+{"op": "decode", "ids": [31373], "expected": {"hex": "68656c6c6f"}}
+{"op": "encode_offsets", "text": "hello", "expected": {"ids": [31373], "spans": [[0, 5]]}}
+{"name": "raw/cut-character", "hunts": "reading past the end", "hex": "c3"}
+```
+
+The first line gives the format, 1 or 2, and a newer one is refused. Its `vocabulary` is optional.
+Fixtures and regressions have format 2, which adds `authority` and `about` to that line, and the
+last three keys below. Each other line is a case with one input. An unknown key is an error.
+
+- `text`: the input of an encoding operation.
+- `hex`: the same, as bytes. If they are ill-formed UTF-8, only a port that says `raw` gets them.
+- `ids`: the input of a decoding operation. An ID is from 0 to 4294967295.
+- `texts` and `side`: the input of `encode_batch`.
+- `second`: the second text of `encode_pair`.
+- `limit`: for `encode_truncated`, and optional for `encode_pair`.
+- `prompt`: for `decode_after`, the IDs that come before `ids`.
+- `name`: optional. Reports show it after `FILE:LINE`.
+- `hunts`: optional. The mistake that the case is meant to catch.
+- `op`: optional. With `expected`, the default is `encode` or `decode`.
+- `expected`: optional. A list of IDs, or `{"hex": ...}` for decoding. For offsets, pairs and
+  batches, an object whose `ids` come with `spans` in bytes, with `types`, or with `masks`, row
+  after row.
+- `vocabulary`: optional. It takes the place of the first line's.
+- `probe`: optional. The folder with that vocabulary's files, relative to this file.
+- `known_to_fail`: optional, for a port's own test. A check ignores it.
+"""
 
 import json
 from collections.abc import Iterator

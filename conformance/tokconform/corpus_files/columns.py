@@ -1,4 +1,20 @@
-"""Finding the text in records that have several fields."""
+"""Finding the text in records that have several fields.
+
+Without `--column`, the text is in the first of these that exists:
+
+- the column `text`, or else `content`, in any letter case;
+- a nested `text` or `content`, if no top-level column holds strings;
+- the only column that holds text. In a table, numbers and dates are not text.
+
+If several fit, the check stops and lists the columns. `--column` takes a name, a dotted path, or a
+number from that list. Columns are taken from the first 100 records of JSON or 200 rows of a table,
+within the first 512 KiB. Plain text has no columns, and ignores the option.
+
+A path goes through lists, so `messages.content` gives a case for each message. A JSON record that
+is a string is its own text, and one that is an array has the columns `1`, `2` and so on. If a JSON
+key is repeated, the last counts. An empty string or cell is a case. A null, NaN or absent value is
+skipped and counted. Any other value that is not a string is an error.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches

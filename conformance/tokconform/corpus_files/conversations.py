@@ -1,4 +1,18 @@
-"""Records that hold a conversation under `messages`, for a port that offers chat."""
+"""Records that hold a conversation under `messages`, for a port that offers chat.
+
+A record in JSON Lines, JSON or Parquet that has `messages` is a conversation. It may have any key
+of a chat request.
+
+- Without `add_generation_prompt`, it gets a generation prompt unless it ends with the assistant's
+  turn.
+- A list or an object that is stored as a string of JSON is parsed, as `tools` and `arguments` often
+  are. In Parquet, a null field counts as absent.
+- Content and arguments get the form that the template reads. No turn is added or removed.
+- A record is skipped and counted if it has over 500,000 bytes, or needs `chat_options` and the port
+  does not say that word.
+- The record's `text`, or else the text of each message, also goes through the port's encoding
+  operations. With `--column`, the file is read as text alone.
+"""
 
 import json
 from collections.abc import Iterable, Iterator

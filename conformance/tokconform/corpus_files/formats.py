@@ -1,4 +1,21 @@
-"""The corpus formats, and which a file is: by its signature, its suffix, or how it starts."""
+"""The corpus formats, and which a file is: by its signature, its suffix, or how it starts.
+
+- `text` (`.txt`, or any other suffix): each line is a case. With `--whole`, each file is.
+- `jsonl` (`.jsonl`, `.ndjson`, `.jsonlines`): the text column of each line.
+- `json` (`.json`): the text column of each item of a top-level array, or of each other top-level
+  value.
+- `csv` and `tsv` (`.csv`, `.tsv`, `.tab`): the text column of each row, quoted as in RFC 4180. In
+  `tsv-unquoted`, quotes are ordinary text.
+- `parquet` (`.parquet`): the text column of each row. It needs `pip install pyarrow`, and a plain
+  file.
+
+Test vectors, Parquet, gzip and zstd are recognised by their content, under any name. After that the
+suffix decides, without a final `.gz` or `.zst`. Standard input and files with other suffixes are
+read as JSON if they start like it, as a table if the first line is a header with the text column's
+name, and otherwise as text. A `.txt` file with such a header and tabs is a table, since that is how
+Excel saves "Unicode text". `--whole` turns these guesses off, and `--corpus-format` overrides
+everything but decompression.
+"""
 
 import json
 import re

@@ -1,4 +1,45 @@
-"""`vectors-lines`: an operation, bytes and IDs on each line, so that one scanf loop reads all."""
+"""`vectors-lines`: an operation, bytes and IDs on each line, so that one scanf loop reads all.
+
+```
+tokconform-vectors 1 gpt2
+encode 5 68656c6c6f 1 31373
+encode 0 0
+decode 11 68656c6c6f20776f726c64 2 31373 995
+```
+
+The first line has the format's number and the vocabulary's name, percent-encoded. Each other line
+has an operation, a count of bytes, the bytes in hex, a count of IDs, and the IDs. After a count of
+0, the next count follows at once. For encoding the IDs are the answer, and for decoding the bytes
+are.
+
+For `encode_offsets` and `encode_pair`, the second count is of all the numbers in the answer: three
+or two for each token. `encode_truncated` and `encode_pair` have their limit and their texts as in a
+request, and `encode_batch` its side and its texts. `decode_after` has its answer, and then both
+lists of IDs:
+
+```
+encode_batch left 2 1 61 0 4 64 1 0 0
+decode_after 2 2062 1 64 1 275
+encode_offsets 5 68656c6c6f 3 31373 0 5
+encode_pair 2 3 612062 1 63 4 64 0 66 1
+```
+
+This body of `main` reads a file of the default operations from standard input, and hands each
+vector to your `check`. The text may hold NUL bytes, and is not terminated.
+
+```c
+char op[32]; size_t size, count; int version;
+if (scanf("tokconform-vectors %d %*s", &version) != 1 || version != 1) return 2;
+while (scanf("%31s %zu", op, &size) == 2) {
+    unsigned char *text = malloc(size + 1); unsigned *ids;
+    for (size_t i = 0; i < size; i++) if (!text || scanf("%2hhx", &text[i]) != 1) return 2;
+    if (scanf("%zu", &count) != 1 || !(ids = calloc(count + 1, sizeof *ids))) return 2;
+    for (size_t i = 0; i < count; i++) if (scanf("%u", &ids[i]) != 1) return 2;
+    check(op, text, size, ids, count);
+    free(text); free(ids);
+}
+```
+"""
 
 from collections.abc import Iterator
 from urllib.parse import quote, unquote

@@ -1,4 +1,14 @@
-"""llama.cpp's pair of files: texts in `.inp`, and a line of IDs for each in `.out`."""
+r"""llama.cpp's pair of files: texts in `.inp`, and a line of IDs for each in `.out`.
+
+`--out vocab.gguf` writes `vocab.gguf.inp` and `vocab.gguf.out`, where `test-tokenizer-0 vocab.gguf`
+looks for them. A final `.inp` or `.out` in the name is not doubled. The `.inp` file has each text
+as raw UTF-8, followed by `\n__ggml_vocab_test__\n`. The `.out` file has a line for each text, with
+a space before each ID. To read a pair, name either file or their folder.
+
+Special tokens are ordinary text, and there is no BOS. The format cannot hold another operation than
+`encode`, ill-formed UTF-8, or a text that contains the separator. Every byte of an `.inp` file
+counts, so mark it `-text` in `.gitattributes`. A copy whose line endings became CRLF is refused.
+"""
 
 from collections.abc import Iterator
 from functools import partial

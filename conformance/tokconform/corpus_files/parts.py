@@ -1,4 +1,14 @@
-"""Units of work, and how a stream of cases is cut into them."""
+"""Units of work, and how a stream of cases is cut into them.
+
+A corpus is cut into parts of about 512 KiB, or at most 5,000 records. The cuts depend on the file
+alone, so they are the same for any `--jobs`, shard or machine.
+
+Each worker reads its own range of an uncompressed UTF-8 text or JSON Lines file, and its own rows
+of a Parquet file. With `--scheduler`, workers must therefore see those files at the same absolute
+path. A range is verified by a checksum, and a Parquet file by its row count and its footer's size.
+The main process reads everything else and sends the cases to the workers. It also reads a row group
+that has over 32 MiB in the text column, or over 64 parts.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

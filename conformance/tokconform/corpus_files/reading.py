@@ -1,4 +1,12 @@
-"""From a `--corpus` argument to parts: walking folders, and choosing each file's reader."""
+"""From a `--corpus` argument to parts: walking folders, and choosing each file's reader.
+
+A folder is read recursively, in the byte order of its names, following links. Names that start with
+a dot are skipped, and empty files are counted. Any other file that cannot be read stops the check,
+and so does a corpus with no records.
+
+A case is named `FILE:LINE`, by the line where its record starts, or by its row in Parquet. Both
+count from 1. If one record gives several cases, ` #1`, ` #2` and so on follow.
+"""
 
 import os
 import sys

@@ -1,4 +1,21 @@
-"""What all readers of test vectors share."""
+"""What all readers of test vectors share.
+
+`--corpus` reads the formats above, and two more:
+
+- `testplans`: the TestPlans.txt of gpt-tokenizer and SharpToken, with records of `EncodingName:`,
+  `Sample:` and `Encoded:` lines. A sample is the rest of its line after one space, with no escapes.
+- `csv`: jtokkit's file, with the header `input,output,outputMaxTokens10`. The third column is not
+  used.
+
+Vectors for another vocabulary are skipped and counted. `gpt2` and `r50k_base` are the same one.
+
+- A record of TestPlans.txt, or a vector with its own `vocabulary`, is read only if it names the
+  vocabulary that is being checked. So vectors for probes are skipped.
+- tokconform's files name their vocabulary in the first line, and jtokkit's in the file's name. They
+  are skipped only if both that name and the one being checked are tiktoken encodings, since a path
+  or a hub ID may be another name for the same vocabulary.
+- llama.cpp's files name no vocabulary, and are always read.
+"""
 
 import re
 from typing import Annotated

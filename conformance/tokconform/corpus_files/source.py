@@ -1,4 +1,27 @@
-"""One file or pipe, decompressed and in UTF-8, as blocks of whole lines."""
+"""One file or pipe, decompressed and in UTF-8, as blocks of whole lines.
+
+The text of a case is never trimmed, normalized or repaired. Only this is removed:
+
+- From every file: compression, and one byte-order mark at the start. UTF-16 and UTF-32 with a mark
+  become UTF-8.
+- From text that is read by line: each LF with one CR before it, and empty lines. A line of spaces
+  is a case, and a lone CR, U+0085 or U+2028 is text. With `--whole`, line endings are text too.
+- From JSON: its syntax and escapes, and blank lines.
+
+These files are refused, with the line and the remedy:
+
+- Ill-formed UTF-8, such as Windows-1252, or a lone surrogate escape. Convert the file. To test such
+  bytes, give them as `hex` in a case file.
+- UTF-16 without a byte-order mark, or text with CRs but no LF. Save it as UTF-8 with LF, or confirm
+  with `--corpus-format` that those bytes are text.
+- Damaged gzip, zstd or Parquet, and a Git LFS pointer in place of the file.
+- zip, tar, xz, bzip2, Arrow and spreadsheets. Unpack or convert them.
+
+One record may have 64 MiB, and JSON may nest 200 levels deep. Only a top-level JSON array streams
+item by item, so `{"data": [...]}` is one record. Any 64 KiB of gzip or zstd may expand to 32 MiB,
+and one part of a Parquet file to 256 MiB. A zstd file needs as much memory as its window, which is
+up to 2 GiB for `--long=31`.
+"""
 
 import codecs
 import gzip

@@ -1,7 +1,18 @@
 """How a table was saved: its delimiter, and the row that is its header.
 
-`csv.Sniffer` does not say which row is the header, and fails on 3 of the tests' 12 dialects.
+The delimiter is a comma, semicolon, tab or bar, or what a first line `sep=` gives. Row endings, the
+quotes around a cell and the doubling of quotes are removed, and line breaks inside a quoted cell
+stay. Rows of empty cells are skipped. So are the header and up to 19 shorter title rows above it,
+which are counted. If the header has a space after every delimiter, spaces after a delimiter are
+removed outside quotes.
+
+A table has no header if its first row has a number in a column of numbers. If the first row could
+be either a header or a case, the table is refused: give `--column`, or read it as `text`. With
+`--column NUMBER`, such a row is taken for a header, and counted. A row with more or fewer cells
+than the header, or an unclosed quote, is refused too: quote the cell, or use `tsv-unquoted`.
 """
+
+# `csv.Sniffer` does not say which row is the header, and fails on 3 of the tests' 12 dialects.
 
 import csv
 import re

@@ -1,4 +1,24 @@
-"""Right answers for conversations: transformers renders them, and the authority encodes that."""
+"""Right answers for conversations: transformers renders them, and the authority encodes that.
+
+transformers renders with Jinja, and departs from Jinja's defaults in these ways:
+
+- `trim_blocks` and `lstrip_blocks` are on. `break`, `continue` and `{% generation %}` exist, and so
+  do the functions `raise_exception` and `strftime_now`.
+- `tojson` is Python's `json.dumps`. Keys stay in their order, a space follows `,` and `:`, and
+  neither HTML nor characters beyond ASCII are escaped.
+- The variables are `messages`, `add_generation_prompt`, `tools` and `documents` (which are none
+  when absent), the named special tokens, and the keywords, which win over those tokens.
+- A message's key is left out if its value is null. The first of `reasoning_content`, `thinking` and
+  `reasoning` that a message has fills `reasoning_content`, and also `thinking` if that is absent.
+- With `continue_final_message`, the prompt is cut after the last text of the last message. If the
+  template trims that text, so does the cut.
+
+The authority then encodes the whole text, as `encode_special` does. A conversation is `undefined`
+if the template refuses it, or loses what the user last said.
+
+The template's clock stands still on the day of the check. A port has its own clock, so the day
+before and the day after pass too. A template that prints the time of day is `undefined`.
+"""
 
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta

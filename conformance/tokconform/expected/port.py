@@ -1,4 +1,14 @@
-"""Expected answers from another port. They are not right answers, only what that port says."""
+"""Expected answers from another port. They are not right answers, only what that port says.
+
+The operations that both ports offer are compared, also on inputs that have no expected answer. A
+crash differs from an error. A case on which both fail is a gap, unless it has no expected answer.
+So is a case that the other port declines, does not answer in time, or has no operation for. Probes
+run only if both commands can take them.
+
+Each port is diagnosed against the authority on the cases where the two differ. A finding's causes
+are those that only one of them has, and a baseline accepts them where they reproduce both ports'
+answers. In `report.json`, `expected` is the other port's answer.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

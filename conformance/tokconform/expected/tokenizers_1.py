@@ -1,7 +1,35 @@
-"""The answers of tokenizers 1.x, and inputs on which they are not those of 0.23.
+r"""The answers of tokenizers 1.x, and inputs on which they are not those of 0.23.
 
-The two cannot be installed side by side. So 0.23 is asked, and its answer is changed only where the
-reference gives that same answer as 0.23 and another as 1.x. Tests hold the result to the real 1.x.
+tokenizers 1.0 is a rewrite. A port may follow either release, on a file of either format, but must
+follow the same one throughout a vocabulary and its probes. Compared with 0.23.3, in 1.0.1:
+
+- `BertPreTokenizer`, and a `Punctuation` that isolates or removes, follow Unicode 16.0 instead of
+  8.0.
+- The normal forms follow 17.0 instead of 9.0, in `BertNormalizer` too.
+- `Digits` and `Lowercase` follow 18.0 instead of 17.0.
+- A `single_word` token must not touch letters of 18.0, or marks, digits and connectors of 8.0,
+  instead of `\w` of 16.0.
+- A match that `single_word` turns down is searched for other tokens, instead of being passed over.
+- White space that `rstrip` swallowed can no longer match another token.
+- `Metaspace` with `first` prepends to the first segment, instead of to what came from offset 0.
+- A byte-level model is decoded as bytes whatever the file's decoder, and the added token `café`
+  decodes correctly.
+- A special token that normalizing changes is skipped with the other special tokens, instead of
+  being kept.
+- A `RobertaProcessing` that lacks a flag is RoBERTa's template, instead of BERT's.
+- `Replace` of the empty string does nothing, instead of matching everywhere.
+
+A check first asks the port a few inputs on which the two differ, and a note says which release it
+follows. A port that sides with both, or with neither, is judged by the release that saves the
+file's format: 0.23 for 1.0, and 1.x for 2.0. `export` gives that release's answers, and `explain`
+shows both where they differ. The port has no choice under `--unicode`, under
+`--authority transformers`, or with a baseline from before edition 3.
+
+The two cannot be installed side by side, and transformers needs 0.23. So 0.23 is asked, and its
+answer is changed only where the reference gives that same answer as 0.23 and another as 1.x. Tests
+compare the result with the real 1.0.1. For a file that the reference cannot follow, 0.23 alone
+judges. 1.x matches patterns with `fancy-regex` set to imitate Oniguruma, and the reference knows of
+no difference that this leaves.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

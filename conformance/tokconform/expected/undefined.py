@@ -1,4 +1,30 @@
-"""The inputs that have no right answer, each with the reason that a report gives."""
+r"""The inputs that have no right answer, each with the reason that a report gives.
+
+A case is `undefined` if an ID has no token, if the authority fails or answers at random, or if the
+libraries share no answer. It then fails only if the port hangs, or dies on ill-formed text. For
+example:
+
+| Input | tiktoken | tokenizers | sentencepiece |
+|---|---|---|---|
+| The lone surrogate `"\ud800"` | encodes U+FFFD | `TypeError` | `RuntimeError` |
+| The surrogates `"\ud83d\ude00"` | joins them | `TypeError` | `RuntimeError` |
+| Ill-formed UTF-8 | takes text only | takes text only | encodes U+FFFD |
+| An ID that has no token | `KeyError` | skips it | `IndexError` |
+
+These are `undefined` too:
+
+- `encode` of a text that spells a Unigram model's special token, such as T5's `</s>`, because
+  tokenizers cannot be told to treat it as text.
+- Decoding an added token such as `café` at byte level, and for Qwen's rank file, text that NFC
+  would change.
+- A limit that leaves no room for BOS and EOS, or is 0 in `encode_truncated`.
+- An answer of the authority's that is over the limit, or has a span that ends before it starts.
+- Offsets for a SentencePiece model, and a pair where the file says how to wrap one text but not
+  two.
+- `decode_after`, if the text of both lists is ill-formed, if the prompt's text ends in a real
+  U+FFFD, or if the further IDs change the prompt's text.
+- Any operation that builds on another which is undefined for that input.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,17 @@
-"""Files in the cache that others read by path. Each is verified before its path is handed on."""
+"""Files in the cache that others read by path. Each is verified before its path is handed on.
+
+The cache is `$TOKCONFORM_CACHE`, or else `~/.cache/tokconform`. You may delete it at any time. Each
+entry is verified when it is read, and made again if it is damaged. A failure to load or to import
+is never cached. Its folders are:
+
+- `expected`: the built-in cases with their expected answers. They are made again when the model's
+  files, its hub name, the options, tokconform or a library's version change.
+- `exports`: the files that placeholders name. They depend on the same things, except the libraries.
+- `derived`: what transformers builds from a folder. It depends on the model's files, its hub name
+  and the libraries' versions.
+- `hub`: the headers of GGUF files, for each commit of a repository.
+- `vocabularies`: tiktoken's rank files, which never change.
+"""
 
 import hashlib
 from collections.abc import Callable, Mapping

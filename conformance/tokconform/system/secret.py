@@ -1,4 +1,18 @@
-"""The server's key and extra headers. No child process and no output gets them."""
+"""The server's key and extra headers. No child process and no output gets them.
+
+`TOKCONFORM_API_KEY` is sent as a bearer token. `TOKCONFORM_HEADERS` holds other headers, one a
+line, and each value there is kept secret as the key is. With HTTPS, a proxy sees only
+`Proxy-Authorization`, and the server only the others.
+
+- No child process inherits those variables. Nor does it inherit another variable whose value, or a
+  word of it, is the key or a header's value of 10 characters or more.
+- Where a server or a port prints the key, or any 10 characters of it in a row, a report has
+  `[key]`. That holds under the escapes of JSON, URLs and HTML, in either letter case, and in hex or
+  base64.
+- A result that spells a key of 10 characters or more is an error and is not shown, unless the input
+  spells it too.
+- A URL with a password, a query or the key is refused, since reports show the URL.
+"""
 
 import base64
 import html

@@ -6,6 +6,23 @@ tokenizers 1.x saves format 2.0, which 0.23 cannot read. It says the same things
   `piece_normalizer`, their cuts are a Split, and the spelling of bytes is `model.byte_level`.
 - A regular expression names its syntax.
 - Every post-processor is a template, whose items hold IDs instead of names.
+
+Format 2.0 is read wherever 1.0 is, and a later version is refused. `--as tokenizer.json` turns it
+into 1.0. In a port's command, `{tokenizer.json}` has the format that the model has, probes
+included, and `{tokenizer.json-2.0}` is always 2.0. Format 2.0 does not say how offsets are trimmed.
+`role_to_token` and the flag `control` change no answer, so they are neither read nor exported.
+
+Writing 2.0 is refused for:
+
+- a `Metaspace` that is not the first pre-tokenizer (it may follow `WhitespaceSplit` if it always
+  prepends and splits);
+- a `ByteLevel` that is not the last, that adds a prefix space after another step, or whose model is
+  not BPE;
+- a template that does not hold each text once, in order.
+
+Reading is refused where 0.23, which gives the expected answers, has no equivalent: a `fancy_regex`
+pattern that means something else to Oniguruma, and a `Metaspace` on `any_unicode` that does not
+always prepend and split.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,6 +1,15 @@
 """llama2.c's tokenizer.bin: the longest piece's length, then each piece's score, length and text.
 
-The file marks no types. They follow from the IDs: unknown, BOS, EOS, the 256 bytes, and the rest.
+The file begins with the length of the longest piece, in 32 bits. Each piece follows as a 32-bit
+score, a 32-bit length and its text, with real spaces for `▁`. The types follow from the IDs:
+`<unk>`, `<s>`, `</s>`, the 256 bytes, and then ordinary pieces. Early files, which spell a byte as
+a character, are read too.
+
+The file does not hold the number of pieces. A port that takes `{llama2c}` must count them, because
+probe vocabularies are small.
+
+Export refuses anything but SentencePiece's BPE with that layout, other special or user-defined
+pieces, and any settings but Llama 2's.
 """
 
 import math

@@ -1,6 +1,12 @@
 """llm.c's tokenizer file: 256 integers of header, then each token as a length byte and its bytes.
 
-It has no merges, so IDs are ranks, and it marks one special token: the end of text.
+The header is 256 little-endian 32-bit integers: 20240328, the version, the token count and, in
+version 2, the end-of-text ID. Each token follows as a length byte and its bytes. There are no
+merges, so IDs are ranks. Versions 1 and 2 are read, and 2 is written. A file with 50,257 tokens
+implies GPT-2's pattern.
+
+Export refuses what it refuses for a rank file, and also gaps in the IDs, a token of over 255 bytes,
+and any number of special tokens but one.
 """
 
 import struct

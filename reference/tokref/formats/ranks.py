@@ -1,4 +1,12 @@
-"""tiktoken's rank file: a line a token, with its bytes in base64 and its rank."""
+"""tiktoken's rank file: a line a token, with its bytes in base64 and its rank.
+
+Each line holds one token: its bytes in base64, a space, and its rank, which is also its ID. The
+file holds no split pattern and no special tokens.
+
+Export refuses merges that are out of ID order (RoBERTa), a byte with no token (SmolLM2), tokens
+that the source's merges never form, a normalizer, several split steps, added tokens that are not
+special or have flags, and tokens such as BOS that are put around the text.
+"""
 
 import binascii
 import hashlib

@@ -1,4 +1,9 @@
-"""SentencePiece's .model file: a protocol buffer, of which BPE and Unigram need a dozen fields."""
+"""SentencePiece's .model file: a protocol buffer, of which BPE and Unigram need a dozen fields.
+
+The file holds pieces with their scores and types. Only a vocabulary that came from SentencePiece
+can be exported to it: one from a `.model` file, from llama2.c's file, or from a GGUF file of the
+model `llama` or `t5`.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Mistral's Tekken JSON: ranks for tiktoken, with the special tokens numbered ahead of them."""
+"""Mistral's Tekken JSON: ranks for tiktoken, with the special tokens numbered ahead of them.
+
+The file holds its own split pattern and special tokens. It can be read, but not exported.
+"""
 
 from typing import Annotated, Any
 

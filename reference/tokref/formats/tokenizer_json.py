@@ -1,7 +1,16 @@
-"""Hugging Face's tokenizer.json. Its truncation and padding are not part of tokenizing.
+r"""Hugging Face's tokenizer.json. Its truncation and padding are not part of tokenizing.
 
-This module knows format 1.0. Format 2.0 is converted on the way in and out: see json_versions.py.
+A file that was read is written with its own components, but without its truncation and padding.
+When the source is a rank file, each token gets the one merge that forms it, and special tokens keep
+their IDs. The pattern is rewritten for Oniguruma, which reads cl100k's `\p{N}{1,3}+` differently.
+
+Export refuses two special tokens with one ID (`o200k_harmony`), and a pattern with no known
+equivalent in Oniguruma. From SentencePiece, it refuses user-defined symbols, squeezed spaces, and
+equal scores that a list of merges cannot express. Unigram is not converted between the two
+libraries, because they round its sums differently.
 """
+
+# This module knows format 1.0. Format 2.0 is converted on the way in and out: see json_versions.py.
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace

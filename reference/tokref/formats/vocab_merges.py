@@ -1,4 +1,13 @@
-"""GPT-2's pair of files: vocab.json maps tokens to IDs, and merges.txt lists the merges."""
+"""GPT-2's pair of files: vocab.json maps tokens to IDs, and merges.txt lists the merges.
+
+`vocab.json` (or `encoder.json`) maps each token's byte-level spelling to its ID. `merges.txt` (or
+`vocab.bpe`) has one merge a line, the earliest first. Only a first line `#version` is a comment:
+`# #` is a merge. GPT-2's pattern is implied, and `<|endoftext|>` is special if it is present. To
+export, give a folder as `--out`.
+
+Export refuses any pipeline but GPT-2's, other added tokens, and tokens that can be found only by
+looking up a whole piece.
+"""
 
 import json
 import re

@@ -1,6 +1,17 @@
 """BERT's vocab.txt: a WordPiece token a line, whose ID is the line's number from 0.
 
-The file implies BERT's pipeline, but not its casing, which a model keeps in its configuration.
+Each line holds a WordPiece token, whose ID is the line's number from 0. If a token is repeated, its
+last line counts. An empty line takes an ID, so a file that begins with one, or has several among
+its tokens, is refused. BERT's pipeline is implied, with `[UNK]`, `[CLS]`, `[SEP]`, `[PAD]` and
+`[MASK]` as special tokens.
+
+The file does not say whether text is lowercased. So even when it is named alone, `do_lower_case`,
+`strip_accents` and `tokenize_chinese_chars` are taken from a `tokenizer_config.json` beside it. If
+there is none, text is lowercased and stripped of accents unless a capital letter is a token, and
+the summary says so. `export` prints the settings that the file needs.
+
+Export refuses a prefix other than `##`, a limit other than 100 characters a word, steps or special
+tokens other than BERT's, and gaps in the IDs.
 """
 
 import re

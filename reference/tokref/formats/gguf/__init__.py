@@ -1,6 +1,48 @@
 """The vocabulary in a GGUF file: llama.cpp's `tokenizer.ggml` keys, or fastGPT's tensors.
 
-The key `model` names a kind of vocabulary, and each kind has a module here.
+Versions 2 and 3 are read, in either byte order. Weights are never read, and so never checked. Any
+shard of a model, or their folder, leads to the first shard, and `mmproj` files are skipped. The key
+`tokenizer.ggml.model` names the kind of vocabulary. The other keys below also begin with
+`tokenizer.ggml.`:
+
+- `gpt2`, `gemma4` and `whitespace` are BPE with a merge list, judged by tokenizers. Tokens are
+  byte-level spellings or text, and added tokens are text. They read `merges`, `pre` and
+  `normalizer.nfc`, and for text also `normalizer.lowercase` and `metaspace.prepend_scheme`.
+- `llama` is SentencePiece's BPE, judged by sentencepiece. It reads `scores`, `add_space_prefix`,
+  `remove_extra_whitespaces` and `precompiled_charsmap`. Missing scores are all equal. Spaces in a
+  user-defined piece are read as `▁` and written back as spaces, as llama.cpp's converter does.
+- `t5` is Unigram, judged by sentencepiece. It reads the same keys, and `normalizer.nfc`, which is
+  applied first.
+- `bert` is WordPiece, judged by tokenizers. It writes `▁word` for `word` and `ing` for `##ing`, and
+  reads `normalizer.lowercase`, `normalizer.strip_accents` and `seperator_token_id`. Without
+  `normalizer.lowercase`, the casing is guessed as for `vocab.txt`, although llama.cpp lowercases
+  regardless.
+- `rwkv`, `plamo2`, `plamo3` and `hybriddna` are refused.
+
+BOS and EOS come from `bos_token_id`, `eos_token_id`, `add_bos_token` and `add_eos_token`. As in
+llama.cpp, `bert` always has BOS and the separator, and `gemma4` and `granite-embed-multi-311m`
+always have BOS. A `token_type` of 3 is special, 4 is added, 5 is unused, and 0 or none is normal.
+An empty token is unused, and unused tokens fill gaps in the IDs.
+
+An exported file has no tensors, so load it in llama.cpp with `vocab_only`. It also holds the
+model's token roles and chat templates. Two exports are not exact, and `export` says so: NFC, which
+llama.cpp does not apply, and Unigram from a `tokenizer.json`, which becomes SentencePiece's.
+`--authority sentencepiece` starts from the model's `.model` file instead.
+
+Export refuses:
+
+- for all kinds: more gaps than tokens, several fixed tokens at one end of the text, and flags of
+  added tokens that change answers;
+- for merge lists: a pipeline that has no name, and tokens that need another setting for whole
+  pieces than llama.cpp's;
+- for `llama`: squeezed spaces, a character map, or no byte pieces;
+- for `t5`: byte fallback, and steps other than SentencePiece's;
+- for `llama` and `t5`: user-defined pieces with a dummy prefix (Mistral v3), because llama.cpp puts
+  a space after each;
+- for `bert`: a pipeline other than BERT's.
+
+The placeholder `{gguf}` allows those user-defined pieces and Unigram's byte fallback, so that a
+check can show what llama.cpp makes of them.
 """
 
 import re

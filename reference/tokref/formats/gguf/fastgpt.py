@@ -1,4 +1,11 @@
-"""fastGPT's model.gguf, which keeps GPT-2's tokens and merges in tensors of text and offsets."""
+"""fastGPT's model.gguf, which keeps GPT-2's tokens and merges in tensors of text and offsets.
+
+The tokens are in the tensor `decoder_txt` with the offsets `idx`, the merges in `vocab_txt` with
+`vocab_idx`, and the spelling of bytes in `byte_decoder`. An exported file is a model with no
+layers, which fastGPT's `load_model` reads.
+
+Export refuses what it refuses for `vocab-merges`, and gaps in the IDs.
+"""
 
 import struct
 from dataclasses import replace

@@ -1,7 +1,32 @@
 """What each name in `tokenizer.ggml.pre` stands for. A BPE file holds no more of its pipeline.
 
-The names and their split steps are those of llama.cpp's llama-vocab.cpp. Where it only approximates
-a model's own tokenizer, and the original is known, the row has the original.
+A BPE file holds its pipeline only as a name in `tokenizer.ggml.pre`. All 101 names of the llama.cpp
+in llama-cpp-python 0.3.38 are known. For another name, or none, give `--pattern` a regex, a
+pattern's name, or one of llama.cpp's names. `--pattern default` is what llama.cpp falls back on.
+
+A name is read as its model's own tokenizer where that is known, and otherwise as llama-vocab.cpp
+describes it. So llama.cpp fails a check where it only approximates the model:
+
+- For `olmo`, `mpt`, `modern-bert`, `command-r`, `qwen2`, `deepseek-r1-qwen` and `qwen35`, the model
+  applies NFC and llama.cpp does not.
+- For `gpt-4o`, `tekken`, `kimi-k2` and their relatives, the model cuts where the case of any letter
+  changes, and llama.cpp approximates the classes of case.
+- For `gpt-4o`, `llama4` and `kimi-k2`, the model looks up whole pieces, and llama.cpp only merges.
+- For `afmoe`, the model cuts before a run of digits, and llama.cpp leaves the first group on the
+  text before it.
+
+For other names, the model's normalizer is unknown unless the file states `normalizer.nfc`. To judge
+a port by the model itself, name the model and give the port `{gguf}`.
+
+Export writes the first name that gives the same tokens. RoBERTa becomes `jina-v2-code`, because of
+its `<mask>`. Qwen's rank file becomes `qwen2`, and so gains the NFC that its makers apply.
+`cl100k_base` becomes `llama-bpe`: the two patterns cut trailing white space differently, but no
+token spans that cut.
+
+Of the 19 GGUF files that llama.cpp tests itself with, 17 load as they are. `aquila` and `gpt-neox`
+name no pre-tokenizer, and need `--pattern`. Fifteen come with test vectors, which
+`tokconform check FILE.gguf --corpus FILE.gguf.inp` compares. All agree but 3 of the 50 vectors of
+`qwen35`, which record llama.cpp's lack of NFC.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,17 @@
 """The strip flags that llama.cpp gives added tokens by a model's name or architecture.
 
-A GGUF file has no place for these flags. Those that follow from its pre-tokenizer are in names.py.
+A GGUF file has no place for `lstrip` or `rstrip`. As in llama.cpp, the first of these rules that
+applies sets them:
+
+- `<mask>` has `lstrip` if `tokenizer.ggml.pre` is `jina-v2-code`, `jina-v2-de`, `jina-v2-es` or
+  `mmbert`, or if `general.architecture` is `nomic-bert-moe` or `jina-bert-v3`.
+- All added tokens but `<unk>`, `<s>` and `<|endoftext|>` have `rstrip` if `general.name` holds
+  `phi-3` or `phi3`, in any letter case.
+- `[MASK]` has `lstrip` if `general.name` holds `modern-bert`.
+
+The authority for `llama` and `t5` is sentencepiece, which has no such flags. There, a text with a
+control token is `undefined`, so the flags show only in the reference, and a user-defined piece gets
+none.
 """
 
 from dataclasses import replace
