@@ -15,7 +15,7 @@ from tokconform.corpus_files.writing import write_vectors
 from tokconform.expected.library import LibrarySource
 from tokconform.faults import Choice
 from tokconform.report import evidence
-from tokconform.report.model import Data
+from tokconform.report.data import Data
 from tokconform.targets import protocol
 from tokconform.targets.base import Functions
 from tokconform.targets.python import BorrowedTokenizer, host

@@ -15,7 +15,8 @@ from tokconform.core.operations import Op
 from tokconform.corpus_files import ReadOptions, case_file
 from tokconform.corpus_files.source import open_source
 from tokconform.report import regressions, store
-from tokconform.report.model import Data, Finding, Report, Request, Run, Side
+from tokconform.report.data import Data
+from tokconform.report.model import Finding, Report, Request, Run, Side
 
 
 def read(folder):

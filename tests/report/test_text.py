@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tokconform.report.model import Data
+from tokconform.report.data import Data
 from tokconform.report.text import one_line, printable, show_data, show_output, show_text
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

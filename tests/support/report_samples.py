@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from tokconform.core.model import Stage, Verdict, case_id
 from tokconform.core.operations import Op
+from tokconform.report.data import Data
 from tokconform.report.model import (
     Cause,
-    Data,
     Finding,
     Report,
     Request,

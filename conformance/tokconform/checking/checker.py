@@ -16,33 +16,27 @@ from typing import Any
 
 import msgspec
 
-from tokconform.baseline.accepted import Accepted
-from tokconform.baseline.file import Baseline, Coverage, Entry, read_baseline, update_baseline
-from tokconform.cases import editions
-from tokconform.checking import components
+from tokconform.baseline.file import Baseline, read_baseline, update_baseline
 from tokconform.checking.advice import name_tables_for
 from tokconform.checking.early import EarlyVerdict
 from tokconform.checking.last_failed import LastFailed
-from tokconform.checking.one_run import OneRun, Outcome, Setting
+from tokconform.checking.one_run import Setting
 from tokconform.checking.options import DEFAULT_BASELINE, Options, cpu_count, without_probe_names
-from tokconform.checking.probing import named_among, probe_formats, probe_names
+from tokconform.checking.pairs import pairs_to_run
 from tokconform.checking.regressions import save_regressions
 from tokconform.checking.reproduce import RERUN
+from tokconform.checking.runs import Runs
 from tokconform.components import prefix_in
-from tokconform.core.model import CheckError, Gap, Level
-from tokconform.diagnose.probes import RealRun
+from tokconform.core.model import CheckError, Gap
 from tokconform.expected.cache import prune_cache, versions
 from tokconform.report import folder, store
-from tokconform.report.model import Comparison, Repair, Report, Run
-from tokconform.report.text import counted
-from tokconform.run.plan import PROBES, Planner
+from tokconform.report.model import Repair, Report, Run
+from tokconform.run.plan import Planner
 from tokconform.run.session import Unit
 from tokconform.system.progress import Progress
-from tokconform.system.spool import Spool
 from tokconform.system.storage import replacing, write_atomically
 from tokconform.targets import TargetSpec, libraries
-from tokconform.targets.kinds import LIBRARY, OBJECT
-from tokconform.targets.process import NeverReady
+from tokconform.targets.kinds import OBJECT
 from tokconform.vocabularies import Spec, Vocabulary, open_vocabulary
 
 
@@ -85,8 +79,6 @@ class Check:
             endless=endless,
         )
         self.baseline = self._read_baseline(baseline_may_be_missing)
-        self.updates: dict[tuple[str, str], list[Entry]] = {}
-        self.coverage: list[Coverage] = []  # for an update
         self.report = Report(
             date=folder.today(),
             strict=options.strict,
@@ -115,7 +107,7 @@ class Check:
     @cached_property
     def pairs(self) -> list[tuple[Spec, TargetSpec]]:
         """Each vocabulary with each target. The vocabularies are loaded to make it."""
-        return list(self._pairs())
+        return list(pairs_to_run(self.options, self.ports, self.progress))
 
     def prepare(self) -> None:
         """Find the remaining mistakes in what was asked for, before anything is written."""
@@ -129,8 +121,9 @@ class Check:
         with closing(self.planner):
             self.prepare()
             with self._in_place_of_old_report():
-                self._run_all()
-                self._update_baseline()
+                runs = Runs(self.setting, report, self.baseline, self.named_probes, self.end)
+                self._run_all(runs)
+                self._update_baseline(runs)
                 report.complete &= not (report.interrupted or report.error)
                 report.rechecked = self.last.outcomes(report) if self.last else []
         # An update accepts whatever fails, so it is not offered while there is a bug to repair.
@@ -179,7 +172,7 @@ class Check:
                 folder.mark_failed(out, error)
             raise
 
-    def _run_all(self) -> None:
+    def _run_all(self, runs: Runs) -> None:
         """A port that cannot be run on one vocabulary is still run on the others."""
         report, pairs, errors = self.report, self.pairs, dict[str, list[str]]()
         if last := self.setting.last_failed:
@@ -187,14 +180,14 @@ class Check:
         for number, (spec, target) in enumerate(pairs):
             try:
                 if prefix_in(spec.name) is not None:
-                    self._run_components(spec.name, target, len(pairs) - number)
+                    runs.on_components(spec.name, target, len(pairs) - number)
                 elif not target.kind.is_library or self._loads(target.name, open_vocabulary(spec)):
-                    self._run_with_probes(spec, target, len(pairs) - number)
+                    runs.on_vocabulary(spec, target, len(pairs) - number)
             except KeyboardInterrupt:
                 report.interrupted = True
             except CheckError as error:
                 errors.setdefault(str(error), []).append(spec.name)
-            if self._must_stop or (errors and self.options.fail_fast):
+            if runs.must_stop or (errors and self.options.fail_fast):
                 if number + 1 < len(pairs):
                     report.notes.append("Some vocabularies or targets were not run.")
                 break
@@ -205,180 +198,22 @@ class Check:
         )
         if errors and not report.runs:
             raise CheckError("\n".join([report.error, *report.warnings]))
-        if (missing := self.planner.missing_cases) and not (errors or self._must_stop):
+        if (missing := self.planner.missing_cases) and not (errors or runs.must_stop):
             raise CheckError(
                 f"There is no case {' or '.join(missing)} in the last report or the corpora, in an "
                 "operation that the port offers. Give the vocabulary, --corpus and, as "
                 "--case-from, the folder of the run that named it."
             )
 
-    def _update_baseline(self) -> None:
+    def _update_baseline(self, runs: Runs) -> None:
         report, path = self.report, self.options.baseline
         in_doubt = report.interrupted or report.error or any(run.cautions for run in report.runs)
-        if path and self.updates and not in_doubt:
-            report.removed = update_baseline(Path(path), self.updates, self.coverage)
-            count = sum(map(len, self.updates.values()))
+        if path and runs.updates and not in_doubt:
+            report.removed = update_baseline(Path(path), runs.updates, runs.coverage)
+            count = sum(map(len, runs.updates.values()))
             report.notes.append(f"Updated {path}: {count} accepted.")
         elif self.options.update_baseline:
             report.notes.append(f"{path} was not updated.")
-
-    @property
-    def _must_stop(self) -> bool:
-        failed = not all(run.conforms for run in self.report.runs)
-        return self.report.interrupted or (self.options.fail_fast and failed)
-
-    def _run_with_probes(self, spec: Spec, target: TargetSpec, left: int) -> None:
-        """`left` counts this pair and those after it, which share the rest of the time budget."""
-        with closing(Spool[Any]()) as records:
-            started = time.monotonic()
-            try:
-                real = self.run_one(spec, target, left, records, None)
-            except NeverReady as error:
-                # The search starts the port some 20 times, which a port that hangs rules out.
-                hung = time.monotonic() - started > self.options.timeout and not error.refused
-                if hung or not self._blames_a_field(spec, target, error.words):
-                    raise
-                return
-            judged_on = self._run_probes(real, left) if self.planner.wants_probes else []
-        if self._may_try_components(real):
-            self.progress.update(f"{spec.name}: trying its components one at a time")
-            components.observe_components(real.run, open_vocabulary(spec), target, self.options)
-        if not target.kind.is_library:
-            self._record_or_compare_coverage(real, judged_on)
-        elif real.ruling.new_entries is not None:
-            name, oracle = real.ruling.accepted.scope
-            self.coverage.append(Coverage(vocabulary=name, oracle=oracle, edition=editions.EDITION))
-
-    def _blames_a_field(self, spec: Spec, target: TargetSpec, words: str) -> bool:
-        self.progress.update(f"{spec.name}: finding what keeps the port from loading it")
-        run = components.failed_load(open_vocabulary(spec), target, self.options, words)
-        self.report.runs += [run] if run else []
-        return run is not None
-
-    def _may_try_components(self, real: Outcome) -> bool:
-        options = self.options
-        hurried = options.case or options.fail_fast or real.result.cut_short or self._must_stop
-        hurried = hurried or not options.diagnoses
-        return bool(real.run.failures) and not (hurried or self.setting.endless)
-
-    def _run_components(self, name: str, target: TargetSpec, left: int) -> None:
-        if (self.options.shard_of or (1,))[0] > 1:
-            return  # the first shard runs the whole suite
-        outcome = components.run_suite(self.setting, name, target, self.baseline, self._share(left))
-        self.report.runs.append(outcome.run)
-        self.report.interrupted |= outcome.interrupted
-        self.report.complete &= not outcome.run.gaps
-        if outcome.error:
-            raise CheckError(outcome.error)
-        if outcome.update:
-            entries, coverage = outcome.update
-            self._accept(coverage.scope, entries)
-            self.coverage.append(coverage)
-            others = [c for c in self.baseline.coverage if c.scope != coverage.scope]
-            self.baseline = self.baseline._replace(coverage=[*others, coverage])
-
-    def _share(self, left: int) -> float | None:
-        """The deadline of a run that shares the rest of the time budget with `left - 1` more."""
-        return self.end and time.time() + max(self.end - time.time(), 0) / left
-
-    def _accept(self, scope: tuple[str, str], entries: list[Entry]) -> None:
-        self.updates[scope] = entries
-        # Causes that were just accepted for a vocabulary hold for its probes too.
-        others = [e for e in self.baseline.entries if e.scope != scope]
-        self.baseline = self.baseline._replace(entries=others + entries)
-
-    def _run_probes(self, real: Outcome, left: int) -> list[str] | None:
-        """Return the probes that the port loaded, or None if it was not given them all."""
-        session, taken = real.as_real_run.session, list[tuple[str, bool]]()
-        target, skipped_for = session.job.target, None
-        formats = probe_formats(session)
-        edition, names = session.job.edition, list(probe_names(session))
-        due = [name for name in names if editions.of_probe(name, session.vocabulary) <= edition]
-        if named := self.named_probes.get(session.job.spec.name):
-            names = due = named_among(named, names, session)
-        if last := self.setting.last_failed:
-            prefix = f"{session.vocabulary.name}/probe:"
-            names = due = [name for name in names if last.has_findings(prefix + name, target)]
-        if newer := len(names) - len(due):
-            real.run.waiting.append(counted(newer, "probe"))
-        for name in due:
-            if self._must_stop or real.run.problems or real.result.stopped is Gap.SLOW_PORT:
-                real.run.never_ran += [PROBES] * (not taken)
-                return None
-            if self.end and time.time() > self.end - (left - 1) * real.run.seconds:
-                skipped_for = skipped_for or Gap.OUT_OF_TIME
-            probe = replace(session.job.spec, probe=name, formats=formats)
-            try:
-                for format_name in formats:
-                    open_vocabulary(probe).files(format_name)
-            except CheckError:
-                continue  # that format cannot hold this probe
-            with closing(Spool[Any]()) as records:
-                outcome = self.run_one(probe, target, left, records, real.as_real_run, skipped_for)
-            if outcome.result.stopped is Gap.PATTERN_GUESSED:
-                skipped_for = Gap.PATTERN_GUESSED
-            taken.append((name, not (skipped_for or outcome.result.refusal)))
-        recorded = real.ruling.accepted.coverage
-        # A recorded probe that the port now refuses is reported as a gap, and not as lost too.
-        kept = recorded.probes if recorded and not self.options.update_baseline else []
-        if named or skipped_for is Gap.OUT_OF_TIME:
-            return None
-        return [name for name, ok in taken if ok or name in kept]
-
-    def _record_or_compare_coverage(self, real: Outcome, judged_on: list[str] | None) -> None:
-        """Record what the port was judged on, or fail it for probes that it is no longer given."""
-        options, accepted, run = self.options, real.ruling.accepted, real.run
-        recorded = accepted.coverage.probes if accepted.coverage else []
-        level_has_probes = options.level is not Level.QUICK and not (
-            options.corpus or options.by_case
-        )
-        due = self.planner.wants_probes and not options.by_case
-        due |= level_has_probes and (options.strict or options.update_baseline)
-        probed = judged_on if due and judged_on is not None else recorded
-        if real.ruling.new_entries is not None:
-            levels = [level for level in Level if level is options.level or accepted.covers(level)]
-            self.coverage.append(
-                Coverage(
-                    vocabulary=accepted.scope[0],
-                    edition=editions.EDITION,
-                    sha256=run.sha256,
-                    level=levels[-1],
-                    operations=real.result.offered,
-                    probes=probed,
-                )
-            )
-        elif lost := [name for name in recorded if name not in probed]:
-            run.baseline = Comparison(fixed=run.baseline.fixed if run.baseline else [], lost=True)
-            run.problems.append(
-                f"The baseline records the probes {', '.join(lost)}, which no longer run. Give "
-                "the port its vocabulary through a placeholder, or update the baseline with: "
-                + self.setting.update_command
-            )
-
-    def run_one(
-        self,
-        spec: Spec,
-        target: TargetSpec,
-        left: int,
-        records: Spool[Any],
-        real: RealRun | None,
-        skipped_for: Gap | None = None,
-    ) -> Outcome:
-        """Make one run, and add it to the report."""
-        name = self.baseline.name_for(
-            spec.name, open_vocabulary(replace(spec, probe=None, formats=())).sha256
-        )
-        oracle = target.name if target.kind.is_library else ""
-        accepted = Accepted.of(self.baseline, name, spec.probe, oracle)
-        steps = OneRun(self.setting, spec, target, accepted, self._share(left), real)
-        outcome = steps.execute(records, skipped_for)
-        self.report.interrupted |= outcome.interrupted
-        self.report.complete &= not outcome.result.cut_short
-        if outcome.run.planned or outcome.run.problems or not self.options.case:
-            self.report.runs.append(outcome.run)
-        if (entries := outcome.ruling.new_entries) is not None:
-            self._accept(accepted.scope, entries)
-        return outcome
 
     def _loads(self, oracle: str, vocabulary: Vocabulary) -> bool:
         self.progress.update(f"loading {oracle}")
@@ -390,31 +225,6 @@ class Check:
             self.report.notes.append(f"Left out: {error}")
             return False
         return True
-
-    def _pairs(self) -> Iterator[tuple[Spec, TargetSpec]]:
-        options = self.options
-        for name in options.vocabularies:
-            if prefix_in(name) is not None:
-                components.check_options(name, options, self.ports)
-                yield from ((Spec(name), target) for target in self.ports)
-                continue
-            self.progress.update(f"loading {name}")
-            spec = Spec(name, options.pattern, options.unicode, authority=options.authority)
-            spec = replace(
-                spec, chat_template=options.chat_template, sanitizes=options.sanitize_control_tokens
-            )
-            vocabulary = open_vocabulary(spec)
-            against = options.against or (() if self.ports else libraries.applicable(vocabulary))
-            # With no reference, the authority would only be compared with itself.
-            against = [o for o in against if vocabulary.reference or o != vocabulary.judge]
-            if not self.ports and not against:
-                assert vocabulary.outline
-                raise CheckError(
-                    f"There is nothing to compare for {name}: {vocabulary.outline.reason}, and no "
-                    f"oracle but {vocabulary.authority} applies. Give --port or --python."
-                )
-            yield from ((spec, target) for target in self.ports)
-            yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)
 
 
 def _update_command(options: Options, typed: Iterable[str], of_object: bool) -> list[str]:

@@ -22,16 +22,8 @@ from tokconform.components.suite import names_under
 from tokconform.components.trials import Trial, Trials
 from tokconform.core.model import Case, CheckError, Gap, Verdict, case_id
 from tokconform.core.operations import Op, Route
-from tokconform.report.model import (
-    Component,
-    Data,
-    Divergence,
-    Run,
-    Scope,
-    Support,
-    Unjudged,
-    output_of,
-)
+from tokconform.report.data import Data, output_of
+from tokconform.report.model import Component, Divergence, Run, Scope, Support, Unjudged
 from tokconform.report.text import counted, one_line
 from tokconform.run.unit import Failure
 from tokconform.targets import TargetSpec

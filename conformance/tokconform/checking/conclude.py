@@ -18,16 +18,8 @@ from tokconform.diagnose import Diagnosis
 from tokconform.faults import CATALOGUE
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
-from tokconform.report.model import (
-    Change,
-    Comparison,
-    Data,
-    Divergence,
-    Finding,
-    Run,
-    Unjudged,
-    output_of,
-)
+from tokconform.report.data import Data, output_of
+from tokconform.report.model import Change, Comparison, Divergence, Finding, Run, Unjudged
 from tokconform.report.text import counted, show_data, show_output
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from tokconform.report.data import Data, output_of
 from tokconform.report.evidence import answers_in_brief
-from tokconform.report.model import Data, output_of
 from tokconform.report.text import show_data
 from tokconform.run.unit import Failure, shortest
 from tokconform.system.progress import Progress

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from tokconform.core.model import Verdict
 from tokconform.diagnose import Bug
 from tokconform.report.build import finding_for
-from tokconform.report.model import Data, Finding, Request
+from tokconform.report.data import Data
+from tokconform.report.model import Finding, Request
 from tokconform.vocabularies import Vocabulary
 
 

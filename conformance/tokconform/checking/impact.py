@@ -10,8 +10,9 @@ from tokconform.cases import everyday
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose import Attribution, Diagnosis
 from tokconform.report.align import common_start, token_alignment
+from tokconform.report.data import Data, output_of
 from tokconform.report.impact import in_order
-from tokconform.report.model import Data, Example, Finding, Run, Tally, output_of
+from tokconform.report.model import Example, Finding, Run, Tally
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
 

@@ -16,7 +16,8 @@ from tokconform.core.model import Case, Verdict, case_id
 from tokconform.corpus_files.parts import Part, batched
 from tokconform.diagnose import Attribution, Bug, Diagnosis
 from tokconform.diagnose.port import Observation
-from tokconform.report.model import UNDIAGNOSED, Divergence, Finding, Repair, output_of
+from tokconform.report.data import output_of
+from tokconform.report.model import UNDIAGNOSED, Divergence, Finding, Repair
 from tokconform.report.overview import alternatives
 from tokconform.report.text import counted
 from tokconform.run.plan import OneCase

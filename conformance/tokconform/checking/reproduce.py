@@ -5,7 +5,8 @@ import os
 from tokconform.checking.options import Options
 from tokconform.core.model import Verdict
 from tokconform.core.operations import spell_ids
-from tokconform.report.model import Data, Finding
+from tokconform.report.data import Data
+from tokconform.report.model import Finding
 from tokconform.targets import TargetSpec
 from tokconform.vocabularies import Spec
 

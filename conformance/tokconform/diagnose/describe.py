@@ -19,7 +19,7 @@ from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.difference import UNKNOWN_TEXT, Kind, common_ends
 from tokconform.faults.sets import CHARACTERS, Term
-from tokconform.report.model import Data
+from tokconform.report.data import Data
 from tokconform.report.text import show_data, show_text
 
 MOST_PARTS = 6  # The parts of an example are varied over classes only if it has no more than this.

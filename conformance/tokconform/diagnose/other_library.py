@@ -12,7 +12,7 @@ from tokconform.diagnose.evidence import CONTROL_CORPORA
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.tally import Tally
 from tokconform.expected import Source, source_for
-from tokconform.report.model import output_of
+from tokconform.report.data import output_of
 from tokconform.report.text import show_output
 from tokconform.run.result import RunResult
 from tokconform.run.session import Session

@@ -3,7 +3,8 @@
 from tokconform.core.model import Answer, Stage, case_id, verdict_of, well_formed
 from tokconform.core.operations import Op
 from tokconform.report.align import token_alignment
-from tokconform.report.model import Data, Finding, TraceStep, output_of
+from tokconform.report.data import Data, output_of
+from tokconform.report.model import Finding, TraceStep
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer, VocabularyError
 

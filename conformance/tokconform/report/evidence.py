@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from tokconform.core.model import Stage, Verdict
 from tokconform.report import impact
-from tokconform.report.model import Change, Data, Finding, Output, Span, Token
+from tokconform.report.data import Data, Output
+from tokconform.report.model import Change, Finding, Span, Token
 from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives
 from tokconform.report.spans import marked
 from tokconform.report.text import (

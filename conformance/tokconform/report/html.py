@@ -8,7 +8,8 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from tokconform.report import charts, evidence, glossary, impact, markdown, overview, support, text
-from tokconform.report.model import Data, Finding, Report, Span, Support, TraceStep
+from tokconform.report.data import Data
+from tokconform.report.model import Finding, Report, Span, Support, TraceStep
 from tokconform.report.remarks import LEADING_KINDS, remarks_of
 from tokconform.report.scoreboard import VERDICT, scoreboard
 from tokconform.report.verdict import headline

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
 from tokconform.cases import everyday, everyday_chat
-from tokconform.report.model import Data, Example, Finding, Run, Tally, Token
+from tokconform.report.data import Data
+from tokconform.report.model import Example, Finding, Run, Tally, Token
 from tokconform.report.text import one_line, show_text
 
 EVERYDAY: Callable[[Run], Tally] = attrgetter("ordinary_text")

@@ -8,8 +8,9 @@ from pathlib import Path
 from tokconform.core.model import Case, Stage
 from tokconform.core.operations import Op, Route, spell_ids
 from tokconform.corpus_files import case_file
+from tokconform.report.data import Data, Output
 from tokconform.report.glossary import probe_name
-from tokconform.report.model import Data, Finding, Output, Report, Run, Side
+from tokconform.report.model import Finding, Report, Run, Side
 from tokconform.system.storage import digest, write_atomically
 
 NAME = "regressions.jsonl"

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from tokconform.report.model import Data, Finding
+from tokconform.report.data import Data
+from tokconform.report.model import Finding
 from tokconform.report.text import counted, show_text
 
 CONTEXT = 12  # bytes that are shown on each side of the two spans

@@ -10,7 +10,8 @@ import msgspec
 
 from tokconform.core.model import CheckError
 from tokconform.report import html, junit, markdown
-from tokconform.report.model import FORMAT, Data, Finding, Report
+from tokconform.report.data import Data
+from tokconform.report.model import FORMAT, Finding, Report
 from tokconform.report.text import one_line
 from tokconform.system.storage import write_atomically
 from tokref.formats.files import codec_of

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from tokconform.report.conversation import show_conversation
-from tokconform.report.model import Data, Output
+from tokconform.report.data import Data, Output
 
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
 # Characters that Python calls printable, but that leave no mark.
