@@ -1,4 +1,50 @@
-"""The baseline file: known failures, each with the way in which it fails."""
+"""The baseline file: known failures, each with the way in which it fails.
+
+The file is TOML with `format = 3`. Files of formats 1 and 2 work as they are, and an update brings
+them to format 3. Each `[[accepted]]` entry has a `vocabulary`, your `reason`, and some of these
+keys:
+
+- `cause` accepts exactly the answers that this cause reproduces whole, alone or with other accepted
+  causes, in any corpus and on the vocabulary's probes. It does not matter what a later diagnosis
+  calls those failures.
+- `verdicts` lists the ways besides `wrong` in which a cause may fail: `error` or `crash`.
+- `finding` is a title for the reader, where there is no cause.
+- `cases` lists failures that no cause reproduces, each as a case ID and a checksum of the port's
+  answer.
+- `batches` does the same for more than 40 cases. Each line has the name of a group of cases, the
+  number of this entry's failures in it, their checksum, their operation and their places.
+- `gap` names a gap. `declined` lists its cases as above. `max-bytes` holds from `size` bytes on,
+  and `slow` from half of `size`, since load moves the point at which a port stalls.
+- `example` is the shortest case, and `op` its operation if that is not `encode`. Every check asks
+  the example of a cause.
+- `level` is the level at which the built-in corpora meet the failure.
+- `oracle` is set where the entry is about a library, and not a port.
+
+Entries belong to a vocabulary, under whatever path, and not to the port's command. An entry is
+stale if its example or its cases now pass or are declined, or if a whole check at its level meets
+none of them.
+
+A group of cases must run whole for its checksum to be compared. So `--time-budget` can overrun a
+little, and `batches` do not hold under `--case` or another `--max-bytes`. When some cases of a
+group are fixed, the rest count as wrong in another way.
+
+Above the entries, `coverage` records for each vocabulary its hash, the level, the operations and
+probes that the port was judged on, the component files that were right, and the `edition` of the
+built-in cases:
+
+- Edition 1 is what a file of format 1 runs.
+- Edition 2 (format 2) adds everyday text, chat, offsets, truncation, pairs, `decode_plain`, and the
+  cases and probes for WordPiece and Unigram.
+- Edition 3 adds everyday text at `quick`, prefix caches, chunks, `decode_after`, `encode_batch`,
+  your own texts in the port's other encoding operations, and conversations that are fitted to the
+  template, have reasoning, parts or keywords, or are your own.
+
+A `--case`, or a `--corpus` that is newer than the baseline, runs all the same, and with it the rest
+of its edition.
+
+A baseline or a `tokconform.toml` may have 64 MiB, 32 parts in a dotted key, and 100 digits in a
+number.
+"""
 
 import os
 import re

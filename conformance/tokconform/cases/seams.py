@@ -3,6 +3,17 @@
 A port that shares out long text among threads cuts it at such a mark, near some size. Each
 vocabulary is searched for a short stretch in which a cut before or after any mark changes the IDs.
 That stretch is repeated between long words, which have no marks and cost a port few tokens.
+
+This corpus begins at `standard`, with texts of up to 1,060,000 characters. A cut that is always
+safe passes, such as any cut at a space for BERT. A cause such as
+`seams=after:line-end:8192:characters:last:8192` has these fields:
+
+- The side, `before` or `after`, and the mark: `space`, `line-end`, `full-stop`, `white-space`,
+  `sentence-end` (a full stop and a space) or `blank-line`.
+- The size above which texts are cut, and its unit: `characters`, `bytes` or `utf16`.
+- Which mark is taken: the `last` within a step, the `next` past it, the next past each multiple of
+  it (`grid`), or `each`.
+- The step: a size, or a share of the text such as `1/4`.
 """
 
 import re

@@ -1,4 +1,18 @@
-"""Leave a check's findings behind as test vectors, with the files of the probes that they need."""
+"""Leave a check's findings behind as test vectors, with the files of the probes that they need.
+
+`regressions.jsonl` is a case file with the input and the expected answer of each finding.
+
+- A finding on a probe has the key `probe`, which names a folder in `tokconform-probes/` with the
+  files that the port takes.
+- A finding that needs earlier requests has those first, with no `expected`.
+- A finding that the baseline accepts is marked `known_to_fail`.
+- A crash on an input with no expected answer has no `expected`.
+- There is no vector for a finding about chat, slowness, loading the model or the component suite,
+  nor for an answer that the authority does not confirm.
+
+The next check replaces the file, or removes it if nothing fails. `--last-failed`, `--finding`,
+`--case`, and a check that has the file as its `--corpus`, leave it as it is.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

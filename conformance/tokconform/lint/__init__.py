@@ -1,4 +1,9 @@
-"""What a model's files say of each other: all of it for `lint`, and a part for `check`."""
+"""What a model's files say of each other: all of it for `lint`, and a part for `check`.
+
+Each kind is an error unless its description says that it is a warning. Where transformers cannot
+load the folder, a setting, flag or token that contradicts `tokenizer.json` is always an error,
+since nothing shows it to be harmless. An integer in a model's configuration may have 100 digits.
+"""
 
 from pathlib import Path
 

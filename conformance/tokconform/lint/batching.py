@@ -1,6 +1,13 @@
 """Truncation and padding that were left on when tokenizer.json was saved.
 
 transformers switches them off at each call, but tokenizers and most ports obey them.
+
+- `saved-truncation`: the file cuts texts below the model's stated length, or no length is stated.
+  It is a warning if it cuts at that length or above. The stated length is the least of
+  `model_max_length`, the number of positions in `config.json`, and `max_seq_length` in
+  `sentence_bert_config.json`.
+- `saved-padding`: the file pads to a fixed length or to a multiple. It is a warning if it pads to
+  the longest text of a batch.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,19 @@
-"""What a fine-tune, a saved copy or a conversion changed in the model that it came from."""
+"""What a fine-tune, a saved copy or a conversion changed in the model that it came from.
+
+Each error has the shortest input that was found, and the number of everyday texts that get other
+IDs.
+
+- `base-text-changed`: text that the base could encode with no unknown token gets other IDs, or IDs
+  decode to other text.
+- `base-id-changed`: an ID has another token, or none. Renaming a reserved token counts too.
+- `base-step-lost`: a step of the normalizer, pre-tokenizer or decoder is gone, or BOS and EOS are
+  no longer added.
+- `base-template-lost`: the base has a chat template, and this model has none.
+
+New special tokens, a new template and new roles are listed and allowed. So is a new tag that the
+template writes, such as `<think>`, even if it is not marked special. A word of everyday text, such
+as `user`, is not allowed even as a special token.
+"""
 
 import re
 from collections import Counter

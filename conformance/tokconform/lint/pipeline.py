@@ -1,4 +1,12 @@
-"""Settings and classes that make transformers run another pipeline than tokenizer.json's."""
+"""Settings and classes that make transformers run another pipeline than tokenizer.json's.
+
+- `setting-differs`: `add_prefix_space`, `do_lower_case`, `strip_accents`, `tokenize_chinese_chars`,
+  `add_bos_token` or `add_eos_token`, as it is stated or as the class assumes it, is not what
+  `tokenizer.json` does. It is a warning if the class ignores one of the first four.
+- `pipeline-differs`: transformers builds another pipeline than the file's, and an everyday text
+  gets other IDs. It is a warning if only other text shows it. A check of a port follows
+  `tokenizer.json`, and asks for `--authority` over this only if it changes plain sentences.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Tokens that no text can reach."""
+"""Tokens that no text can reach.
+
+- `unreachable`: over 2% of the tokens cannot come from any text, or a token of a byte-level BPE has
+  no merge. Single characters and reserved places such as `[unused1]` are not counted. It is a
+  warning if an added word, as from `add_tokens(["ing"])`, cuts fewer tokens than that apart.
+"""
 
 import re
 from collections.abc import Iterator

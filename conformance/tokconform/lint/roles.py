@@ -1,4 +1,12 @@
-"""BOS, EOS, padding and the other named tokens, and the size of the model's embeddings."""
+"""BOS, EOS, padding and the other named tokens, and the size of the model's embeddings.
+
+- `role-differs`: BOS, EOS or another named token differs between files, GGUF included. The file
+  that the others outvote is named. It is a warning for the padding ID, for CLIP's, and for an ID in
+  `config.json` that `generation_config.json` overrules.
+- `role-missing`: a named token, or the ID of one, does not exist.
+- `beyond-vocab-size`: a token's ID is not below `vocab_size`. It is a warning for the mask, and for
+  an image, audio or video placeholder.
+"""
 
 from collections.abc import Iterator
 from typing import Any

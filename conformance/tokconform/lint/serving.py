@@ -1,4 +1,12 @@
-"""Whether a chat template brings a conversation to the model, and lets the model stop."""
+"""Whether a chat template brings a conversation to the model, and lets the model stop.
+
+- `template-fails`: the template fails on every conversation, or passes a limit of the sandbox. It
+  is a warning if it fails on some. It may refuse a system message or tools.
+- `template-loses-text`: the user's or the assistant's text is not in the prompt. It is a warning
+  for the system's text.
+- `no-stop-token`: no stop stands between the assistant's text and the next message, or the end. A
+  stop is any file's EOS, an entry of `stop_strings`, or a GGUF's EOT or EOM.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,13 @@
-"""The older files that lie beside a tokenizer.json, which many ports and converters read."""
+"""The older files that lie beside a tokenizer.json, which many ports and converters read.
+
+- `cut-short`: `vocab.txt`, `vocab.json`, `merges.txt` or a `.model` ends before `tokenizer.json`
+  does, or a lone `vocab.txt` is shorter than `vocab_size` by more than padding explains. It is a
+  warning if another kind of vocabulary is 5% short of `vocab_size`.
+- `another-vocabulary`: one of those files holds other tokens, IDs or merges. A `.model` may be
+  shifted, as XLM-R's is.
+- `damaged`: one of those files, or a chat template, cannot be parsed, or the lines of `merges.txt`
+  end in CR alone.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest

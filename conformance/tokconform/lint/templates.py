@@ -1,4 +1,14 @@
-"""A model's chat templates: their copies, the tokens that they write, and which of them to run."""
+"""A model's chat templates: their copies, the tokens that they write, and which of them to run.
+
+The default template and the one for tools are run on short conversations, in the form that they
+read. Other named templates are only parsed. Each problem shows the shortest conversation.
+
+- `template-token-missing`: the template writes a control token that the vocabulary lacks, or
+  misspells one. It is a warning for an unnamed `bos_token` or `eos_token`, and for `<|user|>`,
+  `<|assistant|>`, `<|system|>` and `[INST]`, which some models learned as text.
+- `template-differs`: two files hold different templates of one name. It is a warning if one is a
+  processor's `chat_template.json`.
+"""
 
 import re
 from collections.abc import Iterator

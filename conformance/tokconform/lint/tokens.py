@@ -1,4 +1,12 @@
-"""Added tokens that one file has and another lacks, numbers otherwise, or flags otherwise."""
+"""Added tokens that one file has and another lacks, numbers otherwise, or flags otherwise.
+
+- `token-only-in-configuration`: a configuration file adds a token that `tokenizer.json` does not.
+  It is a warning if the token is in the vocabulary and no answer changes.
+- `id-differs`: a stated ID is not the token's. It may be stated in the configuration, in the
+  post-processor, or in `added_tokens`, whose IDs tokenizers ignores.
+- `flag-differs`: a token's `special`, `normalized`, `lstrip`, `rstrip` or `single_word` differs
+  between files. It is a warning if no answer changes.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

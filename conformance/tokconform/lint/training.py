@@ -1,4 +1,15 @@
-"""What a chat template does that serves well, but spoils training on its conversations."""
+"""What a chat template does that serves well, but spoils training on its conversations.
+
+These are warnings, since many templates that serve well have them.
+
+- `earlier-turns-change`: a new message changes the tokens of earlier turns, as when their reasoning
+  is dropped. That spoils training on several turns, and loops that append a tool's result.
+- `generation-prompt-differs`: the generation prompt's tokens do not begin an assistant's turn, with
+  or without reasoning. The model is then prompted with something that it never saw.
+- `tool-calls-dropped`: a tool call is left out with no error, which spoils training on tool use.
+- `assistant-mask-empty`: the assistant's text is in no `{% generation %}` block, so a loss cannot
+  be limited to the assistant's tokens.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Whether the embedding in a model's safetensors files has a row for each ID."""
+"""Whether the embedding in a model's safetensors files has a row for each ID.
+
+- `embedding-too-small`: the embedding has fewer rows than `vocab_size`, or none for some token. Its
+  size comes from the header of a safetensors file, on disk or on the hub, so no weight is read or
+  downloaded. Weights in other formats, GGUF included, are not looked at.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,17 @@
-"""Put a unit's inputs to a target, within the time and the restarts that it is allowed."""
+"""Put a unit's inputs to a target, within the time and the restarts that it is allowed.
+
+A request that gets no reply in time is sent again to a fresh process. One stall that does not come
+again is put down to the machine, and a second is a `timeout`. On a long input it is `slow` instead,
+and longer inputs of that kind are skipped. Long means over 1,100 bytes in the corpus `lengths`, and
+over 32 KiB elsewhere.
+
+Each group of cases allows 100 crashes or 2 timeouts, and each vocabulary 500 or 4. A reply out of
+order counts as 25 crashes. Past those limits the remaining cases are skipped, and the check fails
+whatever the baseline says.
+
+With `--jobs N`, up to N + 1 copies of a port run at once. Ctrl-C and SIGTERM end them all. If
+tokconform is killed outright, a small `/bin/sh` watchdog beside each copy ends it.
+"""
 
 import time
 from collections import Counter

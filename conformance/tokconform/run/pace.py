@@ -1,4 +1,19 @@
-"""How fast a port is, so that a slow one is not taken for one that hangs."""
+"""How fast a port is, so that a slow one is not taken for one that hangs.
+
+After the first three cases, the port's pace is measured on five short texts. Each answer is then
+allowed `--timeout`, plus four times what its length takes at that pace. Where a baseline records no
+stall, the second try at a long input gets more time than it had when the baseline was written, so
+that a busier machine does not fail the gate.
+
+From 0.1 ms a byte, the check says at once how long it will take. From 2 ms a byte it packs fewer
+texts into a case, unless shards or the cases that a baseline lists need the usual ones. If the
+check would take over five minutes and the port has already failed, it stops after 15 s and
+diagnoses for 15 s more. Give `--time-budget` or `--update-baseline` to go further.
+
+Loading counts against `--time-budget`, but each vocabulary gets at least a second of requests.
+Diagnosis may then take half as long again, or 10 s, and counting the cases that are left up to 20
+s.
+"""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,4 +1,28 @@
-"""How two vocabularies differ, leaving out what only their formats make different."""
+"""How two vocabularies differ, leaving out what only their formats make different.
+
+Each difference comes with a count and five examples. For each aspect of tokenizing, `diff-vocab`
+then shows a short input on which the two vocabularies answer differently, or says that it found
+none. `--pattern` applies to each file that holds no pattern, and `--authority` to both sides. It
+compares:
+
+- Ordinary tokens and their IDs. It does not matter whether added tokens are listed among them.
+- The merges that can ever happen, and their order, whether they are stored as ranks, scores or a
+  list.
+- Unigram's scores, rounded to 32 bits.
+- The model: its family, byte fallback, unknown token, word marks, longest word, user-defined
+  symbols and precision of sums, and whether it looks up whole pieces that merging would not form.
+- Added tokens, with their IDs and flags. `normalized` is ignored if nothing normalizes and no two
+  tokens overlap.
+- Each split step. Two regexes that match the same text count as different, unless both are known
+  spellings of one pattern.
+- Each step of the normalizer, the post-processor and the decoder.
+- The IDs of BOS, EOS, padding and the other roles. A role that only B states is ignored, and so is
+  a missing one other than BOS and EOS.
+- The text of each chat template, by name.
+
+Roles and templates are compared only if each side is a GGUF file, or a model with its
+configuration.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict

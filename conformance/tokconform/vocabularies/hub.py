@@ -1,4 +1,14 @@
-"""Fetch a model's tokenizer from the Hugging Face hub: never its weights, and never code."""
+"""Fetch a model's tokenizer from the Hugging Face hub: never its weights, and never code.
+
+Only the files that a local folder may hold are fetched. Of a GGUF file only the header is fetched,
+and it is saved as a GGUF with no tensors. Where a repository has several, name one as
+`org/model/PATH`. On 408, 429 or 5xx, huggingface_hub asks up to five more times, after the wait
+that the hub asks for.
+
+If the hub stays out of reach, an earlier download is used, provided that the cache also holds the
+hub's list of files and every file that is needed. Another program may have cached only a part of a
+model, and then the status is 2. A cached file whose size is not the hub's is refused too.
+"""
 
 import glob
 import re

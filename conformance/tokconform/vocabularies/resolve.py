@@ -1,4 +1,20 @@
-"""Turn what the user typed into a Vocabulary."""
+"""Turn what the user typed into a Vocabulary.
+
+A folder is read with its configuration: `tokenizer_config.json`, `special_tokens_map.json`,
+`added_tokens.json`, `config.json`, `generation_config.json` and its chat templates. What counts as
+right depends on what else it holds:
+
+- With a `tokenizer.json`, that file counts, without any truncation and padding saved in it.
+- With a `vocab.json`, `vocab.txt` or `.model` and a configuration, tokenizers runs the
+  `tokenizer.json` that transformers builds from the folder. So RoBERTa gets its BOS and EOS,
+  XLM-R's IDs are shifted, and CLIP keeps its `</w>`.
+- With a rank file, that file counts, with the special tokens whose IDs the configuration gives, as
+  in Kimi's layout. Tokens that only the model's code names are unknown.
+- With anything else, the vocabulary file counts alone.
+
+transformers takes seconds to import. So what it builds is cached, and it is not asked about a
+folder whose files plainly agree.
+"""
 
 import hashlib
 from collections.abc import Callable

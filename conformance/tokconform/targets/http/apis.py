@@ -1,7 +1,28 @@
 """The table of server APIs: which route serves each operation, and how it is spelled.
 
-Every switch that an API has is sent, since the defaults differ from one server to the next.
+| `--api` | Routes | Inputs in a request |
+|---|---|---|
+| `llama.cpp` | `/tokenize`, `/detokenize`, `/apply-template` | 1 |
+| `vllm` | `/tokenize`, `/detokenize` | 1 |
+| `sglang` | `/tokenize`, `/detokenize` | 32 |
+| `tei` | `/tokenize`, `/decode` | 32 |
+
+JSON carries only well-formed text, so no server offers `decode` or `raw`. An operation whose route
+gives 401, 403 or 404 is listed as unchecked. The conventions below are not counted as failures.
+Only its input makes a case `undefined`, never the server's reply.
+
+- llama.cpp's `/detokenize` joins tokens, so a dummy prefix stays. That one space is removed. Where
+  decoding is more than joining, as for WordPiece, it is unchecked.
+- llama.cpp's `/apply-template` leaves out the BOS that tokenizing adds. So the prompt is sent on to
+  `/tokenize` with `add_special`, as a completion's is, and the IDs are compared.
+- llama.cpp and SGLang do not take a last assistant message for a finished turn, and continue only
+  an assistant's string. Such cases are `undefined`.
+- vLLM's `/tokenize` reads `reasoning` and ignores `reasoning_content`, so both are sent.
+- TEI gives an error for empty input, which is `undefined`.
+- TEI gives no span for BOS and EOS. Offsets are asked for without them, so a null span is an error.
 """
+
+# Every switch that an API has is sent, since the defaults differ from one server to the next.
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace

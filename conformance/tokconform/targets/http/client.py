@@ -1,4 +1,13 @@
-"""POST JSON to one address, over connections that are kept alive, and nowhere else."""
+"""POST JSON to one address, over connections that are kept alive, and nowhere else.
+
+At most four requests are in flight, whatever `--jobs` and `--scheduler` say. They go to the given
+address alone: no redirect is followed, and `http_proxy` and `https_proxy` are not read. HTTPS is
+verified against the system's certificates, or those that `SSL_CERT_FILE` names.
+
+`--timeout` holds for a whole request, from connecting to the reply's last byte. A reply may hold 1
+MiB, and 400 bytes more for each byte of its request. On a 429, or a 503 with `Retry-After`, all
+requests pause as long as the server asks. If one is put off for over 120 s, the status is 2.
+"""
 
 import asyncio
 import math

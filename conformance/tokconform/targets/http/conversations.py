@@ -1,4 +1,15 @@
-"""Conversations in OpenAI's format, which all servers with chat follow, and what it cannot say."""
+"""Conversations in OpenAI's format, which all servers with chat follow, and what it cannot say.
+
+Servers rename or refuse roles beyond OpenAI's four, and take an empty list of tools for none. They
+change or refuse a message, tool or call that is not in OpenAI's form, and would load a part that is
+not text. Such conversations are `undefined`. A server parses a tool call's arguments from a string,
+so an object is sent as a string, and a conversation whose arguments are a string already is
+`undefined`.
+
+llama.cpp also rewrites some conversations, and no cause names that. Build 9222 gives a tool empty
+`parameters` if it has none. It continues a message by adding its text to the generation prompt, or
+leaves the message out if it is empty.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Any

@@ -1,4 +1,18 @@
-"""The first requests to a server, which show what it speaks and what its version offers."""
+"""The first requests to a server, which show what it speaks and what its version offers.
+
+Before it judges chat, the check gives each newer field a value that no field can take, so a
+server's log shows a few 400s. A server that accepts such a request does not know the field.
+Conversations that need the field are then `undefined`, and a note says so. A server that knows a
+field and ignores it fails.
+
+vLLM and SGLang are asked in this way about `chat_template_kwargs` and `continue_final_message`, and
+vLLM also about `documents`, which the others do not take. SGLang is asked about `messages` too,
+which 0.5.10 lacks, and about `add_generation_prompt`, which 0.5.18 lacks.
+
+The check ends with status 2 and the cause if the server is unreachable or not ready, redirects,
+turns a plain text away, lacks the model, or speaks another API than `--api`. A 502 or 504 at the
+start means that a gateway answers and the server behind it does not.
+"""
 
 from contextlib import suppress
 from http import HTTPStatus

@@ -1,4 +1,28 @@
-"""A server as a target: inputs go in batches and a few at once, and trouble is looked at alone."""
+"""A server as a target: inputs go in batches and a few at once, and trouble is looked at alone.
+
+- A 413, or a 400 or 422 that speaks of a size limit, counts the input as declined, which is a gap.
+  A batch is halved first.
+- A 401 or 403 that comes twice on one input, while a plain text is answered, counts as declined
+  too. A note quotes the reply, since a content filter is the likely reason.
+- After any other error, a reply of the wrong shape or a broken connection, the check waits until a
+  plain request is answered, and asks again. If it happens once, there is a note. If it happens
+  twice on one input, there is a finding. No whole reply within `--timeout` is a finding too.
+- Of errors that do not come again, three are allowed, and one more for each 1,000 requests. The
+  rest are a finding. 408, 502, 503 and 504 are not counted.
+- If the server stops answering for `--timeout`, the check ends and names the inputs that were in
+  flight.
+
+Each wrong answer is asked again alone. If some then change, their cases are sent again one at a
+time, in batches, and four requests at once, up to 5,000 inputs in each way. The finding then says
+that answers:
+
+- depend on earlier requests, if even one goes wrong alone;
+- are wrong only when inputs share a request, if six go wrong in batches;
+- are wrong only under concurrency, if six go wrong with four requests at once;
+- are wrong now and then, if they go wrong too seldom to tell.
+
+The other failures are then diagnosed one request at a time, so a race hides no ordinary bug.
+"""
 
 import asyncio
 import re

@@ -1,7 +1,27 @@
 """What vLLM does to a conversation before a template sees it, and which of its flags decide that.
 
-Seen in 0.36.0. scripts/check_live_vllm.py looks again.
+vLLM 0.36.0 changes a conversation before the template sees it. Where that changes the prompt, the
+model gets other IDs than transformers gives, so it is a finding. Each finding ends with the flag of
+vLLM's that bears on it.
+
+- If the template loops over content, a string becomes a list of parts (`chat-content-as-parts`,
+  `chat-parts-but-for-results`). Try `--chat-template-content-format string`.
+- Otherwise, and always in a tool's result, parts are joined by line feeds (`chat-joins-parts`). Try
+  `--chat-template-content-format openai`.
+- Null content becomes an empty string or an empty list (`chat-null-content`).
+- A call's `arguments` are put before its `name` (`chat-rebuilds-calls`).
+- A tool gets a null `description` or `parameters` if it has none, and loses unknown keys
+  (`chat-rebuilds-tools`).
+- gpt-oss is rendered with Harmony, and Mistral's own layout with mistral-common. No cause names
+  these. For Mistral, try `--tokenizer-mode hf`.
+
+mistral-common keeps control tokens in content as text. So vLLM is judged by that policy if the
+vocabulary is a `tekken.json` or `tokenizer.model.v*`, or its folder has one beside
+`consolidated*.safetensors`. For a hub ID, whose weights are not fetched, give
+`--sanitize-control-tokens`.
 """
+
+# Seen in 0.36.0. scripts/check_live_vllm.py looks again.
 
 from typing import Any
 

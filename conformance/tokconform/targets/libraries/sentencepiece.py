@@ -1,4 +1,47 @@
-"""Google's sentencepiece, the authority for a .model file."""
+r"""Google's sentencepiece, the authority for a .model file.
+
+Mistral v1 exists as a `.model` and in two forms of `tokenizer.json`. One has `Prepend` and
+`Replace` normalizers, and is the form that tokconform writes. The other has `Metaspace` with
+`first`.
+
+| Input | sentencepiece | `Prepend` | `Metaspace` |
+|---|---|---|---|
+| `" Hello"` | 28705 22557 | 28705 22557 | 22557 |
+| `"a</s>b"` | 264 700 28713 28767 28726 | 264 2 287 | 264 2 28726 |
+
+| IDs | Tokens | sentencepiece | tokenizers | Reference |
+|---|---|---|---|---|
+| 100 231 | `<0x61>` `<0xE4>` | `"a\ufffd"` | `"\ufffd\ufffd"` | `"a\ufffd"` |
+| 35 100 | `<0x20>` `<0x61>` | `" a"` | `"a"` | `" a"` |
+| 1 22557 | `<s>` `▁Hello` | `"Hello"` | `"<s> Hello"` | `"<s> Hello"` |
+| 0 | `<unk>` | `" ⁇ "` | `"<unk>"` | `"<unk>"` |
+
+In the last two rows, the reference departs from sentencepiece on purpose, because the protocol asks
+for special tokens to be spelled out. With a `.model`, cases like these four are `undefined`, and so
+is encoding that would recognise a control token. Ill-formed byte tokens are judged where both
+libraries and the Unicode standard agree, as on a lone stray byte.
+
+For Unigram, the two libraries apply the character map and round sums differently:
+
+| Model | Input | sentencepiece | tokenizers | Why |
+|---|---|---|---|---|
+| T5 | `"ggggg"` | `▁` `g` `gg` `gg` | `▁` `gg` `gg` `g` | Rounding decides a tie. |
+| T5 | `"</s>"` | `▁` `<` `/` `s` `>` | `</s>` | Only tokenizers matches control tokens. |
+| XLM-R | `"ª\u0301"` | `▁á` | `▁a` | The longest key, or the shortest. |
+| XLM-R | `"e\u0323\u0302"` | `▁` `ệ` | `▁` `ẹ` | The same. |
+| XLM-R | `"\u1100\u1161"` | `▁가` | the jamo, not composed | The cluster has 6 bytes. |
+| XLM-R | `"\x85"` | `▁` U+0085 | nothing | The `tokenizer.json` splits at White_Space. |
+
+XLM-R's `tokenizer.json` numbers the ordinary pieces one higher than its `.model`. sentencepiece
+0.2.1 does not rebase its sums, so on texts of many thousands of characters it can differ from
+0.2.3. The reference follows 0.2.3, and either answer passes. A `.model` does not say which tokens
+go around a text, so `encode_wrapped` is judged only for BPE without a character map, as in Llama
+and Mistral.
+
+Offsets are not judged for a `.model`, because sentencepiece counts them differently. A character
+that several tokens share is in the span of the last alone, a prefix that is a token by itself has
+an empty span, and squeezed spaces belong to the next token.
+"""
 
 from typing import Any
 

@@ -1,4 +1,19 @@
-"""Hugging Face's transformers, which builds a tokenizer from a model's whole folder."""
+"""Hugging Face's transformers, which builds a tokenizer from a model's whole folder.
+
+Under `--authority transformers`, the expected answers are those of `AutoTokenizer` on the whole
+folder, with its clean-up of decoded text. It is told the hub ID, because it chooses the class of a
+few models by that, such as deepseek-coder. Texts are cut on the right, whatever `truncation_side`
+says.
+
+transformers can differ from the library that a vocabulary was made for:
+
+- cl100k_base through `TikTokenConverter`, with tiktoken's pattern, encodes `"2024"` as 508 1187 and
+  not as 2366 19, because Oniguruma reads `{1,3}+` differently.
+- The same converter gives `<|endoftext|>` the ID 100256 and not 100257, because it numbers special
+  tokens without gaps.
+- SmolLM2 encodes `"  1"` as 216 216 33 and not as 256 33, because the pipeline is rebuilt without
+  the file's `Digits` step.
+"""
 
 import os
 import tempfile
