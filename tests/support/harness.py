@@ -128,7 +128,7 @@ def check(spec: Spec, tokenizer: object, level: Level, corpora: Sequence[str] = 
     given = {"vocabularies": spec.name, "level": level, "jobs": 1, "examples": 0}
     options = make_options(given | ({"corpus": list(corpora)} if corpora else {}))
     with closing(Spool()) as records:
-        return Check(options).run_one(spec, _target(tokenizer), 1, records, None)[0]
+        return Check(options).runs().run_one(spec, _target(tokenizer), 1, records, None)[0]
 
 
 def first_catch(bench: Session, corpora: list[str] | None = None) -> str | None:

@@ -121,7 +121,7 @@ class Check:
         with closing(self.planner):
             self.prepare()
             with self._in_place_of_old_report():
-                runs = Runs(self.setting, report, self.baseline, self.named_probes, self.end)
+                runs = self.runs()
                 self._run_all(runs)
                 self._update_baseline(runs)
                 report.complete &= not (report.interrupted or report.error)
@@ -142,6 +142,9 @@ class Check:
             save_regressions(report, self.out, options, self.pairs)
         prune_cache()
         return report
+
+    def runs(self) -> Runs:
+        return Runs(self.setting, self.report, self.baseline, self.named_probes, self.end)
 
     @contextmanager
     def _in_place_of_old_report(self) -> Iterator[None]:

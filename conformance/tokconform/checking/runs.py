@@ -51,7 +51,7 @@ class Runs:
         with closing(Spool[Any]()) as records:
             started = time.monotonic()
             try:
-                real = self._run_one(spec, target, left, records, None)
+                real = self.run_one(spec, target, left, records, None)
             except NeverReady as error:
                 # The search starts the port some 20 times, which a port that hangs rules out.
                 hung = time.monotonic() - started > self.options.timeout and not error.refused
@@ -133,7 +133,7 @@ class Runs:
             except CheckError:
                 continue  # that format cannot hold this probe
             with closing(Spool[Any]()) as records:
-                outcome = self._run_one(probe, target, left, records, real.as_real_run, skipped_for)
+                outcome = self.run_one(probe, target, left, records, real.as_real_run, skipped_for)
             if outcome.result.stopped is Gap.PATTERN_GUESSED:
                 skipped_for = Gap.PATTERN_GUESSED
             taken.append((name, not (skipped_for or outcome.result.refusal)))
@@ -174,7 +174,7 @@ class Runs:
                 + self.setting.update_command
             )
 
-    def _run_one(
+    def run_one(
         self,
         spec: Spec,
         target: TargetSpec,
