@@ -3,7 +3,10 @@
     python scripts/check_live_vllm.py PATH/TO/bin/vllm [--model HUB_ID] [--chat-template FILE]
         [--corpus NAME] [-- FLAGS FOR VLLM]
 
-It needs no GPU and no weights. docs/servers.md says how to install vLLM. CI does not run it.
+It needs no GPU and no weights, and CI does not run it. An environment without CUDA takes 4 GB:
+install Python 3.13 and `pytorch=2.14.*=cpu*` from conda-forge, and then with pip `triton`,
+`vllm==0.36.0` under `--no-deps`, and its requirements other than those of torch and NVIDIA's GPUs.
+
 The exit status is 0 if the mock answers as the server does, whatever the check finds in vLLM.
 """
 

@@ -196,7 +196,7 @@ def test_a_damaged_llamacpp_pair_is_refused(inp, out, message, tmp_path):
 
 @pytest.mark.slow
 def test_the_manuals_c_example_reads_an_export(tmp_path):
-    manual = (ROOT / "docs/vectors.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/files.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```c\n(.*?)```", manual, re.DOTALL)
     (tmp_path / "read.c").write_text(
         "#include <stdio.h>\n#include <stdlib.h>\n"

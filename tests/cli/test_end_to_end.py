@@ -1,51 +1,16 @@
-"""The docs as typed, the installed package, and published ports."""
+"""The installed package, and published ports."""
 
-import json
 import os
-import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 import tokconform
 from support import ROOT, missing, require, vocab
 
-PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 CORPORA = ("adversarial", "added-tokens", "decoding", "sweep")
-
-
-@pytest.mark.slow
-def test_the_tutorial_as_typed(tmp_path):
-    require("npm")
-    (tmp_path / "package.json").write_text("{}")  # or npm may find one in a folder above
-    found = []
-    tutorial, adapter = (ROOT / "docs/tutorial.md").read_text(), tmp_path / "tokconform_adapter.mjs"
-    for language, block in re.findall(r"(?s)```(sh|js)\n(.*?)```", tutorial):
-        if language == "js":
-            loading = 'getEncoding("gpt2");\n'
-            adapter.write_text(adapter.read_text().replace(loading, loading + block))
-            continue
-        done = subprocess.run(
-            ["sh", "-ec", block], cwd=tmp_path, env=os.environ | {"PATH": PATH}, capture_output=True
-        )
-        assert done.returncode == ("exits 1" in block), done.stdout + done.stderr
-        if "exits" in block:
-            (run,) = json.loads((tmp_path / "tokconform-report/report.json").read_text())["runs"]
-            failing = [f for f in run["findings"] if f["verdict"] != "slow" and not f["accepted"]]
-            found.append({finding["causes"][0].partition("=")[0] for finding in failing})
-    # Whether its Unicode tables differ depends on the version of Node.js.
-    assert found[0] - {"unicode-table-version"} == {"js-whitespace", "bom-stripped-on-decode"}
-    assert found[1:] == [found[0] - {"js-whitespace"}, set(), {"trailing-blanks-trimmed"}]
-
-
-def test_the_adapter_in_the_readme(tmp_path):
-    (adapter,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
-    (tmp_path / "adapter.py").write_text(adapter)
-    port = f"{sys.executable} {tmp_path / 'adapter.py'}"
-    tokconform.assert_conforms(None, "cl100k_base", port=port, corpus="adversarial")
 
 
 def published(script, name, argument="{name}", corpora=CORPORA):
@@ -99,12 +64,3 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         )  # fmt: skip
         assert done.returncode == 0, done.stderr
         assert done.stderr.count(str(tmp_path / "site")) == 2
-
-
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
-    links = re.findall(r"(?<!\\)\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []

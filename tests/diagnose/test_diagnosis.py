@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import tokconform
-from support import ROOT, mutants, serving, vocab
+from support import mutants, serving, vocab
 from support.harness import bench_for, check, faulty, first_catch, home, judge_names, named
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
@@ -151,13 +151,6 @@ def test_a_port_that_cannot_load_a_probe_is_unsupported_there():
     report = tokconform.check("gpt2", port=port, level="quick", corpus="probes")
     assert report.status == 1
     assert [run.verdicts["unsupported"] for run in report.runs[1:]] == [1] * 5
-
-
-def test_the_page_of_faults_is_current():
-    import runpy
-
-    page = runpy.run_path(str(ROOT / "scripts/faults_page.py"))["page"]()
-    assert (ROOT / "docs/faults.md").read_text() == page, "run scripts/faults_page.py"
 
 
 def test_causes_in_the_list_of_divergences(tmp_path):

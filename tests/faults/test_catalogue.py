@@ -97,13 +97,14 @@ def test_choices_can_be_sorted_and_sent_to_a_worker():
 
 
 def test_the_catalogue_is_whole_without_docstrings():
-    script = "import runpy; print(runpy.run_path('scripts/faults_page.py')['page'](), end='')"
+    generator = "runpy.run_path('scripts/reference_pages.py')"
+    script = f"import runpy; print({generator}['page']('faults.md'), end='')"
     page = subprocess.check_output(
         [sys.executable, "-c", script],
         cwd=ROOT,
         env={**os.environ, "PYTHONOPTIMIZE": "2", "PYTHONUTF8": "1"},
     )
-    assert page == (ROOT / "docs/faults.md").read_bytes(), "run scripts/faults_page.py"
+    assert page == (ROOT / "docs/reference/faults.md").read_bytes(), "run the generator"
 
 
 def test_each_cause_that_a_release_could_write_answers_as_it_did():

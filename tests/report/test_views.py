@@ -280,7 +280,7 @@ def test_the_map_splits_a_range_between_planes():
 
 
 def test_every_saved_field_is_documented():
-    manual = (ROOT / "docs/reports.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/report.md").read_text(encoding="utf-8")
     structs = [value for value in vars(model).values() if hasattr(value, "__struct_fields__")]
     names = {field.name for struct in structs if struct is not Answer for field in fields(struct)}
     assert {name for name in names if f"`{name}`" not in manual} == set()

@@ -10,8 +10,8 @@ expected IDs go through every operation that decodes. Truncation and pairs are n
 that two causes change counts for both, and once in the total. A text that a bug without a cause
 changes counts for that finding alone.
 
-From `standard` on, chat is measured on 100 conversations made of these texts. A port that says
-`chat_options` gets 20 more if the template has keywords.
+Chat is measured on 100 conversations made of these texts. A port that says `chat_options` gets 20
+more if the template has keywords.
 """
 
 # Each text is encoded, and its right IDs are decoded. All its cases have the text's name, which

@@ -1,4 +1,9 @@
-"""The ways in which an engine can differ from transformers. The defaults are transformers'."""
+"""The ways in which an engine can differ from transformers. The defaults are transformers'.
+
+`chat-trim-set` takes `unicode`, `javascript`, `c`, `json`, `java-trim`, `java-strip`, `space` or
+`nothing`, or the code points that differ from Python's white space, as in `001C+FEFF`.
+`chat-encoded-in-parts` takes `turns`, `content` or `lines`.
+"""
 
 from enum import StrEnum
 

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -47,10 +48,16 @@ class _Command(TyperCommand):
             super().format_options(ctx, formatter)
             return
         rows = {p.opts[0]: row for p in self.get_params(ctx) if (row := p.get_help_record(ctx))}
-        sections = {"Arguments": ("vocabularies",), **check.SECTIONS, "Other options": (*rows,)}
-        for title, flags in sections.items():
+        for title, flags in check_sections(rows).items():
             with formatter.section(title):
-                formatter.write_dl([rows.pop(flag) for flag in flags if flag in rows])
+                formatter.write_dl([rows[flag] for flag in flags])
+
+
+def check_sections(flags: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The flags of `check`, under the headings of its help."""
+    sections = {"Arguments": ("vocabularies",), **check.SECTIONS}
+    placed = {flag for section in sections.values() for flag in section}
+    return sections | {"Other options": tuple(flag for flag in flags if flag not in placed)}
 
 
 app = typer.Typer(
@@ -91,6 +98,13 @@ EXAMPLES = {
     "report": ["tokconform-report", "shard-1 shard-2 --out merged"],
     "list": ["faults"],
 }
+ENVIRONMENT = {
+    "TOKCONFORM_CACHE": "The folder of the cache. The default is `~/.cache/tokconform`.",
+    "TOKCONFORM_API_KEY": "A server's key, which is sent as a bearer token.",
+    "TOKCONFORM_HEADERS": "Other headers for a server, one a line.",
+    "TOKCONFORM_DEBUG": "If set, a failure of tokconform itself shows a traceback.",
+    "HF_TOKEN": "A token for gated or private models on the Hugging Face hub.",
+}
 for _name, _module in COMMANDS.items():
     app.command(_name, cls=_Command)(_module.command)
 
@@ -111,8 +125,8 @@ def _root(
 ) -> None:
     """Check that a tokenizer gives exactly the tokens that its model was trained on.
 
-    Exit status: 0 all was judged right or is accepted, 1 the port diverges or leaves cases
-    unanswered, 2 could not be checked.
+    The exit status is 0 if every case passes or is accepted, 1 if the port fails or leaves cases
+    unanswered, and 2 if the check could not be made.
     """
 
 

@@ -56,20 +56,24 @@ def command(
     ] = None,
     strict: Annotated[
         bool,
-        Option("--strict", help="Do not pass cases that --time-budget or --max-bytes left out."),
+        Option("--strict", help="Exit with 2 if --time-budget or --max-bytes left out any case."),
     ] = False,
-    level: Annotated[Level | None, Option(help="How much to run.  [default: standard]")] = None,
+    level: Annotated[
+        Level | None, Option(help="quick, standard or full.  [default: standard]")
+    ] = None,
     corpus: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME|PATH", help="In place of the level's corpora; - is stdin. Repeatable."
+            metavar="NAME|PATH",
+            help="Run only this: a built-in corpus, a file or folder of yours, or - for standard "
+            "input. Repeatable.",
         ),
     ] = None,
     column: Annotated[
         str | None, Option(metavar="NAME", help="The field of your corpus that holds the text.")
     ] = None,
     whole: Annotated[
-        bool, Option("--whole", help="A plain text file is one case, not one a line.")
+        bool, Option("--whole", help="Take each text file as one case, instead of each line.")
     ] = False,
     corpus_format: Annotated[
         str | None, Option(metavar="FORMAT", help="Your corpus's format, if it is not recognised.")
@@ -77,39 +81,55 @@ def command(
     out: flags.Out = None,
     language: Annotated[
         str | None,
-        Option(metavar="NAME", help="The port's language, as `init` names it, for advice."),
+        Option(
+            metavar="NAME", help="The port's language, as `init` names it, so that advice fits it."
+        ),
     ] = None,
     label: Annotated[
         str | None, Option(metavar="TEXT", help="A name for the port in reports.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="FILE", help="Known failures, which do not fail the check.")
+        str | None,
+        Option(metavar="FILE", help="A file of accepted failures, which do not fail the check."),
     ] = None,
     update_baseline: Annotated[
-        bool, Option("--update-baseline", help="Accept this run's failures into the baseline.")
+        bool,
+        Option("--update-baseline", help="Write this check's failures and gaps into the baseline."),
     ] = False,
-    fail_fast: Annotated[bool, Option("--fail-fast", help="Stop at the first failure.")] = False,
+    fail_fast: Annotated[
+        bool, Option("--fail-fast", help="Stop at the first failure that is not accepted.")
+    ] = False,
     no_probes: Annotated[
-        bool, Option("--no-probes", help="Do not try the port on probe vocabularies.")
+        bool, Option("--no-probes", help="Do not try the port on small generated vocabularies.")
     ] = False,
     seed: flags.Seed = None,
     examples: Annotated[
         int | None,
-        Option(metavar="N", help="Live Hypothesis cases.  [default: by level; 0 with a baseline]"),
+        Option(
+            metavar="N",
+            help="How many random cases to draw from Hypothesis.  "
+            "[default: 100, 500 or 5,000 by level; 0 with a baseline]",
+        ),
     ] = None,
     jobs: flags.Jobs = None,
     timeout: flags.Timeout = None,
     time_budget: Annotated[
-        float | None, Option(metavar="SECONDS", help="Run the most telling cases for this long.")
+        float | None,
+        Option(
+            metavar="SECONDS", help="Stop after this long. The cases that find most bugs run first."
+        ),
     ] = None,
     max_bytes: Annotated[
-        int | None, Option(metavar="N", help="Leave out cases that are longer than this.")
+        int | None, Option(metavar="N", help="Leave out inputs of more than this many bytes.")
     ] = None,
     case: Annotated[
         list[str] | None, Option(metavar="ID", help="Run this case again. Repeatable.")
     ] = None,
     case_from: Annotated[
-        str | None, Option(metavar="DIR", help="The report that holds --case.  [default: --out]")
+        str | None,
+        Option(
+            metavar="DIR", help="The report that --case and --last-failed read.  [default: --out]"
+        ),
     ] = None,
     last_failed: Annotated[
         bool,
@@ -120,7 +140,7 @@ def command(
         Option(metavar="NAME", help="As --last-failed, for this finding alone. Repeatable."),
     ] = None,
     op: Annotated[
-        list[Op] | None, Option(metavar="OPERATION", help="Judge only this one. Repeatable.")
+        list[Op] | None, Option(metavar="OPERATION", help="Check only this operation. Repeatable.")
     ] = None,
     no_diagnosis: Annotated[
         bool, Option("--no-diagnosis", help="Show the failing inputs, and search for no causes.")
@@ -131,16 +151,17 @@ def command(
     chat_template: flags.ChatTemplate = None,
     sanitize_control_tokens: flags.Sanitize = None,
     shard: Annotated[
-        str | None, Option(metavar="I/N", help="Run one of N shares; `report` merges them.")
+        str | None,
+        Option(metavar="I/N", help="Run shard I of N. `tokconform report` merges the shards."),
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
 ) -> None:
-    """Compare a port, or else the oracles, with the right answers.
+    """Compare a port's answers with the expected ones.
 
-    Options come from tokconform.toml too, unless both a VOCAB and a target are given. Flags
-    override it.
+    With no port, the libraries are compared with tokconform's reference tokenizer. Options also
+    come from tokconform.toml, unless both a VOCAB and a port are given. Flags override the file.
     """
     typed = dict(locals())
     # An absent switch must not override the file.

@@ -48,7 +48,8 @@ GIVEN_AS: dict[Input, str] = {
 def command(
     vocabulary: flags.Vocab,
     text: Annotated[
-        str | None, typer.Argument(metavar="[TEXT]", help="Taken as it is: nothing is unescaped.")
+        str | None,
+        typer.Argument(metavar="[TEXT]", help="The text, taken as it is: nothing is unescaped."),
     ] = None,
     hex_text: Annotated[
         str | None, typer.Option("--hex", metavar="HEX", help="The text, as UTF-8 in hex.")
@@ -71,10 +72,12 @@ def command(
         list[str] | None, typer.Option(metavar="TEXT", help="Another text of a batch. Repeatable.")
     ] = None,
     also_hex: Annotated[
-        list[str] | None, typer.Option(metavar="HEX", help="The same, as UTF-8 in hex.")
+        list[str] | None,
+        typer.Option(metavar="HEX", help="As --also, with the text as UTF-8 in hex."),
     ] = None,
     pad: Annotated[
-        str | None, typer.Option(metavar="left|right", help="Where to pad a batch (right).")
+        str | None,
+        typer.Option(metavar="left|right", help="Where to pad a batch.  [default: right]"),
     ] = None,
     op: Annotated[
         Op | None,

@@ -11,13 +11,14 @@ Port = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COMMAND",
-        help="A process that speaks the protocol. In it, {name} stands for the vocabulary's name, "
-        "and a placeholder such as {tokenizer.json} for its file: see `tokconform list formats`. "
-        "Repeatable.",
+        help="The command that starts your adapter. In it, {name} stands for the vocabulary's "
+        "name, and a placeholder such as {tokenizer.json} for its file: see "
+        "`tokconform list formats`. Repeatable.",
     ),
 ]
 Python = Annotated[
-    list[str] | None, typer.Option(metavar="MODULE:ATTR", help="A Python tokenizer. Repeatable.")
+    list[str] | None,
+    typer.Option(metavar="MODULE:ATTR", help="A Python function or object to check. Repeatable."),
 ]
 Interpreter = Annotated[
     str | None,
@@ -46,7 +47,11 @@ ClientCert = Annotated[
     str | None, typer.Option(metavar="FILE", help="For --url: a client certificate, as PEM.")
 ]
 ClientKey = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Its key, if that is in another file.")
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="The key of --client-cert, if it is in another file. It must have no password.",
+    ),
 ]
 AgainstPort = Annotated[
     str | None,
@@ -54,15 +59,24 @@ AgainstPort = Annotated[
 ]
 Against = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME[,NAME]", help="tiktoken, tokenizers, transformers, sentencepiece."),
+    typer.Option(
+        metavar="NAME[,NAME]",
+        help="Check these libraries: tiktoken, tokenizers, transformers or sentencepiece.",
+    ),
 ]
 Out = Annotated[
-    str | None, typer.Option(metavar="DIR", help="For the reports.  [default: tokconform-report]")
+    str | None,
+    typer.Option(metavar="DIR", help="The folder for the report.  [default: tokconform-report]"),
 ]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="For live cases.  [default: 0]")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes.  [default: all cores]")]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="The seed of the random cases.  [default: 0]")
+]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", help="How many processes to run.  [default: all cores]")
+]
 Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="For each answer.  [default: 10]")
+    float | None,
+    typer.Option(metavar="SECONDS", help="How long to wait for each answer.  [default: 10]"),
 ]
 Unicode = Annotated[
     str | None,
@@ -75,7 +89,10 @@ ChatTemplate = Annotated[
 ]
 Sanitize = Annotated[
     bool | None,
-    typer.Option("--sanitize-control-tokens", help="In chat, special tokens in content are text."),
+    typer.Option(
+        "--sanitize-control-tokens",
+        help="In chat, expect special tokens inside messages to be encoded as text.",
+    ),
 ]
 Pattern = Annotated[
     str | None,
@@ -85,6 +102,7 @@ Authority = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="tokenizers, transformers or sentencepiece, where a model has files for several.",
+        help="The library whose answers are expected, where a model has files for several: "
+        "tokenizers, transformers or sentencepiece.",
     ),
 ]

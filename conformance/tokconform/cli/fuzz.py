@@ -26,10 +26,14 @@ def command(
     against: flags.Against = None,
     against_port: flags.AgainstPort = None,
     seconds: Annotated[
-        float, typer.Option("--time-budget", "--seconds", metavar="SECONDS", help="How long.")
+        float,
+        typer.Option(
+            "--time-budget", "--seconds", metavar="SECONDS", help="How long to run.  [default: 60]"
+        ),
     ] = 60,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="To repeat a run.  [default: a new one]")
+        int | None,
+        typer.Option(metavar="N", help="The seed, to repeat a run.  [default: a new one]"),
     ] = None,
     out: flags.Out = None,
     jobs: flags.Jobs = None,
@@ -38,7 +42,7 @@ def command(
     pattern: flags.Pattern = None,
     authority: flags.Authority = None,
 ) -> None:
-    """Try fresh Hypothesis cases for a time, and save the findings as a corpus."""
+    """Try new random cases for a time, and save the findings as a corpus."""
     import secrets
 
     from tokconform.cases.builtin import FUZZ, BuiltinUnit

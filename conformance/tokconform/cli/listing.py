@@ -14,8 +14,10 @@ class Kind(StrEnum):
     VOCABULARIES = "vocabularies"
 
 
-def command(kind: Annotated[Kind, typer.Argument(metavar="|".join(Kind))]) -> None:
-    """List the component files, built-in corpora, known mistakes, formats or vocabularies."""
+def command(
+    kind: Annotated[Kind, typer.Argument(metavar="|".join(Kind), help="What to list.")],
+) -> None:
+    """List the component files, built-in corpora, known faults, formats or vocabularies."""
     printers = {
         Kind.COMPONENTS: _components,
         Kind.CORPORA: _corpora,

@@ -13,7 +13,7 @@ def command(
     vocabulary: flags.Vocab,
     fault: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME[=VALUE]", help="Switch on a known mistake. Repeatable."),
+        typer.Option(metavar="NAME[=VALUE]", help="Switch on a known fault. Repeatable."),
     ] = None,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,
@@ -21,7 +21,7 @@ def command(
     chat_template: flags.ChatTemplate = None,
     sanitize_control_tokens: flags.Sanitize = None,
 ) -> None:
-    """Be a port: serve the reference over the protocol, with or without faults."""
+    """Run the reference tokenizer as a port, with or without faults."""
     from tokconform.faults import CHAT_FAULTS, Choice, dialect_of, switch_on
     from tokconform.targets.chat import with_chat
     from tokconform.targets.faulty import faulty_target

@@ -22,7 +22,7 @@ class Severity(StrEnum):
 class Example(Struct, frozen=True):
     """An input that shows a problem's effect."""
 
-    text: str
+    text: str  # the input
     ids: dict[str, list[int]]  # by the file or library that gives them
 
     def __str__(self) -> str:
@@ -31,14 +31,14 @@ class Example(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True, kw_only=True):
-    severity: Severity
-    kind: str  # a stable name; docs/lint.md lists them
+    severity: Severity  # a warning fails only under --strict
+    kind: str  # a stable name, such as `id-differs`
     file: str  # within the model's folder
-    key: str = ""
-    message: str
-    example: Example | None = None
-    conversation: dict[str, Any] | None = None  # the shortest that shows it
-    fix: str
+    key: str = ""  # within that file
+    message: str  # what is wrong
+    example: Example | None = None  # an input that shows it
+    conversation: dict[str, Any] | None = None  # the shortest that shows it, as a chat request
+    fix: str  # what to do about it
 
     @property
     def place(self) -> str:
@@ -46,12 +46,12 @@ class Problem(Struct, frozen=True, kw_only=True):
 
 
 class LintReport(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
-    vocabulary: str
+    format: int = FORMAT  # the version of this schema
+    vocabulary: str  # as it was given
     files: list[str]  # all that were read
     problems: list[Problem]  # errors first
     unchecked: list[str]  # what could not be looked at, and why
-    configuration_checked: bool = True  # false if what it changes could not be found out
+    configuration_checked: bool = True  # false if the effect of the configuration is unknown
     base: str | None = None  # as --base names it
     allowed: list[str] = []  # what is new since the base, and no problem
     strict: bool = False  # warnings fail too

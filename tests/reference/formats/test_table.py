@@ -1,6 +1,5 @@
 """The table of formats, and what is derived from it."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -30,12 +29,8 @@ def test_a_new_row_is_found_and_read(tmp_path, monkeypatch):
         tokref.load(path)
 
 
-def test_the_manual_follows_the_table():
-    manual = (DOCS / "vocabulary-formats.md").read_text()
-    preferred = manual.partition("the first of these is read:")[2].partition("`. ")[0] + "`"
-    assert tuple(re.findall("`(.+?)`", preferred)) == table.FOLDER_FILES
-    assert all(f"| `{name}` |" in manual for name in formats.WRITERS)
-    assert all(f"`{mark}`" in (DOCS / "protocol.md").read_text() for mark in formats.PLACEHOLDERS)
+def test_the_manual_has_every_placeholder():
+    assert all(f"`{mark}`" in (DOCS / "connect.md").read_text() for mark in formats.PLACEHOLDERS)
 
 
 def test_a_model_that_opens_like_json_is_still_a_model(tmp_path):
