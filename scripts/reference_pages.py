@@ -71,7 +71,8 @@ def section(title: str, modules: str, package: str = "tokconform") -> str:
     texts = {name: docstring(f"{package}.{name}") for name in modules.split()}
     if empty := [name for name, text in texts.items() if not text]:
         raise ValueError(f"The docstring of {package}.{empty[0]} has nothing for {title!r}.")
-    return "\n\n".join([title, *texts.values()])
+    # Where one docstring ends in a list and the next begins with one, they make a single list.
+    return re.sub(r"(?m)^([- ] .*\n)\n(?=- )", r"\1", "\n\n".join([title, *texts.values()]))
 
 
 def commands() -> Iterator[str]:
@@ -157,10 +158,10 @@ def corpora() -> Iterator[str]:
         "operation."
     )
     yield table(("Corpus", "Holds"), ((f"`{n}`", escaped(c.about)) for n, c in CORPORA.items()))
-    for name in CORPORA:
+    for name, corpus in CORPORA.items():
         module = f"tokconform.cases.{CORPUS_MODULES.get(name, name)}"
         if find_spec(module) and (text := docstring(module)):
-            yield f"## {name}\n\n{text}"
+            yield f"## {name}\n\nHolds: {escaped(corpus.about)}.\n\n{text}"
     yield "## Probes"
     yield (
         "From `standard` on, a port whose command takes a vocabulary file is also run on each of "
@@ -224,7 +225,8 @@ def schema(*roots: type) -> Iterator[str]:
             if not comments[field.name]:
                 raise ValueError(f"Say in a comment what {struct.__name__}.{field.name} holds.")
             kind = type_in_words(field.type, structs)
-            rows.append((f"`{field.encode_name}`", kind, escaped(comments[field.name])))
+            meaning = escaped(comments[field.name].removesuffix("."))
+            rows.append((f"`{field.encode_name}`", kind, f"{meaning[0].upper()}{meaning[1:]}."))
         yield table(("Field", "Type", "Holds"), rows)
 
 

@@ -1,6 +1,7 @@
 """Truncation and padding that were left on when tokenizer.json was saved.
 
-transformers switches them off at each call, but tokenizers and most ports obey them.
+A tokenizer.json can be saved with truncation and padding on. transformers switches them off at each
+call, but tokenizers and most ports obey them.
 
 - `saved-truncation`: the file cuts texts below the model's stated length, or no length is stated.
   It is a warning if it cuts at that length or above. The stated length is the least of

@@ -62,7 +62,7 @@ class Example(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
-    """How many texts of some sort were judged, and how many of those the target got wrong."""
+    """How many texts of some sort were judged, and how many of those the port got wrong."""
 
     texts: int  # judged; 0 if none ran
     wrong: int  # of those, the ones that failed
@@ -126,8 +126,8 @@ class Finding(Struct, kw_only=True):
     causes: list[str]  # empty if it has none; a cause may have a value after `=`
     stage: Stage  # where in the pipeline it arises
     verdict: Verdict  # how the shortest input failed
-    op: Op  # the operation in which it did
-    count: int  # its failing cases
+    op: Op  # the operation in which that input failed
+    count: int  # how many cases fail
     accepted: bool = False  # the baseline accepts it
     input: Data  # the shortest failing input that was found
     expected: Output  # the expected answer to that
@@ -140,18 +140,18 @@ class Finding(Struct, kw_only=True):
     explanations: list[Cause] = []  # one for each cause
     reference_is_wrong: bool = False  # the authority sides with the port
     same_as: str = ""  # another of the model's libraries, which answers as the port does
-    authority_sides_with: Side | None = None  # of two ports; null if it has no answer
-    alignment: list[Span] = []  # around the first difference; empty for decoding
+    authority_sides_with: Side | None = None  # for two ports; null if it has no answer
+    alignment: list[Span] = []  # the tokens around the first difference; empty for decoding
     trace: list[TraceStep] = []  # what each stage of the reference makes of `input`
     ranges: list[tuple[int, int]] = []  # code points, ends included, that are treated wrongly
     threshold: int | None = None  # for a length bug, the least failing size in bytes or IDs
     history: list[Request] = []  # for a stateful port, what must be asked before `input`
-    other_inputs: list[Data] = []  # unlike inputs that were grouped with this one
+    other_inputs: list[Data] = []  # dissimilar inputs that were grouped with this one
     corpora: dict[str, int] = {}  # how many of `count` each corpus gave
     ordinary_text: int = 0  # how many everyday texts (for chat, conversations) it changes
     ordinary_kinds: dict[str, int] = {}  # the same, by kind of text
-    ordinary_example: Example | None = None  # the shortest of them
-    own_text: int = 0  # the same for the user's own corpora
+    ordinary_example: Example | None = None  # the shortest everyday text that it changes
+    own_text: int = 0  # how many texts of the user's own corpora it changes
     deliberate: str = ""  # why the package does this on purpose, if it does
     origin: str = ""  # the name of the shortest failing case; FILE:LINE for a user's corpus
     changes: dict[Change, int] = {}  # its cases that a baseline does not accept
@@ -223,17 +223,17 @@ class Run(Struct, kw_only=True):
 
     vocabulary: str  # its name
     target: str  # the port's command, or a library's name
-    cases: int = 0  # how many were asked
-    # By verdict.
+    cases: int = 0  # how many cases were asked
+    # How many cases got each verdict.
     verdicts: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
     findings: list[Finding] = []  # those that change the most everyday text come first
     components: list[Component] = []  # the results of the component suite
-    planned: int = 0  # as many as were judged, undefined or in a gap
+    planned: int = 0  # how many cases were judged, undefined or in a gap
     gaps: list[Unjudged] = []  # one for each reason
     never_ran: list[str] = []  # corpora that were asked for, of which no case was judged
     scope: Scope = Scope.LEVEL  # which cases were asked for
-    library: bool = False  # the target is one of the libraries, not a port
-    label: str = ""  # a short name for the target, if the user gave one
+    library: bool = False  # a library was checked, and not a port
+    label: str = ""  # a short name for the port, if the user gave one
     package: Package | None = None  # set for the packages of the scoreboard
     sha256: str = ""  # the vocabulary's hash
     authority: str = ""  # the library whose answers are right
@@ -250,14 +250,14 @@ class Run(Struct, kw_only=True):
     scripts: dict[str, dict[Verdict, int]] = {}  # the verdicts by ISO 15924 script
     undefined: dict[str, int] = {}  # cases with no expected answer, by reason
     left_out: dict[str, int] = {}  # cases and records not asked, by reason; 0 if uncounted
-    ordinary_text: Tally = Tally(0, 0)  # of the everyday sample
-    own_text: Tally = Tally(0, 0)  # of the user's own corpora
-    ordinary_chat: Tally = Tally(0, 0)  # of the everyday conversations
-    own_chat: Tally = Tally(0, 0)  # of the user's own conversations
-    timings: list[Timing] = []  # of ever longer inputs
+    ordinary_text: Tally = Tally(0, 0)  # the results on everyday text
+    own_text: Tally = Tally(0, 0)  # the results on the user's own text
+    ordinary_chat: Tally = Tally(0, 0)  # the results on everyday conversations
+    own_chat: Tally = Tally(0, 0)  # the results on the user's own conversations
+    timings: list[Timing] = []  # the times that ever longer inputs took
     # What puts the verdict in doubt. It is said first, and gives status 2.
     cautions: list[str] = []
-    warnings: list[str] = []  # about tokconform itself, such as a diagnosis that failed
+    warnings: list[str] = []  # sentences on tokconform itself, such as a diagnosis that failed
     notes: list[str] = []  # sentences about this run
     blind_spots: list[str] = []  # what the cases cannot show with this vocabulary
     baseline: Comparison | None = None  # null if no baseline knows this vocabulary
@@ -294,21 +294,21 @@ class Run(Struct, kw_only=True):
 class Report(Struct, kw_only=True):
     format: int = FORMAT  # the version of this schema
     complete: bool = True  # false if the check was cut short, or a shard is missing
-    interrupted: bool = False  # by Ctrl-C, or by a missing shard: such a report never passes
+    interrupted: bool = False  # true after Ctrl-C, or if a shard is missing; it never passes
     runs: list[Run] = []  # one for each port on each vocabulary
     date: str = ""  # the day of the check, in UTC
     strict: bool = False  # --strict was given
     error: str = ""  # why the check, or some of its runs, could not be made
-    level: str = ""  # as given; a joined report lists each
-    seed: int = 0  # as given; a joined report has the first
+    level: str = ""  # the level; a joined report lists each
+    seed: int = 0  # the seed; a joined report has the first
     shard: tuple[int, int] | None = None  # I of N, counted from 1
     plan: str = ""  # a digest of the options that choose the cases; equal across a set of shards
     versions: dict[str, str] = {}  # each program's name and version
     cpus: int = 0  # the machine's CPU count; the largest, in a joined report
-    warnings: list[str] = []  # about options that may not do what was meant
+    warnings: list[str] = []  # sentences on options that may not do what was meant
     notes: list[str] = []  # sentences about the whole check
     command: list[str] = []  # the words that run the whole check, if a command line made it
-    rechecked: list[Rechecked] = []  # under --last-failed or --finding
+    rechecked: list[Rechecked] = []  # the earlier findings, under --last-failed or --finding
     accept_with: str = ""  # the command that accepts the gaps into a baseline
     removed: list[str] = []  # the reasons and comments that an update took out of the baseline
 
@@ -360,4 +360,4 @@ class Divergence(Struct, kw_only=True, gc=False):
     causes: list[str]  # as in a finding, for this case
     finding: str  # the `key` of its finding
     accepted: bool  # the baseline accepts it
-    unit: int  # lines are in the order of run, then unit; merging shards restores that order
+    unit: int  # the number of its group of cases; lines are sorted by run, and then by this
