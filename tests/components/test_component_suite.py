@@ -218,7 +218,11 @@ def test_a_baseline_accepts_wrong_files_and_notices_every_change(tmp_path):
     check("normalizer/NFC", ignores_invert, baseline=baseline, update_baseline=True)
     (coverage,) = tomllib.loads(baseline.read_text())["coverage"]
     assert {f"{SPLIT}/plain", "normalizer/NFC/plain"} <= set(coverage["components"])
-    assert gate(ignores_invert).status == 0
+    baseline.write_text(baseline.read_text().replace('reason = ""', 'reason = "No model has it."'))
+    accepted = gate(ignores_invert)
+    assert accepted.status == 0
+    assert accepted.runs[0].findings[0].acceptance.reasons == ["No model has it."]
+    assert all(file.accepted == (file.result == "wrong") for file in accepted.components)
 
     def also_refuses(document):
         ignores_invert.change(document)

@@ -3,11 +3,12 @@
 import os
 
 import pytest
+from msgspec.structs import replace
 
 from support import missing, require
 from support import report_samples as samples
 from tokconform.report import html
-from tokconform.report.model import Report
+from tokconform.report.model import Component, Report, Support, Tally
 
 pytestmark = pytest.mark.slow
 
@@ -71,9 +72,7 @@ def test_a_finding_is_explained_without_scripts(show):
     assert card.locator(".got .differs small").all_text_contents() == ["ID 6", "ID 82"]
     for part in (r'''"\u0085's"''', "first difference at token 2", "--port 'node port.js'"):
         assert part in card.inner_text()
-    assert page.locator("#code-space .map").count() == 2
     assert page.locator("#time polyline").count() == 3
-    assert "81.83%" in page.inner_text("#rates")
     assert not page.is_visible("#search")
 
 
@@ -84,7 +83,7 @@ def test_search_filters_and_theme_work_from_the_keyboard(show):
     assert page.inner_text("#shown") == "Showing 1 of 7."
     page.fill("#search", "")
     page.select_option("[data-filter=stage]", "decode")
-    assert visible(page) == ["bom-stripped", "unexplained", "cleanup-spaces"]
+    assert visible(page) == ["bom-stripped", "no-cause", "cleanup-spaces"]
     page.select_option("[data-filter=standing]", "accepted")
     assert visible(page) == ["cleanup-spaces"]
     page.press(".finding:visible > summary", "Enter")
@@ -164,6 +163,81 @@ def test_a_row_or_a_cell_opens_its_findings_by_mouse_and_by_keyboard(show):
     assert page.is_disabled("#clear")
 
 
+def two_vocabularies():
+    report = samples.small()
+    report.runs.append(samples.run(samples.finding("other"), vocabulary="t5", label="js-port 1.0"))
+    return report
+
+
+def test_the_filters_survive_a_reload_and_a_link_to_a_section(show):
+    page = show(two_vocabularies())
+    page.select_option("[data-filter=vocabulary]", "t5")
+    assert visible(page) == ["other"]
+    page.reload()
+    assert visible(page) == ["other"]
+    page.select_option("[data-filter=vocabulary]", "gpt2")
+    page.fill("#search", "\x85 ")
+    page.click("nav >> text=Runs")
+    page.wait_for_url("**#runs?*")
+    page.reload()
+    assert (visible(page), page.input_value("#search")) == (["js-whitespace"], "\x85 ")
+
+
+def test_an_address_that_names_no_known_vocabulary_hides_nothing(show):
+    page = show(two_vocabularies())
+    page.goto(f"{page.url}#findings?vocabulary=gone&stage=decode")
+    page.wait_for_url("**#findings?stage=decode")
+    assert visible(page) == ["bom-stripped", "no-cause", "cleanup-spaces"]
+
+
+def test_back_returns_to_the_row_and_to_the_filters_before_it(show):
+    page = show(two_vocabularies())
+    page.fill("#search", "textdecoder")
+    row = page.locator(".runs tr", has_text="t5")
+    row.locator("td").last.click()
+    assert opened(page) == [("js-port 1.0", "other")]
+    page.go_back()
+    row.locator("a:focus").wait_for()
+    assert 0 <= row.bounding_box()["y"] < page.viewport_size["height"]
+    assert visible(page) == ["bom-stripped"]
+    page.go_forward()
+    page.get_by_text("the title of other").first.wait_for()
+    assert visible(page) == ["other"]
+
+
+def test_the_time_chart_leads_to_its_finding(show):
+    page = show(samples.small())
+    page.click("#time a")
+    assert opened(page) == [("js-port 1.0", "slow")]
+
+
+RED = """() => {
+  const probe = document.body.appendChild(document.createElement("i"));
+  probe.style.color = "var(--bad)";
+  probe.style.backgroundColor = "var(--bad-wash)";
+  const { color, backgroundColor } = getComputedStyle(probe);
+  const isRed = (style) => style.color === color || style.backgroundColor === backgroundColor;
+  return [...document.querySelectorAll("main *")].filter((e) => isRed(getComputedStyle(e))).length;
+}"""
+
+
+@pytest.mark.parametrize("accepted", [True, False])
+def test_only_what_fails_the_check_is_red(show, accepted):
+    bug = replace(samples.WHITESPACE, accepted=accepted, ordinary_text=5)
+    files = [Component("normalizer/NFC/plain", Support.WRONG, accepted=accepted)]
+    first = samples.run(bug, ordinary_text=Tally(2000, 5), components=files)
+    page = show(Report(runs=[first, samples.run(bug, target="another")]))
+    page.evaluate("document.querySelector('#scoreboard').remove()")  # it has no baseline
+    assert bool(page.evaluate(RED)) is not accepted
+
+
+def test_a_phone_shows_each_run_whole(show):
+    page = show(samples.small(), width=375)
+    frame = page.locator("#runs .pinned")
+    assert frame.evaluate("(frame) => frame.scrollWidth <= frame.clientWidth")
+    assert page.locator("#finding-1 dd").first.bounding_box()["width"] > 300
+
+
 def test_labels_stay_in_view_on_a_phone(show):
     runs = [
         samples.run(samples.finding(f"cause-{n}"), target=f"a-long-package-name-{n}")
@@ -171,7 +245,7 @@ def test_labels_stay_in_view_on_a_phone(show):
     ]
     page = show(Report(runs=runs), width=375)
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    for section in ("#scoreboard", "#matrix", "#runs"):
+    for section in ("#scoreboard", "#matrix"):
         frame = page.locator(f"{section} .pinned")
         frame.evaluate("(frame) => frame.scrollTo(1e5, 1e5)")
         assert frame.evaluate("(frame) => frame.scrollTop") > 0
@@ -189,7 +263,7 @@ def test_labels_stay_in_view_on_a_phone(show):
         ("\ufeff", ["js-whitespace", "bom-stripped"]),  # in its ranges, and in a decoded text
         ("\U00010941", ["unicode-table-version=17.0"]),
         ("u+0085", ["js-whitespace"]),
-        ("non-empty", ["unexplained"]),  # in the port's message
+        ("non-empty", ["no-cause"]),  # in the port's message
         ("copy", []),
         ("reproduce", []),
         ("--port", []),

@@ -21,13 +21,6 @@ def words_of(page):
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 
-def test_scripts_have_names_and_the_failing_and_widely_used_lead():
-    passing = dict.fromkeys(["Adlm", "Bhks", "Cyrl", "Latn"], samples.verdicts(5))
-    failing = dict.fromkeys(["Cher", "Thai"], samples.verdicts(4, wrong=1))
-    names = [rate.name for rate in charts.script_rates(passing | failing)]
-    assert names == ["Thai", "Cherokee", "Latin", "Cyrillic", "Adlam", "Bhaiksuki"]
-
-
 def test_every_operation_verdict_and_corpus_has_a_meaning():
     assert glossary.OPERATIONS.keys() >= set(Op)
     assert glossary.VERDICTS.keys() == set(Verdict)
@@ -39,7 +32,7 @@ def test_the_page_explains_the_terms_that_it_uses_and_no_others():
     for meaning in (
         glossary.OPERATIONS["decode_text"],
         glossary.VERDICTS["undefined"],
-        glossary.corpus("multilingual"),
+        "U+323B0..33479",
         glossary.probe(samples.small().runs[2]),
         "IDs [171, 119, 123, 64]",
     ):
@@ -51,7 +44,7 @@ def test_the_page_explains_the_terms_that_it_uses_and_no_others():
 @pytest.mark.parametrize(
     ("seconds", "conclusion"),
     [
-        (lambda n: n * 1e-9, "Every input is answered quickly."),
+        (lambda n: n * 1e-9, "Every timed input was answered quickly."),
         (lambda n: n * 1e-5, "Time grows about in step with length."),
         (lambda n: n * n * 1e-8, "Time grows much faster than length on “digits”"),
     ],
@@ -63,6 +56,11 @@ def test_the_time_chart_states_its_conclusion_and_draws_few_lines(seconds, concl
     page = html.render(Report(runs=[samples.run(timings=timings)]))
     assert conclusion in words_of(page)
     assert page.count("<polyline") == 4
+
+
+def test_the_time_chart_says_what_a_length_counts():
+    timings = [Timing("longest-token", 4097, 0.03, unit="ID")]
+    assert "an input of 4,097 IDs took 30 ms" in charts.plot(timings).conclusion
 
 
 def test_a_delayed_answer_is_not_drawn():
@@ -81,4 +79,4 @@ def test_a_report_of_the_first_release_shows_nothing_that_it_lacks(tmp_path):
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
     for said in (words_of(page), (tmp_path / "report.md").read_text()):
         assert report.runs[0].findings[0].title in said
-        assert not re.search(r"veryday|divergences|\b0(\.0)? m?s\b|Pass rates|None", said)
+        assert not re.search(r"veryday|divergences|\b0(\.0)? m?s\b|None", said)

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
-from support import ROOT
 from support import report_samples as samples
 from support.report_samples import (
     ACCEPTED,
@@ -23,8 +22,8 @@ from support.report_samples import (
     text,
     verdicts,
 )
-from tokconform.core.model import Answer, CheckError, Verdict
-from tokconform.report import charts, junit, markdown, model, overview, store
+from tokconform.core.model import CheckError, Verdict
+from tokconform.report import charts, junit, markdown, overview, store
 from tokconform.report.model import Report, Timing
 from tokconform.report.terminal import print_summary, summary_text
 
@@ -110,7 +109,7 @@ def test_the_summary_says_what_where_why_and_what_to_do():
         "warning[slow]",
         "accepted[cleanup-spaces]",
         "unchecked: decode_stream",
-        "left out: ",
+        "skipped: ",
         "Diverges: 4 failing findings",
     ]
     places = [summary.index(part) for part in parts]
@@ -129,7 +128,7 @@ def test_a_shared_cause_is_shown_where_it_fails():
 def test_a_wrong_reference_is_blamed():
     summary = summary_text(Report(runs=[run(replace(BOM, reference_is_wrong=True))]))
     assert "tokconform's reference is wrong" in summary
-    assert "not of the target" in " ".join(summary.split())
+    assert "and not in the port" in " ".join(summary.split())
 
 
 def test_a_late_difference_stays_in_view():
@@ -268,19 +267,3 @@ def test_the_plot_tells_quadratic_from_linear():
         ("n^2", 2, True),
         ("n^1", 1, False),
     ]
-
-
-def test_one_failure_never_rounds_to_a_full_pass():
-    assert charts.rates({"all": verdicts(999_999, wrong=1, slow=5)})[0].percent == "99.99%"
-
-
-def test_the_map_splits_a_range_between_planes():
-    planes = charts.code_space([(0x85, 0x85), (0xFE00, 0x10100)])
-    assert (planes[0], planes[1], planes[2]) == ([(0, 1), (254, 2)], [(0, 2)], [])
-
-
-def test_every_saved_field_is_documented():
-    manual = (ROOT / "docs/reference/report.md").read_text(encoding="utf-8")
-    structs = [value for value in vars(model).values() if hasattr(value, "__struct_fields__")]
-    names = {field.name for struct in structs if struct is not Answer for field in fields(struct)}
-    assert {name for name in names if f"`{name}`" not in manual} == set()

@@ -30,7 +30,7 @@ def test_a_cause_and_its_alternatives_are_one_bug():
     assert [bug.name for bug in overview.bugs(report)] == ["greedy"]
     assert list(overview.cause_matrix(report).causes) == ["greedy"]
     told = summary_text(report)
-    assert "or else   leftmost, which no case tells from this. First. Rank." in told
+    assert "or else   leftmost, which gives the same answers. First. Rank." in told
     assert told.count("  fix ") == 1
 
 
@@ -40,7 +40,7 @@ def test_probes_with_the_same_gap_share_one_remark():
 
     probes = [on_probe(name, gaps=refused(n)) for name, n in (("ties", 10), ("id-gaps", 32))]
     [remark] = remarks_of(Report(runs=[run(), *probes]))
-    assert remark.text == "2 probes: 42 cases: the port refused it."
+    assert remark.text == "2 probes: 42 cases not judged: the port refused it."
 
 
 def test_answers_that_fit_are_shown_whole():

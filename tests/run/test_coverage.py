@@ -63,7 +63,7 @@ def test_declined_cases_fail_the_check(check):
     assert (report.status, gaps(report)) == (1, {"declined": 2})
     assert_every_view_says("Partly checked", report)
     (failure,) = ElementTree.fromstring(junit.render(report)).iter("failure")
-    assert "2 cases: the port declined" in failure.get("message")
+    assert "2 cases not judged: the port declined" in failure.get("message")
 
 
 @pytest.mark.slow
@@ -81,9 +81,10 @@ def test_a_corpus_of_your_own_is_not_presented_as_a_level(check):
 
 
 def test_a_comparison_of_libraries_says_that_no_port_was_checked(check):
-    assert_every_view_says(
-        "The reference agrees with tiktoken on ", check(None, ["one"], against="tiktoken")
-    )
+    report = check(None, ["one"], against="tiktoken")
+    assert_every_view_says("No port was checked", report)
+    assert_every_view_says("tokconform compared its own reference tokenizer with tiktoken", report)
+    assert "and they agree on every case judged." in markdown.render(report)
 
 
 def test_a_shard_that_judges_nothing_does_not_conform(check):

@@ -97,6 +97,12 @@ class Accepted:
         batches = self.batches.get(unit, ())
         return [e for batch, e in batches if not e.gap and (batch.holds(failure) or not batch.op)]
 
+    def accepting(self, unit: str, failure: Failure, causes: Sequence[str]) -> list[Entry]:
+        """The entries by which an accepted failure is accepted. `causes` reproduce it."""
+        if self.accepts(causes, failure.verdict):
+            return [self.causes[cause] for cause in causes]
+        return self.listing(unit, failure)
+
     def lists_case(self, unit: str, failure: Failure) -> bool:
         """Whether this case is listed as failing, whatever its answer was then."""
         listed = self.pins and case_id(failure.op, failure.case.data) in self._failing_cases

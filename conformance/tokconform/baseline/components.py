@@ -3,7 +3,7 @@
 An entry accepts the failing cases of one file, and the coverage lists the files that were right.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tokconform.baseline.file import Baseline, Coverage, Entry, scope
 from tokconform.cases.editions import EDITION
@@ -19,6 +19,10 @@ class AcceptedFiles:
     def accepts(self, name: str, cases: Collection[str]) -> bool:
         """`cases` are the file's failures, as an entry lists them."""
         return name in self.entries and set(cases) <= set(self.entries[name].cases)
+
+    def reasons(self, names: Iterable[str]) -> list[str]:
+        given = (self.entries[name].reason for name in names if name in self.entries)
+        return list(dict.fromkeys(filter(None, given)))
 
     def outdated(
         self, results: Mapping[str, Support | None], cases: Mapping[str, Collection[str]]

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from tokconform.baseline.accepted import Accepted
 from tokconform.baseline.changes import change_of
 from tokconform.baseline.file import Entry
-from tokconform.baseline.gaps import GapRuling, rule_on_gap
+from tokconform.baseline.gaps import GapRuling, entry_gap, rule_on_gap
 from tokconform.baseline.replay import Replay
 from tokconform.baseline.stale import stale_entries
 from tokconform.baseline.update import updated_entries
@@ -51,6 +52,36 @@ class Ruling:
         if self.new_entries is not None:  # an update accepts every failure that can be repeated
             return [attribution.steady for attribution in attributions]
         return self.accepted.excuses(record.key, record.failures, self.replay.needed_in(record))
+
+    @cached_property
+    def _in_force(self) -> Accepted:
+        """What the baseline accepts once this run has updated it, if it does."""
+        if (entries := self.new_entries) is None:
+            return self.accepted
+        causes = {**self.accepted.causes, **{e.cause: e for e in entries if e.cause}}
+        return replace(self.accepted, entries=entries, causes=causes)
+
+    def reasons_for_gap(self, gap: Gap) -> list[str]:
+        entries = (entry for entry in self._in_force.entries if entry.gap is entry_gap(gap))
+        return list(dict.fromkeys(entry.reason for entry in entries if entry.reason))
+
+    def reasons_by_finding(self, result: RunResult, diagnosis: Diagnosis) -> dict[str, list[str]]:
+        """The reasons of the entries that accept each finding's failures, by the finding's key."""
+        accepted = self._in_force
+        if not any(entry.reason for entry in (*accepted.entries, *accepted.causes.values())):
+            return {}
+        reasons: dict[str, dict[str, None]] = defaultdict(dict)
+        for record, attributions in diagnosis.beside(result.records):
+            replayed = self.replay.needed_in(record)
+            for failure, found, needed in zip(record.failures, attributions, replayed, strict=True):
+                causes = needed if self.new_entries is None else found.causes
+                entries = accepted.accepting(record.key, failure, causes)
+                reasons[found.finding] |= dict.fromkeys(entry.reason for entry in entries)
+        # An input may meet other bugs too, so the entry for a finding's own cause speaks alone.
+        for bug in diagnosis.bugs:
+            if bug.causes and (own := accepted.causes.get(bug.causes[0].name)):
+                reasons[bug.key] = {own.reason: None}
+        return {key: list(filter(None, some)) for key, some in reasons.items()}
 
 
 def rule(

@@ -47,7 +47,7 @@ CORPORA = {
     "chat": Corpus(
         chat, "conversations: roles, white space, special tokens, tools and their JSON", edition=2
     ),
-    "short": Corpus(short, "every short string over class representatives"),
+    "short": Corpus(short, "short strings of one character from each class"),
     "sweep": Corpus(
         _both(sweep, characters.classes), "code points, in contexts that reveal their class"
     ),
@@ -83,8 +83,12 @@ CORPORA = {
         batches, "texts of unlike lengths in one request, padded on either side", edition=3
     ),
     "generated": Corpus(frozen.generated, "a frozen sample of the Hypothesis strategies"),
-    "vocabulary": Corpus(_both(vocabulary, continuations), "every token, encoded and decoded"),
-    "multilingual": Corpus(multilingual, "real passages in over 700 languages"),
+    "vocabulary": Corpus(
+        _both(vocabulary, continuations), "tokens, encoded and decoded: a sample at quick, then all"
+    ),
+    "multilingual": Corpus(
+        multilingual, "real passages: one a script at quick, then over 700 languages"
+    ),
     everyday.NAME: Corpus(
         everyday.everyday, "prose, code, data and chat: how much a bug matters", edition=2
     ),

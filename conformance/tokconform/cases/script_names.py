@@ -5,12 +5,6 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-# Scripts that many millions of people read, roughly by their number.
-WIDELY_USED = (
-    "Latn", "Hans", "Arab", "Deva", "Beng", "Cyrl", "Jpan", "Telu", "Taml", "Kore", "Hant", "Thai",
-    "Gujr", "Knda", "Mlym", "Mymr", "Ethi", "Grek", "Hebr",
-)  # fmt: skip
-
 
 @cache
 def _names() -> dict[str, str]:

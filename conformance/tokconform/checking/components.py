@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tokconform.baseline.batches import pin
 from tokconform.baseline.components import AcceptedFiles
@@ -23,7 +24,7 @@ from tokconform.components.trials import Trial, Trials
 from tokconform.core.model import Case, CheckError, Gap, Verdict, case_id
 from tokconform.core.operations import Op, Route
 from tokconform.report.data import Data, output_of
-from tokconform.report.model import Component, Divergence, Run, Scope, Support, Unjudged
+from tokconform.report.model import Acceptance, Component, Divergence, Run, Scope, Support, Unjudged
 from tokconform.report.text import counted, one_line
 from tokconform.run.unit import Failure
 from tokconform.targets import TargetSpec
@@ -94,15 +95,20 @@ def _run_suite(
         status = 2 if options.strict else 0
         run.gaps = [Unjudged(reason=gap, words=gap.words, count=left, at_least=True, status=status)]
     updates = options.update_baseline and run.judged and not left
+    known = {file for file, pins in cases.items() if updates or accepted.accepts(file, pins)}
+    run.components = [replace(file, accepted=file.name in known) for file in run.components]
 
     for bug in findings.bugs(list(trials.done.values())):
         if wrong := [trial for trial in bug.trials if trial.name in cases]:
-            new = [t for t in wrong if not (updates or accepted.accepts(t.name, cases[t.name]))]
+            new = [trial for trial in wrong if trial.name not in known]
             # A bug that is accepted in part is shown on a file that is not.
             if new and bug.first not in new and bug.first.name in cases:
                 bug = findings.bug_of(new)
             finding = findings.finding_of(bug, loader)
             finding.accepted, finding.corpora = not new, {NAME: finding.count}
+            if finding.accepted:
+                reasons = accepted.reasons(trial.name for trial in wrong)
+                finding.acceptance = Acceptance(options.baseline or "", reasons)
             finding.reproduce = _command(f"{NAME}/{bug.first.name}", port, options)
             run.findings.append(finding)
             if setting.lines:

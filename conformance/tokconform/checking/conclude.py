@@ -19,7 +19,15 @@ from tokconform.faults import CATALOGUE
 from tokconform.report.align import first_offset
 from tokconform.report.build import finding_for
 from tokconform.report.data import Data, output_of
-from tokconform.report.model import Change, Comparison, Divergence, Finding, Run, Unjudged
+from tokconform.report.model import (
+    Acceptance,
+    Change,
+    Comparison,
+    Divergence,
+    Finding,
+    Run,
+    Unjudged,
+)
 from tokconform.report.text import counted, show_data, show_output
 from tokconform.run.result import RunResult
 from tokconform.run.unit import Failure
@@ -71,7 +79,7 @@ def filled(
     )
 
 
-def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
+def gaps(result: RunResult, ruling: Ruling, strict: bool, baseline: str) -> Iterator[Unjudged]:
     for gap, (accepted, lost, example) in sorted(ruling.gaps.items()):
         corpora: Counter[str] = Counter()
         for fate, count in result.fates.items():
@@ -90,6 +98,7 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool) -> Iterator[Unjudged]:
             if example
             else detail,
             accepted=accepted,
+            acceptance=Acceptance(baseline, ruling.reasons_for_gap(gap)) if accepted else None,
             lost=lost,
             status=0 if accepted else 1 if fails else 2 if strict or gone else 0,
         )
@@ -125,6 +134,18 @@ def findings(
         yield replace(
             died, verdict=Verdict.CRASH, key=Gap.PROBE_CRASHED.value, count=1, accepted=accepted
         )
+
+
+def note_acceptance(
+    found: list[Finding], result: RunResult, diagnosis: Diagnosis, ruling: Ruling, baseline: str
+) -> None:
+    """Give each accepted finding the baseline's file, and the reasons that are written there."""
+    accepted = [finding for finding in found if finding.accepted]
+    reasons = ruling.reasons_by_finding(result, diagnosis) if accepted else {}
+    for gap in (Gap.TOO_SLOW, Gap.PROBE_CRASHED):  # these gaps are shown as findings too
+        reasons[gap] = ruling.reasons_for_gap(gap)
+    for finding in accepted:
+        finding.acceptance = Acceptance(baseline, reasons.get(finding.key, []))
 
 
 def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Finding:
@@ -238,7 +259,7 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
 
 def blind_spots(run: Run, vocabulary: Vocabulary) -> Iterator[str]:
     if "sweep" in run.corpora and (invisible := choose_probes(vocabulary).invisible):
-        yield f"With {vocabulary.name}, the sweep cannot always tell {', or '.join(invisible)}."
+        yield f"With {vocabulary.name}, the cases cannot always tell {', or '.join(invisible)}."
 
 
 def with_advice(finding: Finding, advice: Mapping[str, str]) -> str:

@@ -350,7 +350,9 @@ class OneRun:
         for finding in findings:
             finding.detail = conclude.with_advice(finding, self.remarks.advice)
             finding.reproduce = reproduce.command(finding, job.spec, job.target, self.options)
-        gaps = list(conclude.gaps(result, ruling, self.options.strict))
+        baseline = self.options.baseline or ""
+        conclude.note_acceptance(findings, result, diagnosis, ruling, baseline)
+        gaps = list(conclude.gaps(result, ruling, self.options.strict, baseline))
         run = conclude.filled(blank, vocabulary, result, findings, gaps)
         run = impact.measured(run, result, diagnosis, setting.planner.files, vocabulary.tokens)
         run.problems = list(conclude.problems(run, result, ruling, setting.update_command))

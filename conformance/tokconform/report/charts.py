@@ -1,73 +1,17 @@
-"""The geometry of the page's pictures: pass rates, the code space, and time against length."""
+"""The geometry of the page's chart: time against length."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from tokconform.cases.script_names import WIDELY_USED, script_name
-from tokconform.core.model import Verdict
-from tokconform.report import glossary, growth
+from tokconform.report import growth
 from tokconform.report.model import Timing
 from tokconform.report.text import counted, duration, one_line
 
-_USUAL_PLANES = {0, 1, 2, 3, 14}  # those in which Unicode has assigned characters
 _DRAWN_SERIES = 4  # as many lines as can be told apart
 
 
-@dataclass(frozen=True)
-class Rate:
-    name: str
-    passed: int
-    judged: int
-    about: str = ""
-
-    @property
-    def failed(self) -> int:
-        return self.judged - self.passed
-
-    @property
-    def percent(self) -> str:
-        """Rounded down, so that a single failure never reads as 100%."""
-        if not self.judged:
-            return "–"
-        if self.passed == self.judged:
-            return "100%"
-        return f"{self.passed * 10_000 // self.judged / 100:.2f}%"
-
-
-def rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
-    """The worst first."""
-    found = []
-    for name, verdicts in table.items():
-        passed = verdicts.get(Verdict.PASS, 0)
-        found.append(Rate(name, passed, passed + sum(n for v, n in verdicts.items() if v.fails)))
-    return sorted(found, key=lambda r: (r.passed / r.judged if r.judged else 2, r.name))
-
-
-def corpus_rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
-    return [replace(rate, about=glossary.corpus(rate.name)) for rate in rates(table)]
-
-
-def script_rates(table: dict[str, dict[Verdict, int]]) -> list[Rate]:
-    """By name. Those that fail come first, and in each half the widely used ones lead."""
-
-    def place(rate: Rate) -> tuple[bool, int, str]:
-        use = WIDELY_USED.index(rate.name) if rate.name in WIDELY_USED else len(WIDELY_USED)
-        return not rate.failed, use, script_name(rate.name)
-
-    return [replace(rate, name=script_name(rate.name)) for rate in sorted(rates(table), key=place)]
-
-
-def code_space(ranges: list[tuple[int, int]]) -> dict[int, list[tuple[int, int]]]:
-    """For each plane, the start and length of each stretch of 256-point blocks that is touched."""
-    blocks = {block for first, last in ranges for block in range(first >> 8, (last >> 8) + 1)}
-    planes: dict[int, list[tuple[int, int]]] = {plane: [] for plane in _USUAL_PLANES}
-    for block in sorted(blocks):
-        stretches, column = planes.setdefault(block >> 8, []), block & 0xFF
-        if stretches and sum(stretches[-1]) == column:
-            stretches[-1] = stretches[-1][0], stretches[-1][1] + 1
-        else:
-            stretches.append((column, 1))
-    return dict(sorted(planes.items()))
+def length_of(timing: Timing) -> str:
+    return counted(timing.size, timing.unit) if timing.unit else f"{timing.size:,} bytes or IDs"
 
 
 @dataclass(frozen=True)
@@ -115,14 +59,14 @@ class Plot:
         last = worst.timings[-1]
         kind = f"“{one_line(worst.family, 60)}”"
         time = f"{'over ' * (not last.finished)}{duration(last.seconds)}"
-        takes = f"a length of {last.size:,} takes {time}"
-        more = f" {counted(others, 'other kind')} of input fared badly too." if others else ""
+        takes = f"an input of {length_of(last)} took {time}"
+        more = f" {counted(others, 'other kind')} of input had such trouble too." if others else ""
         if worst.steep:
             return f"Time grows much faster than length on {kind}: {takes}.{more}"
         if worst.worrying:
             return f"Time ran out on {kind}: {takes}.{more}"
         if last.seconds < growth.LEAST_SECONDS:
-            return f"Every input is answered quickly. The slowest is {kind}: {takes}."
+            return f"Every timed input was answered quickly. The slowest is {kind}: {takes}."
         if worst.exponent is None:
             return f"The timings are too few to show growth. The slowest is {kind}: {takes}."
         return f"Time grows about in step with length. The slowest is {kind}: {takes}."

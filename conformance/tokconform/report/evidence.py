@@ -7,8 +7,8 @@ from itertools import takewhile
 from tokconform.core.model import Stage, Verdict
 from tokconform.report import impact
 from tokconform.report.data import Data, Output
-from tokconform.report.model import Change, Finding, Span, Token
-from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives
+from tokconform.report.model import Acceptance, Change, Finding, Span, Token
+from tokconform.report.overview import BY_AUTHORITY, Bug, Terms, alternatives, describe_acceptance
 from tokconform.report.spans import marked
 from tokconform.report.text import (
     counted,
@@ -147,7 +147,7 @@ def answers_in_brief(
         while start and raw[start] & 0xC0 == 0x80:  # a cut character would read as ill-formed
             start -= 1
     return (
-        "no defined answer" if expected is None else _show_from(expected, start, limit),
+        "no expected answer" if expected is None else _show_from(expected, start, limit),
         _NO_ANSWER.get(verdict, "no answer") if got is None else _show_from(got, start, limit),
     )
 
@@ -194,33 +194,43 @@ def on_real_text(bug: Bug) -> list[Fact]:
     return [fact for fact in facts if fact[1]]
 
 
-def explained(bug: Bug, limit: int) -> list[Fact]:
+def explained(bug: Bug, limit: int, most_ranges: int = 0) -> list[Fact]:
     """How far it reaches, why it happens and what to do."""
     finding, terms, facts = bug.finding, bug.terms, []
-    facts.append(("baseline", _changes(bug)))
+    facts.append(("baseline", acceptance(bug) or _changes(bug)))
     if finding.threshold is not None:
         unit = finding.op.takes.unit
         facts.append(("from", f"{counted(finding.threshold, unit)} of input"))
     if ranges := bug.ranges:
-        facts.append(("affects", show_ranges(ranges, most=max(1, limit // 30))))
+        facts.append(("affects", show_ranges(ranges, most_ranges or max(1, limit // 30))))
     if finding.reference_is_wrong:
-        blame = "The authority sides with the target: report this to tokconform."
-        facts.append(("blame", blame))
+        blame = "The authority agrees with the port. Please report this to tokconform."
+        facts.append(("note", blame))
     facts.append(("by choice", one_line(finding.deliberate)))
     facts.append(("detail", one_line(finding.detail)))
     said, others = {cause.name: cause for cause in finding.explanations}, alternatives(finding)
     for cause in (cause for cause in finding.explanations if cause.name not in others):
-        facts += [(terms.mistake, one_line(cause.mistake)), (terms.fix, one_line(cause.fix))]
+        facts += [(terms.cause, one_line(cause.mistake)), (terms.fix, one_line(cause.fix))]
         for name in cause.or_else:
             words = f" {said[name].mistake} {said[name].fix}" if name in said else ""
-            facts.append(("or else", one_line(f"{name}, which no case tells from this.{words}")))
+            facts.append(("or else", one_line(f"{name}, which gives the same answers.{words}")))
     return [fact for fact in facts if fact[1]]
+
+
+def acceptance(bug: Bug) -> str:
+    """Where it is accepted and why. Nothing unless it is, or if an older release saved it."""
+    given = [finding.acceptance for _, finding in bug.sightings if finding.acceptance]
+    if not (given and bug.finding.accepted):
+        return ""
+    files = dict.fromkeys(one.file for one in given)
+    reasons = dict.fromkeys(reason for one in given for reason in one.reasons)
+    return describe_acceptance(Acceptance(" and ".join(files), list(reasons)))
 
 
 def _changes(bug: Bug) -> str:
     words = {
         Change.BROKEN: "newly broken",
-        Change.UNKNOWN: "not known to have run before",
+        Change.UNKNOWN: "that may not have run before",
         Change.WRONG_BEFORE: "wrong before, and now in another way",
     }
     return "; ".join(f"{counted(n, 'case')} {words[c]}" for c in Change if (n := bug.changes[c]))
@@ -243,7 +253,7 @@ def place(bug: Bug) -> str:
 
 def in_full(bug: Bug, limit: int = 160) -> str:
     finding = bug.finding
-    facts = [("target", bug.target), ("where", place(bug))]
+    facts = [("port", bug.target), ("where", place(bug))]
     facts += observed(finding, limit, bug.terms) + on_real_text(bug) + explained(bug, limit)
     facts += [("also", show_data(other, limit)) for other in finding.other_inputs[:5]]
     facts += [("origin", one_line(finding.origin)), ("reproduce", command(finding))]

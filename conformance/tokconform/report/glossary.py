@@ -11,33 +11,33 @@ from tokconform.vocabularies.probes import PROBES
 Entry = tuple[str, str]  # a name, and what it means
 
 RESULTS = {
-    "ok": "every case was judged, and none fails the check",
+    "ok": "every planned case was judged, and none fails the check",
     "part": "nothing fails the check, but some cases got no verdict",
     "FAIL": "something fails the check",
     "none": "no case was judged",
 }
 VERDICTS = {
-    "pass": "the answer is the right one",
-    "wrong": "the answer differs from the right one",
-    "error": "the target reported an error where there is a right answer",
-    "crash": "the target's process died",
+    "pass": "the port gave the expected answer",
+    "wrong": "the port gave another answer",
+    "error": "the port reported an error where an answer was expected",
+    "crash": "the port's process died",
     "timeout": "a short input got no answer in time",
     "slow": "a long input got no answer in time, so it was not judged",
-    "unsupported": "the target declined, so the case was not judged",
-    "undefined": "the vocabulary's own library has no answer either",
+    "unsupported": "the port declined, so the case was not judged",
+    "undefined": "the authority has no answer, so there was nothing to compare",
 }
 STANDINGS = {
     "error": "fails the check",
     "differs": "is a difference between the two ports, and fails the check",
     "warning": "is a long input that ran out of time",
-    "accepted": "is excused by the baseline",
+    "accepted": "is in the baseline, and does not fail the check",
 }
 OPERATIONS = {
     "encode": "text to IDs, with the names of special tokens taken as plain text",
     "encode_special": "text to IDs, with special tokens recognized",
     "encode_wrapped": "text to IDs, with the tokens that the model adds around it, such as BOS",
     "encode_offsets": "text to IDs, each with its span in the text",
-    "encode_truncated": "text to IDs, wrapped and cut to a limit",
+    "encode_truncated": "text to IDs, with BOS and EOS or the like, cut to a limit",
     "encode_pair": "two texts to one list of IDs, each with its type",
     "encode_batch": "several texts to rows of IDs, padded to one length, each ID with its mask",
     "decode": "IDs to bytes",
@@ -50,7 +50,7 @@ OPERATIONS = {
 }
 _PROBES = {name: probe.shows for name, probe in PROBES.items()} | chat_probes.PROBES
 _CORPORA = {name: corpus.about for name, corpus in CORPORA.items()} | {
-    SMOKE.corpus: "a few plain sentences, to see that the target is wired up",
+    SMOKE.corpus: "a few plain sentences, to see that the port is wired up",
     FUZZ: "random inputs, drawn until time ran out",
 }
 

@@ -5,10 +5,12 @@ import hashlib
 import unicodedata
 from functools import cache
 from importlib.resources import files
+from itertools import product
 from typing import TYPE_CHECKING
 
 from tokconform.report import charts, evidence, glossary, impact, markdown, overview, support, text
 from tokconform.report.data import Data
+from tokconform.report.level import level_of
 from tokconform.report.model import Finding, Report, Span, Support, TraceStep
 from tokconform.report.remarks import LEADING_KINDS, remarks_of
 from tokconform.report.scoreboard import VERDICT, scoreboard
@@ -74,12 +76,19 @@ def _hidden_text(bug: overview.Bug) -> dict[str, object]:
     return {"text": joined, "ranges": bug.ranges[:_MOST_SEARCHED_RANGES]}
 
 
-def _first_cards(bugs: list[overview.Bug]) -> dict[tuple[str, str], int]:
-    """For a target and a row of the matrix, or "" for any, the number of the first card."""
-    first: dict[tuple[str, str], int] = {}
+def _vocabularies(bugs: list[overview.Bug]) -> list[str]:
+    names = (overview.real_vocabulary(run) for bug in bugs for run, _ in bug.sightings)
+    return list(dict.fromkeys(names))
+
+
+def _first_cards(bugs: list[overview.Bug]) -> dict[tuple[str, ...], int]:
+    """The number of the first card with a port, vocabulary, cause and stage. "" stands for any."""
+    first: dict[tuple[str, ...], int] = {}
     for number, bug in enumerate(bugs, 1):
-        for row in ("", *overview.matrix_rows(bug.finding)):
-            first.setdefault((bug.target, row), number)
+        vocabularies, causes = _vocabularies([bug]), overview.matrix_rows(bug.finding)
+        stages = ["", bug.finding.stage.value]
+        for choice in product([bug.target], ["", *vocabularies], ["", *causes], stages):
+            first.setdefault(choice, number)
     return first
 
 
@@ -116,6 +125,7 @@ def _template() -> "Template":
         characters=_characters,
         hidden_text=_hidden_text,
         verdict_column=VERDICT,
+        vocabularies_of=_vocabularies,
         spans_of=_spans,
         parts_of=_parts,
         split_at_difference=_split_at_difference,
@@ -131,6 +141,7 @@ def render(report: Report, lists_divergences: bool = False) -> str:
     return _template().render(
         report=report,
         verdict=headline(report),
+        level=level_of(report),
         bugs=bugs[:_MOST_FINDINGS],
         first_cards=_first_cards(bugs[:_MOST_FINDINGS]),
         board=scoreboard(report),

@@ -67,7 +67,7 @@ def matrix(report: Report) -> str:
             [_code(cause), ", ".join(f"{t} ({n:,})" for t, n in zip(names, ns, strict=True) if n)]
             for cause, ns in found.causes.items()
         )
-        return _table(["Cause", "Targets, with their cases"], ["---", "---"], lists)
+        return _table(["Cause", "Ports, with their failures"], ["---", "---"], lists)
     return _table(
         ["Cause", *map(_code, found.targets)],
         ["---", *["---:"] * len(found.targets)],
@@ -93,7 +93,7 @@ def scores(board: Scoreboard) -> str:
 
 
 def _runs(rows: list[overview.Row]) -> str:
-    head = ["Result", "Target", "Vocabulary", "Cases"]
+    head = ["Result", "Port", "Vocabulary", "Cases"]
     head += ["Everyday texts wrong"] * any(row.everyday for row in rows)
     body = (
         [

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tokconform.core.model import CheckError
 from tokconform.report import impact
-from tokconform.report.model import FORMAT, Comparison, Finding, Report, Run, Unjudged
+from tokconform.report.model import FORMAT, Acceptance, Comparison, Finding, Report, Run, Unjudged
 from tokconform.report.overview import union_ranges
 from tokconform.report.text import one_line
 from tokconform.system.storage import replacing
@@ -42,6 +42,13 @@ def _add_each(tables: list[dict[str, dict[K, int]]]) -> dict[str, dict[K, int]]:
     return {name: _add(table.get(name, {}) for table in tables) for name in _union(tables)}
 
 
+def _merge_acceptances(of_shards: list[Acceptance | None]) -> Acceptance | None:
+    given = [acceptance for acceptance in of_shards if acceptance]
+    if len(given) < len(of_shards):
+        return None
+    return Acceptance(given[0].file, _union(acceptance.reasons for acceptance in given))
+
+
 def _merge_findings(findings: Iterable[Finding]) -> list[Finding]:
     by_key: dict[str, list[Finding]] = {}
     for finding in findings:
@@ -54,6 +61,7 @@ def _merge_findings(findings: Iterable[Finding]) -> list[Finding]:
             ranges=union_ranges(span for f in same for span in f.ranges),
             changes=_add(f.changes for f in same),
             accepted=all(f.accepted for f in same),
+            acceptance=_merge_acceptances([f.acceptance for f in same]),
             ordinary_text=sum(f.ordinary_text for f in same),
             ordinary_kinds=_add(f.ordinary_kinds for f in same),
             ordinary_example=next(filter(None, (f.ordinary_example for f in same)), None),

@@ -120,6 +120,13 @@ class Rechecked(Struct, frozen=True):
     detail: str  # the counts, in words
 
 
+class Acceptance(Struct, frozen=True):
+    """Where a finding or a gap is accepted, and why."""
+
+    file: str  # the baseline, as the check was given it
+    reasons: list[str] = []  # of the entries that accept it; empty if they give none
+
+
 class Finding(Struct, kw_only=True):
     """One bug, shown on its shortest input."""
 
@@ -129,6 +136,7 @@ class Finding(Struct, kw_only=True):
     op: Op  # the operation in which that input failed
     count: int  # how many cases fail
     accepted: bool = False  # the baseline accepts it
+    acceptance: Acceptance | None = None  # null unless it is accepted
     input: Data  # the shortest failing input that was found
     expected: Output  # the expected answer to that
     got: Output  # the port's answer
@@ -176,6 +184,7 @@ class Timing(Struct, frozen=True):
     size: int  # bytes, or IDs
     seconds: float  # that the answer took
     finished: bool = True  # false if time ran out
+    unit: str = ""  # what `size` counts: "byte" or "ID"; empty in a report of an older release
 
 
 class Unjudged(Struct, kw_only=True):
@@ -188,6 +197,7 @@ class Unjudged(Struct, kw_only=True):
     corpora: dict[str, int] = {}  # the same, by corpus
     detail: str = ""  # the port's own words, or the shortest case that is not accepted
     accepted: bool = False  # the baseline accepts the gap
+    acceptance: Acceptance | None = None  # null unless it is accepted
     lost: bool = False  # they were judged when the baseline was written
     status: int = 0  # the exit status that this gap brings about
 
@@ -216,6 +226,7 @@ class Component(Struct, frozen=True, omit_defaults=True):
     name: str  # the file's section, type and option, joined by `/`
     result: Support  # what the port made of it
     detail: str = ""  # the port's own words if it refused; a remark if it is right
+    accepted: bool = False  # it is wrong, and the baseline accepts that
 
 
 class Run(Struct, kw_only=True):

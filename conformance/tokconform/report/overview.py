@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from tokconform.core.model import Verdict
 from tokconform.report import impact
-from tokconform.report.model import UNDIAGNOSED, Change, Finding, Report, Run, Scope
+from tokconform.report.level import level_of
+from tokconform.report.model import UNDIAGNOSED, Acceptance, Change, Finding, Report, Run
 from tokconform.report.text import counted, one_line
 
-UNEXPLAINED = "unexplained"
+NO_CAUSE = "no-cause"
 _LONGEST_BRIEF_NAME = 40  # a longer cause is called by its name alone, without its value
 
 
@@ -43,11 +44,11 @@ class Terms(NamedTuple):
     failing: str  # a finding
     expected: str  # the labels of its facts
     got: str
-    mistake: str
+    cause: str
     fix: str
 
 
-BY_AUTHORITY = Terms("pass", "wrong", "error", "expected", "got", "mistake", "fix")
+BY_AUTHORITY = Terms("pass", "wrong", "error", "expected", "got", "cause", "fix")
 BY_OTHER_PORT = Terms("agree", "differ", "differs", "other", "port", "why", "to agree")
 
 
@@ -76,6 +77,17 @@ def name_vocabularies(runs: list[Run]) -> str:
     return ", ".join(names + (probes if len(probes) < 2 else [counted(len(probes), "probe")]))
 
 
+def real_vocabulary(run: Run) -> str:
+    """The run's vocabulary, or the one that its probe stands in for."""
+    return one_line(run.probe_of or run.vocabulary)
+
+
+def describe_acceptance(acceptance: Acceptance) -> str:
+    reasons = " ".join(acceptance.reasons)
+    why = f": {reasons}" if reasons else ", which gives no reason"
+    return one_line(f"accepted in {acceptance.file}{why}")
+
+
 @dataclass
 class Row:
     """A run, or all the probe runs of one target that stand in for one vocabulary."""
@@ -99,7 +111,10 @@ class Row:
 
     @property
     def counts(self) -> str:
-        return describe_counts(self.verdicts, terms_of(self.runs[0]))
+        counts = describe_counts(self.verdicts, terms_of(self.runs[0]))
+        failing = [f for run in self.runs for f in run.findings if f.verdict.fails]
+        all_accepted = failing and all(finding.accepted for finding in failing)
+        return f"{counts}; the failures are accepted" if all_accepted else counts
 
     @property
     def everyday(self) -> str:
@@ -141,7 +156,7 @@ def alternatives(finding: Finding) -> list[str]:
 
 def _cause_names(finding: Finding) -> list[str]:
     """Less the alternatives that no case could tell from the first."""
-    unnamed = UNEXPLAINED if finding.verdict.fails else finding.verdict.value
+    unnamed = NO_CAUSE if finding.verdict.fails else finding.verdict.value
     if finding.component:
         unnamed = one_line(finding.component)
     if finding.key.startswith(UNDIAGNOSED):
@@ -308,11 +323,13 @@ def by_target(report: Report) -> list[list[Run]]:
 class Matrix:
     targets: list[str]
     causes: dict[str, list[int]]  # for each target, how many cases the cause had a part in
+    failing: set[tuple[str, int]]  # each cause and column with a finding that fails the check
 
 
 def cause_matrix(report: Report) -> Matrix:
     targets = by_target(report)
     causes: dict[str, list[int]] = {}
+    failing: set[tuple[str, int]] = set()
     for column, runs in enumerate(targets):
         for bug in bugs(replace(report, runs=runs)):
             for _, finding in bug.sightings:
@@ -320,15 +337,16 @@ def cause_matrix(report: Report) -> Matrix:
                 same = finding.causes[:1] == bug.finding.causes[:1]
                 for row in matrix_rows(finding if same else bug.finding):
                     causes.setdefault(row, [0] * len(targets))[column] += finding.count
-    order = sorted(causes, key=lambda c: (c == UNEXPLAINED, -sum(map(bool, causes[c])), c))
-    return Matrix([target_name(runs[0]) for runs in targets], {c: causes[c] for c in order})
+                    if Standing.of(finding) is Standing.ERROR:
+                        failing.add((row, column))
+    order = sorted(causes, key=lambda c: (c == NO_CAUSE, -sum(map(bool, causes[c])), c))
+    names = [target_name(runs[0]) for runs in targets]
+    return Matrix(names, {cause: causes[cause] for cause in order}, failing)
 
 
 def setup(report: Report) -> list[tuple[str, str]]:
     """All that another person needs to make the same check."""
-    # The level chooses only among the built-in cases.
-    levelled = any(run.scope in (Scope.LEVEL, Scope.SOME_CORPORA) for run in report.runs)
-    facts = [("date", report.date), ("level", report.level if levelled else "")]
+    facts = [("date", report.date), ("level", level_of(report))]
     facts += [("strict", "yes" * report.strict), ("seed", str(report.seed))]
     facts += [("CPUs", str(report.cpus or ""))]
     facts += report.versions.items()

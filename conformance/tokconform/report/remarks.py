@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tokconform.report.model import Report, Run, Unjudged
-from tokconform.report.overview import by_target, name_vocabularies, target_name
+from tokconform.report.overview import (
+    by_target,
+    describe_acceptance,
+    name_vocabularies,
+    target_name,
+)
 from tokconform.report.text import counted, one_line, short_name
 
 # In the order in which they are told. Those that lead come before all else in a view.
@@ -15,8 +20,8 @@ LEADING_KINDS = ("caution", "warning")
 UNCUT_KINDS = ("removed from the baseline", "to accept")  # a terminal shows these whole
 _UNCUT = 1_000_000  # characters
 REMARK_KINDS = (
-    *LEADING_KINDS, "problem", "not judged", "waiting", "never ran", "unchecked", "left out",
-    "undefined", "blind spot", "note", *UNCUT_KINDS,
+    *LEADING_KINDS, "problem", "gap", "waiting", "never ran", "unchecked", "skipped",
+    "undefined", "cannot show", "note", *UNCUT_KINDS,
 )  # fmt: skip
 IN_PLAIN_WORDS = {
     "encode_offsets": "offsets",
@@ -40,8 +45,14 @@ def _tally(reasons: Counter[str]) -> str:
 
 
 def describe_gap(gap: Unjudged, with_count: bool = True) -> str:
-    count = f"{'at least ' * gap.at_least}{counted(gap.count, 'case')}: " if with_count else ""
+    count = (
+        f"{'at least ' * gap.at_least}{counted(gap.count, 'case')} not judged: "
+        if with_count
+        else ""
+    )
     standing = " (accepted)" if gap.accepted else " (coverage lost)" if gap.lost else ""
+    if gap.acceptance:
+        standing = f" ({describe_acceptance(gap.acceptance)})"
     return one_line(f"{count}{gap.words}{standing}. {gap.detail}", 600)
 
 
@@ -69,8 +80,8 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
             yield "never ran", ", ".join(run.never_ran), [run]
         if run.waiting:
             newer = f"{' and '.join(run.waiting)}, newer than the baseline"
-            yield "waiting", f"{newer}. --update-baseline takes them in.", [run]
-        yield from (("blind spot", spot, [run]) for spot in run.blind_spots)
+            yield "waiting", f"{newer}. Use --update-baseline to add them.", [run]
+        yield from (("cannot show", spot, [run]) for spot in run.blind_spots)
         yield from (("note", note, [run]) for note in run.notes)
         if run.unchecked and run.probe_of is None:
             names = [IN_PLAIN_WORDS.get(op, op) for op in run.unchecked]
@@ -78,9 +89,9 @@ def _remarks_on(runs: list[Run], shard: bool) -> Iterator[tuple[str, str, list[R
         told = {gap.words for gap in run.gaps}
         left_out.update({why: n for why, n in run.left_out.items() if why not in told})
         undefined.update(run.undefined)
-    yield from (("not judged", describe_gap(gap), some) for gap, some in _gaps(runs))
+    yield from (("gap", describe_gap(gap), some) for gap, some in _gaps(runs))
     if left_out:
-        yield "left out", _tally(left_out), runs
+        yield "skipped", _tally(left_out), runs
     if undefined:
         yield "undefined", _tally(undefined), runs
 

@@ -10,7 +10,7 @@ from tokconform.report.text import counted
 LEGEND = (
     "Each file of tokconform's component suite varies one thing in a tiny tokenizer.json. Right: "
     "the port answers as tokenizers does. Refused: it says that it cannot load the file. Wrong: it "
-    "loads the file and answers otherwise, or it crashes."
+    "loads the file and gives other answers, or it crashes."
 )
 
 

@@ -30,6 +30,7 @@ from tokconform.report.text import (
     printable,
     program_name,
     prose_and_code,
+    sentences,
     short_name,
     show_data,
 )
@@ -55,7 +56,7 @@ _STYLES = {
     "none": "yellow",
     "part": "yellow",
     "caution": "bold yellow",
-    "not judged": "bold yellow",
+    "gap": "bold yellow",
     "error": "bold red",
     "problem": "bold red",
     "warning": "bold yellow",
@@ -125,8 +126,9 @@ def _support_lines(run: Run, title: str, width: int) -> list[Text]:
     for row in support.rows(run.components, parts=1):
         line = Text(f"{one_line(row.name):<15}")
         for result in Support:
-            count = len(row.having(result))
-            line.append(f"{count or '-':>8}", _STYLES[result] if count else "dim")
+            files = [file for file in row.files if file.result is result]
+            style = "accepted" if all(file.accepted for file in files) else result
+            line.append(f"{len(files) or '-':>8}", _STYLES[style] if files else "dim")
         names = ((r, support.in_brief(row, r)) for r in (Support.WRONG, Support.REFUSED))
         told = one_line("; ".join(f"{r}: {some}" for r, some in names if some))
         lines += _hang(line.append("  "), told, width) if told else [line]
@@ -197,9 +199,14 @@ def _bug_parts(report: Report, width: int) -> Iterator[list[Text]]:
         alone = Bug([(bug.run, own), *bug.sightings[1:]])
         lines = [*_in_full(report, alone, targets[bug.target], width)]
         if met := [name.partition("=")[0] for name in bug.finding.causes if name in elsewhere]:
-            lines[1].append(one_line(f"; this input also meets {', '.join(met)}"))
+            lines[1].append(one_line(f"; this input also shows {', '.join(met)}"))
         yield lines
-    yield [_in_brief(bug, targets[bug.target]) for bug in bugs if bug not in whole]
+    brief: list[Text] = []
+    for bug in (bug for bug in bugs if bug not in whole):
+        brief.append(_in_brief(bug, targets[bug.target]))
+        if accepted := evidence.acceptance(bug):
+            brief += _hang(Text("  "), accepted, width)
+    yield brief
 
 
 def _can_be_acted_on(remark: Remark, report: Report) -> bool:
@@ -209,7 +216,7 @@ def _can_be_acted_on(remark: Remark, report: Report) -> bool:
     if remark.kind == "unchecked":
         of_a_port = not all(run.library for run in report.runs)
         return of_a_port and not report.rechecked and remark.text != IN_PLAIN_WORDS["raw"]
-    return remark.kind != "blind spot"
+    return remark.kind != "cannot show"
 
 
 def _remark_lines(remarks: list[Remark], width: int) -> Iterator[Text]:
@@ -251,7 +258,7 @@ def _summary(report: Report, width: int) -> list[Text]:
     leading = [remark for remark in remarks if remark.kind in LEADING_KINDS]
     first = _hang(Text(), verdict.change, width) if verdict.change else []
     first += _repair_lines(report, width)
-    last = _hang(label, f"{verdict.tally} {verdict.limits}".strip(), width, indent=2)
+    last = _hang(label, sentences(verdict.tally, verdict.limits), width, indent=2)
     # A check that found nothing wrong but is not whole says so before its rows can reassure.
     if verdict.limits and verdict.tally and not any(run.diverges for run in report.runs):
         first += _hang(label, verdict.limits, width, indent=2)
@@ -266,6 +273,7 @@ def _summary(report: Report, width: int) -> list[Text]:
         [*_remark_lines(remarks[len(leading) :], width)],
     ]
     lines = [line for part in parts if part for line in (*part, Text())]
+    lines += _hang(Text(), verdict.skips, width) if verdict.skips else []
     lines += [*last, *_next_step(report)]
     return [line if (plain := inert(line.plain)) == line.plain else Text(plain) for line in lines]
 

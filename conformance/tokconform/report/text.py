@@ -37,6 +37,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def duration(seconds: float) -> str:
     for unit, size, below in _TIME_UNITS:
         if seconds / size < below:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokconform.report import impact, support
+from tokconform.report import impact, level, support
 from tokconform.report.model import Change, Repair, Report, Scope
 from tokconform.report.overview import Standing, bugs, by_target, target_name
-from tokconform.report.text import counted, one_line
+from tokconform.report.text import counted, one_line, sentences
 
 CONFORMS = "Conforms"  # kept for a port that was judged on every case of a level
 AGREE = "The ports agree"  # in its place, under --against-port
 PARTLY = "Partly checked"
+NO_PORT = "No port was checked"
 # A report of the first release does not say which of its targets are libraries.
 _LIBRARIES = ("tiktoken", "tokenizers", "transformers", "sentencepiece")
 
@@ -21,28 +22,32 @@ class Headline(NamedTuple):
     limits: str  # sentences on how the check falls short of a whole one; empty if it does not
     tally: str  # sentences on what was found
     change: str = ""  # sentences on how that compares with a baseline, or with the last report
+    skips: str = ""  # sentences on the cases that the level does not have
 
     @property
     def reason(self) -> str:
-        return " ".join(filter(None, [self.change, self.limits, self.tally]))
+        return sentences(self.change, self.limits, self.tally, self.skips)
 
 
 def headline(report: Report) -> Headline:
-    runs = report.runs
-    if runs and all(run.library or run.target in _LIBRARIES for run in runs):
-        limits = [(_what_was_shown(report), "No port was checked."), *_limits(report)]
-    else:
-        limits = list(_limits(report))
-    return _headline(report, limits)._replace(change=" ".join(_changes(report)))
+    limits = list(_limits(report))
+    if report.runs and all(run.library or run.target in _LIBRARIES for run in report.runs):
+        limits.insert(0, (NO_PORT, _libraries_compared(report)))
+    change, skips = " ".join(_changes(report)), level.skipped(report)
+    return _headline(report, limits)._replace(change=change, skips=skips)
 
 
-def _what_was_shown(report: Report) -> str:
+def _libraries_compared(report: Report) -> str:
+    """With no port, a check tests tokconform's own reference."""
     judged = [run for run in report.runs if run.judged]
     *others, last = [name for name in _LIBRARIES if any(r.target == name for r in judged)] or [""]
     names = f"{', '.join(others)} and {last}" if others else last or "the libraries"
-    if any(finding.verdict.fails for run in judged for finding in run.findings):
-        return f"The reference differs from {names} only as the baseline accepts"
-    return f"The reference agrees with {names} on every case compared"
+    compared = f"tokconform compared its own reference tokenizer with {names}"
+    if not judged or any(run.diverges for run in report.runs):
+        return f"No port was given, so {compared}."
+    differ = any(finding.verdict.fails for run in judged for finding in run.findings)
+    result = "differ only where the baseline accepts it" if differ else "agree on every case judged"
+    return f"{compared}, and they {result}."
 
 
 def _changes(report: Report) -> Iterator[str]:
@@ -64,7 +69,7 @@ def _changes(report: Report) -> Iterator[str]:
     if cases[Change.BROKEN]:
         yield f"Newly broken: {counted(cases[Change.BROKEN], 'case')} that passed before."
     if lost:
-        yield "Lost: the port is judged on less than the baseline records."
+        yield "Lost: the port was judged on less than the baseline records."
     if cases[Change.UNKNOWN]:
         unknown = counted(cases[Change.UNKNOWN], "case")
         yield f"Perhaps newly broken: {unknown} that the baseline neither accepts nor covers."
@@ -83,10 +88,10 @@ def word_on_target(report: Report) -> str:
 
 
 def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
-    sentences = " ".join(sentence for _, sentence in limits)
+    short = " ".join(sentence for _, sentence in limits)
     two_ports = all(run.against_port for run in report.runs)
     if any(run.diverges for run in report.runs):
-        return Headline("The ports differ" if two_ports else "Diverges", sentences, _tally(report))
+        return Headline("The ports differ" if two_ports else "Diverges", short, _tally(report))
     real = [run for run in report.runs if run.probe_of is None]
     idle = [run for run in real if not run.judged]
     if report.error and not report.runs:
@@ -94,10 +99,10 @@ def _headline(report: Report, limits: list[tuple[str, str]]) -> Headline:
     in_doubt = report.error or report.idle_operations or any(run.cautions for run in report.runs)
     if report.interrupted or not real or (report.status == 2 and (idle or in_doubt)):
         where = [f"{target_name(run)} on {one_line(run.vocabulary)}" for run in idle]
-        sentences += f" No case was judged for {where[0]}." if where else ""
-        return Headline("Could not be checked", sentences.strip(), _tally(report))
+        short += f" No case was judged for {where[0]}." if where else ""
+        return Headline("Could not be checked", short.strip(), _tally(report))
     whole = AGREE if two_ports else CONFORMS
-    return Headline(limits[0][0] if limits else whole, sentences, _tally(report))
+    return Headline(limits[0][0] if limits else whole, short, _tally(report))
 
 
 def _limits(report: Report) -> Iterator[tuple[str, str]]:
@@ -117,9 +122,12 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
     elif any(gap.status == 1 for gap in gaps):
         yield PARTLY, "That fails the check, unless a baseline accepts it."
     elif report.strict and any(gap.status for gap in gaps):
-        yield PARTLY, "--strict does not pass that."
+        yield PARTLY, "That fails the check under --strict."
     if idle := report.idle_operations:
-        yield PARTLY, f"No case of {', '.join(idle)} could be judged: see `undefined` for why."
+        yield (
+            PARTLY,
+            f"No case of {', '.join(idle)} could be judged: see `undefined` for why.",
+        )
     if alone := dict.fromkeys(op for run in runs for op in run.not_compared):
         yield PARTLY, f"Not compared, since only one port offers it: {', '.join(alone)}."
     if any(run.waiting for run in runs):
@@ -129,10 +137,10 @@ def _limits(report: Report) -> Iterator[tuple[str, str]]:
     elif not (report.complete or report.error):
         yield PARTLY, "Incomplete: the check stopped before all cases had run."
     if report.shard:
-        dealt = "" if any(run.planned for run in runs) else " It was dealt no case: use fewer."
+        dealt = "" if any(run.planned for run in runs) else " It got no cases, so use fewer shards."
         yield PARTLY, f"This is shard {report.shard[0]} of {report.shard[1]} alone.{dealt}"
     if any(run.cautions for run in runs):
-        yield PARTLY, "The right answers are in doubt: see the caution."
+        yield PARTLY, "The expected answers are in doubt. The caution says why."
     scopes = {run.scope for run in runs}
     if Scope.OWN_CORPUS in scopes:
         yield "Your corpus only", "The built-in corpora did not run."
@@ -163,10 +171,11 @@ def _tally(report: Report) -> str:
         if number
     ]
     judged = sum(run.judged for run in report.runs)
-    sentences = [", ".join([*parts, f"{counted(judged, 'case')} judged."])]
+    at_level = f" at level {one_line(name)}" if (name := level.level_of(report)) else ""
+    said = [", ".join([*parts, f"{counted(judged, 'case')} judged{at_level}."])]
     if len(by_target(report)) == 1:  # otherwise the scoreboard has a figure for each
-        sentences += [*map(support.tally, support.runs(report)), *impact.of_target(report.runs)]
+        said += [*map(support.tally, support.runs(report)), *impact.of_target(report.runs)]
     failing = [bug for bug in found if bug.standing is Standing.ERROR]
     if failing and all(bug.finding.reference_is_wrong for bug in failing):
-        sentences.append("The findings are faults of tokconform's reference, not of the target.")
-    return " ".join(sentences)
+        said.append("The findings are bugs in tokconform's reference, and not in the port.")
+    return " ".join(said)

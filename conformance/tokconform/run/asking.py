@@ -119,7 +119,8 @@ class Asker:
             crashes[family] += answer.status is Status.CRASH
             timed = int(size) >= LEAST_TIMED_SIZE and op in (Op.DECODE, *target.ops[:1])
             if timed and (answer.ok or stopped):
-                self.timings.append(Timing(family, int(size), round(took, 6), not stopped))
+                length, unit = op.takes.size(case.data), op.takes.unit
+                self.timings.append(Timing(family, length, round(took, 6), not stopped, unit))
             yield answer
 
     def _timed_answer(self, op: Op, data: bytes, seconds: float) -> tuple[Answer, float]:

@@ -38,7 +38,7 @@ for (const card of all(".finding")) {
 }
 
 // Labels, buttons, commands and the glossary are alike on every card, so they would match too much.
-const UNSEARCHED = "dt, th, .copyable, .aside, .meaning, .trace .stage, .trace em";
+const UNSEARCHED = "dt, th, .copyable, .aside, .meaning, .label, .trace .stage, .trace em";
 
 // Returns a test of whether a card says a word. The card spells an invisible character as an
 // escape, so its raw text is searched too, and a lone character is looked up in its ranges.
@@ -51,13 +51,31 @@ function wordTest(card) {
   return (word) => said.includes(word.toLowerCase()) || ([...word].length === 1 && inRanges(word.codePointAt(0)));
 }
 
+// The address ends like "#findings?vocabulary=gpt2", so a reload or a shared link keeps the filters.
+// They follow the "#", since a link to a stored artifact may be signed together with its query.
+function readAddress() {
+  const [section, query] = location.hash.slice(1).split("?");
+  return { section, values: Object.fromEntries(new URLSearchParams(query)) };
+}
+
 function offerFilters(search) {
-  const choosers = all("[data-filter]");
+  const choosers = all("select[data-filter]");
   const controls = [search, ...choosers];
   const clear = document.getElementById("clear");
   const findings = all(".finding");
+  const links = all(".to-findings");
   const says = findings.map(wordTest);
-  const valuesOf = (card, field) => (field === "cause" ? JSON.parse(card.dataset.cause) : [card.dataset[field]]);
+  const valuesOf = (card, field) =>
+    ["cause", "vocabulary"].includes(field) ? JSON.parse(card.dataset[field]) : [card.dataset[field]];
+
+  // Every entry of the history that this page has seen has a state, and a new one has none.
+  function writeAddress() {
+    const chosen = controls.filter(({ value }) => value).map(({ value, dataset }) => [dataset.filter, value]);
+    const hash = readAddress().section + (chosen.length ? `?${new URLSearchParams(chosen)}` : "");
+    const address = new URL(location);
+    address.hash = hash;
+    history.replaceState(history.state ?? {}, "", address);
+  }
 
   function filter() {
     const words = search.value.split(" "); // not \s, which would swallow U+00A0 and U+FEFF
@@ -69,14 +87,15 @@ function offerFilters(search) {
     document.getElementById("shown").textContent =
       shown.length === findings.length ? "" : `Showing ${shown.length} of ${findings.length}.`;
     clear.disabled = controls.every((control) => !control.value);
+    writeAddress();
     return shown;
   }
   for (const control of controls) control.addEventListener("input", filter);
-  addEventListener("pageshow", filter); // a browser may restore the controls' values
 
-  // Sets each chooser to the value that is given for its field, and empties all else.
+  // Sets each control to the value that is given for its field, and empties the others.
   function showOnly(values) {
     for (const control of controls) control.value = values[control.dataset.filter] ?? "";
+    for (const chooser of choosers) if (!chooser.value) chooser.value = ""; // it lacks that option
     return filter();
   }
   clear.addEventListener("click", () => {
@@ -84,17 +103,32 @@ function offerFilters(search) {
     search.focus();
   });
 
-  for (const link of all(".to-findings")) {
+  links.forEach((link, index) => {
     // A click on the link, or Enter, bubbles up to its row or cell.
     link.closest(".leads").addEventListener("click", (event) => {
       event.preventDefault();
+      history.replaceState({ link: index }, ""); // Back returns to this link
+      history.pushState({}, "", "#findings");
       const shown = showOnly(link.dataset);
       for (const card of shown) card.open = true;
-      history.pushState(null, "", "#findings"); // so that Back returns to the table
       document.getElementById("findings").scrollIntoView();
       shown[0].querySelector("summary").focus({ preventScroll: true });
     });
+  });
+
+  function followAddress() {
+    const { section, values } = readAddress();
+    const isNew = history.state === null;
+    const hasFilters = Object.keys(values).length > 0;
+    if (isNew && !hasFilters) return filter(); // a link to a section keeps the filters as they are
+    showOnly(values);
+    if (isNew) document.getElementById(section)?.scrollIntoView();
+    // The browser restores the scroll position after this, and may move the focus as it does.
+    const link = links[history.state.link];
+    if (link) setTimeout(() => link.focus());
   }
+  addEventListener("popstate", followAddress);
+  addEventListener("pageshow", followAddress);
 
   let expanded = false;
   document.getElementById("expand").addEventListener("click", ({ target }) => {
