@@ -99,7 +99,7 @@ def test_without_a_reference_the_authority_alone_judges(name, shown, tmp_path):
     library = Tokenizer.from_file(str(path))
     options = {"level": "quick", "corpus": ["adversarial", "added-tokens", "decoding"]}
     (checked,) = tokconform.assert_conforms(library, path, **options).runs
-    assert "Causes cannot be named" in checked.notes[0]
+    assert "So findings have no cause" in checked.notes[0]
 
     class Port:
         def encode_special(self, text):
@@ -142,7 +142,7 @@ def test_unicode_checks_a_port_against_its_own_version():
         (["missing/tokenizer.json"], "no vocabulary or file"),
         (["damaged.json"], "not a whole JSON object"),
         (["--corpus", "multilingal"], "Did you mean multilingual?"),
-        (["--against", "ticktoken"], "no oracle"),
+        (["--against", "ticktoken"], "no library"),
         (["--unicode", "7"], "no tables for Unicode 7"),
         (["--shard", "3/2"], "no shard 3/2"),
         (["--jobs", "0"], "jobs = 0"),

@@ -119,4 +119,4 @@ def test_the_failures_are_reported_though_diagnosis_fails(gate, monkeypatch, mis
     monkeypatch.setattr(one_run, "diagnose", diagnose)
     report = gate(port("nul-dropped"), baseline=None)
     assert (report.status, report.runs[0].findings[0].input.raw) == (1, b"a\0b")
-    assert "Diagnosis failed" in summary_text(report)
+    assert "The search for causes failed" in summary_text(report)

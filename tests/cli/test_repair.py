@@ -218,7 +218,7 @@ def test_the_first_line_tells_a_fix_from_a_regression(on_bytes):
     assert other_way.startswith("Nothing that passed before fails now")
     assert "changed[" in other_way and "error[" not in other_way
     assert regression.startswith("Newly broken: ") and "error[" in regression
-    assert "Repair the new failures first" in regression
+    assert "Fix the new failures first" in regression
 
 
 def test_a_case_of_an_accepted_cause_was_wrong_before(check, tmp_path):

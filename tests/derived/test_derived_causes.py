@@ -69,7 +69,7 @@ def test_causes_are_scoped_shrunk_and_accepted_until_they_are_mended(tmp_path):
     problems = checked("bert", Port("bert"), *corpora, **options).runs[0].problems
     assert sum("now passes" in problem for problem in problems) == 2
     baseline.write_text(baseline.read_text().replace(", 3]", "]"))
-    with pytest.raises(CheckError, match="must be spelled like"):
+    with pytest.raises(CheckError, match="must be written like"):
         checked("bert", port, *corpora, **options)
 
 

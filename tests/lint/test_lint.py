@@ -362,7 +362,7 @@ def test_a_vocabulary_that_no_tokenizer_json_can_hold_is_looked_at_all_the_same(
 
 def test_what_cannot_be_looked_at_is_status_2(tmp_path):
     report = linted(sentencepiece_model(tmp_path, model_type="word"))
-    assert report.status == 2 and "Whether text can reach" in report.unchecked[0]
+    assert report.status == 2 and "Whether some text is encoded to" in report.unchecked[0]
 
 
 # The errors that docs/lint.md lists. Each is confirmed here by the libraries themselves.

@@ -138,4 +138,4 @@ def test_a_probes_files_give_its_vectors_answers_and_advice_fits_the_language(tm
         library = tokenizers.Tokenizer.from_file(str(tmp_path / vector["probe"] / "tokenizer.json"))
         assert library.encode(vector["text"], add_special_tokens=False).ids == vector["expected"]
     again = tokconform.check("gpt2", port=serving("gpt2"), corpus=tmp_path / regressions.NAME)
-    assert again.status == 0 and not any("disagree" in note for note in again.runs[0].notes)
+    assert again.status == 0 and not any("another answer" in note for note in again.runs[0].notes)

@@ -43,7 +43,7 @@ def test_a_stall_that_does_not_come_again_fails_no_gate(tmp_path, options, texts
     chosen = options(texts, port=port, timeout=0.5, strict=True)
     (run,) = tokconform.check(byte_vocabulary(tmp_path), **chosen).runs
     assert (run.verdicts["pass"], run.findings) == (len(texts), [])
-    assert "asked for again" in run.notes[0]
+    assert "sent again" in run.notes[0]
 
 
 @pytest.mark.slow

@@ -136,7 +136,7 @@ def test_a_client_certificate(tls, mock_of, check, tmp_path):
         assert check(url, **files).status == 0
         with pytest.raises(CheckError, match="--client-cert"):
             check(url)
-        with pytest.raises(CheckError, match="no PEM certificate with its key"):
+        with pytest.raises(CheckError, match="not a PEM certificate with its key"):
             check(url, client_cert=files["client_cert"])
 
 
@@ -177,7 +177,7 @@ def test_a_key_that_expires_blames_no_input(mock_of, check):
 
 @pytest.mark.parametrize(
     ("status", "words"),
-    [(502, "cannot reach the server"), (503, "not ready"), (504, "does not in time")],
+    [(502, "cannot reach the server"), (503, "not ready"), (504, "behind it timed out")],
 )
 def test_trouble_at_the_start_gets_its_cause(status, words, mock_of, check):
     mock = mock_of("vllm")

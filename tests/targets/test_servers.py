@@ -268,7 +268,7 @@ def test_a_server_that_asks_for_a_pause_gets_one(status, header, mock_of, ask):
 def test_a_pause_that_is_too_long_ends_the_check(pause, mock_of, check):
     mock = mock_of("tei")
     mock.before = raising(Http(429, Retry_After=pause))
-    with pytest.raises(CheckError, match="puts a request off"):
+    with pytest.raises(CheckError, match="asks for a wait"):
         check(mock, "tei")
 
 
@@ -341,7 +341,7 @@ def test_a_passing_error_blames_no_input(api, number, trouble, mock_of, ask):
 @pytest.mark.parametrize("trouble", ["closed", "500"])
 def test_a_passing_error_is_noted_and_is_no_finding(trouble, mock_of, check):
     report = check(at_requests(mock_of("vllm"), PASSING[trouble], [50]), "vllm")
-    assert report.status == 0 and any("asked for again" in note for note in report.runs[0].notes)
+    assert report.status == 0 and any("sent again" in note for note in report.runs[0].notes)
 
 
 @pytest.mark.parametrize(("status", "blamed"), [(408, False), (500, True)])

@@ -61,7 +61,7 @@ class Batch(NamedTuple):
             return cls(plain_key(found[1]), found[2], op, _places(found[4] or ""))
         except (ValueError, zlib.error):
             raise CheckError(
-                f"the batch {line[:60]!r} is damaged. Delete it, and run --update-baseline."
+                f"the item {line[:60]!r} is damaged. Delete it, and run --update-baseline."
             ) from None
 
     def holds(self, failure: Failure) -> bool:

@@ -35,11 +35,11 @@ class AcceptedFiles:
             [name for name in was_right if results[name] is Support.REFUSED],
         )
         yield (
-            "Right in the baseline, and now without the operation that shows it",
+            "Right in the baseline, but the port no longer offers the operation that checks it",
             [name for name in was_right if results[name] is None],
         )
         yield (
-            "Accepted as wrong in the baseline, and now less so or not at all",
+            "Accepted as wrong in the baseline, and now partly or wholly fixed",
             [name for name in listed if set(cases.get(name, ())) < set(self.entries[name].cases)],
         )
 

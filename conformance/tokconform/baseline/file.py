@@ -166,8 +166,8 @@ def read_baseline(path: Path) -> Baseline:
         covered.edition = covered.edition or edition
         if covered.edition > EDITION:
             raise CheckError(
-                f"{path} was made with edition {covered.edition} of the built-in cases, and this "
-                f"tokconform has edition {EDITION}. Upgrade tokconform."
+                f"{path} was made by a later release, with cases that this one lacks (edition "
+                f"{covered.edition}, and this is {EDITION}). Upgrade tokconform."
             )
     return Baseline(entries, coverage, edition)
 
@@ -184,7 +184,9 @@ def _entry(table: dict[str, Any], where: str) -> Entry:
         try:
             entry.op.takes.arguments(entry.example_data)
         except ValueError as error:
-            raise CheckError(f"{where}: this is no `example` of {entry.op}: {error}.") from None
+            raise CheckError(
+                f"{where}: this is not a valid `example` for {entry.op}: {error}."
+            ) from None
     try:
         if entry.cause:
             choice = Choice.parse(entry.cause)
@@ -203,7 +205,7 @@ def _check_limited(op: Op, example: bytes, where: str) -> None:
         if op.takes.from_wire(op.takes.to_wire(example)) == example:
             return
     shape = op.takes.spell(*["text"] * op.takes.fields.count("text"), 8).decode()
-    raise CheckError(f"{where}: an `example` of {op} must be spelled like '{shape}'.")
+    raise CheckError(f"{where}: an `example` of {op} must be written like '{shape}'.")
 
 
 def update_baseline(

@@ -70,7 +70,7 @@ def _why_cases_are_gone(entry: Entry, result: RunResult, mended: set[Batch], met
     if Verdict.PASS in verdicts or batches & mended:
         return CASES_PASS
     if Verdict.UNSUPPORTED in verdicts:
-        return "has cases that are now unsupported"
+        return "has cases that the port now declines"
     ran = any(verdicts) or any(batch.unit in result.whole_units for batch in batches)
     return "matches no case" if met and entry.level and not ran else ""
 

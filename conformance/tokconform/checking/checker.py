@@ -192,7 +192,7 @@ class Check:
                 errors.setdefault(str(error), []).append(spec.name)
             if runs.must_stop or (errors and self.options.fail_fast):
                 if number + 1 < len(pairs):
-                    report.notes.append("Some vocabularies or targets were not run.")
+                    report.notes.append("Some vocabularies or ports were not checked.")
                 break
         several = len(self.options.vocabularies) > 1
         report.error = "\n".join(
@@ -225,7 +225,7 @@ class Check:
         except CheckError as error:
             if self.options.against or oracle == vocabulary.judge:
                 raise
-            self.report.notes.append(f"Left out: {error}")
+            self.report.notes.append(f"A library was skipped: {error}")
             return False
         return True
 

@@ -59,8 +59,8 @@ def check_options(name: str, options: Options, targets: Sequence[TargetSpec]) ->
     alone = all(prefix_in(other) is not None for other in options.vocabularies)
     if alone and (flags := options.flags(FOR_VOCABULARIES)):
         raise CheckError(
-            f"The component suite has its own files and answers. Leave out {flags[0]}. To check a "
-            f"part of it, name that: {NAME}/normalizer/NFC."
+            f"The component suite has its own files and answers. Leave out {flags[0]}. To check "
+            f"a part of it, give a name such as {NAME}/normalizer/NFC."
         )
 
 
@@ -118,7 +118,7 @@ def _run_suite(
                 setting.lines.write(msgspec.json.Encoder().encode_lines(rows))
     for how, moved in accepted.outdated(results, cases) if run.judged and not updates else ():
         if moved:
-            advice = f"If that is meant, update it with: {setting.update_command}"
+            advice = f"If you meant that, update it with: {setting.update_command}"
             run.problems.append(f"{how}: {findings.listed(moved)}. {advice}")
     run.seconds = round(time.monotonic() - started, 2)
     error = "" if run.judged or trials.interrupted else _why_nothing_was_judged(chosen)
@@ -154,7 +154,7 @@ def _counted(name: str, port: TargetSpec, label: str, trials: list[Trial]) -> Ru
         ops = dict.fromkeys(trial.file.telling[0].op for trial in unasked)
         run.notes.append(
             f"The table leaves out {counted(len(unasked), 'file')} that the port loads, since it "
-            f"would have to offer {' or '.join(ops)} for what they vary to show."
+            f"would have to offer {' or '.join(ops)} to show whether it reads them correctly."
         )
     return run
 
@@ -162,7 +162,7 @@ def _counted(name: str, port: TargetSpec, label: str, trials: list[Trial]) -> Ru
 def _why_nothing_was_judged(trials: list[Trial]) -> str:
     refusal = next((trial.refusal for trial in trials if trial.refusal), None)
     if refusal is None:
-        return "The port offers no operation that shows what these component files vary."
+        return "The port offers no operation that shows whether it reads these files correctly."
     return (
         "The port refused every component file that it could have been judged on. On the first: "
         + one_line(refusal, 600)

@@ -94,7 +94,7 @@ def gaps(result: RunResult, ruling: Ruling, strict: bool, baseline: str) -> Iter
             count=corpora.total(),
             at_least=gap is result.stopped and result.uncounted,
             corpora=dict(corpora),
-            detail=f"The shortest that is not accepted: {_in_words(example)}."
+            detail=f"The shortest case that is not accepted is {_in_words(example)}."
             if example
             else detail,
             accepted=accepted,
@@ -123,7 +123,7 @@ def findings(
             shown = _regression(vocabulary, finding, new) if in_part else finding
             shown = replace(shown, changes=dict(new.changes))
             if finding.causes and ruling.accepted.accepts(finding.causes, Verdict.WRONG):
-                why = "The cause is accepted, but it does not account for the whole answer."
+                why = "The cause is accepted, but it explains only part of this answer."
                 shown = replace(shown, detail=f"{shown.detail} {why}".strip())
             yield shown
     if result.stopped is Gap.PROBE_CRASHED:
@@ -163,7 +163,7 @@ def _regression(vocabulary: Vocabulary, finding: Finding, new: Unexcused) -> Fin
         corpora=finding.corpora,
         origin=case.case.name,
         detail=f"The baseline accepts all but {new.changes.total():,} of its "
-        f"{counted(finding.count, 'case')}. The input shown is one of those.",
+        f"{counted(finding.count, 'case')}. The input shown is not accepted.",
     )
 
 
@@ -217,12 +217,12 @@ def problems(run: Run, result: RunResult, ruling: Ruling, update_command: str) -
         )
     if lost := ruling.lost_operations:
         yield (
-            f"The port no longer offers {', '.join(lost)}, which the baseline records. If that "
-            f"is meant, update it with: {update_command}"
+            f"The port no longer offers {', '.join(lost)}, which the baseline records. If you "
+            f"meant that, update it with: {update_command}"
         )
     # An update accepts whatever fails, so it must not be offered as the remedy for a new bug.
     is_worse = any(set(finding.changes) != {Change.WRONG_BEFORE} for finding in run.failures)
-    advice = "Repair the new failures first. Then update it" if is_worse else "Update it"
+    advice = "Fix the new failures first. Then update it" if is_worse else "Update it"
     for entry, why in ruling.stale:
         if entry.op not in lost:
             yield f'The baseline entry "{entry.name}" {why}. {advice} with: {update_command}'
@@ -241,19 +241,19 @@ def notes(run: Run, result: RunResult, vocabulary: Vocabulary, is_port: bool) ->
     if result.unmatched and not run.against_port:
         yield f"Not checked: {', '.join(result.unmatched)}. {lacking(vocabulary.name)}"
     if result.passing_stalls:
-        yield "An answer that failed or did not come in time came when it was asked for again."
+        yield "A request that failed or timed out was answered when it was sent again."
     if result.release:
         yield result.release
     yield from vocabulary.notes
     if _follows_original_bert(run):
         yield (
-            "In every finding the port answers as the original BERT does, from which tokenizers "
-            "departs."
+            "In every finding the port answers as the original BERT does, which differs from "
+            "tokenizers."
         )
     if vocabulary.outline:
         yield (
             f"{vocabulary.judge} alone judges {vocabulary.name}, because "
-            f"{vocabulary.outline.reason}. Causes cannot be named."
+            f"{vocabulary.outline.reason}. So findings have no cause."
         )
 
 
@@ -280,7 +280,7 @@ def _follows_original_bert(run: Run) -> bool:
 def misrecorded(run: Run, result: RunResult) -> Iterator[str]:
     """A summary of the test vectors that the authority disagrees with, and then the first few."""
     if result.misrecorded:
-        yield f"{result.misrecorded_count:,} recorded answers disagree with {run.authority}."
+        yield f"{result.misrecorded_count:,} test vectors have another answer than {run.authority}."
     for op, case, right in result.misrecorded:
         recorded = output_of(op, Answer(right.status, case.recorded or b""))
         yield (

@@ -35,14 +35,14 @@ LONGEST_LINE = 8_000
 # benchmarks/fixtures.py measures these, and says so if it finds others.
 CATCH_RATES = (
     "Fixtures are no substitute for `tokconform check`. They caught 69 of 73 faulty ports that "
-    "they were not chosen on (95%), and 193 of 193 catalogued faults that need no long "
+    "they were not chosen on (95%), and 193 of 193 known faults that need no long "
     "input, in a sample of the 220 such faults."
 )
 
 
 class Fixtures(NamedTuple):
     vectors: list[Case]
-    caught: int  # catalogued faults that they catch on this vocabulary
+    caught: int  # known faults that they catch on this vocabulary
     applicable: int  # those that any of the cases that were tried catches on it
 
 

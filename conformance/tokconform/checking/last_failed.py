@@ -60,7 +60,7 @@ class LastFailed:
         runs = [run for bug in self.bugs for run, _ in bug.sightings]
         if not targets and not all(run.library for run in runs):
             raise CheckError(
-                f"The report in {self.folder} is on a port. Name it again, as in the check that "
+                f"The report in {self.folder} is about a port. Name it again, as in the check that "
                 "wrote the report: with --port, --python or --url, or in tokconform.toml."
             )
         names = dict.fromkeys(run.probe_of or run.vocabulary for run in runs)

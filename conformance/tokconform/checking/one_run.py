@@ -362,7 +362,7 @@ class OneRun:
         run.notes = [*self.remarks.notes, *conclude.notes(run, result, vocabulary, is_port)]
         if self.diagnosis_error:
             run.warnings.append(
-                "Diagnosis failed, so no cause is named, but the verdicts hold. "
+                "The search for causes failed, so the findings have none. The verdicts still hold. "
                 f"{self.diagnosis_error} (set TOKCONFORM_DEBUG=1 to see where)."
             )
         if disagreements := list(conclude.misrecorded(run, result)):

@@ -220,7 +220,7 @@ def without_probe_names(options: Options) -> tuple[Options, dict[str, list[str]]
         return options, {}
     if options.corpus or not options.probes or not all(named.values()):
         raise CheckError(
-            "A probe that is named is checked by itself. Leave out --corpus, --no-probes and the "
+            "A probe that you name is checked alone. Leave out --corpus, --no-probes and the "
             "other vocabularies."
         )
     return replace(options, vocabularies=tuple(named), corpus=(PROBES,)), named

@@ -35,7 +35,7 @@ def pairs_to_run(
             assert vocabulary.outline
             raise CheckError(
                 f"There is nothing to compare for {name}: {vocabulary.outline.reason}, and no "
-                f"oracle but {vocabulary.authority} applies. Give --port or --python."
+                f"library but {vocabulary.authority} applies. Give --port or --python."
             )
         yield from ((spec, target) for target in ports)
         yield from ((spec, TargetSpec(LIBRARY, oracle)) for oracle in against)

@@ -30,6 +30,10 @@ def named_among(named: list[str], applicable: list[str], session: Session) -> li
     if unknown := [name for name in named if name not in applicable]:
         raise CheckError(
             f"There is no probe {unknown[0]!r} for this port on {session.vocabulary.name}. "
-            + (f"Use: {', '.join(applicable)}." if applicable else "Its command must take a file.")
+            + (
+                f"Use: {', '.join(applicable)}."
+                if applicable
+                else "To get probes, its command must take the vocabulary as a placeholder."
+            )
         )
     return named

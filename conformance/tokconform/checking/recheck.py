@@ -131,7 +131,7 @@ class Recheck:
         if not in_part and any(blame.is_certain for blame in blames):
             return Repair.FAILING, f"{failed:,} {cases} fail"
         if blames:
-            how = "fail" if passed else "fail, but not as before"
+            how = "fail" if passed else "fail, but in another way"
             return Repair.CHANGED, f"{failed:,} {cases} {how}"
         if passed + failed < len(verdicts):
             return Repair.NOT_RUN, f"{len(verdicts) - passed - failed:,} {cases} got no verdict"

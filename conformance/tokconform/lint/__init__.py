@@ -94,7 +94,7 @@ def cautions(vocabulary: Vocabulary, wraps: bool = True) -> list[str]:
         problems = _contradictions(model, [], seek_pipeline=pipeline.may_be_rebuilt(model))
         problems += roles.wrapper_flags(model) if wraps else ()
     except (VocabularyError, CheckError) as error:
-        return [f"The configuration was left out, as --authority tokenizers would ask. {error}"]
+        return [f"The configuration was ignored, as with --authority tokenizers. {error}"]
     return [
         f"{problem.place} would change answers{f': {problem.example}' * bool(problem.example)}. "
         f"{problem.message} Choose --authority tokenizers or --authority transformers."

@@ -94,7 +94,7 @@ def _problem(
         kind=f"saved-{key}",
         file=model.main_file,
         key=key,
-        message=f"Whatever loads the file as it stands {message}.",
+        message=f"Whatever loads the file unchanged {message}.",
         example=example,
         fix=f'Set "{key}" to null, and let the caller ask for it.',
     )

@@ -111,7 +111,7 @@ def rebuilt(model: Published, everyday: list[str]) -> Iterator[Problem]:
         f"{what}. {reach}",
         example=example,
         fix=f"Set tokenizer_class in {TOKENIZER_CONFIG} to PreTrainedTokenizerFast, which loads "
-        "the file as it stands.",
+        "the file unchanged.",
     )
 
 

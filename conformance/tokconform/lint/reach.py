@@ -25,7 +25,9 @@ MOST_UNREACHABLE = 0.02
 
 def unreachable(model: Published) -> Iterator[Problem]:
     if outline := None if model.can_encode else model.vocabulary.outline:
-        model.unchecked.append(f"Whether text can reach each token, because {outline.reason}.")
+        model.unchecked.append(
+            f"Whether some text is encoded to each token, because {outline.reason}."
+        )
         return
     split_off, unformed = [], []
     stages = _Stages(model)
@@ -86,7 +88,7 @@ def _problem(
         kind="unreachable",
         file=model.main_file,
         key=key if model.has_pipeline else "",
-        message=f"No text reaches {some([*map(model.as_text, tokens)])}: {why}.",
+        message=f"No text is encoded to {some([*map(model.as_text, tokens)])}: {why}.",
         example=model.shown(text) if text else None,
         fix=fix,
     )

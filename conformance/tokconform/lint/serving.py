@@ -60,7 +60,7 @@ def _failure(template: Renderer, place: Place) -> Iterator[Problem]:
         key=place.key,
         message=f"It fails on {'every' if always else 'an'} ordinary conversation: it {how}.",
         conversation=template.fit(failed[0]),
-        fix="Mend the template, so that apply_chat_template renders this conversation.",
+        fix="Fix the template, so that apply_chat_template renders this conversation.",
     )
 
 

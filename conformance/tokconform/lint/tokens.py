@@ -45,7 +45,9 @@ def ids_that_differ(model: Published) -> Iterator[Problem]:
     stated = (m for m in model.configuration.mentions if m.id is not None)
     for mentions in _by_file(m for m in stated if model.ids.get(m.content, m.id) != m.id):
         first = mentions[0]
-        others = f" So it is with {some([m.content for m in mentions[1:]])}." * (len(mentions) > 1)
+        others = f" The same holds for {some([m.content for m in mentions[1:]])}." * (
+            len(mentions) > 1
+        )
         yield Problem(
             severity=Severity.ERROR,
             kind="id-differs",
@@ -72,7 +74,7 @@ def ids_that_are_ignored(model: Published) -> Iterator[Problem]:
             message=f"tokenizers ignores the stated ID of {some([t['content'] for t in moved])}: "
             f"the first is {model.ids[first['content']]}, not {first['id']}.",
             example=model.shown(first["content"]),
-            fix="Number added tokens on from the end of the vocabulary with no gap, or put them "
+            fix="Number added tokens from the end of the vocabulary with no gap, or put them "
             "in model.vocab too.",
         )
 

@@ -25,8 +25,8 @@ def smoke_check(session: Session) -> tuple[str, UnitResult]:
     operations, _ = session.offered
     if not operations and any(map(session.source.offers, target.ops)):
         raise CheckError(
-            f"The port offers only {', '.join(target.ops)}, and the baseline is of an edition "
-            "that has no cases for that. Run the check with --update-baseline."
+            f"The port offers only {', '.join(target.ops)}, and the baseline is from a release "
+            "that had no cases for that. Run the check with --update-baseline."
         )
     if session.job.against and not operations:
         raise CheckError(
@@ -88,6 +88,7 @@ def _other_vocabulary(session: Session, failures: Sequence[Failure]) -> str:
         if SequenceMatcher(None, right, wrong, autojunk=False).ratio() > SIMILAR:
             return ""
     return (
-        f"The port's IDs spell other text in {session.vocabulary.name}, so nothing else was run. "
+        f"The port's IDs decode to other text in {session.vocabulary.name}, so nothing else "
+        "was run. "
         "It seems to be wired to another vocabulary, or to number its IDs differently."
     )

@@ -158,7 +158,7 @@ class Cluster(Workers):
                 value: R = future.result()
             except (KilledWorker, CancelledError) as error:
                 raise CheckError(
-                    f"The Dask cluster lost a unit of work for good: {error}"
+                    f"The Dask cluster lost a group of cases, and could not run it again: {error}"
                 ) from None
             return value
 

@@ -65,7 +65,9 @@ class TargetSpec:
             if mark not in _MARKS:
                 close = get_close_matches(mark.lower(), _MARKS, n=1)
                 hint = f"Did you mean {close[0]}?" if close else "See `tokconform list formats`."
-                warnings.append(f"{mark} is no placeholder, so the port gets it as it is. {hint}")
+                warnings.append(
+                    f"{mark} is not a placeholder, so the port gets it unchanged. {hint}"
+                )
         return warnings
 
     def open(self, vocabulary: Vocabulary, timeout: float) -> Target:

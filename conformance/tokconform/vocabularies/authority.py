@@ -81,7 +81,7 @@ def _with_casing(published: Source, folder: Path | None, model: str) -> Reading:
 
 
 def _assuming(reading: Reading, lowers: bool, why: str) -> Reading:
-    done = "lowered and stripped of accents" if lowers else "kept in its case"
+    done = "lowercased and stripped of accents" if lowers else "not lowercased"
     note = (
         f"Text is assumed to be {done}, {why}. To change that, put "
         f'{{"do_lower_case": {str(not lowers).lower()}}} in a {TOKENIZER_CONFIG} beside it.'
@@ -96,7 +96,7 @@ def _as_transformers_builds(published: Source, folder: Path, model: str) -> Read
     try:
         built = derived.built_by_transformers(folder, model)
     except derived.NotBuilt as error:
-        caution = f"The configuration is left out, and {name} alone is followed, because {error}"
+        caution = f"The configuration is ignored, and {name} alone is followed, because {error}"
         return Reading(published, cautions=(f"{caution} To accept that, name the file itself.",))
     note = (
         "The folder has no tokenizer.json, so the one that transformers builds from it is "

@@ -57,7 +57,7 @@ def _transformers() -> Any:
         import transformers
     except Exception as error:  # which says nothing of any model
         raise CheckError(
-            f"transformers cannot be imported ({str(error)[:300]}). Mend its installation."
+            f"transformers cannot be imported ({str(error)[:300]}). Fix its installation."
         ) from None
     return transformers
 
@@ -88,7 +88,9 @@ def _documents(folder: Path, name: str) -> dict[str, bytes]:
         reason = words.partition(". ")[0][:300].rstrip(".") or repr(error)
         if marked := _with_byte_order_mark(folder):  # its own words would not name the file
             reason += f". Save {marked} as UTF-8 with no byte-order mark"
-        raise NotBuilt(f"transformers makes no tokenizer.json of the folder: {reason}.") from None
+        raise NotBuilt(
+            f"transformers cannot make a tokenizer.json from the folder: {reason}."
+        ) from None
     plain = json.dumps(document).encode()
     if edits and document["decoder"]:
         steps = [document["decoder"], {"type": "Fuse"}, *edits]

@@ -70,7 +70,7 @@ def rank_file(encoding: str) -> Path:
     data = _from_gpt2(name) if name in ("r50k_base", "p50k_base") else _from_tiktoken(name)
     if not _is_pinned(name, data):
         raise CheckError(
-            f"The download of {encoding} does not have its pinned hash. "
+            f"The download of {encoding} does not have the expected hash. "
             "Remove it from the Hugging Face or tiktoken cache and try again."
         )
     write_atomically(path, data)

@@ -66,7 +66,7 @@ PROBES = {
         "every piece boundary, and letter against number", ANY, ("adversarial", "short", "sweep")
     ),
     "ties": Probe(
-        "ties, competing merges, late operands, and merges that begin with #",
+        "ties, competing merges, merges whose parts are formed later, and merges that begin with #",
         ANY,
         byte_level_only=False,
         models=(BPE, Unigram),
@@ -86,16 +86,18 @@ PROBES = {
     "merges-as-pairs": Probe("merges written as arrays", JSON, byte_level_only=False),
     "no-header": Probe("merges.txt without its first line", frozenset({"vocab-merges"})),
     "dead-ends": Probe(
-        "longest matches that lead nowhere, and odd lines", ANY, models=(WordPiece,)
+        "longest matches after which no token fits, and unusual lines in vocab.txt",
+        ANY,
+        models=(WordPiece,),
     ),
     "characters": Probe(
-        "what normalizing writes, where the real vocabulary has no token for it",
+        "normalized characters that the real vocabulary has no token for",
         ANY,
         ("normalization",),
         models=WORD_MODELS,
     ),
     "special-ids": Probe(
-        "the unknown and wrapper tokens at other IDs",
+        "the unknown token, BOS and EOS at other IDs",
         ANY,
         ("words", "added-tokens", "text-pairs"),
         models=WORD_MODELS,

@@ -206,7 +206,9 @@ def _tei(vocabulary: Vocabulary) -> dict[Op, Endpoint]:
     def spans(text: list[_TeiToken]) -> Any:
         # TEI gives no span for a token that wrapping adds, and wrapping is not asked for here.
         if any(token.start is None or token.stop is None for token in text):
-            return Incomplete("The reply gives a token of the text no span: start or stop is null.")
+            return Incomplete(
+                "A token of the text has no span in the reply: its start or stop is null."
+            )
         return [(token.id, token.start, token.stop) for token in text]
 
     unwrapped = _sending("inputs", add_special_tokens=False)

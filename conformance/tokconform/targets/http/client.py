@@ -109,7 +109,7 @@ class Client:
             resume_at, pause = time.monotonic() + max(asked or 0, pause), 2 * pause
             if resume_at > give_up_at:
                 raise CheckError(
-                    f"{self.url} puts a request off for over {LONGEST_WAIT} s ({reply}). "
+                    f"{self.url} asks for a wait of over {LONGEST_WAIT} s ({reply}). "
                     "Try again when it is less busy, or raise its rate limit."
                 )
             self._resume_at = max(self._resume_at, resume_at)
@@ -216,7 +216,7 @@ def _tls(options: ServerOptions) -> ssl.SSLContext:
         except OSError as error:
             named = f"{certificate} with {its_key}" if its_key else certificate
             reason = (
-                "is no PEM certificate with its key"
+                "is not a PEM certificate with its key"
                 if isinstance(error, ssl.SSLError)
                 else f"cannot be read ({error.strerror})"
             )

@@ -48,7 +48,7 @@ def lacks(fields: Collection[str], chat: Conversation) -> str:
 
 def beyond_openai(chat: Conversation) -> str:
     if chat.get("tools") == []:
-        return "the server takes an empty list of tools for none"
+        return "the server treats an empty list of tools as no tools"
     if not all(map(_is_tool, chat.get("tools") or ())):
         return "the server takes tools only in OpenAI's form"
     return next(filter(None, map(_beyond_a_message, chat["messages"])), "")
@@ -58,7 +58,7 @@ def ends_with_assistant(chat: Conversation) -> str:
     """For a server that continues only an assistant's text, and may do so unasked."""
     last = chat["messages"][-1]
     if not chat.get(CONTINUE) and last.get("role") == "assistant":
-        return "the server takes a last assistant message for the start of its reply"
+        return "the server treats a last assistant message as the start of its reply"
     is_reply = last.get("role") == "assistant" and isinstance(last.get("content"), str)
     if chat.get(CONTINUE) and not is_reply:
         return "the server continues only an assistant's message, and only one that is a string"

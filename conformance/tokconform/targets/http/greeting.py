@@ -36,7 +36,10 @@ INVALID = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 BEHIND_IT = "Check that the server behind it runs, and that the gateway has its address."
 NOT_SERVING: dict[int, tuple[str, str]] = {
     HTTPStatus.BAD_GATEWAY: ("a gateway answers, but cannot reach the server", BEHIND_IT),
-    HTTPStatus.GATEWAY_TIMEOUT: ("a gateway answers, but the server does not in time", BEHIND_IT),
+    HTTPStatus.GATEWAY_TIMEOUT: (
+        "a gateway answers, but the server behind it timed out",
+        BEHIND_IT,
+    ),
     HTTPStatus.SERVICE_UNAVAILABLE: (
         "it is not ready",
         "Wait until its model is loaded. If a gateway says this, check the server behind it.",

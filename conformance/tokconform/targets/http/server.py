@@ -276,7 +276,7 @@ class Server(Target):
         if reply.status in (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE):
             raise NoReply(str(reply))  # a proxy's word for a broken connection
         if reply.status == HTTPStatus.GATEWAY_TIMEOUT:
-            raise TooLate(f"a proxy gave up on it: {reply}")
+            raise TooLate(f"a proxy stopped waiting for the reply: {reply}")
         if reply.status != HTTPStatus.OK:
             declines = _states_a_limit(reply) or reply.status in greeting.TURNED_AWAY
             raise _Refused(

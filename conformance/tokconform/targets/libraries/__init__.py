@@ -26,7 +26,7 @@ def applicable(vocabulary: Vocabulary) -> list[str]:
 def check_names(names: Iterable[str]) -> None:
     for name in names:
         if name not in LIBRARIES:
-            raise CheckError(f"There is no oracle {name!r}. Use {', '.join(LIBRARIES)}.")
+            raise CheckError(f"There is no library {name!r}. Use {', '.join(LIBRARIES)}.")
 
 
 @lru_cache(maxsize=4)

@@ -40,7 +40,7 @@ class LibraryTarget(Functions):
             return super().answer(op, data)
         except MACHINE_ERRORS as error:
             raise CheckError(
-                f"A library could not give an answer ({error!r}). Mend that, and try again."
+                f"A library could not give an answer ({error!r}). Fix that, and try again."
             ) from None
 
 
