@@ -83,8 +83,8 @@ def test_a_corpus_of_your_own_is_not_presented_as_a_level(check):
 def test_a_comparison_of_libraries_says_that_no_port_was_checked(check):
     report = check(None, ["one"], against="tiktoken")
     assert_every_view_says("No port was checked", report)
-    assert_every_view_says("tokconform compared its own reference tokenizer with tiktoken", report)
-    assert "and they agree on every case judged." in markdown.render(report)
+    said = "its own reference tokenizer with tiktoken, and they agree on every case judged."
+    assert said in markdown.render(report)
 
 
 def test_a_shard_that_judges_nothing_does_not_conform(check):

@@ -89,6 +89,5 @@ def _other_vocabulary(session: Session, failures: Sequence[Failure]) -> str:
             return ""
     return (
         f"The port's IDs decode to other text in {session.vocabulary.name}, so nothing else "
-        "was run. "
-        "It seems to be wired to another vocabulary, or to number its IDs differently."
+        "was run. It seems to be wired to another vocabulary, or to number its IDs differently."
     )
