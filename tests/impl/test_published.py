@@ -1,19 +1,16 @@
 """The adapters of published ports in compiled languages, and the report that is made with them."""
 
 import re
-import runpy
 import tomllib
 
 import pytest
 
 import tokconform
 from support import ROOT, missing
-from tokconform.report import markdown, store
-from tokconform.report.scoreboard import scoreboard
 
 PUBLISHED = ROOT / "impl/published"
 LISTED = tomllib.loads((PUBLISHED / "ports.toml").read_text())
-PORTS = LISTED["port"]
+PORTS = [port for port in LISTED["port"] if "version" in port]
 CORPORA = ("adversarial", "added-tokens", "decoding", "short")
 
 
@@ -57,24 +54,23 @@ PINS = {
     "go": "go/go.mod",
     "cargo": "cargo/Cargo.toml",
     "maven": "maven/pom.xml",
+    "gomlx": "go/gomlx/go.mod",
+    "tokenizers": "install",
     "llama.cpp": "install",
 }
 
 
 @pytest.mark.parametrize("port", PORTS, ids=lambda port: port["label"])
 def test_the_listed_version_is_the_one_that_is_installed(port):
-    name = re.escape(port["label"].partition(" (")[0])
-    version = re.escape(port["version"].removeprefix("b"))
+    name = re.escape(port["label"].partition(" ")[0])
+    version = re.escape(port["version"])
     pins = (PUBLISHED / PINS[port["group"]]).read_text()
     assert re.search(rf"(?i){name}\b[^\n\d]*{version}\b", pins)
 
 
-def test_the_published_report_is_of_the_listed_ports(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    script = runpy.run_path("scripts/publish_reports.py")
-    report = store.load(ROOT / "reports")
-    for label, entries in script["read_packages"]().items():
-        runs = [run for run in script["runs_of"](label, report) if not run.probe_of]
-        assert [run.vocabulary for run in runs] == [v for e in entries for v in e.checked_on]
-        assert entries[0].version in ("", runs[0].package.version)
-    assert markdown.scores(scoreboard(report)) in (ROOT / "README.md").read_text("utf-8")
+@pytest.mark.parametrize("port", LISTED["port"], ids=lambda port: port["label"])
+def test_each_port_has_direct_calls_that_use_nothing_of_ours(port):
+    calls = tomllib.loads((PUBLISHED / "calls.toml").read_text())
+    table = calls[port.get("calls", port["label"])]
+    assert "$call" in table["program"]
+    assert not re.search("(?i)tokconform|protocol|adapter", str(table))

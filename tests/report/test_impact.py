@@ -90,6 +90,7 @@ def test_a_text_counts_once_however_many_operations_fail_and_in_however_many_sha
     assert either < encoded + decoded
     found = report.runs[0]
     assert found.ordinary_text == Tally(2000, either)
+    assert found.ordinary_ids == Tally(2000, encoded)
     assert {f.op.takes_text: f.ordinary_text for f in found.findings} == {
         True: encoded,
         False: decoded,
@@ -102,6 +103,7 @@ def test_a_text_counts_once_however_many_operations_fail_and_in_however_many_sha
 
     merged = merge.join({Path(str(n)): check(WrongBothWays(), shard=f"{n}/3") for n in (1, 2, 3)})
     assert merged.runs[0].ordinary_text == found.ordinary_text
+    assert merged.runs[0].ordinary_ids == found.ordinary_ids
     assert merged.runs[0].findings == found.findings
 
 

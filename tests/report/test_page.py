@@ -111,7 +111,7 @@ def test_the_command_can_be_copied(show):
 def test_markup_and_right_to_left_text_cannot_disturb_a_narrow_page(show):
     page = show(samples.hostile(), width=400)
     page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
-    assert page.title() == "tokconform: diverges"
+    assert page.title() == "tokconform: scoreboard"
     assert page.locator("img, #injected").count() == 0
     assert page.locator("script").count() == 1
     content = page.text_content("body")

@@ -3,94 +3,165 @@
 import pytest
 from msgspec.structs import replace
 
-from support.report_samples import ACCEPTED, BOM, SLOW, UNICODE, WHITESPACE, finding, run
+from support.report_samples import ACCEPTED, BOM, HOSTILE, SLOW, UNICODE, WHITESPACE, finding, run
+from tokconform.core.model import Stage, Verdict
 from tokconform.core.operations import Op
-from tokconform.report import markdown
-from tokconform.report.model import Package, Report, Side, Tally, Unjudged
+from tokconform.report import html, markdown, store
+from tokconform.report.data import Data
+from tokconform.report.model import (
+    Component,
+    DirectCall,
+    Package,
+    Report,
+    Side,
+    Support,
+    Tally,
+    Unjudged,
+)
+from tokconform.report.scoreboard import markdown as scoreboard_markdown
 from tokconform.report.scoreboard import scoreboard
+from tokconform.report.scoreboard.bugs import distinct
+from tokconform.report.scoreboard.published import Published
 from tokconform.report.terminal import print_scoreboard
 
+DAMAGING = replace(WHITESPACE, ordinary_text=305)
 
-def package(name, *findings, language="Go", wrong=0, **fields):
-    return run(
-        *findings,
-        target=name,
-        package=Package(name, "1.0", language, ["byte BPE"]),
-        ordinary_text=Tally(2000, wrong),
-        **fields,
-    )
+
+def package(name, *findings, language="Go", wrong=0, model="", **fields):
+    usual = {
+        "target": name,
+        "package": Package(name, "1.0", language, model=model),
+        "operations": [Op.ENCODE, Op.DECODE],
+        "ordinary_text": Tally(2000, max([wrong, *(f.ordinary_text for f in findings)])),
+        "ordinary_ids": Tally(2000, wrong),
+        "authority": "tiktoken",
+    }
+    return run(*findings, **usual | fields)
 
 
 def table(*runs):
     board = scoreboard(Report(runs=list(runs)))
     headings = [column.heading for column in board.columns]
-    return [dict(zip(headings, board.cells(score), strict=True)) for score in board.scores]
+    rows = [dict(zip(headings, board.cells(score), strict=True)) for score in board.scores]
+    return {row["Package"]: row for row in rows}
 
 
-def test_one_target_has_no_scoreboard():
+def verdicts(*runs):
+    return {name: row["IDs"] for name, row in table(*runs).items()}
+
+
+def test_one_port_has_no_scoreboard():
     assert scoreboard(Report(runs=[run(BOM), run(BOM, vocabulary="other")])) is None
 
 
 def test_the_most_faithful_of_each_language_comes_first():
     rows = table(
         package("rust", language="Rust"),
-        package("damaging", replace(WHITESPACE, ordinary_text=305), wrong=305),
-        package("fussy", UNICODE, BOM),
+        package("damaging", DAMAGING, wrong=305),
+        package("fussy", WHITESPACE),
         package("right"),
     )
-    assert [(r["Package"], r["Verdict"], r["Bugs"], r["Everyday texts wrong"]) for r in rows] == [
-        ("right", "conforms", "0", "none of 2,000"),
-        ("fussy", "diverges on rare input", "2", "none of 2,000"),
-        ("damaging", "diverges on everyday text", "1", "305 of 2,000"),
-        ("rust", "conforms", "0", "none of 2,000"),
+    assert [(name, r["IDs"], r["Everyday texts wrong"]) for name, r in rows.items()] == [
+        ("right", "no bug found", "none of 2,000"),
+        ("fussy", "right on everyday text", "none of 2,000"),
+        ("damaging", "wrong on everyday text", "305 of 2,000"),
+        ("rust", "no bug found", "none of 2,000"),
     ]
 
 
-def test_a_bug_counts_once_and_the_worst_vocabulary_is_named():
-    runs = [
-        package("a", WHITESPACE, vocabulary="gpt2"),
-        package("a", WHITESPACE, vocabulary="org/model", wrong=14),
-        package("b"),
-    ]
-    row = table(*runs)[1]
-    assert (row["Bugs"], row["Everyday texts wrong"]) == ("1", "14 of 2,000 (on model)")
-
-
-def test_a_bug_is_called_rare_only_if_the_sample_could_have_shown_it():
-    cut_short = replace(package("cut short", BOM), ordinary_text=Tally(700, 0))
-    rows = table(package("pairs", finding(op=Op.ENCODE_PAIR)), cut_short)
-    assert [row["Verdict"] for row in rows] == ["diverges", "diverges"]
-
-
-def test_wrong_texts_whose_ids_are_right_are_told_apart():
-    decoding, encoding = replace(BOM, ordinary_text=90), replace(WHITESPACE, ordinary_text=2)
-    rows = table(package("a", decoding, wrong=90), package("b", decoding, encoding, wrong=91))
-    assert [row["Everyday texts wrong"] for row in rows] == [
-        "90 of 2,000 (in decoding)",
-        "91 of 2,000 (mostly in decoding)",
-    ]
-
-
-def test_choices_slowness_and_faults_of_the_reference_are_not_bugs():
-    declined = Unjudged(reason="declined", words="the port declined", count=3)
-    rows = table(
-        package("choosy", replace(BOM, deliberate="It follows TextDecoder.")),
-        package("slow", SLOW, gaps=[declined]),
-        package("blameless", finding(reference_is_wrong=True)),
-        package("known", ACCEPTED),
-    )
-    assert {row["Package"]: (row["Verdict"], row["Bugs"], row["Choices"]) for row in rows} == {
-        "choosy": ("differs by choice", "0", "1"),
-        "slow": ("partly checked", "0", "–"),
-        "blameless": ("conforms", "0", "–"),
-        "known": ("diverges on rare input", "1", "–"),
+def test_what_leaves_the_ids_alone_is_shown_apart():
+    spans = [Data(ids=[1], spans=[(0, end)]) for end in (1, 2)]
+    offsets = finding(op=Op.ENCODE_OFFSETS, expected=spans[0], got=spans[1])
+    decoding = replace(BOM, ordinary_text=1988)
+    row = table(package("a", decoding, offsets, UNICODE, SLOW), package("b"))["a"]
+    assert row == {
+        "Package": "a",
+        "Language": "Go",
+        "IDs": "no bug found",
+        "Everyday texts wrong": "none of 2,000",
+        "In decoding": "1, everyday text",
+        "In offsets": "0 (+1)",
+        "Unicode version": "differs",
+        "Long input": "slow",
     }
 
 
-def test_a_port_is_not_charged_with_the_other_ports_bug():
-    others = replace(BOM, authority_sides_with=Side.PORT)
-    rows = table(package("new", others, against_port="./old"), package("plain", BOM))
-    assert (rows[0]["Verdict"], rows[0]["Bugs"]) == ("no bug of its own found", "0")
+def test_the_worst_vocabulary_is_named():
+    runs = [package("a", WHITESPACE), package("a", DAMAGING, vocabulary="org/model", wrong=14)]
+    row = table(*runs, package("b"))["a"]
+    assert (row["Bugs in IDs"], row["Everyday texts wrong"]) == ("1", "14 of 2,000 on model")
+
+
+def error(message, **fields):
+    return finding(verdict=Verdict.ERROR, message=message, got=None, **fields)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "bugs"),
+    [
+        (finding("buffer=2:16"), finding("buffer@encode=3:8", "b"), 1),
+        (finding("one"), finding("another"), 2),
+        (UNICODE, finding("normalizer-unicode-version=16.0", "b"), 1),
+        (error("overflow at 12"), error("overflow at 1,381", input="b", key="other"), 1),
+        (error("overflow"), error("no such token"), 2),
+        (finding("named"), finding(title="the same input, with no cause"), 1),
+        (finding(title="one rule"), finding(input="b", title="another rule"), 2),
+    ],
+)
+def test_a_bug_counts_once_across_vocabularies(first, second, bugs):
+    assert len(distinct([run(first), run(second, vocabulary="other")])) == bugs
+
+
+def test_two_values_of_a_cause_in_one_run_are_two_bugs():
+    assert len(distinct([run(finding("rewritten=a:b"), finding("rewritten=c:d", "c"))])) == 2
+
+
+def test_everyday_text_is_called_right_only_if_the_sample_ran():
+    cut_short = package("cut short", WHITESPACE, ordinary_ids=Tally(700, 0))
+    assert verdicts(cut_short, package("b"))["cut short"] == "wrong on some input"
+
+
+def test_choices_and_faults_of_others_are_not_bugs_but_accepted_findings_are():
+    declined = Unjudged(reason="declined", words="the port declined", count=3)
+    others = replace(WHITESPACE, authority_sides_with=Side.PORT)
+    assert verdicts(
+        package("choosy", replace(WHITESPACE, deliberate="It follows JavaScript.")),
+        package("declining", gaps=[declined]),
+        package("blameless", finding(reference_is_wrong=True)),
+        package("new", others, against_port="./old"),
+        package("known", replace(WHITESPACE, accepted=ACCEPTED.accepted)),
+        package("decoder", operations=[Op.DECODE]),
+    ) == {
+        "choosy": "no bug found",
+        "declining": "partly checked",
+        "blameless": "no bug found",
+        "new": "no bug found",
+        "known": "right on everyday text",
+        "decoder": "partly checked",
+    }
+
+
+def test_a_library_is_not_scored_against_itself():
+    rows = table(package("tiktoken"), package("tokenizers"))
+    assert [(row["IDs"], row["Everyday texts wrong"]) for row in rows.values()] == [
+        ("the authority", "–"),
+        ("no bug found", "none of 2,000"),
+    ]
+
+
+def test_a_stored_report_that_counted_ids_by_finding_gives_a_lower_bound():
+    old = package("old", DAMAGING, replace(BOM, ordinary_text=900), ordinary_ids=Tally(0, 0))
+    assert table(old, package("b"))["old"]["Everyday texts wrong"] == "at least 305 of 2,000"
+
+
+def test_a_joined_report_opens_as_a_scoreboard_and_not_as_a_failure(capsys):
+    runs = [package("a-package/with-a-long-name", DAMAGING, wrong=305), package("b"), package("c")]
+    report = Report(runs=runs)
+    summary = "In IDs: no bug found, 2 of 3; wrong on everyday text, 1 of 3."
+    assert markdown.render(report).startswith(f"# tokconform: scoreboard\n\n{summary}")
+    assert "<h1>Scoreboard</h1>" in html.render(report)
+    print_scoreboard(report)
+    assert "a-package/with-a-long-name  Go        wrong on everyday" in capsys.readouterr().out
 
 
 def test_markdown_has_findings_by_package_and_no_table_too_wide_to_read():
@@ -111,18 +182,60 @@ def test_markdown_keeps_code_spans_for_underscores_that_could_be_emphasis(langua
     assert f"| {cell} |" in markdown.scores(scoreboard(report))
 
 
-def test_the_verdicts_are_counted_and_a_terminal_shows_them_whole(capsys):
-    damaging = replace(WHITESPACE, ordinary_text=305)
-    runs = [package("a-package/with-a-long-name", damaging, wrong=305), package("b"), package("c")]
-    report = Report(runs=runs)
-    assert scoreboard(report).summary == "Conforms: 2 of 3. Diverges on everyday text: 1 of 3."
-    print_scoreboard(report)
-    assert "a-package/with-a-long-name  Go        diverges on everyday" in capsys.readouterr().out
+def called(found, confirmed=True, code="print(1)"):
+    return replace(found, direct_call=DirectCall("python", code, confirmed=confirmed))
 
 
-def test_a_report_of_the_first_release_gets_only_the_columns_that_it_can_fill():
-    old = Report(runs=[run(BOM), run(target="./c-port")])
-    assert list(table(*old.runs)[0]) == ["Package", "Verdict", "Bugs"]
-    text = markdown.render(old)
-    assert "veryday" not in text
-    assert text.index("## Scoreboard") < text.index("## Findings")
+def published():
+    unloadable = error("no type", stage=Stage.LOAD, component="model.type")
+    on_probe = {"vocabulary": "bert/probe:ties", "probe_of": "bert", "model": "BERT"}
+    files = [Component("model/BPE/plain", Support.RIGHT), Component("model/BPE/x", Support.WRONG)]
+    runs = [
+        package("wide", model="GPT-4"),
+        package("wide", *map(called, [BOM, DAMAGING, finding()]), model="BERT", wrong=305),
+        package("wide", model="Components", components=files),
+        package("narrow", called(WHITESPACE, confirmed=False), model="GPT-4"),
+        package("picky", called(unloadable), model="BERT", verdicts={}, ordinary_ids=Tally(0, 0)),
+        package("probed", model="BERT"),
+        package("probed", called(WHITESPACE), **on_probe),
+    ]
+    return Published.of(Report(runs=runs, level="quick", date="2026-01-01"))
+
+
+def test_each_package_has_a_cell_for_each_model():
+    board = published()
+    cells = {one.package.name: [one.cell(m).words for m in board.models] for one in board.packages}
+    assert cells == {
+        "narrow": ["partly checked", "not checked"],
+        "picky": ["not checked", "does not load"],
+        "probed": ["not checked", "no bug found"],
+        "wide": ["no bug found", "wrong on 305 of 2,000 everyday texts"],
+    }
+    assert board.table_of("GPT-4").not_checked == ["picky", "probed"]
+    assert board.component_rows["model/BPE"] == [("1 right, 1 wrong", "bad")]
+    assert "| GPT-4 | Go: `wide` | – |" in scoreboard_markdown.in_brief(board)
+
+
+def test_a_packages_page_has_wrong_ids_first_and_what_is_in_doubt_apart():
+    titles = {one.package.name: [s.title for s in one.sections] for one in published().packages}
+    assert titles == {
+        "narrow": ["Not confirmed"],
+        "picky": ["Does not load"],
+        "probed": ["Only on probes"],
+        "wide": ["Wrong IDs", "Wrong IDs: findings with no cause", "Decoding"],
+    }
+    pages = scoreboard_markdown.files(published())
+    assert "This program did not show it." in pages["packages/narrow.md"]
+    assert "This program shows it." not in pages["packages/narrow.md"]
+
+
+def test_a_packages_words_stay_text_and_its_page_stays_in_the_folder(tmp_path):
+    hostile = called(finding(title=HOSTILE, message=HOSTILE), code=HOSTILE)
+    runs = [package(f"../../{HOSTILE}", hostile, language=HOSTILE, model=HOSTILE)]
+    store.save(Report(runs=runs), tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "<img" not in page
+    assert "\x1b" not in page
+    (package_page,) = (tmp_path / "out/packages").iterdir()
+    assert "\n````python\n" in package_page.read_text("utf-8")

@@ -32,6 +32,12 @@ class _Sample:
         wrong = len(_names(self.ordinary))
         return Tally(max([wrong, *(judged[op] for op in self.ops)]), wrong)
 
+    def ids_tally(self, judged: Counter[Op]) -> Tally:
+        """Texts whose IDs are right do not count, whatever their offsets and their decoding."""
+        ops = {op for op in self.ops if op.gives_ids}
+        wrong = len(_names([blamed for blamed in self.ordinary if blamed[0].op in ops]))
+        return Tally(max([wrong, *(judged[op] for op in ops)]), wrong)
+
     def own_tally(self, judged: Counter[Op]) -> Tally:
         return Tally(sum(judged[op] for op in self.own_ops), self.own.total())
 
@@ -79,6 +85,7 @@ def measured(
         run,
         findings=in_order(findings),
         ordinary_text=texts.ordinary_tally(ordinary),
+        ordinary_ids=texts.ids_tally(ordinary),
         own_text=texts.own_tally(own),
         ordinary_chat=chats.ordinary_tally(ordinary),
         own_chat=chats.own_tally(own),

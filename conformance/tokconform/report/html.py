@@ -28,11 +28,11 @@ _MOST_SEARCHED_BYTES = 600  # of each of a finding's texts
 _MOST_SEARCHED_RANGES = 500
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (files("tokconform.report") / "page" / name).read_text(encoding="utf-8")
 
 
-def _digest(source: str) -> str:
+def digest(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
@@ -92,7 +92,7 @@ def _first_cards(bugs: list[overview.Bug]) -> dict[tuple[str, ...], int]:
     return first
 
 
-def _safe(value: object) -> object:
+def safe(value: object) -> object:
     """Every value passes through here before it is escaped. Markup is the page's own."""
     return text.printable(value) if type(value) is str else value
 
@@ -102,10 +102,10 @@ def _template() -> "Template":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(
-        loader=FunctionLoader(_asset),
+        loader=FunctionLoader(asset),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_safe,
+        finalize=safe,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -135,7 +135,7 @@ def _template() -> "Template":
 
 def render(report: Report, lists_divergences: bool = False) -> str:
     """`lists_divergences` says that a divergences.jsonl with lines in it lies beside the page."""
-    style, script = _asset("report.css"), _asset("report.js")
+    style, script = asset("report.css"), asset("report.js")
     bugs = overview.bugs(report)
     real = [run for run in report.runs if run.probe_of is None]
     return _template().render(
@@ -151,6 +151,6 @@ def render(report: Report, lists_divergences: bool = False) -> str:
         plots=[(run, plot) for run in real if (plot := charts.plot(run.timings))],
         style=style,
         script=script,
-        style_digest=_digest(style),
-        script_digest=_digest(script),
+        style_digest=digest(style),
+        script_digest=digest(script),
     )

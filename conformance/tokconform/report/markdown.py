@@ -29,28 +29,28 @@ def _backticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     line = one_line(text)
     ticks, pad = _backticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     """Plain words stay prose. Never put this at the start of a line."""
     parts = prose_and_code(text)
     words, codes = parts[::2], parts[1::2]
-    if not all(map(_PROSE.fullmatch, words)) or any(code != code.strip() for code in codes):
-        return _code(text)
-    parts[1::2] = map(_code, codes)
+    if not all(map(_PROSE.fullmatch, words)) or any(span != span.strip() for span in codes):
+        return code(text)
+    parts[1::2] = map(code, codes)
     return "".join(parts)
 
 
-def _fence(text: str) -> str:
+def fence(text: str, language: str = "text") -> str:
     ticks = _backticks(text, 3)
-    return f"{ticks}text\n{text}\n{ticks}"
+    return f"{ticks}{language}\n{text}\n{ticks}"
 
 
-def _table(head: list[str], rule: list[str], body: Iterable[list[str]]) -> str:
+def table(head: list[str], rule: list[str], body: Iterable[list[str]]) -> str:
     # Some parsers read a backslash before a pipe as spent, and so end the cell there.
     def cell(text: str) -> str:
         return text.replace("\\|", "\\ |").replace("|", "\\|")
@@ -62,34 +62,32 @@ def matrix(report: Report) -> str:
     """A table of causes against targets: how many cases each cause had a part in."""
     found = overview.cause_matrix(report)
     if len(found.targets) > _MOST_COLUMNS:
-        names = list(map(_code, found.targets))
+        names = list(map(code, found.targets))
         lists = (
-            [_code(cause), ", ".join(f"{t} ({n:,})" for t, n in zip(names, ns, strict=True) if n)]
+            [code(cause), ", ".join(f"{t} ({n:,})" for t, n in zip(names, ns, strict=True) if n)]
             for cause, ns in found.causes.items()
         )
-        return _table(["Cause", "Ports, with their failures"], ["---", "---"], lists)
-    return _table(
-        ["Cause", *map(_code, found.targets)],
+        return table(["Cause", "Ports, with their failures"], ["---", "---"], lists)
+    return table(
+        ["Cause", *map(code, found.targets)],
         ["---", *["---:"] * len(found.targets)],
-        ([_code(c), *(f"{n:,}" if n else "" for n in ns)] for c, ns in found.causes.items()),
+        ([code(c), *(f"{n:,}" if n else "" for n in ns)] for c, ns in found.causes.items()),
     )
 
 
 def scores(board: Scoreboard) -> str:
-    """The scoreboard as a table, and what its columns mean."""
     columns = board.columns
-    table = _table(
+    return table(
         [column.heading for column in columns],
         ["---:" if column.is_figure else "---" for column in columns],
         (
             [
-                _code(cell) if column is PACKAGE else _prose(cell)
+                code(cell) if column is PACKAGE else prose(cell)
                 for column, cell in zip(columns, board.cells(score), strict=True)
             ]
             for score in board.scores
         ),
     )
-    return f"{table}\n\n{board.legend}"
 
 
 def _runs(rows: list[overview.Row]) -> str:
@@ -98,27 +96,27 @@ def _runs(rows: list[overview.Row]) -> str:
     body = (
         [
             r.outcome,
-            _code(r.target),
-            _code(r.vocabulary),
+            code(r.target),
+            code(r.vocabulary),
             r.counts,
             r.everyday,
         ]
         for r in rows
     )
-    return _table(head, ["---"] * len(head), (cells[: len(head)] for cells in body))
+    return table(head, ["---"] * len(head), (cells[: len(head)] for cells in body))
 
 
 def _support_table(run: Run) -> str:
-    table = _table(
+    rows = table(
         ["Component", *(result.capitalize() for result in Support)],
         ["---"] * 4,
         (
-            [_code(row.name), *(", ".join(map(_code, row.having(result))) for result in Support)]
+            [code(row.name), *(", ".join(map(code, row.having(result))) for result in Support)]
             for row in support.rows(run.components)
         ),
     )
-    remarks = (f"Note: {_prose(remark)}" for remark in support.remarks(run))
-    return "\n\n".join([support.tally(run), table, *remarks])
+    remarks = (f"Note: {prose(remark)}" for remark in support.remarks(run))
+    return "\n\n".join([support.tally(run), rows, *remarks])
 
 
 def support_tables(report: Report) -> str:
@@ -126,14 +124,14 @@ def support_tables(report: Report) -> str:
     runs = support.runs(report)
     blocks = ["<!-- tokconform: written by `tokconform check components` -->"]
     for run in runs:
-        blocks += [f"### {_code(overview.target_name(run))}"] * (len(runs) > 1)
+        blocks += [f"### {code(overview.target_name(run))}"] * (len(runs) > 1)
         blocks.append(_support_table(run))
     return "\n\n".join([*blocks, support.LEGEND]) + "\n"
 
 
 def _finding(bug: Bug) -> str:
-    heading = f"### {bug.mark.capitalize()} {_code(bug.name)}: {_prose(bug.title)}"
-    return f"{heading}\n\n{_fence(evidence.in_full(bug))}"
+    heading = f"### {bug.mark.capitalize()} {code(bug.name)}: {prose(bug.title)}"
+    return f"{heading}\n\n{fence(evidence.in_full(bug))}"
 
 
 def bug_report(bug: Bug, report: Report) -> str:
@@ -146,8 +144,8 @@ def bug_report(bug: Bug, report: Report) -> str:
         ("versions", ", ".join(f"{name} {number}" for name, number in report.versions.items())),
     ]
     context = [f"{label:<9} {one_line(text)}" for label, text in facts if text]
-    body = _fence("\n".join([evidence.in_full(bug), *context]))
-    return f"Found by tokconform ({_code(bug.name)}): {_prose(bug.title)}\n\n{body}"
+    body = fence("\n".join([evidence.in_full(bug), *context]))
+    return f"Found by tokconform ({code(bug.name)}): {prose(bug.title)}\n\n{body}"
 
 
 def _one_target(report: Report) -> Iterator[str]:
@@ -160,11 +158,11 @@ def _one_target(report: Report) -> Iterator[str]:
 
 def _several_targets(report: Report, board: Scoreboard) -> Iterator[str]:
     """Markdown has no filters, so each target's findings stand together."""
-    yield f"## Scoreboard\n\n{board.summary}\n\n{scores(board)}"
+    yield f"## Scoreboard\n\n{scores(board)}\n\n{board.legend}"
     bugs = overview.bugs(report)
     for target in dict.fromkeys(score.target for score in board.scores):
         if own := [bug for bug in bugs if bug.target == target]:
-            yield f"## Findings in {_code(target)}"
+            yield f"## Findings in {code(target)}"
             yield from map(_finding, own)
     if bugs:
         yield f"## Cases by cause\n\n{matrix(report)}"
@@ -173,19 +171,21 @@ def _several_targets(report: Report, board: Scoreboard) -> Iterator[str]:
 
 def _blocks(report: Report) -> Iterator[str]:
     verdict, remarks = headline(report), remarks_of(report)
-    yield f"# tokconform: {verdict.word.lower()}"
-    yield f"**{verdict.word}:** {_prose(verdict.reason)}"
-    leading = [remark for remark in remarks if remark.kind in LEADING_KINDS]
-    yield from (f"**{remark.kind.capitalize()}:** {_prose(remark.text)}" for remark in leading)
     board = scoreboard(report)
+    yield f"# tokconform: {'scoreboard' if board else verdict.word.lower()}"
+    if board:
+        yield board.summary
+    yield f"**{verdict.word}:** {prose(verdict.reason)}"
+    leading = [remark for remark in remarks if remark.kind in LEADING_KINDS]
+    yield from (f"**{remark.kind.capitalize()}:** {prose(remark.text)}" for remark in leading)
     yield from _several_targets(report, board) if board else _one_target(report)
     for run in support.runs(report):
-        yield f"## Components in {_code(overview.target_name(run))}\n\n{_support_table(run)}"
+        yield f"## Components in {code(overview.target_name(run))}\n\n{_support_table(run)}"
     if remarks := remarks[len(leading) :]:
         yield "## Remarks"
-        yield "\n".join(f"- **{r.kind.capitalize()}:** {_prose(r.text)}" for r in remarks)
+        yield "\n".join(f"- **{r.kind.capitalize()}:** {prose(r.text)}" for r in remarks)
     yield "## Setup"
-    yield "\n".join(f"- {_code(name)}: {_code(value)}" for name, value in overview.setup(report))
+    yield "\n".join(f"- {code(name)}: {code(value)}" for name, value in overview.setup(report))
 
 
 def render(report: Report, most_bytes: int | None = None) -> str:

@@ -116,6 +116,7 @@ def _merge_runs(runs: list[Run]) -> Run:
         undefined=_add(run.undefined for run in runs),
         left_out=_add(run.left_out for run in runs),
         ordinary_text=impact.total(run.ordinary_text for run in runs),
+        ordinary_ids=impact.total(run.ordinary_ids for run in runs),
         own_text=impact.total(run.own_text for run in runs),
         ordinary_chat=impact.total(run.ordinary_chat for run in runs),
         own_chat=impact.total(run.own_chat for run in runs),

@@ -79,6 +79,17 @@ class Package(Struct, frozen=True):
     version: str = ""  # the one that was checked
     language: str = ""  # that it is for
     families: list[str] = []  # of models, that it was checked on
+    model: str = ""  # what a reader calls the run's vocabulary, such as "GPT-4o"
+    note: str = ""  # how the package is called, and what of it is not judged
+
+
+class DirectCall(Struct, frozen=True):
+    """A program that shows a finding through a package's public API alone."""
+
+    language: str  # as a Markdown fence names it
+    code: str  # the whole program
+    files: str = ""  # in words: where the files that it reads come from
+    confirmed: bool = False  # it was run, and it failed as the finding says
 
 
 class Side(StrEnum):
@@ -166,6 +177,7 @@ class Finding(Struct, kw_only=True):
     reproduce: list[str] = []  # the words of a command that shows it
     component: str = ""  # the component file that shows it, or the field that stops a load
     excerpt: str = ""  # that part of the tokenizer.json
+    direct_call: DirectCall | None = None  # on the published scoreboard
 
     @property
     def handle(self) -> str:
@@ -262,6 +274,7 @@ class Run(Struct, kw_only=True):
     undefined: dict[str, int] = {}  # cases with no expected answer, by reason
     left_out: dict[str, int] = {}  # cases and records not asked, by reason; 0 if uncounted
     ordinary_text: Tally = Tally(0, 0)  # the results on everyday text
+    ordinary_ids: Tally = Tally(0, 0)  # the same, where only wrong IDs count
     own_text: Tally = Tally(0, 0)  # the results on the user's own text
     ordinary_chat: Tally = Tally(0, 0)  # the results on everyday conversations
     own_chat: Tally = Tally(0, 0)  # the results on the user's own conversations

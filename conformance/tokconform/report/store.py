@@ -12,6 +12,9 @@ from tokconform.core.model import CheckError
 from tokconform.report import html, junit, markdown
 from tokconform.report.data import Data
 from tokconform.report.model import FORMAT, Finding, Report
+from tokconform.report.scoreboard import html as scoreboard_html
+from tokconform.report.scoreboard import markdown as scoreboard_markdown
+from tokconform.report.scoreboard.published import Published
 from tokconform.report.text import one_line
 from tokconform.system.storage import write_atomically
 from tokref.formats.files import codec_of
@@ -44,9 +47,14 @@ def save(report: Report, out: Path) -> None:
 
 def write_views(report: Report, out: Path) -> None:
     write_atomically(out / "junit.xml", junit.render(report))
-    write_atomically(out / "report.md", markdown.render(report))
     if report.components:
         write_atomically(out / "components.md", markdown.support_tables(report))
+    if board := Published.of(report):
+        for name, text in scoreboard_markdown.files(board).items():
+            write_atomically(out / name, text)
+        write_atomically(out / "report.html", scoreboard_html.render(board))
+        return
+    write_atomically(out / "report.md", markdown.render(report))
     divergences = out / "divergences.jsonl"
     listed = divergences.exists() and divergences.stat().st_size > 0
     write_atomically(out / "report.html", html.render(report, lists_divergences=listed))

@@ -5,7 +5,6 @@
   <version>0</version>
   <dependencies>
     <dependency><groupId>com.knuddels</groupId><artifactId>jtokkit</artifactId><version>1.1.0</version></dependency>
-    <dependency><groupId>org.apache.opennlp</groupId><artifactId>opennlp-tools</artifactId><version>2.5.12</version></dependency>
   </dependencies>
   <build>
     <plugins>

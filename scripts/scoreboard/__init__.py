@@ -1,0 +1,1 @@
+"""The steps of scripts/publish_reports.py."""
