@@ -2,12 +2,14 @@
 
 import pytest
 
-from support.fast_ports import Caching, backward, chunking, forward, four_threads
+from support.fast_ports import Caching, backward, chunking, encoding_of, forward, four_threads
 from support.harness import check, faulty
+from tokconform.cases import seams
+from tokconform.cases.recipe import Context
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
 from tokconform.faults import Choice
-from tokconform.vocabularies import Spec
+from tokconform.vocabularies import Spec, open_vocabulary
 
 NAME = "o200k_base"
 slow = pytest.mark.slow
@@ -82,9 +84,30 @@ def test_cuts_in_long_text_are_named(port, cause):
     assert replayed(finding) == finding.got != finding.expected
 
 
+@slow
+@pytest.mark.parametrize("size", [8192, 279_389])
+def test_a_cut_that_is_unsafe_only_inside_a_run_is_named(size):
+    port = chunking("gpt2", forward, "\n", size, after=False)
+    (finding,) = check(Spec("gpt2"), port, Level.STANDARD, ["seams"]).findings
+    assert finding.causes == [f"seams=before:line-end:{size}:characters:next:{size}"]
+
+
+@pytest.mark.parametrize(
+    ("cut", "mark", "after"), [(forward, "\n", False), (forward, ".", True), (backward, "\n", True)]
+)
+def test_a_single_cut_is_caught_wherever_its_size_falls(monkeypatch, cut, mark, after):
+    monkeypatch.setattr(seams, "SIZES", (1000,))
+    right = encoding_of("gpt2").encode_ordinary
+    context = Context(open_vocabulary(Spec("gpt2")), Level.STANDARD, right)
+    texts = [case.data.decode() for recipe in seams.seams(context) for case in recipe.make()]
+    for size in range(510, 760):
+        encode = chunking("gpt2", cut, mark, size, after).functions[Op.ENCODE]
+        assert any(encode(text) != right(text) for text in texts), size
+
+
 def test_a_cut_that_is_always_safe_passes():
     """GPT-2 has no token with a space after its first character."""
-    port = chunking("gpt2", backward, " ", 4096, after=False)
+    port = chunking("gpt2", forward, " ", 4096, after=False)
     run = check(Spec("gpt2"), port, Level.STANDARD, ["seams", "prefixes"])
     assert not run.findings and run.verdicts["pass"] > 100
 
@@ -100,5 +123,5 @@ def test_a_rule_that_is_only_part_of_the_mistake_is_not_named(monkeypatch):
 
     # All the failures must be left to the general search, which is too slow to run here.
     monkeypatch.setattr("tokconform.diagnose.diagnose_port", general_search)
-    with pytest.raises(LookupError, match=r"[6-8]"):
+    with pytest.raises(LookupError, match=r"^(8|9|10)$"):
         check(Spec(NAME), port, Level.STANDARD, ["seams"])

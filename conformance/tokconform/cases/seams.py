@@ -4,6 +4,10 @@ A port that shares out long text among threads cuts it at such a mark, near some
 vocabulary is searched for a short stretch in which a cut before or after any mark changes the IDs.
 That stretch is repeated between long words, which have no marks and cost a port few tokens.
 
+Some cuts are unsafe only inside a run of the mark. On GPT-2, a cut before a line end is safe unless
+another line end precedes it. A vocabulary with such cuts also gets texts that are full of these
+runs. Texts come in shifted copies, so that the port's size falls on an unsafe place in one of them.
+
 This corpus begins at `standard`, with texts of up to 1,060,000 characters. A cut that is always
 safe passes, such as any cut at a space for BERT. A cause such as
 `seams=after:line-end:8192:characters:last:8192` has these fields:
@@ -19,7 +23,8 @@ safe passes, such as any cut at a space for BERT. A cause such as
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import chain, islice, product
+from itertools import chain, combinations, islice, product
+from typing import NamedTuple
 
 from tokconform.cases.recipe import Context, Recipe, text_case
 from tokconform.core.model import Case, Level
@@ -27,11 +32,14 @@ from tokconform.core.model import Case, Level
 HUNTS = "long text that is cut at a space, a line end or a full stop, where tokens join across it"
 # One text cannot serve both, since a cut between a full stop and a space is nearly always safe.
 FAMILIES = {"marks": (" ", "\n", "."), "breaks": (". ", "\n\n")}
+RUNS = {"runs-of-spaces": " ", "runs-of-line-ends": "\n", "runs-of-full-stops": "."}
 SIZES = (3000, 20_000, 140_000, 1_060_000)
 WORD = "data"  # stands between the parts of the stretch
 FILLER = ",information" * 14 + "," + WORD
 MOST_PARTS = 4
 TOKENS_TRIED = 40  # for each mark
+LONGEST_RUN = 9  # A longer run would cost a port whose merging is quadratic too much time.
+MOST_SHIFTS = 4
 
 # For each mark and each side of it, whether a cut at each of its occurrences changes the IDs.
 Effects = tuple[tuple[bool, ...], ...]
@@ -42,9 +50,16 @@ def seams(context: Context) -> Iterator[Recipe]:
 
 
 def _documents(context: Context) -> Iterator[Case]:
-    for size, family in product(SIZES, FAMILIES):
-        if period := hostile_period(context, family):
-            yield text_case(repeated(period, size), f"{family}/{size}", HUNTS)
+    periods = {family: hostile_period(context, family) for family in (*FAMILIES, *RUNS)}
+    for size in SIZES:
+        for family, period in periods.items():
+            shifts: tuple[int, ...] = (0,)
+            if family in RUNS:
+                shifts = _runs(context, RUNS[family]).shifts
+            elif size == SIZES[-1]:  # A port may cut it only once, at a safe mark in the stretch.
+                shifts = (0, len(period) // 2)
+            for length in (size + shift for shift in shifts if period):
+                yield text_case(repeated(period, length), f"{family}/{length}", HUNTS)
 
 
 def repeated(period: str, size: int) -> str:
@@ -52,10 +67,49 @@ def repeated(period: str, size: int) -> str:
     return (period * (size // len(period) + 1))[-size:]
 
 
-@lru_cache(maxsize=4)
 def hostile_period(context: Context, family: str) -> str:
-    """The stretch and its filler, in ASCII. It is empty if every cut is safe, as for BERT."""
-    marks = FAMILIES[family]
+    """What the family's texts repeat, in ASCII. It is empty if the vocabulary needs none."""
+    if family in RUNS:
+        return _runs(context, RUNS[family]).period
+    return _stretch_and_filler(context, FAMILIES[family])
+
+
+class Runs(NamedTuple):
+    period: str  # a word, and a run of one mark
+    shifts: tuple[int, ...]  # Every position is unsafe in a copy that is longer by one of these.
+
+
+@lru_cache(maxsize=8)
+def _runs(context: Context, mark: str) -> Runs:
+    """The runs that need the fewest copies. There are none if the stretch does their work."""
+    stretch = _stretch_and_filler(context, FAMILIES["marks"])
+    if stretch and all(
+        cuts and cuts[0] and cuts[-1] for cuts in _effects(context, (mark,), stretch)
+    ):
+        return Runs("", ())
+    periods = [word + mark * size for size in range(LONGEST_RUN, 1, -1) for word in ("a", "it")]
+    unsafe = {period: _unsafe_within_run(context, period) for period in periods}
+    for count, period in product(range(1, MOST_SHIFTS + 1), periods):
+        for shifts in combinations(range(len(period)), count):
+            covered = {(at + shift) % len(period) for at in unsafe[period] for shift in shifts}
+            if len(covered) == len(period):
+                return Runs(period, shifts)
+    return Runs("", ())
+
+
+def _unsafe_within_run(context: Context, period: str) -> list[int]:
+    """The places between two of the period's marks at which a cut changes the IDs."""
+    within = range(period.index(period[-1]) + 1, len(period))
+    return [at for at in within if _changes(context, period * 3, len(period) + at)]
+
+
+def _changes(context: Context, text: str, cut: int) -> bool:
+    return context.encode(text[:cut]) + context.encode(text[cut:]) != context.encode(text)
+
+
+@lru_cache(maxsize=4)
+def _stretch_and_filler(context: Context, marks: tuple[str, ...]) -> str:
+    """It is empty if every cut is safe, as for BERT."""
     parts: dict[Effects, str] = {}
     for part in sorted(_candidates(context, marks), key=len):
         parts.setdefault(_effects(context, marks, part), part)
@@ -78,11 +132,7 @@ def _candidates(context: Context, marks: tuple[str, ...]) -> Iterator[str]:
 
 def _effects(context: Context, marks: tuple[str, ...], part: str) -> Effects:
     text = WORD + part + WORD
-    right = context.encode(text)
-
-    def changes(at: int) -> bool:
-        return context.encode(text[:at]) + context.encode(text[at:]) != right
-
+    changes = partial(_changes, context, text)
     return tuple(
         tuple(changes(found.start() + side) for found in re.finditer(f"(?={re.escape(m)})", text))
         for m in marks

@@ -10,7 +10,7 @@ from itertools import islice, product
 
 from rapidfuzz.distance import Prefix
 
-from tokconform.cases.seams import FILLER, hostile_period, repeated
+from tokconform.cases.seams import FAMILIES, FILLER, RUNS, hostile_period, repeated
 from tokconform.core.model import Answer, Verdict
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.apart import SetApart
@@ -43,17 +43,20 @@ def set_apart(result: RunResult, port: Port) -> SetApart:
     ]
     # The ladder climbs, so this keeps the shortest failure of each family.
     shortest = {p.failure.case.name.partition("/")[0]: p for p in long[::-1] if p.corpus == "seams"}
-    for family, placed in sorted(shortest.items(), reverse=True):
+    for family in (name for name in (*FAMILIES, *RUNS) if name in shortest):
+        placed = shortest[family]
         if port.vocabulary.reference and port.is_available:
-            study = _Study(port, placed.failure.op, hostile_period(port.session.context, family))
+            period = hostile_period(port.session.context, family)
+            # Whether a text of runs fails depends on where in a run the port's size falls.
+            study = _Study(port, placed.failure.op, period, len(period) if family in RUNS else 1)
             if found := study.explain(Observation.of(placed.failure), long):
                 return found
     return SetApart()
 
 
 class _Study:
-    def __init__(self, port: Port, op: Op, period: str) -> None:
-        self.port, self.op, self.period = port, op, period
+    def __init__(self, port: Port, op: Op, period: str, shifts: int) -> None:
+        self.port, self.op, self.period, self.shifts = port, op, period, shifts
         self.reference = port.vocabulary.require_reference("Naming a cause")
 
     def explain(self, start: Observation, long: Sequence[Placed]) -> SetApart | None:
@@ -93,7 +96,8 @@ class _Study:
         return self.port.ask_again(op or self.op, [text.encode()])[0]
 
     def _fails(self, size: int) -> bool:
-        return self._ask(repeated(self.period, size)).verdict.fails
+        sizes = range(size, size - self.shifts, -1)
+        return any(self._ask(repeated(self.period, one)).verdict.fails for one in sizes)
 
     def _predicted(self, cause: Choice, op: Op, data: bytes) -> Answer:
         imitation = imitation_of(self.reference, [cause])
@@ -109,7 +113,7 @@ class _Study:
         marks = [at for at in range(size - len(self.period), size) if text[at] in " \t\r\n."]
         steps = [size, *round_numbers(place + margin), f"1/{round(size / (place + 1))}"]
         rules = [
-            (size - 1, "last", size - 1),
+            *((size - back, "last", size - back) for back in range(1, self.shifts + 1)),
             *((at, search, at) for search in ("next", "grid") for at in reversed(marks)),
             (size - 1, "each", 1),
             *((size - 1, search, step) for step in steps for search in ("last", "next", "grid")),
@@ -128,8 +132,10 @@ class _Study:
             WIDE + repeated(period, size - len(WIDE) - 9),
             WIDE + repeated(period, size + len(period)),
             repeated(". \n\n\tone two.\n.\n \n" + FILLER + period, size + 3 * len(period)),
-            repeated(period[:-9], size * 7 // 2 if size < 200_000 else size * 5 // 4),
+            repeated(period[:-9] or period, size * 7 // 2 if size < 200_000 else size * 5 // 4),
         ]
+        if self.shifts > 1:  # Only a backward search cuts a text that has no mark at all.
+            texts += [repeated(FILLER, size + more) for more in (0, 1)]
         rivals = [*self._rivals(example)]
         for text in [example.data.decode(), *texts]:
             seen = self._ask(text) if rivals else example
