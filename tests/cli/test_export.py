@@ -1,4 +1,6 @@
+import codecs
 import json
+import os
 from array import array
 from bisect import bisect_right
 from functools import cache
@@ -13,6 +15,7 @@ from support.format_samples import TEXTS, hub_document, library_ids, real, run, 
 from support.table_drivers import Driver
 from tokconform.cli import listing
 from tokconform.core.model import CheckError
+from tokconform.system import exported
 from tokref import VocabularyError, formats, unicode_export
 from tokref.formats import ranks
 from tokref.patterns import families
@@ -216,6 +219,67 @@ def test_neither_the_source_nor_a_folder_is_overwritten(tmp_path):
         export(str(source), "gguf", source)
     with pytest.raises(CheckError, match="is a folder"):
         export(str(source), "gguf", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("format_name", "out", "mine"),
+    [
+        *((name, "mine", "mine") for name in ("tokenizer.json", "gguf", "unicode-c", "fixtures")),
+        ("vectors-jsonl", "mine", "mine"),
+        ("vectors-llamacpp", "mine", "mine.inp"),
+        ("vectors-llamacpp", "mine.inp", "mine.out"),
+        ("vocab-merges", ".", "merges.txt"),
+    ],
+)
+def test_a_file_that_is_no_export_is_never_replaced(tmp_path, format_name, out, mine):
+    source = saved(tmp_path, written(tiny(), "tokenizer.json"))
+    cases = b'{"tokconform": "cases", "format": 1}\n{"name": "mine", "text": "a"}\n'
+    kept = saved(tmp_path, cases, mine)
+    with pytest.raises(CheckError, match="not known to be an earlier export"):
+        export(str(source), format_name, tmp_path / out)
+    assert kept.read_bytes() == cases and set(tmp_path.iterdir()) == {source, kept}
+
+
+def test_line_vectors_of_the_users_own_are_no_export(tmp_path):
+    assert not exported.is_export(saved(tmp_path, b"tokconform-vectors 1 -\nencode 1 61 1 64\n"))
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    source = saved(tmp_path, written(tiny(), "tokenizer.json"))
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(CheckError, match="not known to be an earlier export"):
+        export(str(source), "gguf", pipe)
+
+
+def test_an_exported_vocabulary_can_be_exported_again(tmp_path, monkeypatch):
+    first = saved(tmp_path, written(tiny(), "tokenizer.json"), "first")
+    second = saved(tmp_path, written(tiny(merges=["a b"]), "tokenizer.json"), "second")
+    out = saved(tmp_path, b"", "out")  # as mktemp leaves it
+    export(str(first), "gguf", out)
+    before = out.read_bytes()
+    export(str(second), "gguf", out)
+    assert out.read_bytes() != before
+    monkeypatch.setenv("TOKCONFORM_CACHE", str(tmp_path / "another machine"))
+    assert "Wrote" in export(str(second), "gguf", out)
+    out.write_bytes(out.read_bytes() + b"weights")
+    with pytest.raises(CheckError, match="not known to be an earlier export"):
+        export(str(second), "gguf", out)
+
+
+@pytest.mark.parametrize(
+    "format_name", [*unicode_export.WRITERS, "vectors-jsonl", "vectors-lines", "vectors-llamacpp"]
+)
+def test_tables_and_vectors_are_known_for_exports_on_any_machine(
+    tmp_path, monkeypatch, format_name
+):
+    monkeypatch.setattr(exported, "remember", lambda path: None)
+    monkeypatch.setattr(exported, "cache_dir", lambda: tmp_path)
+    source = saved(tmp_path, written(tiny(), "tokenizer.json"))
+    options = ["--op", "encode"] * format_name.startswith("vectors")
+    for _ in range(2):
+        assert "Wrote" in export(str(source), format_name, tmp_path / "out", *options)
+        for path in tmp_path.glob("out*"):
+            path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"\n", b"\r\n"))
 
 
 def test_the_list_of_formats_names_each_writer_and_placeholder(capsys):

@@ -13,6 +13,7 @@ from tokconform.cli import flags
 from tokconform.cli.init import go_package
 from tokconform.core.model import CheckError, Level
 from tokconform.core.operations import Op, Route
+from tokconform.system import exported
 
 if TYPE_CHECKING:
     from tokconform.vocabularies import Vocabulary
@@ -30,7 +31,9 @@ def command(
     out: Annotated[
         Path,
         typer.Option(
-            metavar="PATH", help="The file to write; for vocab-merges or components, a folder."
+            metavar="PATH",
+            help="The file to write; for vocab-merges or components, a folder. Only an earlier "
+            "export is replaced.",
         ),
     ],
     format_name: Annotated[
@@ -66,7 +69,7 @@ def command(
 ) -> None:
     """Write a vocabulary in another format, its Unicode tables, test vectors or the suite."""
     from tokconform.components import prefix_in
-    from tokconform.corpus_files import VECTOR_FORMATS
+    from tokconform.corpus_files import VECTOR_FORMATS, llamacpp
     from tokconform.report.text import one_line
     from tokconform.vocabularies import Spec, open_as_published
     from tokref import formats, unicode_export
@@ -99,6 +102,13 @@ def command(
 
     vocabulary = open_as_published(Spec(name, pattern, unicode, authority=authority))
     _spare_source(vocabulary, out)
+    if format_name == "vectors-llamacpp":
+        texts, answers = map(Path, llamacpp.pair(str(out)))
+        exported.refuse_to_replace(texts)
+        if not exported.is_export(texts):  # the answers have no signature of their own
+            exported.refuse_to_replace(answers)
+    elif format_name not in formats.WRITERS:  # those are compared with their new content
+        exported.refuse_to_replace(out)
     if format_name == "fixtures":
         lines = _fixtures(vocabulary, out, op or [])
     elif format_name in VECTOR_FORMATS:
@@ -154,7 +164,10 @@ def _vocabulary(vocabulary: "Vocabulary", format_name: str, out: Path) -> Iterat
     with ExitStack() as stack:  # so that a full disk cannot leave half of a pair
         for path, data in files.items():
             _spare_source(vocabulary, path)
+            exported.refuse_to_replace(path, data)
             stack.enter_context(replacing(path)).write_bytes(data)
+    for path in files:
+        exported.remember(path)
     yield f"Wrote {' and '.join(map(str, files))}: {len(tokenizer.spellings):,} tokens."
     yield from _caveats(tokenizer, format_name, vocabulary.nfc_first)
     if vocabulary.nfc_first and format_name != "gguf":
@@ -227,6 +240,8 @@ def _vectors(
 
     cases = vector_cases(vocabulary, level, ops)
     written = write_vectors(format_name, out, vocabulary.name, cases)
+    for path in written.paths:
+        exported.remember(path)
     yield f"Wrote {' and '.join(map(str, written.paths))}: {counted(written.count, 'vector')}."
     for reason, count in written.skipped.items():
         yield f"Skipped {counted(count, 'case')}: {reason}."
