@@ -236,6 +236,7 @@ def test_a_phone_shows_each_run_whole(show):
     frame = page.locator("#runs .pinned")
     assert frame.evaluate("(frame) => frame.scrollWidth <= frame.clientWidth")
     assert page.locator("#finding-1 dd").first.bounding_box()["width"] > 300
+    assert page.locator(".timings tbody th").first.bounding_box()["width"] > 100
 
 
 def test_labels_stay_in_view_on_a_phone(show):
