@@ -54,7 +54,7 @@ def command(
         typer.Option(metavar="VERSION", help="For tables and vectors: another Unicode version."),
     ] = None,
     level: Annotated[
-        Level | None, typer.Option(help="For vectors: how many cases. By default, quick.")
+        Level | None, typer.Option(help="For vectors: quick (the default), standard or full.")
     ] = None,
     op: Annotated[
         list[Op] | None,

@@ -7,6 +7,7 @@ is never cached. Its folders are:
 - `expected`: the built-in cases with their expected answers. They are made again when the model's
   files, its hub name, the options, tokconform or a library's version change.
 - `exports`: the files that placeholders name. They depend on the same things, except the libraries.
+- `exported`: the hashes of the vocabulary files that `export` wrote, so that it may replace them.
 - `derived`: what transformers builds from a folder. It depends on the model's files, its hub name
   and the libraries' versions.
 - `hub`: the headers of GGUF files, for each commit of a repository.
