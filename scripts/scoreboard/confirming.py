@@ -26,6 +26,7 @@ TIMEOUT = 120  # seconds, for one program
 REPEATED_BYTES = 16  # from the start of a slow input, which its program repeats
 # Four times the input must take this many times as long, and at least this many seconds of CPU.
 LEAST_GROWTH, LEAST_SECONDS = 8, 0.5
+_TRACE = re.compile(r"^\s|^note:|\.(rs|go|py|m?js|java):\d")
 
 
 class Outcome(NamedTuple):
@@ -66,6 +67,12 @@ def _words(message: str) -> set[str]:
     return set(re.findall(r"[A-Za-z]{3,}", re.sub(r"\\(u\{?|[Ux])[0-9a-f]+|\\[nrt]", " ", message)))
 
 
+def _complaint(log: str) -> str:
+    """The longest line of what an adapter printed as it died, but for those of its stack trace."""
+    lines = re.sub(r"^It exited with status \d+\. ", "", log).splitlines()
+    return max((line for line in lines if not _TRACE.search(line)), key=len, default="")
+
+
 def shows(finding: Finding, outcome: Outcome) -> bool:
     """A failure counts only if it is the finding's own, since a wrong program would fail too."""
     if finding.verdict is Verdict.WRONG:
@@ -74,8 +81,11 @@ def shows(finding: Finding, outcome: Outcome) -> bool:
         return finding.verdict is Verdict.TIMEOUT and outcome.status is None
     if finding.verdict is Verdict.CRASH and outcome.status < 0:
         return True
-    said = _words(finding.message)
-    return outcome.status != 0 and bool(said) and said <= _words(outcome.stderr)
+    said = _words(_complaint(finding.message) if fails_on_loading(finding) else finding.message)
+    if outcome.status == 0:  # it printed something that is no ID, which the message then quotes
+        printed = _words(outcome.stdout.decode(errors="replace"))
+        return finding.op.gives_ids and bool(printed) and printed <= said
+    return bool(said) and said <= _words(outcome.stderr)
 
 
 def _timing(empty: Outcome, quarter: Outcome, whole: Outcome) -> tuple[bool, str]:

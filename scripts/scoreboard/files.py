@@ -54,7 +54,7 @@ def files_for(check: Check, run: Run, finding: Finding) -> Files:
     if run.components:
         base, usual = _BASE.findall(finding.detail)[0]
         on_each_base = whole_suite().files(finding.component, frozenset([base] if usual else []))
-        file = next(file for file in on_each_base if file.base.name == base)
+        file = next(f for f in on_each_base if (f.base.name, f.excerpt) == (base, finding.excerpt))
         return _generated(finding.component, {"tokenizer.json": file.text.encode()})
     contents = {
         name.format(name=check.model.vocabulary): _content(_vocabulary(check, run), mark)
@@ -63,7 +63,11 @@ def files_for(check: Check, run: Run, finding: Finding) -> Files:
     }
     if run.probe_of and contents:
         return _generated(f"{check.model_name} {probe_name(run)}", contents)
-    return Files(contents, "", " ".join(f"Its `{n}` is {check.model.files}." for n in contents))
+    origin = " ".join(f"Its `{name}` is from {check.model.files}." for name in contents)
+    if "{gguf}" in check.port.command:
+        authority = f" --authority {check.authority}" if check.authority else ""
+        origin += f" `tokconform export MODEL --as gguf{authority} --out vocab.gguf` writes it."
+    return Files(contents, "", origin)
 
 
 def with_variables(check: Check, run: Run, conversation: Data) -> Data:

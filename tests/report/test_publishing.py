@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT, byte_vocabulary
 from support.report_samples import finding
-from tokconform.core.model import Verdict
+from tokconform.core.model import Stage, Verdict
 from tokconform.core.operations import Op
 from tokconform.report import store
 from tokconform.report.data import Data
@@ -130,6 +130,8 @@ def test_results_are_kept_unless_they_are_asked_for_again(publish, capsys):
 
 SPANS = Data(ids=[5, 6], spans=[(0, 1), (1, 3)])
 FAILING = {"verdict": Verdict.ERROR, "message": r"ValueError('no token\nfor \xe9')"}
+LOG = "It exited with status 101. panicked at adapter.rs:8:\nmissing field `type`\nnote: run again"
+UNLOADABLE = FAILING | {"message": LOG, "stage": Stage.LOAD, "component": "model.type"}
 
 
 @pytest.mark.parametrize(
@@ -145,6 +147,9 @@ FAILING = {"verdict": Verdict.ERROR, "message": r"ValueError('no token\nfor \xe9
         (FAILING, 1, b"", "Traceback\nValueError: no token\nfor é", True),
         (FAILING, 1, b"", "ModuleNotFoundError: no module for toy", False),
         (FAILING, 0, b"", "ValueError: no token for", False),
+        (FAILING | {"message": "'undefined' is no ID"}, 0, b"7 undefined\n", "", True),
+        (UNLOADABLE, 101, b"", "panicked at calls.rs:1:\nmissing field `type`", True),
+        (UNLOADABLE, 101, b"", "panicked at calls.rs:1:\nno such file\nnote: run again", False),
     ],
 )
 def test_a_program_must_fail_just_as_the_finding_says(

@@ -63,7 +63,7 @@ def test_the_most_faithful_of_each_language_comes_first():
     )
     assert [(name, r["IDs"], r["Everyday texts wrong"]) for name, r in rows.items()] == [
         ("right", "no bug found", "none of 2,000"),
-        ("fussy", "right on everyday text", "none of 2,000"),
+        ("fussy", "wrong on rare input", "none of 2,000"),
         ("damaging", "wrong on everyday text", "305 of 2,000"),
         ("rust", "no bug found", "none of 2,000"),
     ]
@@ -136,7 +136,7 @@ def test_choices_and_faults_of_others_are_not_bugs_but_accepted_findings_are():
         "declining": "partly checked",
         "blameless": "no bug found",
         "new": "no bug found",
-        "known": "right on everyday text",
+        "known": "wrong on rare input",
         "decoder": "partly checked",
     }
 
@@ -209,7 +209,7 @@ def test_each_package_has_a_cell_for_each_model():
         "narrow": ["partly checked", "not checked"],
         "picky": ["not checked", "does not load"],
         "probed": ["not checked", "no bug found"],
-        "wide": ["no bug found", "wrong on 305 of 2,000 everyday texts"],
+        "wide": ["no bug found", "305 of 2,000 texts wrong"],
     }
     assert board.table_of("GPT-4").not_checked == ["picky", "probed"]
     assert board.component_rows["model/BPE"] == [("1 right, 1 wrong", "bad")]

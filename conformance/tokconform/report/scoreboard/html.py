@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from tokconform.report import support, text
+from tokconform.report import text
 from tokconform.report.html import asset, digest, safe
 from tokconform.report.scoreboard import published, table
 
@@ -26,7 +26,6 @@ def render(board: published.Published) -> str:
         board=board,
         published=published,
         table=table,
-        support=support,
         text=text,
         style=style,
         style_digest=digest(style),

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tokconform.report import support
 from tokconform.report.markdown import code, fence, prose, scores, table
 from tokconform.report.overview import Bug
 from tokconform.report.scoreboard.published import (
+    COMPONENT_LEGEND,
     GRID_LEGEND,
     Cell,
     Listed,
@@ -38,7 +38,7 @@ def _scoreboard(board: Published) -> Iterator[str]:
     yield "# tokconform: scoreboard"
     yield f"{prose(board.lead)} [How to read it, and how to dispute a row](README.md)."
     models = board.models
-    yield "## Are the IDs right?"
+    yield f"## Are the IDs right?\n\n{GRID_LEGEND}"
     yield _plain_table(
         ["Language", "Package", *(f"[{prose(model)}](#{slug(model)})" for model in models)],
         [
@@ -46,7 +46,6 @@ def _scoreboard(board: Published) -> Iterator[str]:
             for one in board.tokenizers
         ],
     )
-    yield GRID_LEGEND
     yield f"## By model\n\n{LEGEND}"
     for model in map(board.table_of, models):
         yield f"### {prose(model.name)}\n\n{prose(model.about)}\n\n{scores(model.board)}"
@@ -56,7 +55,8 @@ def _scoreboard(board: Published) -> Iterator[str]:
         engines = ", ".join(_link(listed) for listed in board.packages if listed.is_chat)
         yield f"## Chat templates\n\n{chat.legend}\n\n{scores(chat)}\n\nFindings: {engines}."
     if packages := board.with_components:
-        yield f"## Components\n\n{support.LEGEND} [components.md](components.md) names each file."
+        yield f"## Components\n\n{COMPONENT_LEGEND}"
+        yield "[components.md](components.md) names each file."
         rows = board.component_rows.items()
         yield _plain_table(
             ["Component", *map(_link, packages)],
@@ -118,6 +118,7 @@ def in_brief(board: Published) -> str:
     return (
         f"Of {len(board.tokenizers)} published packages checked at {code(board.report.level)}, "
         f"these get the IDs of everyday text right:\n\n{_plain_table(head, rows)}\n\n"
-        "The [scoreboard](reports/report.md) has the others, as well as decoding, offsets, Unicode "
-        "versions, chat templates, and a program that shows each finding."
+        "Another Unicode version does not count as a bug here. The [scoreboard](reports/report.md) "
+        "shows it, with the other packages, decoding, offsets, chat templates, and a program for "
+        "each finding."
     )

@@ -17,11 +17,13 @@ from tokconform.report.text import counted, one_line
 
 NOT_CHECKED = "not checked"
 GRID_LEGEND = (
-    "A cell is about token IDs on that model's vocabulary. Everyday texts are a fixed sample of "
-    "prose, code, data and chat. Rare input is what that sample lacks, such as an invisible "
-    "character, a special token or a pair of texts. Decoding, offsets, the Unicode version and "
-    "slowness are in each model's own table. A package is not checked on a model that it does not "
-    "claim to read."
+    "A cell is about token IDs. The texts are a fixed sample of everyday prose, code, data and "
+    "chat. Rare input is what that sample lacks, such as an invisible character, a special token "
+    "or a pair of texts. Decoding, offsets, slowness, and IDs that differ only by a Unicode "
+    "version are in each model's own table. A package is checked only on the models that it claims."
+)
+COMPONENT_LEGEND = (
+    f"{support.LEGEND} A direct call confirms one file of each group that fails alike."
 )
 CHAT_LEGEND = (
     "These engines render a chat template, and are compared with transformers. The verdict is on "
@@ -120,12 +122,10 @@ class Listed:
     def cell(self, model: str) -> Cell:
         if not (score := self.scores.get(model)):
             return Cell(NOT_CHECKED, "")
+        if score.verdict is not Grade.EVERYDAY:
+            return Cell(score.verdict.value, score.tone)
         tally = score.everyday_tally
-        words = {
-            Grade.EVERYDAY: f"wrong on {impact.share(tally.wrong, tally.texts)} everyday texts",
-            Grade.RARE: "wrong on rare input",
-        }
-        return Cell(words.get(score.verdict, score.verdict.value), score.tone)
+        return Cell(f"{impact.share(tally.wrong, tally.texts)} texts wrong", score.tone)
 
     @property
     def sections(self) -> list[Section]:
@@ -186,8 +186,8 @@ def facts(bug: Bug) -> list[evidence.Fact]:
         *evidence.on_real_text(bug),
         ("shown on", one_line(shown)),
         *evidence.observed(finding, _WIDTH),
-        ("cause", one_line(finding.causes[0]) if finding.causes else "none is confirmed"),
         *evidence.explained(bug, _WIDTH),
+        ("name", one_line(finding.causes[0])) if finding.causes else ("cause", "none is confirmed"),
     ]
 
 

@@ -19,7 +19,7 @@ class Grade(StrEnum):
 
     AUTHORITY = "the authority"
     CLEAN = "no bug found"
-    RARE = "right on everyday text"
+    RARE = "wrong on rare input"
     PARTLY = "partly checked"
     WRONG = "wrong on some input"
     EVERYDAY = "wrong on everyday text"

@@ -81,5 +81,7 @@ def scoreboard(report: Report) -> Scoreboard | None:
     ports = overview.by_target(report)
     if len(ports) < 2:
         return None
+    # The component suite has a table of its own, and its findings say nothing of a real model.
+    ports = [[run for run in runs if not run.components] or runs for runs in ports]
     scores = [Score.of(report, runs, distinct(runs)) for runs in ports]
     return Scoreboard(sorted(scores, key=lambda score: score.rank))
