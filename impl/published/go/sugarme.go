@@ -1,6 +1,6 @@
 //go:build ignore
 
-// Usage: sugarme TOKENIZER.JSON
+// Usage: sugarme TOKENIZER.JSON [decode_text]
 // The package always recognises special tokens, so there is no `encode`.
 package main
 
@@ -22,6 +22,9 @@ func init() {
 		}
 		return t
 	}
+	// A Go string may hold any bytes, so what is ill-formed may be left to the caller. But a
+	// ByteFallback decoder replaces it, and a file that has one must be judged as text.
+	decoding := append(os.Args, "decode")[2]
 	operations = []operation{
 		encoder("encode_special", func(text string) ([]int, error) { return must(cutTo(0).EncodeSingle(text, false)).Ids, nil }),
 		encoder("encode_wrapped", func(text string) ([]int, error) { return must(cutTo(0).EncodeSingle(text, true)).Ids, nil }),
@@ -42,7 +45,6 @@ func init() {
 			}
 			return numbers, nil
 		}),
-		// A Go string may hold any bytes, so what is ill-formed is left to the caller.
-		decoder("decode", func(ids []int) ([]byte, error) { return []byte(t.Decode(ids, false)), nil }),
+		decoder(decoding, func(ids []int) ([]byte, error) { return []byte(t.Decode(ids, false)), nil }),
 	}
 }
