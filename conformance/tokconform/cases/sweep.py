@@ -29,6 +29,14 @@ from tokref.unicode import ASCII, SCALARS, VERSIONS, CharSet
 from tokref.unicode.charset import END
 
 HUNTS = "a character in the wrong class, as from another Unicode version"
+HUNTS_ALONE = "a character that is wrongly dropped, kept, changed or set apart"
+PER_CATEGORY, PER_VERSION = 16, 2  # characters that are tried between two letters
+# One of each way in which lower case, a normal form or a character map changes a character.
+CHANGED_BY_NORMALIZERS = (
+    "\u0130\u01c5\u023a\u0301\u0344\u0390\u03a3\u0401\u0623\u0958\u09cb\u0e33\u1e9e\u1ec7\u1ffd"
+    "\u2122\u212a\u2160\u2260\u2460\u2581\u2f00\u3005\u304c\u3131\u33a1\uac01\ud55c\uf90a\ufb01"
+    "\ufdfa\ufe0f\ufeff\uff0c\uff21\uff41\uff5e\uff76\ufffd\U00010400\U0001d400\U0001f600"
+)
 BIG_BLOCK = 700  # a longer run of one category is sampled at `standard`, not swept
 STANDARD_PARTS = 6
 FULL_PART = 0x8000
@@ -70,10 +78,34 @@ def sweep(context: Context) -> Iterator[Recipe]:
         return cases((CharSet((start, start + FULL_PART)) & SCALARS) - _standard())
 
     yield Recipe("edges", Level.QUICK, lambda: cases(edge_characters()))
+    reference = vocabulary.reference
+    if reference and (reference.normalizers or not reference.model.byte_level):
+        yield Recipe("between-letters", Level.QUICK, partial(between_letters, reference), edition=3)
     for part in range(STANDARD_PARTS):
         yield Recipe(f"blocks-{part}", Level.STANDARD, partial(standard, part))
     for start in range(0, END, FULL_PART):
         yield Recipe(f"rest-{start:06X}", Level.FULL, partial(full, start))
+
+
+def between_letters(reference: Tokenizer) -> Iterator[Case]:
+    """One character in each case shows what becomes of it, whatever else a port gets wrong."""
+    tables = (getattr(step, "pattern", None) for step in reference.normalizers)
+    classes = (table.sole_class for table in tables if table)
+    edges = beside(edge for members in classes if members for edge in members.edges)
+    for char in _typical_characters() | edges:
+        yield Case(f"a{char}b".encode(), f"U+{ord(char):04X}", HUNTS_ALONE)
+
+
+@cache
+def _typical_characters() -> CharSet:
+    """The usual ones, and a few of each category that each version of Unicode has added."""
+    chars = [*CharSet.between(0, 0xFF), *CharSet.between(0x2000, 0x206F), *CHANGED_BY_NORMALIZERS]
+    for name in unicode.categories():
+        sets = [unicode.category(name, v) & SCALARS for v in (unicode.HF_CATEGORIES, *VERSIONS)]
+        chars += _spread(sets[0], PER_CATEGORY) if sets[0] else []
+        for added in filter(None, (new - old for old, new in pairwise(sets))):
+            chars += _spread(added, PER_VERSION)
+    return CharSet.of(chars) | unicode.white_space()
 
 
 def beside(edges: Iterable[int]) -> CharSet:
