@@ -37,10 +37,16 @@ def by_stage(derived: bool = False) -> list[Choice]:
     return sorted(choices, key=lambda choice: list(Stage).index(choice.fault.stage))
 
 
-def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | None:
+Apply = Callable[[Fault, Tokenizer, str], Tokenizer | None]
+
+
+def switch_on(
+    tokenizer: Tokenizer, choices: Iterable[Choice], apply: Apply = Fault.__call__
+) -> Tokenizer | None:
     """The tokenizer with all these faults, or None if one of them has nothing to change in it.
 
-    Faults from outside the tables are switched on after those in them.
+    Faults from outside the tables are switched on after those in them. `apply` switches on one, and
+    may remember its results.
     """
     ordered = sorted(choices, key=lambda c: (_ORDER.get(c.fault, len(_ORDER)), str(c)))
 
@@ -48,11 +54,11 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
     def having(some: tuple[Choice, ...]) -> Tokenizer | None:
         of_ids = [choice for choice in some if choice.name not in DERIVED_FAULTS]
         start = by_merge_list(tokenizer) if any(c.scope.listed for c in some) else tokenizer
-        varied = start and _in_turn(start, of_ids)
+        varied = start and _in_turn(start, of_ids, apply)
         derived = [choice for choice in some if choice.name in DERIVED_FAULTS]
         if varied and of_ids:
-            varied = keeping_spans(varied, _in_turn(tokenizer, derived) or tokenizer)
-        return varied and _in_turn(varied, derived)
+            varied = keeping_spans(varied, _in_turn(tokenizer, derived, apply) or tokenizer)
+        return varied and _in_turn(varied, derived, apply)
 
     def answer(op: Op, inherited: Callable[..., Any], given: Any, *more: Any) -> Any:
         varied = having(tuple(c for c in ordered if c.scope.holds_for(op, given)))
@@ -64,11 +70,11 @@ def switch_on(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | No
     return override(whole, **{op: partial(answer, op) for op in Op if hasattr(whole, op)})
 
 
-def _in_turn(tokenizer: Tokenizer, choices: Iterable[Choice]) -> Tokenizer | None:
+def _in_turn(tokenizer: Tokenizer, choices: Iterable[Choice], apply: Apply) -> Tokenizer | None:
     varied: Tokenizer | None = tokenizer
     try:
         for fault, value, (_, path, _) in choices:
-            before, varied = varied, varied and fault(varied, value)
+            before, varied = varied, varied and apply(fault, varied, value)
             if before and varied and path and path.of_pieces:
                 varied = on_some_pieces(before, varied, path)
     except VocabularyError:

@@ -37,6 +37,7 @@ class Clue:
     data: bytes
     expected: Answer  # what `varied` gives
     got: Answer
+    others: tuple["Clue", ...] = ()  # a few standard cases of its kind, which may pass
 
     @cached_property
     def text(self) -> str:

@@ -22,6 +22,7 @@ WRITTEN_SET = re.compile(r"\[([^][]+)\]")
 NOT = "not-"
 # A title lists at most this many terms of a set. The cause itself has them all.
 MOST_TERMS_SAID = 4
+MOST_TRIED_WHOLE = 5000  # characters in the categories whose every member is tried
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class Universe(ABC):
     @abstractmethod
     def some(self, term: Term, count: int, rng: Random) -> list[int]:
         """The first and the last members of a term, and about `count` from all over it."""
+
+    def all_like(self, members: Iterable[int]) -> list[int]:
+        """Every member of the groups that these are in, as far as those are few enough to try."""
+        return []
 
     def wider(self, term: Term) -> list[Term]:
         """Terms whose members show whether this one is too narrow."""
@@ -207,6 +212,13 @@ class Characters(Universe):
         drawn = rng.choices(spans, k=count // 2)
         drawn += rng.choices(spans, [stop - start for start, stop in spans], k=count // 2)
         return [chars.edges[0], chars.edges[-1] - 1, *(rng.randrange(*span) for span in drawn)]
+
+    def all_like(self, members: Iterable[int]) -> list[int]:
+        chars, found = CharSet.of(map(chr, members)), CharSet()
+        for category in sorted(map(char_feature, unicode.categories()), key=len):
+            if category & chars and len(found) + len(category) <= MOST_TRIED_WHOLE:
+                found |= category
+        return [*map(ord, found)]
 
     def say(self, terms: Terms) -> str:
         return in_words([*map(self._phrase, terms)])

@@ -112,7 +112,7 @@ def _allowance(text: str) -> float:
     return SECONDS_PER_MATCH * (1 + len(text) / 1e6)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _compile(source: str, dialect: Dialect, version: str) -> _Compiled:
     elements = parse(source, dialect, version)
     kinds = partition([element for element in elements if isinstance(element, CharSet)])

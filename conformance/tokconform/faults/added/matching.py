@@ -13,6 +13,7 @@ from tokconform.faults.edits import in_model, in_scanner, override, owner, seeki
 from tokconform.faults.variants import Variant, space_of_variants
 from tokref import Tokenizer
 from tokref.added import AddedToken, Segment
+from tokref.models.wordpiece import WordPiece
 from tokref.spans import shared_start
 from tokref.unicode import white_space
 
@@ -40,6 +41,24 @@ def only_between(before: str = "", after: str = "") -> Vary:
         return all(not rule or re.fullmatch(rule, char, re.DOTALL) for rule, char in sides)
 
     return _finding(lambda _, text, found: (m for m in found if allowed(text, *m[:2])))
+
+
+# So many characters on each side are normalized, to see whether a word ends there.
+BESIDE = 16
+
+
+def _as_whole_words(t: Tokenizer) -> Tokenizer | None:
+    """Matches count only where the tokenizer's own first split would leave them by themselves."""
+
+    def words(text: str) -> list[str]:
+        return t.splitters[0].split(t.normalize(text), False)
+
+    def is_a_word(text: str, start: int, stop: int) -> bool:
+        before, after = text[max(start - BESIDE, 0) : start], text[stop : stop + BESIDE]
+        return words(before + "a")[-1:] == ["a"] == words("a" + after)[:1]
+
+    whole = _finding(lambda _, text, found: (m for m in found if is_a_word(text, *m[:2])))
+    return whole(t) if isinstance(t.model, WordPiece) and t.splitters else None
 
 
 def _by_regex(template: str, flags: int = 0, escape: Callable[[str], str] = re.escape) -> Vary:
@@ -219,6 +238,7 @@ RULES = {
     "before-space": Variant(f"{_ONLY} before white space", only_between(after=r"\s?")),
     "between-spaces": Variant(f"{_ONLY} between white space", only_between(r"\s?", r"\s?")),
     "between-blanks": Variant(f"{_ONLY} between spaces", only_between(" ?", " ?")),
+    "whole-words": Variant(f"{_ONLY} as words of their own in the cleaned text", _as_whole_words),
     "not-after-word": Variant(
         "an added token after a word character is missed", only_between(r"\W?")
     ),

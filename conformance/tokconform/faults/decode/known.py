@@ -8,7 +8,7 @@ from typing import Any
 
 from tokconform.core.model import well_formed
 from tokconform.faults.edits import as_text, on_decoded, on_tokens, override, owner
-from tokconform.faults.fault import fail
+from tokconform.faults.fault import Parameter, fail
 from tokconform.faults.parameters import Estimate
 from tokconform.faults.sites import on_token_bytes
 from tokconform.faults.stage_edits import in_stage, replace_stage
@@ -50,6 +50,16 @@ def unprintable_bytes_dropped(t: Tokenizer) -> Tokenizer | None:
 
 def byte_map_not_undone(t: Tokenizer) -> Tokenizer | None:
     return on_tokens(t, lambda data: bytelevel.spell(data).encode())
+
+
+# The bytes whose glyphs, such as Ġ for a space, a port turns back by hand.
+RESTORED_BYTES = {"space": " ", "space-and-lf": " \n", "white-space": " \n\t\r"}
+RESTORED = Parameter.among(RESTORED_BYTES)
+
+
+def byte_map_partly_undone(t: Tokenizer, restored: str) -> Tokenizer | None:
+    table = {ord(bytelevel.spell(char.encode())): char for char in RESTORED_BYTES[restored]}
+    return on_tokens(t, lambda data: bytelevel.spell(data).translate(table).encode())
 
 
 def empty_decode_fails(t: Tokenizer) -> Tokenizer:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
-from tokconform.faults.edits import in_model, override, owner
+from tokconform.faults.edits import in_model, on_ids, override, owner
 from tokref import Tokenizer
 from tokref.formats.sentencepiece import REBASE_BEYOND
 from tokref.models.unigram import Unigram, single
@@ -105,6 +105,17 @@ def unigram_greedy(t: Tokenizer) -> Tokenizer | None:
 
 def unknown_not_fused(t: Tokenizer) -> Tokenizer | None:
     return in_unigram(t, fuse_unknown=False)
+
+
+def unknown_ids_fused(t: Tokenizer) -> Tokenizer | None:
+    if not isinstance(t.model, Unigram) or t.model.unknown is None:
+        return None
+    unknown = t.model.vocab[t.model.unknown]
+
+    def fused(ids: list[int]) -> list[int]:
+        return [n for at, n in enumerate(ids) if not (at and n == unknown == ids[at - 1])]
+
+    return on_ids(t, fused)
 
 
 def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:

@@ -85,7 +85,9 @@ def _other_values(name: str, annotation: Any, now: Any, clue: Clue) -> Iterable[
     if isinstance(now, frozenset):
         return [frozenset()]
     if isinstance(now, str) and name != "name":
-        return ["", " ", SPACE_MARK, *[None] * (NoneType in get_args(annotation))]
+        # In a vocabulary that does not write spaces so, the mark would stand for any rare symbol.
+        marks = [SPACE_MARK] * (SPACE_MARK in clue.varied.model.vocab)
+        return ["", " ", *marks, *[None] * (NoneType in get_args(annotation))]
     return []
 
 

@@ -100,7 +100,7 @@ _HOW = {
         "{stage} also runs on the input, before added tokens are cut out",
         "Cut out added tokens first. One possible reason is a caller that prepares the text.",
     ),
-    "unicode": ("{stage} follows Unicode {other}", "Use the tables of the vocabulary's library."),
+    "unicode": ("{stage} follows Unicode {other}", "Use the tables of the authority."),
     "each": ("{stage} runs on each token by itself", "Run it once, on all the tokens."),
     "once": ("{stage} replaces only its first match", "Replace every match."),
     "becomes": ("instead of {stage}, {other}", "Run the vocabulary's own step."),

@@ -6,6 +6,7 @@ semicolons.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Self
@@ -17,12 +18,13 @@ from tokconform.faults.fault import Clue, Over, Words, space
 from tokconform.faults.sets import Chars, in_words
 from tokconform.faults.stage_edits import named_stages, stage_phrase, with_stages
 from tokconform.faults.values import Table, Value, one_of
-from tokref import Tokenizer, bytelevel
+from tokref import Tokenizer, bytelevel, unicode
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
 
 # Edits are proposed for at most this many of a failure's characters.
 MOST_CHARACTERS = 6
+FIRST_IDEOGRAPH = "\u3400"
 PASSED_OVER = "passed-over"  # instead of a class: a normalizer leaves the characters as they are
 
 # A member of each class that has no other role, and the name of the class.
@@ -142,8 +144,16 @@ def _guess(clue: Clue) -> Iterator[Move]:
     splitting = [stage.pattern for stage in t.splitters if isinstance(stage, Split)]
     for some in [*chars, *["".join(wide)] * (len(wide) > 1)] if clue.got.ok else ():
         members = Chars.of(some)
-        yield from (Move("", members, to) for to in _other_classes(splitting, some[0]))
-        for name, found in named_stages(t).items():
+        # Where each step has one table, only white space is looked up in several of them.
+        in_one_step = all(p.sole_class for p in splitting) and some[0] not in unicode.white_space()
+        moves = (Move("", members, to) for to in _other_classes(splitting, some[0]))
+        yield from (
+            move for move in moves if not in_one_step or len(splitting) < 2 or move.to == "space"
+        )
+        # To set a character apart is the same in either step, so the likelier one comes first.
+        steps = named_stages(t).items()
+        is_letter = unicodedata.category(some[0]) in ("Lo", "Cn") and some[0] >= FIRST_IDEOGRAPH
+        for name, found in sorted(steps, key=lambda step: step[0] == "ideograph" and not is_letter):
             patterns = [*_patterns(found.stage).values()]
             if patterns != splitting:
                 yield from (Move(name, members, to) for to in _other_classes(patterns, some[0]))

@@ -15,7 +15,7 @@ from tokconform.faults.edits import (
     override,
     reclassing,
 )
-from tokconform.faults.fault import Parameter
+from tokconform.faults.fault import Clue, Parameter
 from tokconform.faults.models.bpe import greedy_longest_match
 from tokconform.faults.stage_edits import reclassing_in, replace_stage
 from tokconform.faults.values import Several, one_of
@@ -186,6 +186,14 @@ SYMBOL, LETTER = "\xa9", "\u4e2d"  # a member of each class, with no other role
 
 def category(name: str) -> CharSet:
     return unicode.category(name, unicode.VERSIONS[-1])
+
+
+def _table_versions(clue: Clue) -> tuple[str, ...]:
+    """BERT's tables are in several stages, so each of them is a bug of its own."""
+    return () if isinstance(clue.varied.model, WordPiece) else unicode.VERSIONS
+
+
+TABLE_VERSION = Parameter(unicode.check_version, unicode.VERSIONS, _table_versions)
 
 
 def unicode_table_version(t: Tokenizer, version: str) -> Tokenizer | None:

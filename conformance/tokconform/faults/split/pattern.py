@@ -3,7 +3,7 @@ r"""The split pattern with some of its alternatives changed.
 The value is OLD=>NEW, where each side is a run of alternatives, and OLD may be `all`. Several such
 changes are joined by semicolons. So that a cause holds no comma or blank, {1,3} is written {1..3},
 and a space \x20. A last part `unmatched-kept` or `unmatched-lost` says what becomes of text that
-no alternative matches, where that is not what the vocabulary's library does with it.
+no alternative matches, where that is not what the authority does with it.
 """
 
 import re

@@ -64,6 +64,14 @@ def accents_kept(t: Tokenizer) -> Tokenizer | None:
     return without_stages(t, "accent", "NormalForm")
 
 
+def only_lowered(t: Tokenizer) -> Tokenizer | None:
+    """Go, C and Java's `Character` map one character to one, so İ loses its dot all the same."""
+    kept = accents_kept(t)
+    return kept and in_stage(
+        kept, "Lowercase", normalize=lambda lower, text: lower(text.replace("\u0130", "i"))
+    )
+
+
 def _in_decomposing(t: Tokenizer, normalize: Callable[[Normalize, str], str]) -> Tokenizer | None:
     return in_stage(t, "NormalForm", normalize=normalize) if "accent" in named_stages(t) else None
 
@@ -136,7 +144,8 @@ def private_use_kept(t: Tokenizer) -> Tokenizer | None:
     return _not_deleting(t, "Co")
 
 
-TABLES = ("control", "accent", "Punctuation")  # the stages that class characters
+OF_THE_NORMALIZER = ("control", "accent")
+TABLES = (*OF_THE_NORMALIZER, "Punctuation")  # the stages that class characters
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,7 @@ class TableVersion(Value):
 
 
 TABLE_VERSION = Parameter(
-    TableVersion.read, tuple(map(":".join, product(TABLES, unicode.VERSIONS)))
+    TableVersion.read, tuple(map(":".join, product(OF_THE_NORMALIZER, unicode.VERSIONS)))
 )
 
 
@@ -154,3 +163,7 @@ def one_table_unicode_version(t: Tokenizer, wrong: TableVersion) -> Tokenizer | 
     if not isinstance(t.model, WordPiece):
         return None
     return replace_stage(t, wrong.table, lambda stage: [at_version(stage, wrong.version)])
+
+
+def punctuation_unicode_version(t: Tokenizer, version: str) -> Tokenizer | None:
+    return one_table_unicode_version(t, TableVersion("Punctuation", version))

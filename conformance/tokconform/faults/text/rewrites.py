@@ -27,6 +27,8 @@ LONGEST_GUESSED = 24
 # Edits are proposed for at most this many of a failure's characters.
 MOST_CHARACTERS = 5
 
+CONVERTING = ("latin-1", "cp1252", "ascii", "low-8-bits", "low-16-bits", "upper")
+
 # A regex around the regex of WHAT, and how to say it.
 WHERE = {
     "every": ("{0}", "{what} in {site}"),
@@ -177,11 +179,16 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     sets += [Chars.of(chars)] if len(chars) > 1 else []
     sets += [Chars.of(SPACE_MARK)] if SPACE_MARK in clue.reference.model.vocab else []
     literals = ["", " ", "?", "\ufffd", new, wrong, wrong.removeprefix(" ")]
-    literals += [joined for char in chars for joined in (char + new, new + char)]
-    usable = (s for s in dict.fromkeys(literals) if not re.search("[\ud800-\udfff]", s))
+    literals += [joined for char in chars for joined in (char + new, new + char) if new]
+    # An added token in the port's answer, such as the unknown one, is no text that the port wrote.
+    unusable = "|".join(["[\ud800-\udfff]", *(re.escape(a.content) for a in clue.reference.added)])
+    usable = (s for s in dict.fromkeys(literals) if s.isspace() or not re.search(unusable, s))
     results: list[str | LiteralText] = (
         [*map(LiteralText, usable), *ACTIONS] if clue.got.ok else ["fails"]
     )
+    if any(token.content in new for token in clue.reference.added):
+        # Almost any change can make text unknown, so such an answer bears out only the plainest.
+        results = [result for result in results if result not in CONVERTING]
     yield from (Rule("input", *parts) for parts in product(WHERE, sets, results))
     # What happens to the spelling of an added token is a mistake about that token, not about text.
     added = [token.content for token in clue.reference.added if token.content in text]
