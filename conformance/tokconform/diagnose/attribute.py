@@ -7,11 +7,13 @@ from tokconform.cases.recipe import chunked
 from tokconform.core.model import Status
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.loop import variety
+from tokconform.diagnose.loop import SHORT, variety
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.difference import Difference
+from tokconform.diagnose.views.traits import Traits
+from tokconform.faults import Choice
 from tokconform.run.result import UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
@@ -31,13 +33,22 @@ class Left(NamedTuple):
     op: Op
     difference: Difference
     variety: object
+    traits: Traits  # A long input has nearly all traits, so it is given none.
 
 
 class Reading(NamedTuple):
     """What one failure is made of. It has neither part if it is not about its input."""
 
-    edits: Theory = ()
-    left: tuple[Left, ...] = ()
+    edits: Theory = ()  # that are certified
+    # An edit that is no cause still marks the failures of one bug, so it is among these.
+    left: tuple[Left | Choice, ...] = ()
+
+
+class Edits(NamedTuple):
+    """What failures are read against."""
+
+    found: Theories  # all that the search has found
+    certified: Theories | None = None  # Until there are these, only the differences are read.
 
 
 class Readings(NamedTuple):
@@ -50,7 +61,7 @@ def is_about_input(failure: Failure) -> bool:
 
 
 def read_failures(
-    records: Iterable[UnitRecord], count: int, basis: Basis, theories: Theories, workers: Workers
+    records: Iterable[UnitRecord], count: int, basis: Basis, theories: Edits, workers: Workers
 ) -> Readings:
     """`count` is the number of failures. Those of operations that have no theory are not read."""
     tasks = ((record.failures, theories) for record in records if record.failures)
@@ -72,15 +83,15 @@ def _keep_shortest(shortest: dict[Left, Observation], left: Left, seen: Observat
 
 
 def _read_in_worker(
-    session: Session, task: tuple[Sequence[Failure], Theories]
+    session: Session, task: tuple[Sequence[Failure], Edits]
 ) -> tuple[list[Reading], dict[Left, Observation]]:
     return _read_unit(Basis(Port(session)), *task)
 
 
 def _read_unit(
-    basis: Basis, failures: Sequence[Failure], theories: Theories
+    basis: Basis, failures: Sequence[Failure], theories: Edits
 ) -> tuple[list[Reading], dict[Left, Observation]]:
-    readers = {op: _Reader(Evidence(basis, op), theory) for op, theory in theories.items()}
+    readers = {op: _Reader(Evidence(basis, op), theories) for op in theories.found}
     shortest: dict[Left, Observation] = {}
     alike: dict[Reading, Reading] = {}  # Equal readings are one object, which is stored once.
 
@@ -90,12 +101,14 @@ def _read_unit(
         seen = Observation.of(failure)
         parts = [*basis.inherited(seen)[:MOST_LEFT], *[seen] * basis.is_telling(seen)]
         edits: Theory = ()
-        left: dict[Left, None] = {}
+        left: dict[Left | Choice, None] = {}
         for part in (part for part in parts if part.op in readers):
-            acting, differences = readers[part.op].read(part)
-            edits += without(acting, *edits)
+            causes, others, differences = readers[part.op].read(part)
+            edits += without(causes, *edits)
+            left |= dict.fromkeys(others)
+            traits = basis.traits.of(part) if len(part.data) <= SHORT else frozenset()
             for difference in differences[:MOST_LEFT]:
-                left[found := Left(part.op, difference, variety(part))] = None
+                left[found := Left(part.op, difference, variety(part), traits)] = None
                 _keep_shortest(shortest, found, part)
         reading = Reading(edits, tuple(left))
         return alike.setdefault(reading, reading)
@@ -109,14 +122,23 @@ def _read_unit(
 
 
 class _Reader:
-    def __init__(self, evidence: Evidence, theory: Theory) -> None:
-        self.evidence, self.theory = evidence, theory
-        self._likely = theory  # Neighbouring failures mostly need the same edits.
+    def __init__(self, evidence: Evidence, theories: Edits) -> None:
+        self.evidence, self.found = evidence, theories.found[evidence.op]
+        self.certified = theories.certified[evidence.op] if theories.certified else None
+        self._likely: Theory = ()  # Neighbouring failures mostly need the same edits.
 
-    def read(self, seen: Observation) -> tuple[Theory, tuple[Difference, ...]]:
-        evidence = self.evidence
-        for theory in dict.fromkeys([self._likely, self.theory]):
-            if evidence.explaining(theory)(seen):
-                self._likely = evidence.acting(theory, seen)
-                return self._likely, ()
-        return evidence.acting(self.theory, seen), evidence.differences(self.theory, seen)
+    def read(self, seen: Observation) -> tuple[Theory, Theory, tuple[Difference, ...]]:
+        """The causes that act on a failure, the other edits that do, and what all of them leave."""
+        evidence, certified = self.evidence, self.certified
+        if certified is None:
+            return (), (), evidence.differences(self.found, seen)
+        theory, left = certified, evidence.differences(certified, seen)
+        if left:
+            # An edit that is no cause may add differences of its own, which the port does not have.
+            theory = self.found
+            left = tuple(filter(evidence.differences(theory, seen).__contains__, left))
+        likely = tuple(edit for edit in theory if edit in self._likely)
+        suffices = evidence.predicting(likely)(seen) == evidence.predicting(theory)(seen)
+        self._likely = evidence.acting(likely if suffices else theory, seen)
+        others = without(self._likely, *certified)
+        return without(self._likely, *others), others, left

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from tokconform.core.model import Answer, Stage
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example, sample
+from tokconform.diagnose.other_bugs import has_failing_character, is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, imitation_of, without
@@ -26,6 +27,7 @@ from tokconform.diagnose.views.difference import NO_ANSWER, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome, outcome
 from tokconform.diagnose.views.tokens import Spelling
+from tokconform.diagnose.views.traits import only_character, steps_among
 from tokconform.faults import Choice, Over
 
 NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in other operations
@@ -35,6 +37,9 @@ LEAST_MADE = 12
 LONGEST_SEED = 60  # bytes of a known failure from which new inputs are made
 NEIGHBOURS = 400
 MOST_EXAMINED = 10  # disagreements, and failing neighbours, that are shrunk to see whose they are
+MOST_LOOKED_INTO = 40  # disagreements whose parts are asked about, which is quicker than shrinking
+# Of the known answers to inputs longer than this, an edit is held to a sample of so many bytes.
+LONGEST_ALWAYS_JUDGED, LONGER_JUDGED_BYTES = 200, 60_000
 MOST_TWINS = 3
 LIMIT_MARGIN = 8  # A limit must be told from one that is this much lower.
 DISAGREEMENTS = (Outcome.CONTRADICTED, Outcome.UNCLEAR, Outcome.SAME_TEXT)  # the gravest first
@@ -54,42 +59,60 @@ def certified(
     rivals: Mapping[Choice, Sequence[Choice]],
     model_is_faulty: bool,
 ) -> dict[Choice, Certificate]:
-    """The edits that pass when only those that pass are switched on.
+    """The edits that pass, and that the port bears out when only those are switched on.
 
     The search could not tell an edit from its `rivals`.
     `model_is_faulty` says that the port's model is known to have a bug that no edit explains.
     """
-    edits: Theory = tuple(dict.fromkeys(sum(theories.values(), ())))
-    test = cache(partial(_certificate, evidence, rivals))
+    found: Theory = tuple(dict.fromkeys(sum(theories.values(), ())))
+
+    @cache
+    def tests(edit: Choice, among: Theory) -> list[_Test]:
+        """One for each operation in which the port bears the edit out, beside those others."""
+        trials = (
+            _Trial(evidence[op], tuple(filter(among.__contains__, theory)), theory, model_is_faulty)
+            for op, theory in theories.items()
+            if edit in theory
+        )
+        examples = ((trial, trial.evidence.example_of(trial.theory, edit)) for trial in trials)
+        return [_Test(trial, edit, example) for trial, example in examples if example]
+
+    # Edits that will fail still predict much of what their bugs do, so they stay on for this part.
+    new = {edit: _new_if_sound(tests(edit, found)) for edit in found}
+    passed = tuple(edit for edit in found if new[edit] is not None)
     while True:
-        trials = [
-            _Trial(evidence[op], tuple(filter(edits.__contains__, found)), found, model_is_faulty)
-            for op, found in theories.items()
-        ]
-        results = {e: test(tuple(trial for trial in trials if e in trial.theory), e) for e in edits}
-        passed = {edit: found for edit, found in results.items() if found}
-        if len(passed) == len(edits):
-            return passed
-        edits = tuple(passed)
+        # A failure that a known mistake reproduces is that one's, even if it has failed this test.
+        listed = tuple(edit for edit in found if edit in passed or not edit.inferred)
+        whole = (e for e in passed if any(test.is_whole for test in tests(e, listed)[:1]))
+        standing = tuple(edit for edit in whole if tests(edit, passed))
+        if standing == passed:
+            return {
+                e: _certificate(evidence, rivals, tests(e, passed), new[e] or []) for e in passed
+            }
+        passed = standing
+
+
+def _new_if_sound(tests: Sequence["_Test"]) -> list[Observation] | None:
+    """The answers to new inputs by which an edit was found to be sound, or None if it is not."""
+    if not tests:
+        return None
+    first, *others = tests
+    new = first.new_observations(NEW_INPUTS)
+    if not (first.is_sound(new) and first.pins_its_limit(new)):
+        return None
+    # Another operation may have a bug of its own in the same place, but it may not be right there.
+    elsewhere = (test.is_sound(test.new_observations(NEW_INPUTS // 5), False) for test in others)
+    return new if all(elsewhere) else None
 
 
 def _certificate(
     evidence: Mapping[Op, Evidence],
     rivals: Mapping[Choice, Sequence[Choice]],
-    having: Sequence["_Trial"],
-    edit: Choice,
-) -> Certificate | None:
-    examples = ((trial, trial.evidence.example_of(trial.theory, edit)) for trial in having)
-    tests = [_Test(trial, edit, example) for trial, example in examples if example]
-    if not tests:
-        return None
-    first, *others = tests
-    new = first.new_observations(NEW_INPUTS)
-    if not (first.is_sound(new) and first.is_whole() and first.pins_its_limit(new)):
-        return None
-    # Another operation may have a bug of its own in the same place, but it may not be right there.
-    if not all(test.is_sound(test.new_observations(NEW_INPUTS // 5), False) for test in others):
-        return None
+    tests: Sequence["_Test"],
+    new: Sequence[Observation],
+) -> Certificate:
+    first, edit = tests[0], tests[0].edit
+    new = [seen for seen in new if seen.op is first.evidence.op]
     exact = sum(first.judge(seen) is Outcome.EXACT for seen in new)
     held = [first.example.seen, *(seen for seen in new if first.judge(seen).holds)]
     ops = _scope(
@@ -97,11 +120,7 @@ def _certificate(
     )
     cause = edit._replace(scope=edit.scope._replace(ops=ops))
     listed = (rival for rival in rivals.get(edit, ()) if not (rival.inferred or edit.inferred))
-    twins = [
-        twin
-        for twin in islice(listed, MOST_TWINS)
-        if all(test.answers_alike(twin, new) for test in tests)
-    ]
+    twins = [twin for twin in islice(listed, MOST_TWINS) if first.answers_alike(twin, new)]
     return Certificate(cause, first.example, len(new), exact, twins)
 
 
@@ -145,11 +164,18 @@ def _in_tokens(spelling: Spelling, seen: Observation, predicted: Answer) -> Outc
     return outcome(spelling, Op.ENCODE, *ids)
 
 
+def _unexplained(evidence: Evidence, theory: Theory) -> list[Observation]:
+    missed = [*filterfalse(evidence.explaining(theory), evidence)]
+    longer = (seen for seen in missed if len(seen.data) > LONGEST_ALWAYS_JUDGED)
+    shorter = (seen for seen in missed if len(seen.data) <= LONGEST_ALWAYS_JUDGED)
+    return [*shorter, *sample(longer, NEW_INPUTS, LONGER_JUDGED_BYTES)]
+
+
 class _Trial(NamedTuple):
     """What the edits of one operation are tested in."""
 
     evidence: Evidence
-    theory: Theory  # the edits that have not failed
+    theory: Theory  # the edits that are switched on
     found: Theory  # all that the search found; those that failed still show where other bugs are
     model_is_faulty: bool
 
@@ -191,42 +217,68 @@ class _Test:
         """Without `strictly`, only an answer that the edit would spoil counts against it."""
         if not self.evidence.port.is_available:
             return False
-        explains = self.evidence.explaining(self.theory)
-        known = (seen for seen in self.evidence if not explains(seen))
-        judged = [(self.judge(seen), seen) for seen in sorted([*new, *known], key=lambda s: s.size)]
-        on_new = [*map(self.judge, new)]
-        if strictly and 2 * sum(found.holds for found in on_new) < len(on_new):
-            return False
+        excused = partial(is_explained_by_parts, self.evidence, self.rest, self.theory)
+        held = sum(self.judge(seen).holds for seen in new)
+        if strictly and 2 * held < len(new):
+            others = filterfalse(excused, (seen for seen in new if not self.judge(seen).holds))
+            if len([*islice(others, held + 1)]) > held:
+                return False
+        known = sorted([*new, *_unexplained(self.evidence, self.theory)], key=lambda s: s.size)
+        judged = [(self.judge(seen), seen) for seen in known]
         grave = DISAGREEMENTS if strictly else DISAGREEMENTS[:1]
         against = (seen for wanted in grave for found, seen in judged if found is wanted)
-        return all(map(self._is_another_bugs, self._some(against)))
+        doubtful = filterfalse(excused, islice(against, MOST_LOOKED_INTO))
+        return all(map(self._is_another_bugs, self._some(doubtful)))
 
+    @cached_property
     def is_whole(self) -> bool:
-        evidence, (start, difference, _) = self.evidence, self.example
-        if self.example.is_long:
+        evidence, example = self.evidence, self.example
+        start, difference = example.seen, example.difference
+        if example.is_long:
             made = [*islice(self.variations.of_length(start.data), LEAST_MADE)]
         else:
             made = self.variations.neighbours(start.data, NEIGHBOURS)
         evidence.port.begin_step()
-        near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
         # Tokens have no neighbours, and an error's message says what it is wherever it comes.
         of_tokens = self.edit.fault.over in (Over.TOKENS, Over.MERGES) or self._stage is Stage.MERGE
-        if of_tokens or difference.kind is Kind.ERROR:
-            near += evidence.failures()
-        # A failure that a known mistake reproduces is that one's, even if it has failed this test.
-        listed = (edit for edit in self.trial.found if edit in self.theory or not edit.inferred)
+        known = evidence.failures()
+        if not (of_tokens or difference.kind is Kind.ERROR):
+            known = [seen for seen in known if self._calls_for_the_same_steps(seen)]
+        near = [*sorted(evidence.try_out(made), key=lambda seen: seen.size), *known]
         alike = {
             seen: found
-            for seen in filterfalse(evidence.explaining(tuple(listed)), near)
+            for seen in near
             for found in (evidence.differences(self.theory, seen) if seen.verdict.fails else ())
-            if found.is_related_to(difference) or (of_tokens and found.kind is difference.kind)
+            if found.is_related_to(difference)
+            or found.is_hidden_with(difference)
+            or (
+                found.kind is difference.kind
+                and (of_tokens or self._calls_for_the_same_steps(seen))
+            )
             if self.judge(seen) in (Outcome.NO_EFFECT, Outcome.LOCAL)
         }
-        others = (evidence.example(self.theory, seen, alike[seen]) for seen in self._some(alike))
-        return not any(
-            other.is_related_to(self.example)
-            and locate(evidence, self.theory, other) is self._stage
-            for other in others
+        # Those that have no other traits than the example are the likeliest to have its bug.
+        likeliest = sorted(alike, key=lambda s: len(evidence.basis.traits.of(s) ^ example.traits))
+        others = (evidence.example(self.theory, s, alike[s]) for s in self._some(likeliest))
+        return not any(map(self._has_this_bug, others))
+
+    def _has_this_bug(self, other: Example) -> bool:
+        own = self.example
+        # The unknown token may hide that two differences are alike. But if one character is enough
+        # for this bug, it is enough in the other example too.
+        is_hidden = own.difference.kind is not other.difference.kind and only_character(
+            own.seen.data
+        )
+        if is_hidden and not has_failing_character(
+            self.evidence, self.theory, other.seen, frozenset()
+        ):
+            return False
+        return other.is_related_to(own) and locate(self.evidence, self.theory, other) is self._stage
+
+    def _calls_for_the_same_steps(self, seen: Observation) -> bool:
+        traits, is_short = self.example.traits, len(seen.data) <= LONGEST_SEED
+        return bool(
+            is_short and steps_among(traits) and self.evidence.basis.traits.of(seen) == traits
         )
 
     def pins_its_limit(self, new: Sequence[Observation]) -> bool:
@@ -251,7 +303,8 @@ class _Test:
         # The two are first compared by themselves, which is quicker than among all the others.
         own, other = (evidence.explaining(t) for t in (self.theory, (*self.rest, twin)))
         alone, twin_alone = evidence.answering((self.edit,)), evidence.answering((twin,))
-        parting = (seen for seen in known if alone(seen.data) != twin_alone(seen.data))
+        acted_on = (s for s in known if s.verdict.fails or twin_alone(s.data) != s.expected)
+        parting = (seen for seen in acted_on if alone(seen.data) != twin_alone(seen.data))
         return all(own(seen) == other(seen) for seen in parting)
 
     @cached_property
@@ -285,6 +338,8 @@ class _Test:
             left = Example(seen, essential(evidence.differences(theory, seen)))
             if locate(evidence, theory, left) is Stage.MERGE:
                 return True
+        if is_explained_by_parts(evidence, self.rest, theory, seen):
+            return True
         if found is Outcome.CONTRADICTED:
             return False
         if self._is_left_elsewhere_too(seen):

@@ -18,7 +18,9 @@ from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.difference import UNKNOWN_TEXT, Kind, common_ends
-from tokconform.faults.sets import CHARACTERS, Term
+from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
+from tokconform.faults.sets import CHARACTERS, Term, in_words
+from tokconform.faults.stage_edits import stage_phrase
 from tokconform.report.data import Data
 from tokconform.report.text import show_data, show_text
 
@@ -48,7 +50,7 @@ class Part(NamedTuple):
 
 def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage) -> Rule:
     """`theory` has the port's other bugs, so that the rule is about this one alone."""
-    seen, difference, _ = example
+    seen, difference = example.seen, example.difference
     title = TITLES.get((stage, difference.kind), difference.kind.value)
     if difference.kind is Kind.SPAN:
         title = f"a span {difference.condition}"
@@ -74,7 +76,7 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     counts = ((*count(inputs), what) for inputs, what in _new_inputs(evidence, seen, parts, stage))
     failed, tried, what = next((found for found in counts if found[0]), (0, 0, ""))
     is_general = any(part.words for part in parts)
-    sentences = [_change(evidence, theory, seen)]
+    sentences = [_change(evidence, theory, seen), _steps(example)]
     sentences.append(f"Of {tried} {what}, {failed} go wrong in this way." if failed else ALONE)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
@@ -166,7 +168,8 @@ def _in_words(parts: Sequence[Part]) -> str:
     for words, run in groupby(parts, key=lambda part: part.words):
         atoms = [part.members[0] for part in run]
         literal = show_text(b"".join(atoms)) if not atoms[0].isdigit() else None
-        phrases += [words] * len(atoms) if words else [literal or b" ".join(atoms).decode()]
+        counted = f"a run of {len(atoms)} that are {words}" if len(atoms) > 1 else words
+        phrases.append(counted if words else literal or b" ".join(atoms).decode())
     return " followed by ".join(phrases)
 
 
@@ -180,6 +183,12 @@ def _change(evidence: Evidence, theory: Theory, seen: Observation) -> str:
     texts = (t[start : len(t) - end].replace(UNKNOWN_TEXT, "\ufffd") for t in (wrong, right))
     shown = (show_text(text.encode(errors="surrogateescape"), LONGEST_SHOWN) for text in texts)
     return "The text has {} in place of {}.".format(*shown) if right != wrong else ""
+
+
+def _steps(example: Example) -> str:
+    """Where to look first: the steps that should act on the input."""
+    steps = sorted(steps_among(example.traits) - {ADDED_TOKEN})
+    return f"This input calls for {in_words([*map(stage_phrase, steps)])}." if steps else ""
 
 
 def _shown(seen: Observation) -> str:

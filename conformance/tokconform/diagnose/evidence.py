@@ -13,18 +13,21 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, edited, same, without
 from tokconform.diagnose.views.basis import Basis
-from tokconform.diagnose.views.difference import Difference, class_of
+from tokconform.diagnose.views.difference import HIDING, Difference
 from tokconform.diagnose.views.outcome import Outcome, outcome
+from tokconform.diagnose.views.traits import Traits, steps_among
 from tokconform.faults import Choice
 from tokref import Tokenizer
 
 LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
 SHRUNK_STARTS = 3  # Shrinking can get stuck, so an edit's example is sought from several failures.
+MOST_SEARCHED_ALONE = 2000  # failures, among which one is sought that has no other bug
 CONTROL_CORPORA = (
     "adversarial", "added-tokens", "decoding", "short", "sweep", "normalization", "merges",
     "vocabulary", "mosaics", "words", "chat", "offsets", "truncation", "text-pairs", "skip-special",
 )  # fmt: skip
 LONGEST_CONTROL = 5000  # bytes
+ONE_CHARACTER = 6  # bytes of a case of the sweep that has one character between two letters
 
 
 class Example(NamedTuple):
@@ -33,20 +36,19 @@ class Example(NamedTuple):
     seen: Observation
     difference: Difference
     is_long: bool = False  # It stayed long although there was effort left to shrink it.
+    traits: Traits = frozenset()
 
     def is_related_to(self, other: "Example") -> bool:
         """Whether one bug is likely to make both: they differ alike, on like characters."""
-        if (self.difference.kind, self.is_long) != (other.difference.kind, other.is_long):
+        if self.is_long or other.is_long:
+            return (self.difference.kind, self.is_long) == (other.difference.kind, other.is_long)
+        if not self.difference.may_be(other.difference):
             return False
-        if self.is_long or self.difference.stage is not Stage.NORMALIZE:
-            return True
-        own, others = (unusual_classes(example.seen.data) for example in (self, other))
-        return own <= others or others <= own
-
-
-def unusual_classes(data: bytes) -> set[str]:
-    text = data.decode(errors="replace")
-    return {class_of(char) for char in text if not (char.isascii() and char.isalnum())}
+        if self.traits and other.traits:
+            return not self.traits.isdisjoint(other.traits)
+        # One of them is of plain letters. A bug of those would show in the other's text too.
+        hidden = self.difference.is_hidden_with(other.difference)
+        return not hidden or self.traits | other.traits <= {"W"}
 
 
 class Evidence:
@@ -98,7 +100,11 @@ class Evidence:
                 if (not_passed := self.runs.get(unit)) is not None:
                     passed = (row for place, row in rows if place not in not_passed)
                     self.note(Observation(op, case.data, right, right) for case, right in passed)
-                    continue
+                    # The search has a sample of the failures, and needs all of these simplest ones.
+                    failed = (
+                        row for row in rows if row[0] in not_passed and unit.corpus == "sweep"
+                    )
+                    rows = [row for row in failed if len(row[1][0].data) <= ONE_CHARACTER]
                 self.port.begin_step()
                 self.ask(case.data for _, (case, _) in rows)
 
@@ -176,6 +182,10 @@ class Evidence:
                 theory = rest
         return theory
 
+    def note_support(self, edit: Choice, seen: Observation) -> None:
+        """The failure that an edit was found for is likely to show it better than shorter ones."""
+        self._held[edit] = [seen, *self._held.get(edit, [])]
+
     def borne_out(self, theory: Theory, edit: Choice, count: int) -> list[Observation]:
         """Some of the failures on which the port does what this edit of the theory predicts.
 
@@ -200,22 +210,32 @@ class Evidence:
     ) -> Example:
         """A shortest failure that shows this difference from the theory."""
 
+        traits = self.basis.traits.of
+
         def shows(seen: Observation) -> bool:
             found = self.differences(theory, seen) if seen.verdict.fails else ()
             if plainly and len(seen.data) > LONG and is_plain(seen.data):
                 return any(other.kind is difference.kind for other in found)
-            return difference in found
+            # Any bug can give the unknown token, so a character of another kind may bring another.
+            is_other_text = difference.kind in HIDING and not traits(seen) <= traits(start)
+            return difference in found and not is_other_text
 
         def changes_text(seen: Observation) -> bool:
             found = self.differences(theory, seen) if seen.verdict is start.verdict else ()
             return any(other.stage is Stage.NORMALIZE for other in found)
+
+        def changes_like_text(other: Observation) -> bool:
+            """It keeps some of what is most unusual, since another bug may need less than that."""
+            before, now = traits(seen), traits(other)
+            kept = not before or now & (steps_among(before) or before)
+            return bool(other.data and kept) and now <= before and changes_text(other)
 
         seen = self.shrunk(start, shows, plainly)
         # A change of the text can look unlike from one input to the next, so any is now followed.
         # That would lead to another bug from an added token, or if even "a" is changed.
         has_added = any(spelling in seen.data for spelling in self.port.vocabulary.added_spellings)
         if changes_text(seen) and not (has_added or any(map(changes_text, self.try_out([b"a"])))):
-            seen = self.shrunk(seen, changes_text, plainly)
+            seen = self.shrunk(seen, changes_like_text, plainly)
         return self._example(seen, self.differences(theory, seen) or (difference,))
 
     def example_of(self, theory: Theory, edit: Choice) -> Example | None:
@@ -232,9 +252,11 @@ class Evidence:
                 start, lambda s: s.verdict.fails and judge(s).holds and company(s) <= most, True
             )
 
-        starts = sorted(self.borne_out(theory, edit, 8 * SHRUNK_STARTS), key=company)[
-            :SHRUNK_STARTS
-        ]
+        starts = sorted(self.borne_out(theory, edit, 8 * SHRUNK_STARTS), key=company)
+        if starts and company(starts[0]) > 1 and self.applies((edit,)):
+            alone = filter(self.explaining((edit,)), self.failures()[:MOST_SEARCHED_ALONE])
+            starts[:0] = islice((seen for seen in alone if judge(seen).holds), 1)
+        del starts[SHRUNK_STARTS:]
         found = [*map(shrunk, starts[:1] + [s for s in starts[1:] if len(s.data) <= LONG])]
         if not found:
             return None
@@ -244,7 +266,8 @@ class Evidence:
 
     def _example(self, seen: Observation, differences: tuple[Difference, ...]) -> Example:
         is_long = self.op.route is not Route.CHAT and self.op.takes.size(seen.data) > LONG
-        return Example(seen, views.essential(differences), is_long and self.port.is_available)
+        is_long &= self.port.is_available
+        return Example(seen, views.essential(differences), is_long, self.basis.traits.of(seen))
 
 
 def sample(observations: Iterable[Observation], count: int, size: int) -> list[Observation]:

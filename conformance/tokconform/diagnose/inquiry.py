@@ -3,18 +3,21 @@
 Nothing here decides what is reported. A poor choice costs a name, since `certify` refuses it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Stage
+from tokconform.core.operations import Route
 from tokconform.diagnose.evidence import Evidence, Example, mixed
+from tokconform.diagnose.other_bugs import has_failing_character, is_explained_by_parts
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import ForSearch
 from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.outcome import Outcome
+from tokconform.diagnose.views.traits import unusual_characters
 from tokconform.faults import Choice
 
 # What one input adds to a theory's score. A bug that is not known yet can cancel a true edit on a
@@ -27,12 +30,15 @@ POINTS = {
     Outcome.UNCLEAR: -1,
     Outcome.CONTRADICTED: -8,
 }
-NEIGHBOURS = 160  # inputs around the example that the port is asked about in any case
+NEIGHBOURS = 120  # inputs around the example that the port is asked about in any case
 POOL = 600  # further inputs, which it is asked about only where rivals disagree
 TELLING = 24  # At most this many of those are asked about for each two rivals.
 FINALISTS = 8
 ONE_MERGE = 10  # A failure of up to this many bytes mostly shows one wrong merge.
 MODEL_SHARE = 4  # An edit of the model must mend one in this many of the other wrong merges.
+# A finalist's contradictions are looked into, to see whether other bugs made them. That stops after
+# this many, or once this many have stood.
+MOST_LOOKED_INTO, MOST_STANDING = 30, 2
 ROUNDS = 2  # of looking for inputs that speak against the best finalist
 # Each heat scores the rivals on this many wrong and right answers, and lets this many go on.
 HEATS = ((4, 0, 200), (8, 6, 60), (20, 20, 20), (60, 60, FINALISTS))
@@ -53,7 +59,16 @@ class Proposal(NamedTuple):
 class Standing(NamedTuple):
     proposal: Proposal
     score: int
-    contradicted: bool
+    contradictions: int
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.contradictions >= MOST_STANDING
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """The best is the least."""
+        return self.is_refuted, -self.score
 
 
 def narrowed(
@@ -87,15 +102,30 @@ class Inquiry:
         stage: Stage,
         others: Sequence[Observation],
         model_is_faulty: bool,
+        related: Mapping[Choice, Example],
     ) -> None:
-        """Rivals are scored on the `others` as well as on new inputs."""
+        """Rivals are scored on the `others` as well as on new inputs.
+
+        The `related` edits of the theory were found for examples like this one, so they may be
+        only a part of the same bug.
+        """
+        self.related = related
         self.stage, self._model_is_faulty = stage, model_is_faulty
         self.evidence, self.theory, self.example = evidence, theory, example
         self.failure = example.seen
         self.variations = ForSearch(evidence.port.session.context, evidence.op, self.failure.data)
         self._asked = {seen.data: seen for seen in (self.failure, *others)}
         self._outcomes: dict[Theory, dict[bytes, Outcome]] = {}
+        self._looked_into: set[tuple[Theory, bytes]] = set()
         self._compared: set[tuple[Theory, Theory]] = set()
+
+    def without(self, edit: Choice) -> "Inquiry":
+        """The same work, as if one of the related edits had not been found."""
+        others = [*self._asked.values(), self.related[edit].seen]
+        theory = without(self.theory, edit)
+        return Inquiry(
+            self.evidence, theory, self.example, self.stage, others, self._model_is_faulty, {}
+        )
 
     def ask(self, inputs: Iterable[bytes]) -> list[Observation]:
         self.evidence.port.begin_step()
@@ -106,7 +136,14 @@ class Inquiry:
     @cached_property
     def neighbours(self) -> list[Observation]:
         count = 8 if self.example.is_long else NEIGHBOURS
-        return self.ask(self.variations.neighbours(self.failure.data, count))
+        near = self.ask(self.variations.neighbours(self.failure.data, count))
+        return [*self.standard, *near]
+
+    @cached_property
+    def standard(self) -> list[Observation]:
+        return (
+            [] if self.example.is_long else self.ask(self.variations.of_its_kind(self.failure.data))
+        )
 
     @cached_property
     def pool(self) -> list[bytes]:
@@ -121,6 +158,26 @@ class Inquiry:
     def mends(self, theory: Theory) -> bool:
         applies = theory != self.theory and self.evidence.applies(theory)
         return applies and self.evidence.judging(self.theory, theory)(self.failure).holds
+
+    def is_a_patch(self, proposal: Proposal) -> bool:
+        """Whether an inferred edit only makes up for what another one in its stage gets wrong.
+
+        Enough such edits can imitate any bug, and each would pass for a bug of its own.
+        """
+        olds = [old for old in self._acting if old in proposal.theory and old != proposal.edit]
+        if not (olds and proposal.edit.inferred):
+            return False
+        reference = self.evidence.port.vocabulary.require_reference("Naming a cause")
+        return proposal.edit.words(reference).stage in {old.words(reference).stage for old in olds}
+
+    @cached_property
+    def _acting(self) -> Theory:
+        """The edits that act on the example, apart from those that act on any text."""
+        if self.evidence.op.route is not Route.SPECIAL:
+            return ()
+        acting = self.evidence.acting(self.theory, self.failure)
+        plain = self.evidence.try_out([b"a"])
+        return without(acting, *(e for seen in plain for e in self.evidence.acting(acting, seen)))
 
     def covers_the_model(self, theory: Theory) -> bool:
         """Some edit fits any one wrong merge, so an edit of the model must mend others as well."""
@@ -146,14 +203,15 @@ class Inquiry:
         wrong = mixed([seen for seen in observations if not explains(seen)])
         # Failures that hold the example are the likeliest to have its cause.
         around = [seen for seen in wrong if self.failure.data in seen.data][: HEATS[0][0]]
-        right = mixed([*filter(explains, observations)])
+        around += filterfalse(explains, self.standard)
+        right = [*filter(explains, self.standard), *mixed([*filter(explains, observations)])]
         rivals = narrowed(rivals, self._score, [*dict.fromkeys([*around, *wrong])], right)
         standings = []
         for rival in rivals:
-            outcomes = self._judged(rival, observations)
-            if (score := sum(map(POINTS.__getitem__, outcomes))) > 0:
-                standings.append(Standing(rival, score, Outcome.CONTRADICTED in outcomes))
-        return sorted(standings, key=lambda standing: -standing.score)[:FINALISTS]
+            self._allow_for_other_bugs(rival, observations)
+            if (score := self._score(rival, observations)) > 0:
+                standings.append(Standing(rival, score, self._contradictions(rival, observations)))
+        return sorted(standings, key=lambda standing: standing.rank)[:FINALISTS]
 
     def best(self, proposals: Sequence[Proposal]) -> list[Standing]:
         """As `ranked`, after the requests most likely to refute the winner or to break a tie."""
@@ -168,8 +226,43 @@ class Inquiry:
         """Whether nothing speaks against a theory, and it leaves no neighbour failing alike."""
         theory, difference = standing.proposal.theory, self.example.difference
         near = (seen for seen in (self.failure, *self.neighbours) if seen.verdict.fails)
-        left = (found for seen in near for found in self.evidence.differences(theory, seen))
-        return not (standing.contradicted or any(map(difference.is_related_to, left)))
+
+        def fails_alike(seen: Observation) -> bool:
+            if not any(map(difference.is_related_to, self.evidence.differences(theory, seen))):
+                return False
+            return not has_failing_character(self.evidence, theory, seen, self.example.traits)
+
+        return not (standing.contradictions or any(map(fails_alike, near)))
+
+    def only_repeats_the_example(self, proposal: Proposal) -> bool:
+        """Whether it is borne out only on inputs that hold the example."""
+        outcomes = zip(self.observations, self._judged(proposal, self.observations), strict=True)
+        return all(self.failure.data in seen.data for seen, found in outcomes if found.holds)
+
+    def _contradictions(self, rival: Proposal, observations: Sequence[Observation]) -> int:
+        """Those that all come of one character count as one, since it may have a bug of its own."""
+        against = self._against(rival, observations)
+        chars = [set(unusual_characters(seen.data)) for seen in against if seen.op.takes_text]
+        shared = set.intersection(*chars) if chars else set()
+        is_one = any(
+            not char.isascii() and char.encode() not in self.failure.data for char in shared
+        )
+        return 1 if is_one else len(against)
+
+    def _against(self, rival: Proposal, observations: Sequence[Observation]) -> list[Observation]:
+        outcomes = zip(observations, self._judged(rival, observations), strict=True)
+        return [seen for seen, found in outcomes if found is Outcome.CONTRADICTED]
+
+    def _allow_for_other_bugs(self, rival: Proposal, observations: Sequence[Observation]) -> None:
+        """Take back the contradictions that the parts of their inputs account for."""
+        against, standing = self._against(rival, observations), 0
+        for seen in sorted(against, key=lambda seen: seen.size)[:MOST_LOOKED_INTO]:
+            is_new = (rival.theory, seen.data) not in self._looked_into
+            self._looked_into.add((rival.theory, seen.data))
+            if is_new and is_explained_by_parts(self.evidence, self.theory, rival.theory, seen):
+                self._outcomes[rival.theory][seen.data] = Outcome.NO_EFFECT
+            elif (standing := standing + 1) == MOST_STANDING:
+                break
 
     def _judged(self, rival: Proposal, observations: Sequence[Observation]) -> list[Outcome]:
         known = self._outcomes.setdefault(rival.theory, {})
@@ -193,7 +286,11 @@ class Inquiry:
         return {token for seen in self.evidence if seen.got.ok for token in seen.got.ids}
 
     def _score(self, rival: Proposal, observations: Sequence[Observation]) -> int:
-        return sum(map(POINTS.__getitem__, self._judged(rival, observations)))
+        # Otherwise a known mistake would lose to an edit that only steers clear of other bugs.
+        free = () if rival.edit.inferred else (Outcome.UNCLEAR,)
+        return sum(
+            POINTS[found] for found in self._judged(rival, observations) if found not in free
+        )
 
     def _telling(self, standings: Sequence[Standing]) -> Iterator[bytes]:
         """New inputs on which the winner predicts a change, or another one than a close rival."""

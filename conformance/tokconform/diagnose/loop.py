@@ -6,9 +6,9 @@ while some failure differs from what the theory predicts:
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from tokconform.chat.conversation import parse, traits
@@ -17,24 +17,28 @@ from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import LONG, Evidence, Example, sample
 from tokconform.diagnose.inquiry import POINTS, Inquiry, Proposal
 from tokconform.diagnose.learn.membership import Labels
+from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.propose import Proposer
+from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, with_edit, without
 from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Difference, Kind, class_of
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
+from tokconform.diagnose.views.traits import steps_among, unusual_characters
 from tokconform.faults import BY_OPERATION, DERIVED_FAULTS, Choice
 
 # These bound the work, and so decide only how long a hard port is searched.
 MOST_STEPS, MOST_INQUIRIES = 500, 80  # examples in all, and those for which edits are sought
 MOST_EDITS = 24  # in the theory of one operation
-MOST_ALIKE = 5  # examples with one difference that are set aside
+MOST_ALIKE = 4  # examples with one difference that are set aside
 # Searching the spaces of edits is costly. It stops after this many fruitless searches for one kind
 # of difference, and after this many for one group of operations.
 FRUITLESS_FOR_A_KIND, FRUITLESS_IN_ALL = 2, 7
 SHORT = 16  # Of inputs up to this many bytes, one is followed for each mix of character classes.
-SAMPLE, SAMPLE_BYTES = 150, 25_000  # of the run's other failures, on which rivals are scored too
+SAMPLE, SAMPLE_BYTES = 120, 10_000  # of the run's other failures, on which rivals are scored too
+ALIKE = 120  # short inputs with the example's traits, on which they are scored as well
 REVISIONS = 3  # times that edits are taken back because a known answer contradicts them
 COUNTEREXAMPLES = 8  # to each such edit that are kept
 SHARED_INPUTS = 16  # A new edit is tried on this many of its failures in each other operation.
@@ -62,6 +66,7 @@ class Search:
         self.twins: dict[Choice, Sequence[Choice]] = {}
         self.attempts: list[Attempt] = []
         self._suspects = [edit._replace(scope=edit.scope._replace(ops=())) for edit in suspects]
+        self._found_for: dict[Choice, Example] = {}
         self._labels: Labels = {}
         self._retried: set[Example] = set()
         self._explained: dict[Op, set[bytes]] = {op: set() for op in evidence}
@@ -89,81 +94,119 @@ class Search:
         return [attempt for attempt in set_aside if attempt.stage is Stage.MERGE]
 
     def _step(self) -> bool:
-        """Follow differences until one of them changes the theory."""
+        """Go through all failures, the shortest first, and say whether a theory has changed."""
+        before = dict(self.theories)
         for op, evidence in self.evidence.items():
-            if not evidence.applies(()) or len(self.theories[op]) >= MOST_EDITS:
+            new = partial(self._new_difference, evidence)
+            if not (evidence.applies(()) and any(map(new, evidence.failures()))):
                 continue
-            for key, seen, difference in self._unexplained(evidence):
-                if self._steps >= MOST_STEPS or not evidence.port.is_available:
-                    return False
-                self._steps += 1
-                if self._follow(
-                    evidence, key, evidence.example(self.theories[op], seen, difference)
-                ):
-                    return True
-        return False
+            evidence.add_controls()
+            for seen in evidence.failures():
+                while difference := new(seen):
+                    self._steps += 1
+                    example = evidence.example(self.theories[op], seen, difference)
+                    self._follow(evidence, _key(evidence, seen, difference), example)
+        return self.theories != before
 
-    def _unexplained(self, evidence: Evidence) -> Iterator[tuple[object, Observation, Difference]]:
-        """The differences that no example stands for yet, on the shortest inputs first."""
+    def _new_difference(self, evidence: Evidence, seen: Observation) -> Difference | None:
+        """One that no example stands for yet, while there is effort left to follow it."""
         theory, explained = self.theories[evidence.op], self._explained[evidence.op]
-        for seen in (s for s in evidence.failures() if s.expected.ok and s.data not in explained):
-            if not (differences := evidence.differences(theory, seen)):
-                explained.add(seen.data)
-            for difference in differences:
-                if difference.kind is not Kind.TIMEOUT and self.is_new(seen, difference):
-                    yield _key(seen, difference), seen, difference
+        may_go_on = self._steps < MOST_STEPS and len(theory) < MOST_EDITS
+        if seen.data in explained or not (seen.expected.ok and may_go_on):
+            return None
+        if not evidence.port.is_available:
+            return None
+        if not (differences := evidence.differences(theory, seen)):
+            explained.add(seen.data)
+        answered = (found for found in differences if found.kind is not Kind.TIMEOUT)
+        return next((found for found in answered if self.is_new(seen, found)), None)
 
     def is_new(self, seen: Observation, difference: Difference) -> bool:
         if difference.is_of_merging and self._has_given_up_on_the_model():
             return False
-        key, alike = _key(seen, difference), 0
+        evidence, is_short = self.evidence[seen.op], len(seen.data) <= SHORT
+        key, traits, alike = _key(evidence, seen, difference), evidence.basis.traits.of(seen), 0
         for attempt in (attempt for attempt in self.attempts if attempt.key is not None):
             known = attempt.example
             if attempt.key == key:
                 return False
-            if (known.difference, known.seen.op.takes) == (difference, seen.op.takes):
+            if known.difference != difference or known.seen.op.takes is not seen.op.takes:
+                continue
+            # An input with other traits may have another bug, however alike the answers differ.
+            if known.traits <= traits and (known.traits or not (is_short and traits)):
                 if known.seen.data and known.seen.data in seen.data:
                     return False
                 # Wrong merges look like wrong cuts, and must not use up their share.
                 same_length = known.is_long == (len(seen.data) > LONG)
-                alike += same_length and (
-                    attempt.stage is not Stage.MERGE or len(seen.data) > SHORT
-                )
+                alike += same_length and not (attempt.stage is Stage.MERGE and is_short)
         return alike < MOST_ALIKE
 
-    def _follow(self, evidence: Evidence, key: object, example: Example) -> bool:
+    def _follow(self, evidence: Evidence, key: object, example: Example) -> None:
         op, theory = evidence.op, self.theories[evidence.op]
         evidence.note([example.seen])
         stage = locate(evidence, theory, example)
         is_old = any(attempt.example.seen[1:] == example.seen[1:] for attempt in self.attempts)
+        is_old = is_old or self._is_made_of_old_ones(evidence, example)
         hopeless = stage is Stage.MERGE and self._has_given_up_on_the_model()
         if is_old or (hopeless and not example.is_long) or self._inquiries >= MOST_INQUIRIES:
             self.attempts.append(Attempt(key, example, stage, theory, False))
-            return False
+            return
         self._inquiries += 1
-        evidence.add_controls()
         searched = Counter(_kind(a.example) for a in self.attempts if a.inferred)
         infer = searched[_kind(example)] < FRUITLESS_FOR_A_KIND
         infer &= sum(searched[kind] for kind in searched if kind[0] is op.route) < FRUITLESS_IN_ALL
         suspects = dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])
         others = self._others(evidence, example)
-        inquiry = Inquiry(evidence, theory, example, stage, others, self.model_is_faulty)
-        proposer = Proposer(inquiry, [*suspects], partial(self.allowed, op), self._labels)
-        if tied := proposer.choose(infer):
+        related = self._related(theory, example)
+        inquiry = Inquiry(evidence, theory, example, stage, others, self.model_is_faulty, related)
+        proposer = Proposer(inquiry, [*suspects], partial(self.allowed, op), self._labels, infer)
+        if tied := proposer.choose():
+            for standing in tied:
+                self._found_for[standing.proposal.edit] = example
+                evidence.note_support(standing.proposal.edit, example.seen)
             self._adopt(evidence, [standing.proposal for standing in tied])
-            self._doubted.update(s.proposal.edit for s in tied if s.contradicted)
+            self._doubted.update(s.proposal.edit for s in tied if s.contradictions)
         changed = self.theories[op] != theory
         if not (changed and inquiry.is_settled(tied[0])):
             key = None if changed else key
             self.attempts.append(Attempt(key, example, stage, theory, infer))
-        return changed
+
+    def _is_made_of_old_ones(self, evidence: Evidence, example: Example) -> bool:
+        """Whether a part of the example fails alike, and has been set aside as well.
+
+        Two bugs that meet can give a difference that neither gives alone, which stops shrinking.
+        """
+        seen, theory = example.seen, self.theories[evidence.op]
+        if example.is_long or not seen.op.takes_text or len(unusual_characters(seen.data)) < 2:
+            return False
+        return any(
+            found.may_be(example.difference) and not self.is_new(part, found)
+            for part in evidence.try_out(one_step_simpler(seen.op, seen.data))
+            for found in (evidence.differences(theory, part) if part.verdict.fails else ())
+        )
+
+    def _related(self, theory: Theory, example: Example) -> dict[Choice, Example]:
+        """The edits that were found for examples like this one."""
+        found = ((edit, self._found_for[edit]) for edit in theory if edit in self._found_for)
+        return {
+            edit: other
+            for edit, other in found
+            if other.seen.op.takes is example.seen.op.takes
+            if (other.traits and other.traits == example.traits)
+            or (other.is_related_to(example) and other.difference.is_related_to(example.difference))
+        }
 
     def _others(self, evidence: Evidence, example: Example) -> list[Observation]:
         """Failures that may be unexplained, and answers that a new theory must not lose."""
         failures, explained = evidence.failures(), self._explained[evidence.op]
         size = SAMPLE_BYTES + 3 * len(example.seen.data)
-        passes = (s for s in evidence if s.got == s.expected and len(s.data) <= SHORT)
+        short = [seen for seen in evidence if len(seen.data) <= SHORT]
+        passes = (seen for seen in short if seen.got == seen.expected)
+        alike = (
+            s for s in short if example.traits and evidence.basis.traits.of(s) == example.traits
+        )
         return [
+            *sample(alike, ALIKE, size),
             *sample((seen for seen in failures if seen.data not in explained), SAMPLE, size),
             *sample((seen for seen in failures if seen.data in explained), SAMPLE // 3, size // 4),
             *sample(passes, SAMPLE // 2, size),
@@ -188,10 +231,11 @@ class Search:
             revised |= bool(lost)
             spoiled = sample((seen for seen in missed if seen.got == seen.expected), SAMPLE, 50_000)
             for edit in without(theory, *self._doubted):
-                judge = evidence.judging(without(theory, edit), theory)
-                against = [seen for seen in spoiled if judge(seen) is Outcome.CONTRADICTED]
-                if against:
-                    known += against[:COUNTEREXAMPLES]
+                judge = evidence.judging(rest := without(theory, edit), theory)
+                contrary = (seen for seen in spoiled if judge(seen) is Outcome.CONTRADICTED)
+                excused = partial(is_explained_by_parts, evidence, rest, theory)
+                if against := [*islice(filterfalse(excused, contrary), COUNTEREXAMPLES)]:
+                    known += against
                     self.theories = {op: without(t, edit) for op, t in self.theories.items()}
                     self._explained = {op: set() for op in self.evidence}
                     revised = True
@@ -262,12 +306,13 @@ def _pruned(evidence: Evidence, theory: Theory, new: Choice) -> Theory:
     return theory
 
 
-def _key(seen: Observation, difference: Difference) -> object:
+def _key(evidence: Evidence, seen: Observation, difference: Difference) -> object:
     """Failures with one key are likely to have one cause, so only the first of them is followed."""
     if len(seen.data) > SHORT or not seen.op.takes_text:
         return seen.op.takes, difference, variety(seen)
     text = seen.data.decode(errors="surrogateescape")
-    return seen.op.takes, difference, frozenset(map(class_of, text)), text.isascii()
+    classes = frozenset(map(class_of, text))
+    return seen.op.takes, difference, classes, evidence.basis.traits.of(seen), text.isascii()
 
 
 def variety(seen: Observation) -> tuple[str, ...] | int:
@@ -281,4 +326,5 @@ def variety(seen: Observation) -> tuple[str, ...] | int:
 
 
 def _kind(example: Example) -> tuple[object, ...]:
-    return example.seen.op.route, example.difference[:2], example.is_long
+    steps = frozenset() if example.is_long else steps_among(example.traits)
+    return example.seen.op.route, example.difference[:2], example.is_long, steps

@@ -8,18 +8,19 @@ from functools import cached_property
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.core.model import Gap
 from tokconform.core.operations import Op
-from tokconform.diagnose.attribute import Readings, Theories, is_about_input, read_failures
-from tokconform.diagnose.bugs import Named, Unnamed
+from tokconform.diagnose.attribute import Edits, Readings, is_about_input, read_failures
 from tokconform.diagnose.certify import certified
 from tokconform.diagnose.conclusion import Conclusion
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Given
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.loop import Search
+from tokconform.diagnose.named import Named
 from tokconform.diagnose.other_library import OtherLibraries
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.slowness import slow_bug
 from tokconform.diagnose.state.history import StateCheck
 from tokconform.diagnose.tally import sample_failures
+from tokconform.diagnose.unnamed import Unnamed
 from tokconform.diagnose.views.basis import Basis
 from tokconform.faults import Choice
 from tokconform.run.result import RunResult
@@ -61,8 +62,8 @@ class _Diagnoser:
         evidence = self._evidence([*filter(state.is_steady, port.ops)], failures)
         search = Search(evidence, self._suspects(), self._allowed)
         # A port that simply is another library has no bug to seek.
-        is_a_library = not self.given.accepted and libraries.one_is_the_port(self.result)
-        readings = self._read(search.theories) if is_a_library else self._searched(search)
+        if self.given.accepted or not libraries.one_is_the_port(self.result):
+            self._search(search)
 
         port.begin_phase("checking the causes on new inputs", share=0.25)
         certificates = certified(evidence, search.theories, search.twins, search.model_is_faulty)
@@ -71,16 +72,14 @@ class _Diagnoser:
         }
 
         port.begin_phase("describing the bugs", share=0.25)
-        if theories != search.theories:
-            readings.of_records.close()
-            readings = self._read(theories)
+        readings = self._read(Edits(search.theories, theories))
         self.workers.stop()
         named = Named(evidence, theories, certificates)
         left = {
             found: seen for found, seen in readings.shortest.items() if not libraries.share(seen)
         }
         accepted = {named.keys[e] for e, c in named.causes.items() if str(c) in self.given.accepted}
-        unnamed = Unnamed(evidence, theories, left)
+        unnamed = Unnamed(evidence, Edits(search.theories, theories), left)
         conclusion = Conclusion(port, state, libraries, named, unnamed, accepted)
         attributions: Spool[list[Attribution]] = Spool()
         with closing(readings.of_records):
@@ -121,21 +120,20 @@ class _Diagnoser:
     def _allowed(self, op: Op, edit: Choice) -> bool:
         return not (self.given.real_run and self.given.real_run.rules_out(op, edit))
 
-    def _searched(self, search: Search) -> Readings:
+    def _search(self, search: Search) -> None:
         """The search works on a sample, so it is shown what it overlooks in the whole run."""
         search.run()
         for _ in range(MOST_ROUNDS):
             theories = dict(search.theories)
-            readings = self._read(theories)
+            readings = self._read(Edits(theories))
+            readings.of_records.close()
             for left, seen in readings.shortest.items():
                 if search.is_new(seen, left.difference):
                     search.evidence[seen.op].note([seen])
             search.run()
             if search.theories == theories:
-                return readings
-            readings.of_records.close()
-        return self._read(search.theories)
+                return
 
-    def _read(self, theories: Theories) -> Readings:
+    def _read(self, theories: Edits) -> Readings:
         count = sum(n for verdict, n in self.result.verdicts.items() if verdict.fails)
         return read_failures(self.result.records, count, self._basis, theories, self.workers)

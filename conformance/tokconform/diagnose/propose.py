@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations, cycle, filterfalse, islice, product
 
 from tokconform.core.model import Stage
@@ -15,6 +16,7 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, imitation_of, with_edit, without
 from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.outcome import Outcome, outcome
+from tokconform.diagnose.views.traits import only_character, steps_among
 from tokconform.faults import (
     CATALOGUE,
     DERIVED_FAULTS,
@@ -32,9 +34,13 @@ from tokconform.faults.split.pattern import pattern_edit
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
 # The faults that are quick to try. Those of spans whose values are guessed are not.
 PLAIN = [fault for fault in LISTED if not (fault.guess and fault.stage is Stage.OFFSETS)]
+# These spaces hold most mistakes in the treatment of single characters, and are quick to search.
+OF_STEPS = [FAULTS[name] for name in ("setting", "stage", "text-converted", "class-table")]
 SCREENED_BYTES = 6_000_000  # On a long example, no more edits are tried than encode this much.
 MOST_PAIRED = 24  # Of this many edits that change the answer, every two are tried together.
 MOST_WIDENED = 4  # rival mistakes whose sets are sought
+MOST_REPLACED = 2  # earlier edits in whose place one is sought that mends their example too
+STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.
 FURTHER_CLUES = 3
 PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
 
@@ -46,54 +52,128 @@ class Proposer:
         suspects: Sequence[Choice],
         allowed: Callable[[Choice], bool],
         labels: Labels,
+        infer: bool,
     ) -> None:
-        """`suspects` have been named elsewhere, so they win among equals."""
+        """`suspects` have been named elsewhere, so they win among equals.
+
+        Without `infer`, only what is quick to try is tried.
+        """
+        self.infer = infer
         self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
         self.suspects, self.allowed, self.labels = suspects, allowed, labels
         self.failure = inquiry.failure
+        self._is_of_short_text = (
+            self.failure.op.route is Route.SPECIAL and not inquiry.example.is_long
+        )
 
-    def choose(self, infer: bool) -> list[Standing]:
-        """The rivals that tie for the best score, the one to prefer first.
-
-        Without `infer`, only the suspects and the catalogue are tried.
-        """
+    def choose(self) -> list[Standing]:
+        """The rivals that tie for the best score, the one to prefer first."""
         inquiry, standings = self.inquiry, list[Standing]()
-        for wave in self._waves() if infer else [self._tested(self._mending(PLAIN, self.suspects))]:
-            if standings and not (standings[0].proposal.edit.inferred or standings[0].contradicted):
+        for wave in self._waves():
+            if standings and not (
+                standings[0].proposal.edit.inferred or standings[0].contradictions
+            ):
                 # Two known bugs must not be told as one, so only a single step may replace one.
                 wave = [proposal for proposal in wave if proposal.steps == 1]
             if wave:
                 swaps = [swap for s in inquiry.ranked(wave) for swap in self._swaps(s.proposal)]
                 standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
-                if standings and inquiry.is_settled(standings[0]):
+                if standings and self._ends_the_search(standings[0]):
                     break
+        if joint := [
+            *self._in_place_of_related(standings[0].proposal.theory if standings else self.theory)
+        ]:
+            standings = inquiry.best([*(s.proposal for s in standings), *joint])
         standings = [standing for standing in standings if self.allowed(standing.proposal.edit)]
-        best = standings[0] if standings else None
-        if best and best.proposal.edit.inferred and best.contradicted:
-            return []  # The spaces are so large that something in them always fits in part.
-        tied = [standing for standing in standings if standing.score == standings[0].score]
+        if not (standings and self._is_worth_adopting(standings[0])):
+            return []
+        tied = [standing for standing in standings if standing.rank == standings[0].rank]
         if self.evidence.op in DERIVED_OPS:  # Its own mistake is simpler than one with a scope.
             tied = [s for s in tied if s.proposal.edit.name in DERIVED_FAULTS] or tied
         return sorted(tied, key=lambda standing: standing.proposal.edit not in self.suspects)
 
+    def _ends_the_search(self, best: Standing) -> bool:
+        """An inferred edit that only repeats the example may be one row of something wider."""
+        is_narrow = best.proposal.edit.inferred and self.inquiry.only_repeats_the_example(
+            best.proposal
+        )
+        return not is_narrow and self.inquiry.is_settled(best)
+
+    def _is_worth_adopting(self, best: Standing) -> bool:
+        """A known mistake that is nearly right is no cause, but it still accounts for much."""
+        inquiry, is_strong = self.inquiry, best.score >= STRONG_SCORE
+        if not best.proposal.edit.inferred:
+            only_adds = set(self.theory) <= set(best.proposal.theory)
+            return not best.is_refuted or (is_strong and only_adds)
+        # The spaces are so large that something in them always fits in part.
+        if best.is_refuted or (best.contradictions and not is_strong):
+            return False
+        return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
+
     def _waves(self) -> Iterator[list[Proposal]]:
-        inquiry = self.inquiry
-        listed = self._mending(LISTED, self.suspects)
+        inquiry, spaces = self.inquiry, list(SPACES)
+        listed = self._mending(LISTED if self.infer else PLAIN, self.suspects)
         yield self._tested(listed)
+        if self._is_of_one_character():
+            spaces = [space for space in spaces if space not in OF_STEPS]
+            listed += (guessed := self._mending(OF_STEPS))
+            yield self._tested(p for p in guessed if not p.edit.members)
+            yield from self._with_whole_sets(guessed)
+        if not self.infer:
+            return
         if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
             edited_patterns = patterns.proposals(inquiry)
             if any(edit.fault is pattern_edit for edit in self.theory):
                 # Correcting that edit is simpler than adding another one that offsets it.
                 yield self._tested(next(edited_patterns, []))
-            guessed = self._mending(SPACES)
+            guessed = self._mending(spaces)
             yield self._tested(p for p in guessed if not p.edit.members)
             yield self._tested(next(edited_patterns, []))
-            for alike in self._seeds([p for p in guessed if p.edit.members]):
-                yield self._tested(widened(inquiry, self.clue(self.theory), alike, self.labels))
+            yield from self._with_whole_sets(guessed)
             yield from map(self._tested, edited_patterns)
             yield self._tested(paths.proposals(inquiry, self.clue(self.theory), listed + guessed))
         if not inquiry.example.is_long:
             yield self._tested(self._pairs())
+
+    def _is_of_one_character(self) -> bool:
+        """Whether the example shows what becomes of one character, whatever stands beside it."""
+        example = self.inquiry.example
+        if not self._is_of_short_text:
+            return False
+        marks_words = self.evidence.basis.spelling.prefix
+        is_one = bool(only_character(example.seen.data))
+        changed = marks_words or steps_among(example.traits)
+        return is_one and bool(changed) and example.difference.kind is not Kind.RECUT
+
+    def _with_whole_sets(self, guessed: Sequence[Proposal]) -> Iterator[list[Proposal]]:
+        """Only for the likeliest mistake is a set sought that has no short description."""
+        inquiry, clue = self.inquiry, self.clue(self.theory)
+        is_one = bool(only_character(self.failure.data))
+        thorough = is_one and inquiry.example.difference.kind is not Kind.RECUT
+        for place, alike in enumerate(self._seeds([p for p in guessed if p.edit.members])):
+            yield self._tested(widened(inquiry, clue, alike, self.labels, thorough and not place))
+
+    def _in_place_of_related(self, best: Theory) -> Iterator[Proposal]:
+        """One edit that mends this example and an earlier one is simpler than an edit for each."""
+        evidence, inquiry = self.evidence, self.inquiry
+        spaces = SPACES if self.infer else OF_STEPS
+        for old, example in [*inquiry.related.items()][-MOST_REPLACED:]:
+            if old not in best or example.seen.op is not evidence.op or example.is_long:
+                continue
+            alone = inquiry.without(old)
+            rest, proposals = alone.theory, [*self._adding([*PLAIN, *spaces], [], (old,))]
+            if best[-1].fault is pattern_edit:
+                proposals += (
+                    p._replace(steps=1) for some in patterns.proposals(alone) for p in some
+                )
+            if best == self.theory and self._is_of_one_character():
+                # Nothing else fits, so the old edit may be in the way of a table that has both.
+                for seed in islice((p.edit for p in proposals[:] if p.edit.members), 1):
+                    proposals += widened(alone, self.clue(rest), [seed], {}, True)
+            mends_old = (
+                p for p in proposals if evidence.judging(rest, p.theory)(example.seen).holds
+            )
+            yield from self._tested(mends_old)
 
     def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Choice]]:
         """The edits whose sets are sought. Those that fare alike are taken to share one set.
@@ -116,8 +196,11 @@ class Proposer:
         evidence, seen = self.evidence, seen or self.failure
         reference = evidence.port.vocabulary.require_reference("Naming a cause")
         varied = evidence.tokenizer(theory) or reference
-        predicted = evidence.predicting(theory)(seen)
-        return Clue(reference, varied, seen.op, seen.data, predicted, seen.got)
+        first, *others = (
+            Clue(reference, varied, case.op, case.data, evidence.predicting(theory)(case), case.got)
+            for case in (seen, *self.inquiry.standard)
+        )
+        return replace(first, others=tuple(others))
 
     def _candidates(self, theory: Theory, faults: Iterable[Fault]) -> list[Choice]:
         op, examples = self.evidence.op, [self.failure]
@@ -148,14 +231,29 @@ class Proposer:
             for old in acting
             if not evidence.judging(without(acting, old), acting)(self.failure).holds
         ]
-        proposals: list[Proposal] = []
-        for dropped in [(), *doubtful]:
-            start, rest = without(acting, *dropped), without(self.theory, *dropped)
-            edits = [*first, *self._candidates(start, faults)]
-            for edit in islice(edits, SCREENED_BYTES // (len(self.failure.data) + 1)):
-                if edit not in self.theory and self._screen(start, edit).holds:
-                    proposals += self._ways_to_add(rest, edit)
-        return [proposal for proposal in proposals if self.inquiry.mends(proposal.theory)]
+        proposals = (p for old in [(), *doubtful] for p in self._adding(faults, first, old))
+        return [*filter(self._mends, proposals)]
+
+    def _mends(self, proposal: Proposal) -> bool:
+        return self.inquiry.mends(proposal.theory) and not self.inquiry.is_a_patch(proposal)
+
+    def _adding(
+        self, faults: Sequence[Fault], first: Sequence[Choice], dropped: Theory
+    ) -> Iterator[Proposal]:
+        """The theory without the `dropped` edits, and with one that seems to mend the example."""
+        # An edit that is idle here may act once the new one is on. One with a scope cannot be
+        # built upon, so that is left off.
+        acting, is_short = self.evidence.acting(self.theory, self.failure), self._is_of_short_text
+        start = tuple(e for e in self.theory if e in acting or (is_short and not any(e.scope)))
+        start = without(start, *dropped)
+        edits = [*first, *self._candidates(start, faults)]
+        for edit in islice(edits, SCREENED_BYTES // (len(self.failure.data) + 1)):
+            has_one_value = not (edit.fault.words or edit.fault.several)
+            others = tuple(old for old in start if not (has_one_value and old.fault is edit.fault))
+            if edit not in self.theory and any(
+                self._screen(s, edit).holds for s in {start, others}
+            ):
+                yield from self._ways_to_add(without(self.theory, *dropped), edit)
 
     def _ways_to_add(self, theory: Theory, edit: Choice) -> Iterator[Proposal]:
         """Another value of a catalogued fault may correct the old one, or be a second mistake."""
@@ -179,7 +277,7 @@ class Proposer:
     def _tested(self, proposals: Iterable[Proposal]) -> list[Proposal]:
         """Those that mend the example. Some limit fits any long one, so more are asked for."""
         inquiry = self.inquiry
-        found = [proposal for proposal in proposals if inquiry.mends(proposal.theory)]
+        found = [*filter(self._mends, proposals)]
         listed = (_by_merge_list(p) for p in found if self._changes_merges(p.edit))
         found += [proposal for proposal in islice(listed, 40) if inquiry.mends(proposal.theory)]
         found = [proposal for proposal in found if inquiry.covers_the_model(proposal.theory)]

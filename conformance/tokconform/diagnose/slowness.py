@@ -8,6 +8,7 @@ from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.port import Observation
 from tokconform.report import growth
 from tokconform.report.model import Cause
+from tokconform.report.text import counted
 from tokconform.run.result import RunResult
 
 ORDINARY_SIZE = 20_000  # A port that stalls on fewer bytes gets a warning, and on more a note.
@@ -38,5 +39,5 @@ def slow_bug(result: RunResult) -> Bug | None:
     if not steep:
         return bug
     last = max((t for some in steep for t in some if t.finished), key=lambda t: t.seconds)
-    detail = f"{last.size:,} bytes of {last.family} took {last.seconds:.1f} s."
+    detail = f"{counted(last.size, last.unit)} of {last.family} took {last.seconds:.1f} s."
     return replace(bug, title="takes quadratic time", detail=detail, causes=[QUADRATIC_TIME])

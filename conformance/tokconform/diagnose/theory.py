@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tokconform.core.model import Answer, Status
-from tokconform.faults import Choice, switch_on
+from tokconform.faults import Choice, Fault, switch_on
 from tokconform.targets.base import Functions
 from tokconform.targets.faulty import faulty_target
 from tokref import Tokenizer
@@ -44,7 +44,9 @@ def imitation_of(tokenizer: Tokenizer | None, edits: Iterable[Choice]) -> Functi
 
 @lru_cache(maxsize=1500)
 def _edited(tokenizer: Tokenizer, edits: frozenset[Choice]) -> Tokenizer | None:
-    return switch_on(tokenizer, edits) if edits else tokenizer
+    return switch_on(tokenizer, edits, _applied) if edits else tokenizer
 
 
+# Theories that begin with the same edits then share a model, and so the pieces that it remembers.
+_applied = lru_cache(maxsize=1500)(Fault.__call__)
 _as_target = lru_cache(maxsize=1500)(faulty_target)

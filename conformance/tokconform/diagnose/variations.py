@@ -9,6 +9,7 @@ from itertools import chain, cycle, islice
 from random import Random
 from typing import Any
 
+from tokconform.cases.added import FOREIGN
 from tokconform.cases.decoding import EDGE_BYTES, byte_ids
 from tokconform.cases.lengths import around, document
 from tokconform.cases.recipe import Context
@@ -26,6 +27,9 @@ COMMON_STRINGS = (
     "the", "The", "THE", " the", "ing", "'s", "'ll", "'T", "don", "12", "000", "2024", "  ", "   ",
     "\n\n", "\r\n", " \n", "...", "),", ";\n", "://", "中文", " de", "aa", "==", "नी", "ǅ", "ʰ",
 )  # fmt: skip
+
+# Each shows one rule for the spaces of a text. Some models write a space as ▁.
+SPACINGS = ("", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁")
 
 
 class Variations(ABC):
@@ -150,6 +154,13 @@ class ForSearch(Variations):
         added = self.context.vocabulary.added
         common = (*COMMON_CHARACTERS, *COMMON_STRINGS, *(t.content for t in added[:2] + added[-2:]))
         return self.rng.choice(self.rng.choice([common, common, self.context.words]))
+
+    def of_its_kind(self, data: bytes) -> list[bytes]:
+        """If an example is of a kind that has a few standard members, those."""
+        text = data.decode(errors="replace")
+        # A port that knows one special token of other vocabularies may well know more of them.
+        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * (" " in text or not text)
+        return [other.encode() for kind in kinds for other in kind] if self.op.takes_text else []
 
     def across_limit(self, size: int) -> list[bytes]:
         """Unlike inputs on both sides of a limit, which tell what it counts, and in what unit."""

@@ -1,6 +1,7 @@
 """Ask a port whether a mistake that it makes on one character or token holds for others too."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from random import Random
 
 from tokconform.cases.sweep import choose_probes
@@ -12,10 +13,12 @@ from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn.sets import Membership, widen
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, without
-from tokconform.diagnose.views.difference import class_of
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.outcome import Outcome
+from tokconform.diagnose.views.traits import Traits
 from tokconform.faults import Choice, Clue, Over
 from tokconform.faults.sets import CHARACTERS, Term, Terms
+from tokconform.faults.text.rewrites import NOTHING, text_rewritten
 from tokconform.faults.token_sets import Tokens, tokens_of
 from tokref import unicode
 from tokref.formats import convert
@@ -27,26 +30,34 @@ SURVEYED_TOKENS = 60
 MOST_SUSPECTS = 120  # members of other failures that are asked about
 # The theory in which the mistake holds for just these members, or for none.
 Template = Callable[[Sequence[int]], Theory]
-# For each mistake, whether it holds for each member that has been asked about.
-Labels = dict[Choice, dict[int, bool]]
+# For each mistake and kind of example, whether it holds for each member that has been asked about.
+Labels = dict[tuple[Choice, Traits], dict[int, bool]]
 
 
 def widened(
-    inquiry: Inquiry, clue: Clue, alike: Sequence[Choice], known_labels: Labels
+    inquiry: Inquiry,
+    clue: Clue,
+    alike: Sequence[Choice],
+    known_labels: Labels,
+    thorough: bool,
 ) -> Iterator[Proposal]:
-    """Each of these mistakes, for the whole set for which the first one holds."""
+    """Each of these mistakes, for the whole set for which the first one holds.
+
+    With `thorough`, a set of characters may be one that has no short description.
+    """
     seed, evidence = alike[0], inquiry.evidence
     universe = seed.universe(clue.reference)
 
     def rest(edit: Choice) -> Theory:
         """The theory without what it says of this mistake for other members."""
-        same_rule = (old for old in inquiry.theory if old.members and _rule(old) == _rule(edit))
+        olds = inquiry.related if _is_of_classes(edit) else inquiry.theory
+        same_rule = (old for old in olds if old.members and _rule(old) == _rule(edit))
         return without(inquiry.theory, *same_rule)
 
     def template(members: Sequence[int]) -> Theory:
         return (*rest(seed), seed.listing(members)) if members else rest(seed)
 
-    labels = known_labels.setdefault(_rule(seed), {})
+    labels = known_labels.setdefault((_rule(seed), inquiry.example.traits), {})
     listed = [t.span[0] for t in seed.members or () if t.span and t.span[0] == t.span[1]]
     seeds = [member for member in listed if member not in labels] or listed
     is_text = well_formed(clue.text.encode(errors="surrogateescape"))
@@ -54,12 +65,15 @@ def widened(
         return
     evidence.port.begin_step()
     membership, survey = _membership(inquiry, clue, seed, template, seeds)
-    if not (terms := widen(universe, membership, labels, seeds, survey)):
+    thorough &= _is_of_classes(seed) or _is_of_deleted_characters(seed)
+    if not (terms := widen(universe, membership, labels, seeds, survey, thorough)):
         return
-    akin = _akin(terms, labels) if _is_of_classes(seed) else terms
+    in_every_step = _is_of_classes(seed) and not seed.edit[-1].stage
+    akin = _akin(evidence, terms, labels) if in_every_step else terms
     for edit in (edit.with_members(akin) for edit in alike):
         yield Proposal((*rest(edit), edit), edit, 1 + (len(akin) > 1 and not _is_of_classes(seed)))
-    if akin != terms:
+    # In WordPiece, characters of unlike traits are in unlike tables, and so in unlike bugs.
+    if akin != terms and not evidence.basis.spelling.prefix:
         yield Proposal((*rest(seed), seed.with_members(terms)), seed.with_members(terms), 2)
 
 
@@ -72,14 +86,20 @@ def _is_of_classes(edit: Choice) -> bool:
     return edit.fault.over is Over.CHARACTERS and edit.fault.stage is Stage.SPLIT
 
 
-def _akin(terms: Terms, labels: dict[int, bool]) -> Terms:
-    """The terms that have characters of the same class as the first: slips in one table."""
+def _is_of_deleted_characters(edit: Choice) -> bool:
+    rule = edit.edit[-1] if edit.fault is text_rewritten else None
+    return rule is not None and (rule.where, rule.result) == ("every", NOTHING)
 
-    def classes(term: Term) -> set[str]:
-        holds = CHARACTERS.holds((term,))
-        return {class_of(chr(n)) for n, inside in labels.items() if inside and holds(n)}
 
-    return tuple(term for term in terms if classes(term) & classes(terms[0]))
+def _akin(evidence: Evidence, terms: Terms, labels: dict[int, bool]) -> Terms:
+    """The terms that have characters of the same trait as the first: slips in one table."""
+
+    def traits(term: Term) -> set[str]:
+        holds, trait = CHARACTERS.holds((term,)), evidence.basis.traits.of_character
+        return {trait(chr(n)) for n, inside in labels.items() if inside and holds(n)}
+
+    first = traits(terms[0])
+    return tuple(term for term in terms if traits(term) & first)
 
 
 def _membership(
@@ -91,7 +111,7 @@ def _membership(
     if seed.fault.over is Over.CHARACTERS:
         texts = (seen.data if clue.op.takes_text else seen.expected.data for seen in failures)
         survey = surveyed_characters(text.decode(errors="ignore") for text in texts)
-        return of_characters(known, clue, template, seeds, _is_of_classes(seed)), survey
+        return of_characters(known, clue, template, seed, seeds), survey
     tokens = tokens_of(clue.reference)
     if not clue.op.takes_text:
         survey = surveyed_tokens(tokens, (n for seen in failures for n in parse_ids(seen.data)))
@@ -134,13 +154,16 @@ def _by_answers(
 
 
 def of_characters(
-    known: Evidence, clue: Clue, template: Template, seeds: list[int], classes: bool
+    known: Evidence, clue: Clue, template: Template, seed: Choice, seeds: list[int]
 ) -> Membership:
-    """Each character takes the place of the seeds in the failure. For `classes`, in a probe too."""
+    """Each character takes the place of the seeds in the failure. For a class, in a probe too."""
     probes = choose_probes(known.port.vocabulary)
 
     def in_failure(char: str) -> str:
         return clue.text.translate(dict.fromkeys(seeds, char))
+
+    def between_letters(char: str) -> str:
+        return (BETWEEN_LETTERS % char.encode()).decode()
 
     def asking(
         frames: Sequence[Callable[[str], str]], members: list[int]
@@ -159,10 +182,20 @@ def of_characters(
         )
 
     frames: list[Callable[[str], str]] = [in_failure]
-    # Another bug may spoil the probe, and then it shows nothing.
-    if classes and None not in asking([probes.around], seeds).values():
-        frames.append(probes.around)
-    return lambda members: {n: bool(inside) for n, inside in asking(frames, members).items()}
+    # Another bug may spoil a probe, and then it shows nothing.
+    usable = (
+        p for p in (probes.around, between_letters) if None not in asking([p], seeds).values()
+    )
+    frames += islice(usable, int(_is_of_classes(seed)))
+    # If the port does a third thing with a character, that is mostly another bug on top, so it says
+    # nothing of the set. But where text is replaced, it is another row of the same table.
+    replaces = seed.fault is text_rewritten and not seed.edit[-1].action
+
+    def membership(members: list[int]) -> dict[int, bool]:
+        labels = asking(frames, members).items()
+        return {n: bool(inside) for n, inside in labels if inside is not None or replaces}
+
+    return membership
 
 
 def surveyed_characters(failures: Iterable[str]) -> list[int]:

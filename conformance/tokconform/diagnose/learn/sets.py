@@ -14,6 +14,9 @@ from tokconform.faults.sets import Term, Terms, Universe
 
 MOST_ROUNDS = 14  # enough to find both ends of a range among a million members
 MOST_TERMS = 10  # a set that needs more is no table with a slip, but a sign of some other mistake
+# A table that was typed in by hand has no short description. If a set needs any range or single
+# member, all members like those in it are asked about, and it may then have many terms.
+MOST_TERMS_OF_A_TABLE, ROUNDS_FOR_A_TABLE = 200, 4
 PER_FEATURE = 6  # members that are asked about for each feature of the first one
 INSIDE, OUTSIDE = 40, 12  # members that test a term, and each of its surroundings
 NEIGHBOURS = (1, 2, 3, 8, 32, 256, 4096)  # distances at which a range's ends are first sought
@@ -30,8 +33,12 @@ def widen(
     labels: dict[int, bool],
     seeds: list[int],
     survey: Iterable[int],
+    thorough: bool = False,
 ) -> Terms | None:
-    """The set that holds the seeds, or None if it has no short description. `labels` grows."""
+    """The set that holds the seeds, or None if it has no short description. `labels` grows.
+
+    With `thorough`, a long description will do.
+    """
     rng = Random(seeds[0])
     asked = set(labels)
 
@@ -53,21 +60,29 @@ def widen(
                 surveyed.add(feature)
                 yield from universe.some(Term((feature,)), PER_FEATURE, rng)
 
+    tested: set[Term] = set()
+
+    def refined(rounds: int, most_terms: int) -> tuple[Terms, bool]:
+        """The description after some rounds of tests, and whether the last left it as it is."""
+        for _ in range(rounds):
+            terms = describe(universe, labels, first, most_terms)
+            new = [term for term in terms if term not in tested]
+            if len(terms) > most_terms or not new:
+                return terms, not new
+            tested.update(new)
+            lone = (t.span[0] for t in new if t.span and not t.features and t.span[0] == t.span[1])
+            ask([member for alone in lone for member in kin(alone)])
+            ask([member for term in new for member in _tests(universe, labels, term, rng)])
+        return describe(universe, labels, first, most_terms), False
+
     first = next(seed for seed in seeds if labels[seed])
     ask([*kin(first), *survey])
-    tested: set[Term] = set()
-    for _ in range(MOST_ROUNDS):
-        terms = describe(universe, labels, first)
-        if len(terms) > 2 * MOST_TERMS:
-            return None
-        if not (new := [term for term in terms if term not in tested]):
-            return terms if len(terms) <= MOST_TERMS else None
-        tested.update(new)
-        for term in new:
-            lone = term.span and not term.features and term.span[0] == term.span[1]
-            ask(kin(term.span[0]) if term.span and lone else ())
-            ask(_tests(universe, labels, term, rng))
-    return None
+    terms, is_stable = refined(MOST_ROUNDS, 2 * MOST_TERMS)
+    if not thorough or (is_stable and not any(term.span for term in terms)):
+        return terms if is_stable and len(terms) <= MOST_TERMS else None
+    ask(universe.all_like(member for member, inside in labels.items() if inside))
+    terms, _ = refined(ROUNDS_FOR_A_TABLE, MOST_TERMS_OF_A_TABLE)
+    return terms if len(terms) <= MOST_TERMS_OF_A_TABLE else None
 
 
 def _tests(
@@ -88,8 +103,11 @@ def _tests(
             )
 
 
-def describe(universe: Universe, labels: Mapping[int, bool], first: int) -> Terms:
-    """Few terms that hold all that is known to be in the set, and nothing known not to be."""
+def describe(universe: Universe, labels: Mapping[int, bool], first: int, most_terms: int) -> Terms:
+    """Few terms that hold all that is known to be in the set, and nothing known not to be.
+
+    If that takes more than `most_terms`, it stops after one more.
+    """
     members = sorted(labels)  # a set of them is an integer, with one bit for each
     masks: dict[str, int] = {}
 
@@ -120,11 +138,13 @@ def describe(universe: Universe, labels: Mapping[int, bool], first: int) -> Term
 
     found: list[tuple[Term, int]] = []
     place = members.index(first)
-    while left and len(found) <= 2 * MOST_TERMS:
+    while left and len(found) <= most_terms:
         held, _, term = max(options(place), key=lambda o: ((o[0] & left).bit_count(), -o[1]))
         found.append((term, held))
         left &= ~held
         place = (left & -left).bit_length() - 1
+    if left:
+        return tuple(term for term, _ in found)
     # A range is cut down to what no other term holds.
     for at, (term, held) in enumerate(found):
         others = reduce(or_, (other for n, (_, other) in enumerate(found) if n != at), 0)

@@ -30,7 +30,8 @@ STAGE_OF = {
     Op.CHAT_TEXT: Stage.TEMPLATE,
 }
 MESSAGE_WORDS = 10  # Two errors are the same if their messages begin with this many equal words.
-_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?\1(?!\w)""", re.DOTALL)
+# A quotation may hold quotation marks, and a long one may be cut off.
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(.*\1(?!\w)|.*)""", re.DOTALL)
 _WORD = re.compile(r"(?<![\w\\])[A-Za-z_]{2,}(?!\w)")
 
 

@@ -16,6 +16,7 @@ from tokconform.core.operations import DERIVED_OPS, SPANS, Op, Route, parse_ids,
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.theory import Theory, imitation_of
 from tokconform.diagnose.views.tokens import Spelling
+from tokconform.diagnose.views.traits import TraitReader
 from tokconform.faults import Failure, dialect_of
 from tokconform.faults.edits import override
 from tokconform.targets.base import Functions
@@ -49,6 +50,10 @@ class Basis:
     def spelling(self) -> Spelling:
         return Spelling(self.vocabulary)
 
+    @cached_property
+    def traits(self) -> TraitReader:
+        return TraitReader(self.vocabulary)
+
     def tokenizer(self, op: Op) -> Tokenizer | None:
         """The tokenizer that edits are applied to."""
         builds_on_answers = op in DERIVED_OPS and op not in NEED_RIGHT_BASIS
@@ -79,7 +84,9 @@ class Basis:
         if not (seen.verdict.judges and self.inherited(seen)):
             return seen.verdict.judges
         can_be_allowed_for = seen.op not in NEED_RIGHT_BASIS and self.imitate(seen.op, ())
-        return seen.verdict.fails and bool(can_be_allowed_for)
+        # If it escapes an error of the operation that it builds on, its own IDs are not known.
+        escapes = seen.got.ok and not all(basis.got.ok for basis in self.inherited(seen))
+        return seen.verdict.fails and bool(can_be_allowed_for) and not escapes
 
     def prepare(self, observations: Iterable[Observation]) -> None:
         """Ask in one go what would otherwise be asked for one input at a time."""

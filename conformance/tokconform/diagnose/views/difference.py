@@ -1,6 +1,5 @@
 """A local difference between a predicted answer and the port's, and how to find them in text."""
 
-import unicodedata
 from collections.abc import Hashable, Iterator, Sequence
 from enum import StrEnum
 from functools import cache
@@ -44,6 +43,8 @@ class Kind(StrEnum):
 
 NO_ANSWER = (Kind.ERROR, Kind.CRASH, Kind.TIMEOUT)
 OF_BOUNDARIES = (Kind.JOINED, Kind.CUT, Kind.RECUT)
+HIDING = (Kind.UNKNOWN, Kind.KNOWN)  # The unknown token hides what happened to the text.
+OF_TEXT = (Kind.LOST, Kind.EXTRA, Kind.CHANGED, *HIDING, *OF_BOUNDARIES)
 
 
 class Difference(NamedTuple):
@@ -57,6 +58,15 @@ class Difference(NamedTuple):
     def is_of_merging(self) -> bool:
         """Whether it is another cut between two letters or two bytes, where patterns seldom cut."""
         return self.stage is Stage.MERGE and self.condition in ("LL", INSIDE_A_CHARACTER)
+
+    def is_hidden_with(self, other: "Difference") -> bool:
+        """Whether the unknown token keeps the two from being told apart."""
+        kinds = {self.kind, other.kind}
+        return kinds.issubset(OF_TEXT) and not kinds.isdisjoint(HIDING)
+
+    def may_be(self, other: "Difference") -> bool:
+        """Whether one bug could make both, as far as their kinds show."""
+        return self.kind is other.kind or self.is_hidden_with(other)
 
     def is_related_to(self, other: "Difference") -> bool:
         """Whether one bug is likely to make both. Boundaries need share only one side's class."""
@@ -77,7 +87,8 @@ def class_of(char: str) -> str:
         return "?"
     if char == "▁" or char in unicode.white_space():
         return "W"
-    return unicodedata.category(char)[0].replace("S", "P")
+    classes = (name for name in "LMNPS" if char in unicode.category(name, unicode.VERSIONS[-1]))
+    return next(classes, "C").replace("S", "P")
 
 
 class Change(NamedTuple):

@@ -11,7 +11,9 @@ from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import INSIDE_A_CHARACTER, NO_ANSWER, Kind, class_of
+from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
@@ -20,7 +22,7 @@ TRIED, LEAST_TRIED = 12, 3  # tokens of the vocabulary on which an experiment is
 
 
 def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
-    seen, difference, _ = example
+    seen, difference = example.seen, example.difference
     evidence.port.begin_step()
     if difference.kind is Kind.KEPT and seen.op is Op.ENCODE_PAIR:
         uncut = seen.op.takes.spell(*seen.op.takes.arguments(seen.data)[:-1], 0)
@@ -64,19 +66,33 @@ class _Experiments:
         # If the port is right on the normalized text, it is the normalizing that goes wrong.
         if self._as_input(normalized) != text and self._all_pass([self._as_input(normalized)]):
             return Stage.NORMALIZE
-        if kind in NO_ANSWER:
-            return Stage.UNKNOWN
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
         if kind in (Kind.LOST, Kind.EXTRA, Kind.CHANGED):
             of_table = self._decodes_back() or self._depends_on_the_token()
             return Stage.LOAD if of_table else Stage.NORMALIZE
         pieces = tokenizer.split(normalized, True)
+        if kind in NO_ANSWER:
+            # The port takes each character of this one piece, so it fails on putting them together.
+            is_one_piece = len(pieces) == 1 and len(text) > 1 and self._all_pass(text)
+            return Stage.MERGE if is_one_piece and not self.example.is_long else Stage.UNKNOWN
         if len(pieces) > 1 and self._all_pass(map(self._as_input, pieces)):
             return Stage.SPLIT
         if kind is Kind.RECUT:
             return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
-        return Stage.NORMALIZE if len(text) == 1 else Stage.MERGE
+        return self._by_one_character() or (Stage.NORMALIZE if len(text) <= 1 else Stage.MERGE)
+
+    def _by_one_character(self) -> Stage | None:
+        """The unknown token hides its text, but the letters around one character show its fate."""
+        if not (char := only_character(self.example.seen.data).encode()):
+            return None
+        answer = self.evidence.answering(self.theory)
+        fates = {b"": Stage.NORMALIZE, b" ": Stage.NORMALIZE, b" %b " % char: Stage.SPLIT}
+        for seen in self.evidence.try_out([BETWEEN_LETTERS % char]):
+            for instead, stage in fates.items():
+                if seen.got == answer(BETWEEN_LETTERS % instead) != answer(seen.data):
+                    return stage
+        return None
 
     def _as_input(self, normalized: str) -> str:
         """SentencePiece's marks are spaces again, and the one that it puts first is left out."""
@@ -93,7 +109,7 @@ class _Experiments:
     def _decodes_back(self) -> bool:
         """Whether the port's own decoding reads its wrong IDs as the right text."""
         decoder, port, seen = self.evidence.basis.decoder, self.evidence.port, self.example.seen
-        if not decoder:
+        if not decoder or len(seen.expected.ids) != len(seen.got.ids):
             return False
         right, own = port.observe_all(decoder, [seen.expected.payload, seen.got.payload])
         return own.got.ok and own.expected != own.got == right.expected

@@ -98,14 +98,15 @@ def _without_frame(
     reference = spelling.vocabulary.reference
     wrapper = reference.wrapper if reference and op is Op.ENCODE_WRAPPED else ((), ())
 
-    def frames(token_id: int, side: int) -> bool:
-        unspelled = token_id in spelling.added and spelling.tokens[token_id].strip() not in data
-        return unspelled or token_id in wrapper[side]
+    def frames(token_id: int, side: int, taken: int) -> bool:
+        if token_id in spelling.added and spelling.tokens[token_id].strip() in data:
+            return token_id in wrapper[side] and taken < len(wrapper[side])
+        return token_id in spelling.added or token_id in wrapper[side]
 
     start, stop = 0, len(ids)
-    while start < stop and frames(ids[start], 0):
+    while start < stop and frames(ids[start], 0, start):
         start += 1
-    while start < stop and frames(ids[stop - 1], 1):
+    while start < stop and frames(ids[stop - 1], 1, len(ids) - stop):
         stop -= 1
     return [*ids[:start], *ids[stop:]], ids[start:stop]
 

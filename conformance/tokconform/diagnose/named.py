@@ -1,34 +1,28 @@
-"""Make one bug of the causes that belong together, and one of the differences that do."""
+"""Make one bug of the causes that belong together, and put it in words."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from tokconform.chat.dialect import PYTHON_SPACES
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op, Route
-from tokconform.diagnose.attribute import Left, Theories
+from tokconform.diagnose.attribute import Theories
 from tokconform.diagnose.certify import Certificate
 from tokconform.diagnose.describe import describe
 from tokconform.diagnose.diagnosis import Bug
-from tokconform.diagnose.evidence import Evidence, Example, unusual_classes
-from tokconform.diagnose.loop import variety
+from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import edited, without
 from tokconform.diagnose.variations import for_operation
-from tokconform.diagnose.views.difference import NO_ANSWER, Kind, class_of
-from tokconform.diagnose.views.locate import locate
+from tokconform.diagnose.views.difference import Kind
 from tokconform.faults import FAULTS, Choice, Over, dialect_of
 from tokconform.faults.edits import moved
 from tokconform.report.model import Cause
-from tokconform.system.storage import digest
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer
 from tokref.split import Split
 from tokref.unicode import CharSet
 
-MOST_SHRUNK = 60  # differences that get an example of their own; the rest join one of their kind
-MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
 UNICODE_VERSION = "unicode-table-version"
 
 
@@ -66,16 +60,18 @@ class Named:
         if differences[0].kind is Kind.ERROR and differences[0].is_related_to(differences[1]):
             return bool(differences[0].condition)
         # An inferred edit that looks just like another one only fills in what that one lacks.
-        classes = [unusual_classes(found.example.seen.data) for found in (first, second)]
-        look_alike = differences[0] == differences[1] and classes[0] == classes[1] != set()
+        traits = first.example.traits, second.example.traits
+        look_alike = differences[0] == differences[1] and traits[0] == traits[1] != frozenset()
         if look_alike and (one.inferred or other.inferred):
             return True
-        if one.inferred and other.inferred and one.fault is other.fault:
+        same_side = first.example.seen.op.takes is second.example.seen.op.takes
+        if one.inferred and other.inferred and one.fault is other.fault and same_side:
             alike = differences[0].is_related_to(differences[1])
+            alike &= first.example.is_related_to(second.example)
             return alike or self._acts(one, second.example.seen)
         # One damaged table spoils the same tokens in encoding and in decoding.
         of_tokens = {one.fault.over, other.fault.over} & {Over.TOKENS, Over.MERGES}
-        if not of_tokens or first.example.seen.op.takes is second.example.seen.op.takes:
+        if not of_tokens or same_side:
             return False
         both_ways = self._acts(one, second.example.seen) and self._acts(other, first.example.seen)
         return both_ways or one.members == other.members
@@ -151,82 +147,5 @@ def _versions(vocabulary: Vocabulary, reference: Tokenizer, causes: Sequence[Cho
     splits = (s for s in reference.splitters if isinstance(s, Split) and s.pattern.source != r"\s")
     right = " and ".join(sorted({stage.pattern.unicode for stage in splits}))
     versions = " or ".join(cause.value for cause in causes if cause.name == UNICODE_VERSION)
-    chooser = "--unicode asks for" if vocabulary.unicode else "the vocabulary's library uses"
+    chooser = "--unicode asks for" if vocabulary.unicode else f"{vocabulary.judge} uses"
     return f"uses Unicode {versions}, {chooser} {right}"
-
-
-class Unnamed:
-    """The bugs that have no cause. Each has a stage and a measured rule."""
-
-    def __init__(
-        self, evidence: Mapping[Op, Evidence], theories: Theories, left: Mapping[Left, Observation]
-    ) -> None:
-        self.evidence, self.theories = evidence, theories
-        self.keys: dict[Left, str] = {}
-        self._examples: dict[str, dict[Example, Stage]] = {}
-        shrunk = 0
-        for found, seen in sorted(left.items(), key=lambda item: len(item[1].data)):
-            if key := next(self._known_keys(found, seen, shrunk >= MOST_SHRUNK), None):
-                self.keys[found] = key
-                continue
-            shrunk += 1
-            theory = theories[seen.op]
-            example = evidence[seen.op].example(theory, seen, found.difference, plainly=True)
-            stage = locate(evidence[seen.op], theory, example)
-            self.keys[found] = key = _key(example, stage)
-            self._examples.setdefault(key, {})[example] = stage
-        # A damaged table also gives wrong merges.
-        table, model = Stage.LOAD.value, Stage.MERGE.value
-        if table in self._examples and model in self._examples:
-            self._examples[table] |= dict.fromkeys(self._examples.pop(model), Stage.LOAD)
-            self.keys = {left: table if key == model else key for left, key in self.keys.items()}
-
-    def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
-        """The bugs that have an example with this difference inside this input."""
-        for key, examples in self._examples.items():
-            for (known, difference, _), stage in examples.items():
-                if known.op.takes is seen.op.takes and (
-                    (difference == found.difference and known.data in seen.data)
-                    or (stage is Stage.MERGE and found.difference.is_of_merging)
-                    or (loosely and difference.kind is found.difference.kind)
-                ):
-                    yield key
-
-    def bug(self, key: str) -> Bug:
-        (example, stage), *others = sorted(
-            self._examples[key].items(), key=lambda item: len(item[0].seen.data)
-        )
-        seen = example.seen
-        rule = describe(self.evidence[seen.op], self.theories[seen.op], example, stage)
-        inputs = {other.seen.data: other.seen[:2] for other, _ in others}
-        unlike = (
-            inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER
-        )
-        bug = Bug(key=key, stage=stage, title=rule.title, seen=seen, detail=rule.measured)
-        threshold = seen.op.takes.size(seen.data) if example.is_long else None
-        return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
-
-
-def _key(example: Example, stage: Stage) -> str:
-    """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
-    seen, (_, kind, condition), _ = example
-    side = "decode" if seen.op.decodes else "encode"
-    if stage is Stage.LOAD:
-        return stage.value
-    if kind is Kind.ERROR:
-        return f"error/{digest(condition)[:8]}"
-    if kind in NO_ANSWER:
-        return f"{seen.verdict}/{side}" + "/long" * example.is_long
-    if example.is_long:
-        return f"length/{side}"
-    if seen.op.route is Route.CHAT:
-        return f"chat/{digest(variety(seen))[:8]}"
-    if stage is Stage.NORMALIZE and kind is Kind.CHANGED:
-        return f"{stage}/changed"
-    if stage is Stage.NORMALIZE:
-        # A normalizer has a step for each class of character, and each step has its own bugs.
-        classes = set(map(class_of, seen.data.decode(errors="replace")))
-        return f"{stage}/{next((name for name in 'CMW' if name in classes), 'L')}"
-    if seen.op.takes_ids and condition == "?":
-        return f"{stage}/ill-formed"
-    return f"{stage}/types" if kind is Kind.TYPES else stage.value

@@ -1,0 +1,133 @@
+"""Make bugs of what no cause explains. Each has a stage and a measured rule."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op, Route
+from tokconform.diagnose.attribute import Edits, Left
+from tokconform.diagnose.describe import describe
+from tokconform.diagnose.diagnosis import Bug
+from tokconform.diagnose.evidence import LONG, Evidence, Example
+from tokconform.diagnose.loop import variety
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.theory import without
+from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Kind
+from tokconform.diagnose.views.locate import locate
+from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
+from tokconform.faults import Choice
+from tokconform.system.storage import digest
+
+# So many failures are shrunk to an example of their own, of all kinds of difference and of one. The
+# rest join an example of their kind.
+MOST_SHRUNK, MOST_LONG_OF_A_KIND = 60, 4
+MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
+
+
+class Unnamed:
+    def __init__(
+        self, evidence: Mapping[Op, Evidence], edits: Edits, left: Mapping[Left, Observation]
+    ) -> None:
+        """`left` has the shortest failure for each difference that all the edits leave."""
+        assert edits.certified is not None
+        self.evidence, self.theories = evidence, edits.certified
+        self.keys: dict[Left | Choice, str] = {}
+        self._examples: dict[str, dict[Example, Stage]] = {}
+        for op, found in edits.found.items():
+            for edit in without(found, *self.theories[op]):
+                if edit not in self.keys and (example := evidence[op].example_of(found, edit)):
+                    self._add(edit, example)
+        self._add_differences(edits, left)
+        # A damaged table also gives wrong merges.
+        table, model = Stage.LOAD.value, Stage.MERGE.value
+        if table in self._examples and model in self._examples:
+            self._examples[table] |= dict.fromkeys(self._examples.pop(model), Stage.LOAD)
+            self.keys = {left: table if key == model else key for left, key in self.keys.items()}
+
+    def _add_differences(self, edits: Edits, left: Mapping[Left, Observation]) -> None:
+        shrunk = Counter[tuple[Kind, bool]]()
+        for found, seen in sorted(left.items(), key=lambda item: len(item[1].data)):
+            kind, is_long = found.difference.kind, len(seen.data) > LONG
+            enough = shrunk.total() >= MOST_SHRUNK or shrunk[kind, True] >= MOST_LONG_OF_A_KIND
+            if key := next(self._known_keys(found, seen, enough), None):
+                self.keys[found] = key
+                continue
+            shrunk[kind, is_long] += 1
+            theory = edits.found[seen.op]
+            self._add(found, self.evidence[seen.op].example(theory, seen, found.difference, True))
+
+    def _add(self, found: Left | Choice, example: Example) -> None:
+        op = example.seen.op
+        stage = locate(self.evidence[op], self.theories[op], example)
+        self.keys[found] = key = _key(example, stage)
+        self._examples.setdefault(key, {})[example] = stage
+
+    def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
+        """The bugs that have an example with this difference, of a text like a part of this one."""
+        traits = self.evidence[seen.op].basis.traits.of(seen)
+        known = [
+            (key, example, stage)
+            for key, examples in self._examples.items()
+            for example, stage in examples.items()
+            if example.seen.op.takes is seen.op.takes
+        ]
+        for key, example, stage in known:
+            data = example.seen.data
+            is_inside = data in seen.data if data else not seen.data.strip()
+            has_its_traits = bool(example.traits) and example.traits <= found.traits
+            is_alike = example.difference == found.difference and (is_inside or has_its_traits)
+            if is_alike or (stage is Stage.MERGE and found.difference.is_of_merging):
+                yield key
+        alike = (
+            row for row in known if loosely and row[1].difference.kind is found.difference.kind
+        )
+        yield from (row[0] for row in sorted(alike, key=lambda row: not row[1].traits <= traits))
+
+    def bug(self, key: str) -> Bug:
+        (example, stage), *others = sorted(
+            self._examples[key].items(),
+            key=lambda item: (item[1] is Stage.UNKNOWN, len(item[0].seen.data)),
+        )
+        seen = example.seen
+        rule = describe(self.evidence[seen.op], self.theories[seen.op], example, stage)
+        inputs = {other.seen.data: other.seen[:2] for other, _ in others}
+        unlike = (
+            inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER
+        )
+        bug = Bug(key=key, stage=stage, title=rule.title, seen=seen, detail=rule.measured)
+        threshold = seen.op.takes.size(seen.data) if example.is_long else None
+        return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
+
+
+def _key(example: Example, stage: Stage) -> str:
+    """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
+    seen, (_, kind, condition) = example.seen, example.difference
+    side = "decode" if seen.op.decodes else "encode"
+    if stage is Stage.LOAD:
+        return stage.value
+    if kind is Kind.ERROR:
+        return f"error/{digest(condition)[:8]}"
+    if kind in NO_ANSWER:
+        return f"{seen.verdict}/{side}" + "/long" * example.is_long
+    if example.is_long:
+        return f"length/{side}"
+    if seen.op.route is Route.CHAT:
+        return f"chat/{digest(variety(seen))[:8]}"
+    if stage is Stage.OFFSETS and ADDED_TOKEN in example.traits:
+        return f"{stage}/{ADDED_TOKEN}"
+    # Each step has its own table and its own bugs. Otherwise a normalizer's go by class.
+    if stage in (Stage.NORMALIZE, Stage.SPLIT) and (steps := steps_among(example.traits)):
+        return f"{stage}/{min(steps)}"
+    if stage is Stage.NORMALIZE and kind is Kind.CHANGED:
+        return f"{stage}/changed"
+    if stage is Stage.NORMALIZE:
+        classes = example.traits if seen.data else {"W"}
+        if kind in HIDING and "W" not in classes:
+            return f"{stage}/unknown"
+        return f"{stage}/{next((name for name in 'CMW' if name in classes), 'L')}"
+    if seen.op.takes_ids and condition == "?":
+        return f"{stage}/ill-formed"
+    if kind in (Kind.TYPES, Kind.CUT):
+        return f"{stage}/{kind.name.lower()}"
+    return stage.value
