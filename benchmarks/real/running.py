@@ -5,6 +5,7 @@ import os
 import random
 import shlex
 import subprocess
+import sys
 from dataclasses import replace
 
 from huggingface_hub import hf_hub_download
@@ -14,6 +15,13 @@ from unseen.replay import CODE_RANGES, FAILED, FRAGMENTS, ask, operations_of
 
 from support import vocab
 
+# The labels are against tokenizers 0.23, so a check may not choose to judge a port by 1.x.
+AGAINST_0_23 = [
+    sys.executable,
+    "-c",
+    "import runpy; from tokconform.run import release; release.settle = lambda _: (None, ''); "
+    "runpy.run_module('tokconform', run_name='__main__')",
+]
 FRESH_REQUESTS = 1800
 TOKEN_SAMPLE = 1500
 SAMPLED_IDS = range(30_000)  # Every vocabulary of the sets has these.
@@ -73,7 +81,7 @@ class Runner:
         timing = out / "cpu-seconds"
         if not timing.exists():
             start = children_cpu_seconds()
-            command = [*TOKCONFORM, "check", *self.vocabulary, "--jobs=1", "--out", out, *options]
+            command = [*AGAINST_0_23, "check", *self.vocabulary, "--jobs=1", "--out", out, *options]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode not in (0, 1):
                 raise SystemExit(f"{self.port.name} could not be checked.\n{done.stderr}")
