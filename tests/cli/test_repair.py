@@ -13,7 +13,7 @@ import tokconform
 from support import byte_vocabulary
 from support import tokconform as command
 from support.harness import faulty, small_gpt2
-from tokconform.checking import one_run
+from tokconform.checking import early, one_run
 from tokconform.checking.checker import Check
 from tokconform.checking.options import make_options
 from tokconform.cli import COMMANDS, EXAMPLES, app
@@ -134,6 +134,12 @@ def test_last_failed_tells_each_fix_and_can_be_given_again(check, tmp_path):
     assert (report.status, report.runs[0].judged) == (1, len(TEXTS))
 
 
+def test_last_failed_does_not_count_an_unjudged_case_as_mended(check):
+    check(port("nul-dropped"), diagnosis=False)
+    report = check(port("nul-dropped"), last_failed=True, max_bytes=3)
+    assert "1 of 2 cases asked again fail, and 1 got no verdict" in summary_text(report)
+
+
 def _declines(text):
     raise NotImplementedError
 
@@ -163,6 +169,26 @@ def test_the_verdict_comes_before_diagnosis(tmp_path, monkeypatch):
     Check(options, tokenizer=port("nul-dropped"), progress=Listener()).run()
     verdict, example, then = said
     assert verdict.startswith("FAIL ") and r'"a\u0000b"' in example and then == "diagnosis"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "updates", "offers"), [(0, False, 1), (0, True, 0), (1000, False, 0)]
+)
+def test_a_long_diagnosis_says_once_how_to_stop_it(tmp_path, monkeypatch, seconds, updates, offers):
+    def diagnose(result, _, given):
+        for _ in range(2):
+            given.on_progress("finding causes")
+        return one_run.undiagnosed(result)
+
+    said = []
+    monkeypatch.setattr(one_run, "diagnose", diagnose)
+    monkeypatch.setattr(early, "LONG_DIAGNOSIS_SECONDS", seconds)
+    monkeypatch.setattr(Progress, "say", lambda _, sentence: said.append(sentence))
+    (tmp_path / "texts.txt").write_text("a\0b")
+    usual = {"pattern": "gpt2", "corpus": tmp_path / "texts.txt"}
+    usual |= {"baseline": tmp_path / "b.toml", "update_baseline": True} if updates else {}
+    tokconform.check(small_gpt2().name, python=port("nul-dropped"), **usual)
+    assert sum("--no-diagnosis" in sentence for sentence in said) == offers
 
 
 class Bytes:

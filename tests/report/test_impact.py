@@ -13,8 +13,11 @@ from support import byte_vocabulary, derived_models
 from support.report_samples import BOM, SLOW, finding, run
 from tokconform.cases import everyday
 from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.report import impact, markdown, merge
-from tokconform.report.model import Report, Tally
+from tokconform.report.align import alignment
+from tokconform.report.data import Data
+from tokconform.report.model import Example, Report, Tally
 from tokconform.report.terminal import summary_text
 
 SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
@@ -168,3 +171,18 @@ def test_wrong_offsets_are_measured_too(tmp_path):
     [found] = report.runs[0].findings
     assert found.ordinary_text == count(lambda text: not text.isascii())
     assert re.search(r'gives ".*" at \d+-\d+, not ".*" at \d+-\d+', markdown.render(report))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (lambda text: text + "~", 'gives an extra "~"'),
+        (lambda text: text.removesuffix("?"), 'loses "?"'),
+    ],
+)
+def test_an_example_does_not_call_the_rest_of_an_answer_nothing(spoil, said):
+    text, tokens = "Why?", {n: bytes([n]) for n in range(128)}
+    right, wrong = (list(side.encode()) for side in (text, spoil(text)))
+    span = next(s for s in alignment(right, wrong, tokens) if s.differs)
+    example = Example("sample", Op.ENCODE, Data(hex=text.encode().hex()), span.offset, span)
+    assert impact.describe_example(example) == f'"Why?" {said}'

@@ -6,7 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tokconform.report.data import Data
-from tokconform.report.text import one_line, printable, show_data, show_output, show_text
+from tokconform.report.text import (
+    one_line,
+    printable,
+    program_name,
+    show_data,
+    show_output,
+    show_text,
+)
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -76,3 +83,19 @@ def test_no_control_survives_in_a_message():
     everything = printable("".join(map(chr, range(0x10000))))
     controls = {c for c in everything if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp")}
     assert controls == {"\n", "\t"}
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("java -cp build:lib/* Adapter vocab.txt", "java Adapter"),
+        ("/usr/bin/java -Xmx1g -classpath 'my libs/*:a.jar' org.x.Main", "java org.x.Main"),
+        ("java --class-path lib/a.jar src/Adapter.java {name}", "java Adapter.java"),
+        ("java -jar build/port.jar", "java port.jar"),
+        ("deno run -A src/adapter.ts", "deno adapter.ts"),
+        ("node -p adapter.js", "node adapter.js"),
+        ("./build/adapter {tiktoken}", "adapter"),
+    ],
+)
+def test_a_port_is_named_after_its_program(command, name):
+    assert program_name(command) == name

@@ -9,13 +9,24 @@ from tokconform.run.unit import Failure, shortest
 from tokconform.system.progress import Progress
 
 SHOWN = 3  # inputs
+LONG_DIAGNOSIS_SECONDS = 20
 
 
 class EarlyVerdict:
-    """It speaks once in a check."""
+    """It says each thing once in a check."""
 
     def __init__(self, progress: Progress) -> None:
         self.progress, self.said = progress, False
+        self.offered = False
+
+    def offer_to_stop(self, seconds: float) -> None:
+        """`seconds` is how long diagnosis has taken so far."""
+        if seconds >= LONG_DIAGNOSIS_SECONDS and not self.offered:
+            self.offered = True
+            self.progress.say(
+                "Finding causes can take minutes. Ctrl-C reports what is known so far, and "
+                "--no-diagnosis skips this step."
+            )
 
     def tell(self, title: str, failures: Iterable[Failure]) -> None:
         """`failures` are those of one unit that fail the check."""

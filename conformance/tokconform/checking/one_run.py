@@ -298,11 +298,18 @@ class OneRun:
             if self.session.job.pace.slow and result.cut_short:
                 seconds = max(FAILING_DIAGNOSIS_SECONDS, (budget or 0) / 2)
                 self.session.target.deadline, budget = time.time() + seconds, 2 * seconds
+        started = time.monotonic()
+
+        def on_progress(doing: str) -> None:
+            self.setting.progress.update(f"{self.title}: {doing}")
+            if not self.options.update_baseline:  # an update needs the causes
+                self.setting.early.offer_to_stop(time.monotonic() - started)
+
         given = Given(
             accepted=list(accepted.causes),
             real_run=self.real,
             time_budget=budget,
-            on_progress=lambda doing: self.setting.progress.update(f"{self.title}: {doing}"),
+            on_progress=on_progress,
         )
         try:
             diagnosis = diagnose(result, workers, given)

@@ -128,13 +128,15 @@ class Recheck:
         # Other cases may have needed two bugs to fail, and so pass once the other one is fixed.
         alone = [c for c, seen in own.items() if _has_one_cause(seen, finding)] or [finding.case]
         in_part = any(result.watched.get(case) is Verdict.PASS for case in alone)
+        unjudged = len(verdicts) - passed - failed
+        left = f", and {unjudged:,} got no verdict" if unjudged else ""
         if not in_part and any(blame.is_certain for blame in blames):
-            return Repair.FAILING, f"{failed:,} {cases} fail"
+            return Repair.FAILING, f"{failed:,} {cases} fail{left}"
         if blames:
             how = "fail" if passed else "fail, but in another way"
-            return Repair.CHANGED, f"{failed:,} {cases} {how}"
-        if passed + failed < len(verdicts):
-            return Repair.NOT_RUN, f"{len(verdicts) - passed - failed:,} {cases} got no verdict"
+            return Repair.CHANGED, f"{failed:,} {cases} {how}{left}"
+        if unjudged:
+            return Repair.NOT_RUN, f"{unjudged:,} {cases} got no verdict"
         rest = ", and other findings account for the rest" if failed else ""
         return Repair.FIXED, f"{passed:,} {cases} pass{rest}"
 

@@ -143,7 +143,11 @@ def command(
         list[Op] | None, Option(metavar="OPERATION", help="Check only this operation. Repeatable.")
     ] = None,
     no_diagnosis: Annotated[
-        bool, Option("--no-diagnosis", help="Show the failing inputs, and search for no causes.")
+        bool,
+        Option(
+            "--no-diagnosis",
+            help="Show the failing inputs, and search for no causes unless a baseline is updated.",
+        ),
     ] = False,
     unicode: flags.Unicode = None,
     pattern: flags.Pattern = None,

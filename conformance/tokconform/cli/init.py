@@ -192,7 +192,10 @@ def _render(language: str, source: str, folder: Path) -> dict[str, str]:
 
 
 def _next_steps(starter: _Starter, kept: set[str]) -> list[str]:
-    steps = [f"Fill in the two lines marked YOUR CALL in {starter.adapter}."]
+    steps = [
+        f"Fill in the two lines marked YOUR CALL in {starter.adapter}.\n"
+        "If your tokenizer cannot decode, remove decode from the adapter's operations."
+    ]
     if "tokconform.toml" in kept:
         steps.append(f'See that your tokconform.toml has: port = "{starter.port}"')
     else:

@@ -21,7 +21,7 @@ class _Lines(Progress):
         if (now := time.monotonic()) >= self.due:
             self.due = now + SECONDS_BETWEEN_LINES
             counts = f": {counted(cases, 'case')}" if cases else ""
-            counts += f", {done} of {counted(total, 'unit')} done" if total else ""
+            counts += f", {done} of {counted(total, 'part')} done" if total else ""
             self.say(f"[{now - self.started:.0f} s] {short_name(one_line(doing), 60)}{counts}")
 
     def say(self, sentence: str) -> None:

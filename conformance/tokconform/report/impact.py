@@ -119,7 +119,7 @@ def _token(token: Token) -> str:
 
 def _tokens(tokens: list[Token]) -> str:
     words = list(map(_token, tokens[:_MOST_TOKENS]))
-    return " ".join(words + ["…"] * (len(tokens) > _MOST_TOKENS)) or "nothing"
+    return " ".join(words + ["…"] * (len(tokens) > _MOST_TOKENS))
 
 
 def describe_example(example: Example) -> str:
@@ -130,6 +130,8 @@ def describe_example(example: Example) -> str:
         return text
     expected, got = example.difference.expected, example.difference.got
     right, wrong = _tokens(expected), _tokens(got)
+    if not (expected and got):  # this is a part of the answer, so "nothing" would mislead
+        return f"{text} gives an extra {wrong}" if got else f"{text} loses {right}"
     if right == wrong:  # they are spelled alike, so only the IDs tell them apart
         right, wrong = (f"IDs {[t.id for t in side[:_MOST_TOKENS]]}" for side in (expected, got))
     return f"{text} gives {wrong}, not {right}"

@@ -26,6 +26,10 @@ _CODE = regex.compile(r"(?<![^ (])`(.+?)`(?![^ .,:;)])")
 _INTERPRETER = regex.compile(
     r"python[\d.]*|pypy\d*|node|deno|bun|ruby|perl|php|java|dotnet|(ba|z)?sh"
 )
+# Java's options whose value is a word of its own, which would pass for the program.
+_JAVA_OPTION = regex.compile(
+    r" (-cp|-classpath|-p|--(class|module)-path|--add-\w+) +('[^']*'|\"[^\"]*\"|\S)+"
+)
 
 
 def prose_and_code(sentence: str) -> list[str]:
@@ -183,11 +187,15 @@ def short_name(name: str, limit: int) -> str:
 
 def program_name(command: str) -> str:
     """A port's command, less its folders and arguments: "adapter", or "node adapter.js"."""
-    words = [word.strip("'\"") for word in command.split()]
+    is_java = regex.search(r"(^|[ /])java'? ", command)
+    plain = _JAVA_OPTION.sub("", command) if is_java else command
+    words = [word.strip("'\"") for word in plain.split()]
     if "://" in command and len(words) == 1:
         return command
     names = [posixpath.basename(w) for w in words if w[:1] not in "-{" and "=" not in w]
     names = names[names[:1] == ["env"] :]
+    if names[:1] == ["java"]:  # a class need have no dot in its name
+        return " ".join(names[:2])
     scripts = [name for name in names[1:] if "." in name.strip(".")] or names[1:]
     is_interpreted = names and _INTERPRETER.fullmatch(names[0])
     return " ".join(names[:1] + (scripts[:1] if is_interpreted else [])) or command
