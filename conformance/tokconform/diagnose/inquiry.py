@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import Route
-from tokconform.diagnose.evidence import Evidence, Example, mixed
+from tokconform.diagnose.evidence import LONG, Evidence, Example, mixed
 from tokconform.diagnose.other_bugs import has_failing_character, is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, without
@@ -206,12 +206,21 @@ class Inquiry:
         around += filterfalse(explains, self.standard)
         right = [*filter(explains, self.standard), *mixed([*filter(explains, observations)])]
         rivals = narrowed(rivals, self._score, [*dict.fromkeys([*around, *wrong])], right)
+        short = [seen for seen in observations if len(seen.data) <= LONG or seen is self.failure]
         standings = []
         for rival in rivals:
-            self._allow_for_other_bugs(rival, observations)
-            if (score := self._score(rival, observations)) > 0:
-                standings.append(Standing(rival, score, self._contradictions(rival, observations)))
-        return sorted(standings, key=lambda standing: standing.rank)[:FINALISTS]
+            # Long inputs are costly, and are not needed for a rival that the short ones refute.
+            standing = self._standing(rival, short)
+            standings.append(
+                standing if standing.is_refuted else self._standing(rival, observations)
+            )
+        useful = (standing for standing in standings if standing.score > 0)
+        return sorted(useful, key=lambda standing: standing.rank)[:FINALISTS]
+
+    def _standing(self, rival: Proposal, observations: Sequence[Observation]) -> Standing:
+        self._allow_for_other_bugs(rival, observations)
+        score = self._score(rival, observations)
+        return Standing(rival, score, self._contradictions(rival, observations))
 
     def best(self, proposals: Sequence[Proposal]) -> list[Standing]:
         """As `ranked`, after the requests most likely to refute the winner or to break a tie."""

@@ -262,7 +262,7 @@ class Proposer:
             yield Proposal((*without(theory, *olds), edit), edit)
         if not (olds and self.evidence.op.route is Route.CHAT):  # An option has one value.
             added = with_edit(theory, edit)
-            yield Proposal(added, added[-1])
+            yield Proposal(added, added[-1], edit.steps)
 
     def _screen(self, start: Theory, edit: Choice) -> Outcome:
         """Putting an edit on top of a tokenizer is much quicker than building the theory anew."""

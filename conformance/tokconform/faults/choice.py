@@ -75,6 +75,11 @@ class Choice(NamedTuple):
         return bool(self.fault.words or self.scope.path or self.scope.listed)
 
     @property
+    def steps(self) -> int:
+        """How many separate changes it makes, each of which could be a bug by itself."""
+        return int(getattr(self.edit, "steps", 1))
+
+    @property
     def cost(self) -> int:
         """Of edits that explain the same, the cheapest is the likeliest and the easiest to read."""
         phrase = values.length(self.edit) if self.value else 0

@@ -146,8 +146,12 @@ class StageEdit(Value):
     def __str__(self) -> str:
         return super().__str__().removesuffix(":")
 
+    @property
+    def steps(self) -> int:
+        return len(self.stages.split("+"))
+
     def length(self) -> int:
-        return 1 + len(self.stages.split("+")) + bool(self.other)
+        return 1 + self.steps + bool(self.other)
 
 
 @cache

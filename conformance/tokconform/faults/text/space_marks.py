@@ -1,7 +1,7 @@
 """Other rules for how many ▁ a run of spaces becomes, in the models that write spaces so.
 
-A rule is START:BETWEEN:END:BLANK:MARK, as in `each+1:each:each:one:kept`. It replaces all of the
-steps that squeeze spaces, mark them and add the dummy prefix.
+A rule is START:BETWEEN:END:BLANK:MARK:EMPTY, as in `each+1:each:each:one:kept:none`. It replaces
+all of the steps that squeeze spaces, mark them and add the dummy prefix.
 """
 
 import re
@@ -26,14 +26,14 @@ COUNTS: dict[str, tuple[Callable[[int], int], str]] = {
     "one": (lambda size: min(size, 1), "one {}"),
     "each": (lambda size: size, "one {} for each space"),
     "always-one": (lambda size: 1, "one {}"),
-    "one-if-text": (lambda size: 1, "one {}"),
     "each-or-one": (lambda size: max(size, 1), "one {} for each space, and at least one"),
     "one+1": (lambda size: min(size, 1) + 1, "one {} beside the dummy prefix"),
     "each+1": (lambda size: size + 1, "one {} for each space, beside the dummy prefix"),
 }
 STARTS = ("always-one", "each-or-one", "one+1", "each+1")
 BETWEEN, ENDS = ("one", "each"), ("none", "one", "each")
-BLANKS = ("none", "one", "each", "one-if-text", *STARTS)
+BLANKS = ("none", "one", "each", *STARTS)
+EMPTY = {"none": "", "one": SPACE_MARK}  # Text that the normalizer has emptied counts as blank.
 # What a ▁ in the text does, and how a report says that.
 WRITTEN_MARKS = {
     "kept": "comes after the marks for the spaces before it",
@@ -54,14 +54,17 @@ class Marking(Value):
     start: Annotated[str, one_of(STARTS)]
     between: Annotated[str, one_of(BETWEEN)]
     end: Annotated[str, one_of(ENDS)]
-    blank: Annotated[str, one_of(BLANKS)]  # one of STARTS gives a mark for empty text too
+    blank: Annotated[str, one_of(BLANKS)]
     mark: Annotated[str, one_of(WRITTEN_MARKS)]
+    empty: Annotated[str, one_of(EMPTY)]
 
     def length(self) -> int:
         return 1
 
 
-RULES = [Marking(*fields) for fields in product(STARTS, BETWEEN, ENDS, BLANKS, WRITTEN_MARKS)]
+RULES = [
+    Marking(*fields) for fields in product(STARTS, BETWEEN, ENDS, BLANKS, WRITTEN_MARKS, EMPTY)
+]
 MOST_GUESSED = 12
 
 
@@ -75,11 +78,6 @@ def _runs(any_white_space: bool) -> re.Pattern[str]:
 class _Marks(Normalizer):
     rule: Marking
     any_white_space: bool  # or else only U+0020 is a space
-
-    @property
-    def empty(self) -> str:
-        """What an empty input becomes. Text that the normalizer has emptied counts as blank."""
-        return self.normalize("") if self.rule.blank in STARTS else ""
 
     def normalize(self, text: str) -> str:
         rule = self.rule
@@ -132,7 +130,8 @@ def _guess(clue: Clue) -> list[Marking]:
             texts = [*map(step.normalize, texts)]
         marks = (_Marks(rule, any_space) for rule in RULES)
         marked = (
-            (m.rule, "".join(map(m.normalize, texts)) if case.data else m.empty) for m in marks
+            (m.rule, "".join(map(m.normalize, texts)) if case.data else EMPTY[m.rule.empty])
+            for m in marks
         )
         return {rule for rule, text in marked if text.count(SPACE_MARK) == count}
 
@@ -152,10 +151,12 @@ def _describe(t: Tokenizer, wrong: Marking) -> Words:
         if shown := [text for text in texts if _marked(port, text) != _marked(t, text)]:
             phrases.append(f"{place} becomes {COUNTS[getattr(wrong, field)][1].format(SPACE_MARK)}")
             examples.append(f'"{shown[0]}" should become "{_marked(t, shown[0])}"')
-    if not phrases or (_marked(port, "▁a") != _marked(t, "▁a") and wrong.mark != "kept"):
+    if not (phrases or EMPTY[wrong.empty]) or (
+        _marked(port, "▁a") != _marked(t, "▁a") and wrong.mark != "kept"
+    ):
         phrases.append(f"a {SPACE_MARK} in the text {WRITTEN_MARKS[wrong.mark]}")
         examples.append(f'"▁a ▁a" should become "{_marked(t, "▁a ▁a")}"')
-    if wrong.blank in STARTS:
+    if EMPTY[wrong.empty]:
         phrases.append(f"empty text becomes {SPACE_MARK}")
         examples.append("empty text should have no tokens")
     fix = f"Before the text is cut into tokens, {in_words(examples)}."
@@ -165,8 +166,8 @@ def _describe(t: Tokenizer, wrong: Marking) -> Words:
 @space(
     Stage.NORMALIZE,
     "spaces become another number of marks",
-    "Runs of spaces become ▁ by another rule in each place: START:BETWEEN:END:BLANK:MARK.",
-    example="each+1:each:each:one:kept",
+    "Runs of spaces become ▁ by other rules: START:BETWEEN:END:BLANK:MARK:EMPTY.",
+    example="each+1:each:each:one:kept:none",
     read=Marking.read,
     guess=_guess,
     words=_describe,
@@ -179,5 +180,5 @@ def space_marks(t: Tokenizer, wrong: Marking) -> Tokenizer | None:
     marks = _Marks(wrong, _splits_at_any_space(t))
     normalizers = (*(step for step in t.normalizers if not _handles_spaces(step)), marks)
     varied = keeping_spellings(replace(t, normalizers=normalizers, splitters=splitters), t)
-    for_empty = t.merge(marks.empty)
+    for_empty = t.merge(EMPTY[wrong.empty])
     return override(varied, ids=lambda ids, s, special: ids(s, special) if s else [*for_empty])
