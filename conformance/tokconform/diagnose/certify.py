@@ -11,13 +11,14 @@ An edit must be:
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from itertools import filterfalse, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Answer, Stage
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example, sample
-from tokconform.diagnose.other_bugs import has_failing_character, is_explained_by_parts
+from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.rest_of_bug import RestOfBug
 from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, imitation_of, without
 from tokconform.diagnose.variations import ForCertifying, for_operation
@@ -27,8 +28,7 @@ from tokconform.diagnose.views.difference import NO_ANSWER, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome, outcome
 from tokconform.diagnose.views.tokens import Spelling
-from tokconform.diagnose.views.traits import only_character, steps_among
-from tokconform.faults import Choice, Over
+from tokconform.faults import Choice
 
 NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in other operations
 MOST_MADE = 4000  # inputs among which those are sought
@@ -43,6 +43,8 @@ LONGEST_ALWAYS_JUDGED, LONGER_JUDGED_BYTES = 200, 60_000
 MOST_TWINS = 3
 LIMIT_MARGIN = 8  # A limit must be told from one that is this much lower.
 DISAGREEMENTS = (Outcome.CONTRADICTED, Outcome.UNCLEAR, Outcome.SAME_TEXT)  # the gravest first
+
+T = TypeVar("T")
 
 
 class Certificate(NamedTuple):
@@ -232,54 +234,16 @@ class _Test:
 
     @cached_property
     def is_whole(self) -> bool:
+        """No failure that the edit leaves, near its example or among those known, has its bug."""
         evidence, example = self.evidence, self.example
-        start, difference = example.seen, example.difference
         if example.is_long:
-            made = [*islice(self.variations.of_length(start.data), LEAST_MADE)]
+            made = [*islice(self.variations.of_length(example.seen.data), LEAST_MADE)]
         else:
-            made = self.variations.neighbours(start.data, NEIGHBOURS)
+            made = self.variations.neighbours(example.seen.data, NEIGHBOURS)
         evidence.port.begin_step()
-        # Tokens have no neighbours, and an error's message says what it is wherever it comes.
-        of_tokens = self.edit.fault.over in (Over.TOKENS, Over.MERGES) or self._stage is Stage.MERGE
-        known = evidence.failures()
-        if not (of_tokens or difference.kind is Kind.ERROR):
-            known = [seen for seen in known if self._calls_for_the_same_steps(seen)]
-        near = [*sorted(evidence.try_out(made), key=lambda seen: seen.size), *known]
-        alike = {
-            seen: found
-            for seen in near
-            for found in (evidence.differences(self.theory, seen) if seen.verdict.fails else ())
-            if found.is_related_to(difference)
-            or found.is_hidden_with(difference)
-            or (
-                found.kind is difference.kind
-                and (of_tokens or self._calls_for_the_same_steps(seen))
-            )
-            if self.judge(seen) in (Outcome.NO_EFFECT, Outcome.LOCAL)
-        }
-        # Those that have no other traits than the example are the likeliest to have its bug.
-        likeliest = sorted(alike, key=lambda s: len(evidence.basis.traits.of(s) ^ example.traits))
-        others = (evidence.example(self.theory, s, alike[s]) for s in self._some(likeliest))
-        return not any(map(self._has_this_bug, others))
-
-    def _has_this_bug(self, other: Example) -> bool:
-        own = self.example
-        # The unknown token may hide that two differences are alike. But if one character is enough
-        # for this bug, it is enough in the other example too.
-        is_hidden = own.difference.kind is not other.difference.kind and only_character(
-            own.seen.data
-        )
-        if is_hidden and not has_failing_character(
-            self.evidence, self.theory, other.seen, frozenset()
-        ):
-            return False
-        return other.is_related_to(own) and locate(self.evidence, self.theory, other) is self._stage
-
-    def _calls_for_the_same_steps(self, seen: Observation) -> bool:
-        traits, is_short = self.example.traits, len(seen.data) <= LONGEST_SEED
-        return bool(
-            is_short and steps_among(traits) and self.evidence.basis.traits.of(seen) == traits
-        )
+        near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
+        rest = RestOfBug(evidence, self.theory, self.edit, example, self._stage)
+        return not any(map(rest.includes, self._some(rest.suspects(near, self.judge))))
 
     def pins_its_limit(self, new: Sequence[Observation]) -> bool:
         """Any lower limit explains a failure too, so some answer must rule that one out."""
@@ -311,9 +275,9 @@ class _Test:
     def _stage(self) -> Stage:
         return locate(self.evidence, self.rest, self.example)
 
-    def _some(self, observations: Iterable[Observation]) -> Iterator[Observation]:
+    def _some(self, items: Iterable[T]) -> Iterator[T]:
         costly = self.example.is_long or self.example.difference.kind in NO_ANSWER[1:]
-        return islice(observations, 3 if costly else MOST_EXAMINED)
+        return islice(items, 3 if costly else MOST_EXAMINED)
 
     def _is_left_elsewhere_too(self, seen: Observation) -> bool:
         """Whether what stays wrong here is unlike this bug, and shows where the edit is idle."""

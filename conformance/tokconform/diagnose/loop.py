@@ -236,6 +236,7 @@ class Search:
                 excused = partial(is_explained_by_parts, evidence, rest, theory)
                 if against := [*islice(filterfalse(excused, contrary), COUNTEREXAMPLES)]:
                     known += against
+                    self._suspects.append(edit)  # It comes back if nothing better is found.
                     self.theories = {op: without(t, edit) for op, t in self.theories.items()}
                     self._explained = {op: set() for op in self.evidence}
                     revised = True

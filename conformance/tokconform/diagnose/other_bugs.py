@@ -7,7 +7,7 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.difference import OF_BOUNDARIES, Difference, Kind
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits, unusual_characters
 
@@ -28,11 +28,18 @@ def is_explained_by_parts(
     blameless = (part for part in parts if judge(part) in (Outcome.NO_EFFECT, Outcome.LOCAL))
     elsewhere = {found for part in blameless for found in evidence.differences(after, part)}
     left = [found for found in evidence.differences(after, seen) if found.kind is not Kind.FRAME]
-    return bool(left) and all(any(map(found.may_be, elsewhere)) for found in left)
+
+    def accounts_for(other: Difference, found: Difference) -> bool:
+        if found.kind in OF_BOUNDARIES and not found.is_hidden_with(other):
+            # A part is cut into other tokens than the whole, so it may fail for reasons of its own.
+            return seen.verdict.fails and found == other
+        return found.may_be(other)
+
+    return bool(left) and all(any(accounts_for(d, found) for d in elsewhere) for found in left)
 
 
 def has_failing_character(
-    evidence: Evidence, theory: Theory, seen: Observation, apart_from: Traits
+    evidence: Evidence, theory: Theory, seen: Observation, apart_from: Traits = frozenset()
 ) -> bool:
     """Whether a character of the text, with none of these traits, goes wrong by itself."""
     chars = unusual_characters(seen.data)[:MOST_TRIED_ALONE] if seen.op.takes_text else []

@@ -104,6 +104,7 @@ class Proposer:
         inquiry, is_strong = self.inquiry, best.score >= STRONG_SCORE
         if not best.proposal.edit.inferred:
             only_adds = set(self.theory) <= set(best.proposal.theory)
+            is_strong |= best.proposal.edit in self.suspects
             return not best.is_refuted or (is_strong and only_adds)
         # The spaces are so large that something in them always fits in part.
         if best.is_refuted or (best.contradictions and not is_strong):

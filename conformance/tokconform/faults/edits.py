@@ -44,7 +44,16 @@ def in_model(t: Tokenizer, **changes: Any) -> Tokenizer:
     methods = {name: change for name, change in changes.items() if callable(change)}
     settings = {name: change for name, change in changes.items() if name not in methods}
     model: Any = override(t.model, **methods) if methods else t.model
-    return replace(t, model=replace(model, **settings))
+    return with_model(t, replace(model, **settings))
+
+
+def with_model(t: Tokenizer, model: Any) -> Tokenizer:
+    """A model that has the same tokens need not measure the longest of them again."""
+    same = all(getattr(model, n, None) is getattr(t.model, n, None) for n in ("vocab", "scores"))
+    for name in ("longest", "_longest"):
+        if same and hasattr(t.model, name):
+            vars(model)[name] = getattr(t.model, name)
+    return replace(t, model=model)
 
 
 def on_input(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:

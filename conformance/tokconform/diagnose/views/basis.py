@@ -84,9 +84,9 @@ class Basis:
         if not (seen.verdict.judges and self.inherited(seen)):
             return seen.verdict.judges
         can_be_allowed_for = seen.op not in NEED_RIGHT_BASIS and self.imitate(seen.op, ())
-        # If it escapes an error of the operation that it builds on, its own IDs are not known.
-        escapes = seen.got.ok and not all(basis.got.ok for basis in self.inherited(seen))
-        return seen.verdict.fails and bool(can_be_allowed_for) and not escapes
+        # After an error there are no IDs to build on, and the operation may or may not share it.
+        has_ids = all(basis.got.ok for basis in self.inherited(seen))
+        return seen.verdict.fails and has_ids and bool(can_be_allowed_for)
 
     def prepare(self, observations: Iterable[Observation]) -> None:
         """Ask in one go what would otherwise be asked for one input at a time."""

@@ -11,7 +11,7 @@ from types import NoneType
 from typing import Any, Literal, Self, get_args, get_origin
 
 from tokconform.core.model import Stage
-from tokconform.faults.edits import keeping_spellings, seeking
+from tokconform.faults.edits import keeping_spellings, seeking, with_model
 from tokconform.faults.fault import Clue, Words, space
 from tokconform.faults.stage_edits import (
     could_show_in,
@@ -194,5 +194,5 @@ def setting(t: Tokenizer, wrong: Setting) -> Tokenizer | None:
             )
         return seeking(t, lambda token: replace(token, **change))
     if wrong.owner == MODEL:
-        return failing_cleanly(replace(t, model=varied))
+        return failing_cleanly(with_model(t, varied))
     return failing_cleanly(with_stages(t, named_stages(t)[wrong.owner], [varied]))
