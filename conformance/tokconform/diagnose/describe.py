@@ -77,7 +77,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     failed, tried, what = next((found for found in counts if found[0]), (0, 0, ""))
     is_general = any(part.words for part in parts)
     sentences = [_change(evidence, theory, seen), _steps(example)]
-    sentences.append(f"Of {tried} {what}, {failed} go wrong in this way." if failed else ALONE)
+    go = "goes" if failed == 1 else "go"
+    sentences.append(f"Of {tried} {what}, {failed} {go} wrong in this way." if failed else ALONE)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
         sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
@@ -186,9 +187,10 @@ def _change(evidence: Evidence, theory: Theory, seen: Observation) -> str:
 
 
 def _steps(example: Example) -> str:
-    """Where to look first: the steps that should act on the input."""
+    """The steps that should act on the input are the likeliest to have the bug."""
     steps = sorted(steps_among(example.traits) - {ADDED_TOKEN})
-    return f"This input calls for {in_words([*map(stage_phrase, steps)])}." if steps else ""
+    phrases = in_words([*map(stage_phrase, steps)]) if steps else ""
+    return phrases and f"Look first at {phrases}, which should act on this input."
 
 
 def _shown(seen: Observation) -> str:

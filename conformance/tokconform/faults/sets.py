@@ -123,6 +123,8 @@ _KINDS = {
     "Co": "private-use characters", "Lu": "capital letters", "Ll": "small letters",
     "Lt": "title-case letters", "Lm": "modifier letters", "Lo": "caseless letters",
     "Nd": "decimal digits", "Nl": "letter-like numbers", "Mn": "non-spacing marks",
+    "Po": "common punctuation marks", "Pd": "dashes", "Ps": "opening brackets",
+    "Pe": "closing brackets", "Sm": "mathematical symbols", "Sc": "currency symbols",
     "Mc": "spacing marks", "Me": "enclosing marks", "Zs": "space separators",
     "Alphabetic": "alphabetic characters", "numeric": "characters with a numeric value",
     "digit": "characters with a digit value",

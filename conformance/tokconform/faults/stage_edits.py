@@ -27,6 +27,8 @@ STAGE_PHRASES = {
     "space": "the turning of white space into spaces",
     "ideograph": "the spacing of ideographs",
     "accent": "the stripping of accents",
+    "Punctuation": "the split at punctuation",
+    "WhitespaceSplit": "the split at white space",
     "mark": "the StripAccents step",
     "nmt_control": "the Nmt step's deletion of control characters",
     "nmt_space": "the Nmt step's turning of characters into spaces",

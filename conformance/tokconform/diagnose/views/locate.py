@@ -12,7 +12,13 @@ from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import INSIDE_A_CHARACTER, NO_ANSWER, Kind, class_of
+from tokconform.diagnose.views.difference import (
+    INSIDE_A_CHARACTER,
+    NO_ANSWER,
+    UNKNOWN_TEXT,
+    Kind,
+    class_of,
+)
 from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
 from tokref import Tokenizer
@@ -92,7 +98,10 @@ class _Experiments:
             for instead, stage in fates.items():
                 if seen.got == answer(BETWEEN_LETTERS % instead) != answer(seen.data):
                     return stage
-        return None
+        # A character that is in no token can come out as known text only by being changed.
+        got = self.evidence.basis.spelling.text(self.example.seen.got.ids)
+        is_changed = self.example.difference.kind is Kind.KNOWN and UNKNOWN_TEXT not in got
+        return Stage.NORMALIZE if is_changed and len(got) >= len(self.text) else None
 
     def _as_input(self, normalized: str) -> str:
         """SentencePiece's marks are spaces again, and the one that it puts first is left out."""

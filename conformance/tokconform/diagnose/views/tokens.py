@@ -117,7 +117,13 @@ def _in_the_text(
     text, other = spelling.text(right), spelling.text(wrong)
     changed = [] if text == other else [*changes(text, other)]
     for start, stop, other_start, other_stop in changed:
-        yield of_text(Stage.NORMALIZE, text[start:stop], other[other_start:other_stop])
+        old, new = text[start:stop], other[other_start:other_stop]
+        # WordPiece's unknown token takes a whole word, so text that seems lost may lie inside one.
+        if spelling.prefix and not new and UNKNOWN_TEXT not in old:
+            new = _unknown_at(other, other_start)
+        elif spelling.prefix and not old and UNKNOWN_TEXT not in new:
+            old = _unknown_at(text, start)
+        yield of_text(Stage.NORMALIZE, old, new)
     if len(changed) > MOST_CHANGES_READ_AROUND:
         return
     starts, other_starts = spelling.starts(right), spelling.starts(wrong)
@@ -145,6 +151,10 @@ def _in_the_text(
         else:
             at = next(iter([*ports[1:], *own[1:]]), own[0])
             yield Difference(Stage.MERGE, Kind.RECUT, classes_at(data, at))
+
+
+def _unknown_at(text: str, place: int) -> str:
+    return UNKNOWN_TEXT * (UNKNOWN_TEXT in text[max(place - 1, 0) : place + 1])
 
 
 def _between(changed: list[Change], text: str, other: str) -> Iterator[Change]:
