@@ -26,7 +26,7 @@ from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Difference, Kind, class_of
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
-from tokconform.diagnose.views.traits import steps_among, unusual_characters
+from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
 from tokconform.faults import BY_OPERATION, DERIVED_FAULTS, Choice
 
 # These bound the work, and so decide only how long a hard port is searched.
@@ -36,6 +36,7 @@ MOST_ALIKE = 4  # examples with one difference that are set aside
 # Searching the spaces of edits is costly. It stops after this many fruitless searches for one kind
 # of difference, and after this many for one group of operations.
 FRUITLESS_FOR_A_KIND, FRUITLESS_IN_ALL = 2, 7
+FRUITLESS_FOR_TRAITS = 6  # After this many for short texts with the same traits, nothing is tried.
 SHORT = 16  # Of inputs up to this many bytes, one is followed for each mix of character classes.
 SAMPLE, SAMPLE_BYTES = 120, 10_000  # of the run's other failures, on which rivals are scored too
 ALIKE = 120  # short inputs with the example's traits, on which they are scored as well
@@ -72,6 +73,7 @@ class Search:
         self._explained: dict[Op, set[bytes]] = {op: set() for op in evidence}
         self._counterexamples: dict[Op, list[Observation]] = {op: [] for op in evidence}
         self._doubted: set[Choice] = set()  # chosen although they were contradicted
+        self._fruitless = Counter[tuple[Route, Traits]]()
         self._steps = self._inquiries = self._revisions = 0
 
     def run(self) -> None:
@@ -148,10 +150,11 @@ class Search:
         is_old = any(attempt.example.seen[1:] == example.seen[1:] for attempt in self.attempts)
         is_old = is_old or self._is_made_of_old_ones(evidence, example)
         hopeless = stage is Stage.MERGE and self._has_given_up_on_the_model()
-        if is_old or (hopeless and not example.is_long) or self._inquiries >= MOST_INQUIRIES:
+        if is_old or (hopeless and not example.is_long) or not self._may_inquire(example):
             self.attempts.append(Attempt(key, example, stage, theory, False))
             return
         self._inquiries += 1
+        self._fruitless[example.seen.op.route, example.traits] += 1
         searched = Counter(_kind(a.example) for a in self.attempts if a.inferred)
         infer = searched[_kind(example)] < FRUITLESS_FOR_A_KIND
         infer &= sum(searched[kind] for kind in searched if kind[0] is op.route) < FRUITLESS_IN_ALL
@@ -161,6 +164,7 @@ class Search:
         inquiry = Inquiry(evidence, theory, example, stage, others, self.model_is_faulty, related)
         proposer = Proposer(inquiry, [*suspects], partial(self.allowed, op), self._labels, infer)
         if tied := proposer.choose():
+            self._fruitless[example.seen.op.route, example.traits] -= 1
             for standing in tied:
                 self._found_for[standing.proposal.edit] = example
                 evidence.note_support(standing.proposal.edit, example.seen)
@@ -170,6 +174,11 @@ class Search:
         if not (changed and inquiry.is_settled(tied[0])):
             key = None if changed else key
             self.attempts.append(Attempt(key, example, stage, theory, infer))
+
+    def _may_inquire(self, example: Example) -> bool:
+        in_vain = self._fruitless[example.seen.op.route, example.traits]
+        is_futile = example.traits and not example.is_long and in_vain >= FRUITLESS_FOR_TRAITS
+        return self._inquiries < MOST_INQUIRIES and not is_futile
 
     def _is_made_of_old_ones(self, evidence: Evidence, example: Example) -> bool:
         """Whether a part of the example fails alike, and has been set aside as well.

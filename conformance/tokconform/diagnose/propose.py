@@ -100,14 +100,15 @@ class Proposer:
         return not is_narrow and self.inquiry.is_settled(best)
 
     def _is_worth_adopting(self, best: Standing) -> bool:
-        """A known mistake that is nearly right is no cause, but it still accounts for much."""
-        inquiry, is_strong = self.inquiry, best.score >= STRONG_SCORE
-        if not best.proposal.edit.inferred:
+        """An edit that is only nearly right is no cause, but it still accounts for much."""
+        inquiry, edit, is_strong = self.inquiry, best.proposal.edit, best.score >= STRONG_SCORE
+        if best.is_refuted:
             only_adds = set(self.theory) <= set(best.proposal.theory)
-            is_strong |= best.proposal.edit in self.suspects
-            return not best.is_refuted or (is_strong and only_adds)
+            return only_adds and (edit in self.suspects or (is_strong and not edit.inferred))
+        if not edit.inferred or edit in self.suspects:
+            return True
         # The spaces are so large that something in them always fits in part.
-        if best.is_refuted or (best.contradictions and not is_strong):
+        if best.contradictions and not is_strong:
             return False
         return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
 
