@@ -29,6 +29,7 @@ SAMPLED_IDS = range(30_000)  # Every vocabulary of the sets has these.
 PLAIN_ID = 65
 # For each placeholder: the format to export, and the file's name if that makes a folder.
 EXPORTS = {
+    "{tiktoken}": ("tiktoken", ""),
     "{vocab.txt}": ("vocab.txt", ""),
     "{vocab.json}": ("vocab-merges", "vocab.json"),
     "{merges.txt}": ("vocab-merges", "merges.txt"),
