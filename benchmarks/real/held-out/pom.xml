@@ -1,0 +1,18 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tokconform</groupId>
+  <artifactId>adapters</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency><groupId>com.yahoo.vespa</groupId><artifactId>linguistics-components</artifactId><version>7.594.36</version></dependency>
+    <dependency><groupId>com.yahoo.vespa</groupId><artifactId>linguistics</artifactId><version>7.594.36</version></dependency>
+    <dependency><groupId>com.yahoo.vespa</groupId><artifactId>vespajlib</artifactId><version>7.594.36</version></dependency>
+    <dependency><groupId>com.yahoo.vespa</groupId><artifactId>config-lib</artifactId><version>7.594.36</version></dependency>
+    <dependency><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId><version>3.19.2</version></dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
+    </plugins>
+  </build>
+</project>
