@@ -16,6 +16,7 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import ForSearch
 from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.locate import is_a_wrong_merge
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import unusual_characters
 from tokconform.faults import Choice
@@ -186,7 +187,7 @@ class Inquiry:
 
     @cached_property
     def _other_wrong_merges(self) -> list[Observation]:
-        if self.stage is not Stage.MERGE or self.example.is_long:
+        if not is_a_wrong_merge(self.example, self.stage):
             return []
         short = takewhile(lambda seen: len(seen.data) <= ONE_MERGE, self.evidence.failures())
         others = (seen for seen in short if self.failure.data not in seen.data)

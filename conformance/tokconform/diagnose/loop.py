@@ -24,7 +24,7 @@ from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, with_edit, without
 from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Difference, Kind, class_of
-from tokconform.diagnose.views.locate import locate
+from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
 from tokconform.faults import BY_OPERATION, DERIVED_FAULTS, Choice
@@ -92,8 +92,8 @@ class Search:
         return searched >= FRUITLESS_FOR_A_KIND or (searched > 0 and len(merges) >= MOST_ALIKE)
 
     def _wrong_merges(self) -> list[Attempt]:
-        set_aside = (a for a in self.attempts if a.key is not None and not a.example.is_long)
-        return [attempt for attempt in set_aside if attempt.stage is Stage.MERGE]
+        set_aside = (attempt for attempt in self.attempts if attempt.key is not None)
+        return [a for a in set_aside if is_a_wrong_merge(a.example, a.stage)]
 
     def _step(self) -> bool:
         """Go through all failures, the shortest first, and say whether a theory has changed."""
@@ -147,14 +147,10 @@ class Search:
         op, theory = evidence.op, self.theories[evidence.op]
         evidence.note([example.seen])
         stage = locate(evidence, theory, example)
-        is_old = any(attempt.example.seen[1:] == example.seen[1:] for attempt in self.attempts)
-        is_old = is_old or self._is_made_of_old_ones(evidence, example)
-        hopeless = stage is Stage.MERGE and self._has_given_up_on_the_model()
-        if is_old or (hopeless and not example.is_long) or not self._may_inquire(example):
+        if self._is_old(evidence, example) or self._is_futile(example, stage):
             self.attempts.append(Attempt(key, example, stage, theory, False))
             return
         self._inquiries += 1
-        self._fruitless[example.seen.op.route, example.traits] += 1
         searched = Counter(_kind(a.example) for a in self.attempts if a.inferred)
         infer = searched[_kind(example)] < FRUITLESS_FOR_A_KIND
         infer &= sum(searched[kind] for kind in searched if kind[0] is op.route) < FRUITLESS_IN_ALL
@@ -164,27 +160,33 @@ class Search:
         inquiry = Inquiry(evidence, theory, example, stage, others, self.model_is_faulty, related)
         proposer = Proposer(inquiry, [*suspects], partial(self.allowed, op), self._labels, infer)
         if tied := proposer.choose():
-            self._fruitless[example.seen.op.route, example.traits] -= 1
             for standing in tied:
                 self._found_for[standing.proposal.edit] = example
                 evidence.note_support(standing.proposal.edit, example.seen)
             self._adopt(evidence, [standing.proposal for standing in tied])
             self._doubted.update(s.proposal.edit for s in tied if s.contradictions)
         changed = self.theories[op] != theory
+        self._fruitless[op.route, example.traits] += not changed
         if not (changed and inquiry.is_settled(tied[0])):
             key = None if changed else key
             self.attempts.append(Attempt(key, example, stage, theory, infer))
 
-    def _may_inquire(self, example: Example) -> bool:
+    def _is_futile(self, example: Example, stage: Stage) -> bool:
+        if is_a_wrong_merge(example, stage) and self._has_given_up_on_the_model():
+            return True
         in_vain = self._fruitless[example.seen.op.route, example.traits]
-        is_futile = example.traits and not example.is_long and in_vain >= FRUITLESS_FOR_TRAITS
-        return self._inquiries < MOST_INQUIRIES and not is_futile
+        has_failed = (
+            bool(example.traits) and not example.is_long and in_vain >= FRUITLESS_FOR_TRAITS
+        )
+        return has_failed or self._inquiries >= MOST_INQUIRIES
 
-    def _is_made_of_old_ones(self, evidence: Evidence, example: Example) -> bool:
-        """Whether a part of the example fails alike, and has been set aside as well.
+    def _is_old(self, evidence: Evidence, example: Example) -> bool:
+        """Whether the example has been set aside before, or a part of it that fails alike.
 
         Two bugs that meet can give a difference that neither gives alone, which stops shrinking.
         """
+        if any(attempt.example.seen[1:] == example.seen[1:] for attempt in self.attempts):
+            return True
         seen, theory = example.seen, self.theories[evidence.op]
         if example.is_long or not seen.op.takes_text or len(unusual_characters(seen.data)) < 2:
             return False

@@ -14,7 +14,7 @@ from tokconform.diagnose.loop import variety
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import without
 from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Kind
-from tokconform.diagnose.views.locate import locate
+from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
 from tokconform.faults import Choice
 from tokconform.system.storage import digest
@@ -128,6 +128,10 @@ def _key(example: Example, stage: Stage) -> str:
         return f"{stage}/{next((name for name in 'CMW' if name in classes), 'L')}"
     if seen.op.takes_ids and condition == "?":
         return f"{stage}/ill-formed"
+    if seen.op.takes_ids and condition == "W":
+        return f"{stage}/W"
+    if stage is Stage.MERGE and not is_a_wrong_merge(example, stage):
+        return f"{stage}/unknown"
     if kind in (Kind.TYPES, Kind.CUT):
         return f"{stage}/{kind.name.lower()}"
     return stage.value

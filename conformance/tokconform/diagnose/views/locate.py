@@ -13,6 +13,7 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import (
+    HIDING,
     INSIDE_A_CHARACTER,
     NO_ANSWER,
     UNKNOWN_TEXT,
@@ -46,6 +47,12 @@ def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
         with suppress(*INTENDED_ERRORS):
             return _Experiments(evidence, theory, example).stage(tokenizer)
     return Stage.UNKNOWN
+
+
+def is_a_wrong_merge(example: Example, stage: Stage) -> bool:
+    """The model also handles characters that no token has, but that is a matter of its own."""
+    of_unknown = example.difference.kind in HIDING and only_character(example.seen.data)
+    return stage is Stage.MERGE and not (example.is_long or of_unknown)
 
 
 def _is_wrong_both_ways(evidence: Evidence, decoded: Observation) -> bool:
