@@ -52,6 +52,8 @@ def test_byte_level_ids_are_read_by_text_and_then_by_boundaries(right, got, diff
         ("a|b", "a|##b", Kind.JOINED),
         ("the", "t|##h|##e", Kind.RECUT),
         ("a|b", "a|[UNK]|b", Kind.UNKNOWN),
+        ("a|[UNK]", "[UNK]", Kind.UNKNOWN),
+        ("[UNK]", "a|[UNK]", Kind.KNOWN),
         ("a", "a|[PAD]|[PAD]", Kind.FRAME),
     ],
 )
@@ -72,6 +74,7 @@ def test_errors_differ_by_their_words_and_not_by_the_input_that_they_quote():
         return read(Spelling(vocabulary), None, seen, seen.expected)
 
     assert difference("no token 'ab' at 0x1f, 12") == difference('no token "xyz" at 0xa0, 7')
+    assert difference('no token "a" b" is known') == difference('no token "c" is known')
     assert difference("no token 'ab'") != difference("buffer is full")
 
 
@@ -110,6 +113,25 @@ def test_an_extra_cut_is_told_from_a_lost_merge_by_experiment(mistake, text, sta
     spec = small_gpt2()
     port = mistake(faulty(spec)) if callable(mistake) else faulty(spec, Choice.parse(mistake))
     evidence = evidence_of(spec, port, {Op.ENCODE: [text]})[Op.ENCODE]
+    (seen,) = evidence.failures()
+    example = evidence.example((), seen, evidence.differences((), seen)[0])
+    assert locate(evidence, (), example) is stage
+
+
+@pytest.mark.parametrize(
+    ("cause", "text", "stage"),
+    [
+        ("one-table-unicode-version=accent:14.0", "a\u07fd", Stage.NORMALIZE),
+        ("punctuation-unicode-version=14.0", "a\u2e43", Stage.SPLIT),
+        ("unasked-normalization=NFKC", "a\uff42", Stage.NORMALIZE),
+        ("wordpiece-partial-unk", "a\u2603", Stage.MERGE),
+    ],
+)
+def test_the_letters_around_a_character_show_the_stage_that_the_unknown_token_hides(
+    cause, text, stage
+):
+    spec = small("bert")
+    evidence = evidence_of(spec, faulty(spec, Choice.parse(cause)), {Op.ENCODE: [text]})[Op.ENCODE]
     (seen,) = evidence.failures()
     example = evidence.example((), seen, evidence.differences((), seen)[0])
     assert locate(evidence, (), example) is stage

@@ -75,6 +75,19 @@ def test_the_dummy_prefix_can_be_left_out_before_a_space_but_not_before_its_mark
     assert port.encode("▁a") == SCORES.encode("▁a") != SCORES.encode("a")
 
 
+@pytest.mark.parametrize(
+    ("rule", "text", "marked"),
+    [
+        ("each+1:each:each:none:kept:none", "  a  a ", "▁▁▁a▁▁a▁"),
+        ("always-one:one:none:none:kept:none", "  a  a ", "▁a▁a"),
+        ("one+1:one:one:none:replaces:none", "  ▁a ▁a", "▁▁a▁a"),
+        ("always-one:one:none:each:space:none", "▁ ", "▁▁"),
+    ],
+)
+def test_spaces_can_be_marked_by_other_rules(rule, text, marked):
+    assert switch_on(SCORES, [Choice.parse(f"space-marks={rule}:blank")]).normalize(text) == marked
+
+
 @pytest.mark.parametrize("right", FAMILIES.values(), ids=FAMILIES)
 def test_a_sample_of_each_table_raises_nothing_by_accident(right):
     chance, active = random.Random(0), 0

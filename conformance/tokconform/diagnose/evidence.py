@@ -15,7 +15,7 @@ from tokconform.diagnose.theory import Theory, edited, same, without
 from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.difference import HIDING, Difference
 from tokconform.diagnose.views.outcome import Outcome, outcome
-from tokconform.diagnose.views.traits import Traits, steps_among
+from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
 from tokconform.faults import Choice
 from tokref import Tokenizer
 
@@ -210,15 +210,19 @@ class Evidence:
     ) -> Example:
         """A shortest failure that shows this difference from the theory."""
 
-        traits = self.basis.traits.of
+        traits, unusual = self.basis.traits.of, set(unusual_characters(start.data))
 
         def shows(seen: Observation) -> bool:
             found = self.differences(theory, seen) if seen.verdict.fails else ()
             if plainly and len(seen.data) > LONG and is_plain(seen.data):
                 return any(other.kind is difference.kind for other in found)
-            # Any bug can give the unknown token, so a character of another kind may bring another.
-            is_other_text = difference.kind in HIDING and not traits(seen) <= traits(start)
-            return difference in found and not is_other_text
+            return difference in found and may_stand_in(seen)
+
+        def may_stand_in(seen: Observation) -> bool:
+            """Any bug can give the unknown token, so another character may bring another bug."""
+            return difference.kind not in HIDING or unusual.issuperset(
+                unusual_characters(seen.data)
+            )
 
         def changes_text(seen: Observation) -> bool:
             found = self.differences(theory, seen) if seen.verdict is start.verdict else ()
@@ -228,7 +232,8 @@ class Evidence:
             """It keeps some of what is most unusual, since another bug may need less than that."""
             before, now = traits(seen), traits(other)
             kept = not before or now & (steps_among(before) or before)
-            return bool(other.data and kept) and now <= before and changes_text(other)
+            is_like = bool(other.data and kept) and now <= before and may_stand_in(other)
+            return is_like and changes_text(other)
 
         seen = self.shrunk(start, shows, plainly)
         # A change of the text can look unlike from one input to the next, so any is now followed.

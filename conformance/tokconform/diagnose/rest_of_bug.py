@@ -8,7 +8,7 @@ from tokconform.core.operations import DERIVED_OPS
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.other_bugs import has_failing_character
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views.difference import Difference, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
@@ -45,13 +45,21 @@ class RestOfBug:
         evidence, own = self.evidence, self.example
         if not other.is_related_to(own):
             return False
-        # The unknown token may hide that two kinds of difference are one. But if a character is
-        # enough for this bug, then one is enough in the other example too.
-        is_hidden = own.difference.kind is not other.difference.kind
-        needs_character = is_hidden and only_character(own.seen.data)
-        if needs_character and not has_failing_character(evidence, self.theory, other.seen):
+        # Behind the unknown token any two bugs look alike. But if this one shows on a character
+        # between two letters, so does the rest of it.
+        is_hidden = own.difference.is_hidden_with(other.difference)
+        if (
+            is_hidden
+            and self._is_of_a_character
+            and not has_failing_character(evidence, self.theory, other.seen)
+        ):
             return False
         return locate(evidence, self.theory, other) is self.stage
+
+    @property
+    def _is_of_a_character(self) -> bool:
+        seen, rest = self.example.seen, without(self.theory, self.edit)
+        return bool(only_character(seen.data)) and has_failing_character(self.evidence, rest, seen)
 
     @property
     def _is_of_tokens(self) -> bool:

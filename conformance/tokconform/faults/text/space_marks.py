@@ -1,17 +1,18 @@
 """Other rules for how many ▁ a run of spaces becomes, in the models that write spaces so.
 
-A rule is START:BETWEEN:END:BLANK:MARK:EMPTY, as in `each+1:each:each:one:kept:none`. It replaces
-all of the steps that squeeze spaces, mark them and add the dummy prefix.
+A rule is START:BETWEEN:END:BLANK:MARK:EMPTY:SPACES, as in `each+1:each:each:one:kept:none:blank`.
+It replaces all of the steps that squeeze spaces, mark them and add the dummy prefix.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import filterfalse, product
 from typing import Annotated, Any
 
 from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.faults.edits import keeping_spellings, override
 from tokconform.faults.fault import Clue, Words, space
 from tokconform.faults.sets import in_words
@@ -22,31 +23,33 @@ from tokref.split import Metaspace, Split
 
 # The marks for a run of so many spaces, and how a report says that. A run may be of none.
 COUNTS: dict[str, tuple[Callable[[int], int], str]] = {
-    "none": (lambda size: 0, "no {}"),
-    "one": (lambda size: min(size, 1), "one {}"),
-    "each": (lambda size: size, "one {} for each space"),
-    "always-one": (lambda size: 1, "one {}"),
-    "each-or-one": (lambda size: max(size, 1), "one {} for each space, and at least one"),
-    "one+1": (lambda size: min(size, 1) + 1, "one {} beside the dummy prefix"),
-    "each+1": (lambda size: size + 1, "one {} for each space, beside the dummy prefix"),
+    "none": (lambda size: 0, "no ▁"),
+    "one": (lambda size: min(size, 1), "one ▁"),
+    "each": (lambda size: size, "one ▁ for each space"),
+    "always-one": (lambda size: 1, "one ▁"),
+    "each-or-one": (lambda size: max(size, 1), "one ▁ for each space"),
+    "one+1": (lambda size: min(size, 1) + 1, "one ▁ beside the dummy prefix"),
+    "each+1": (lambda size: size + 1, "one ▁ for each space, beside the dummy prefix"),
 }
 STARTS = ("always-one", "each-or-one", "one+1", "each+1")
 BETWEEN, ENDS = ("one", "each"), ("none", "one", "each")
-BLANKS = ("none", "one", "each", *STARTS)
-EMPTY = {"none": "", "one": SPACE_MARK}  # Text that the normalizer has emptied counts as blank.
-# What a ▁ in the text does, and how a report says that.
+# Text that the normalizer has emptied counts as blank. An empty input has a rule of its own.
+BLANKS, EMPTY = (*ENDS, *STARTS), {"none": "", "one": SPACE_MARK}
+# What a ▁ in the text does, and which characters are spaces, as a report says them.
 WRITTEN_MARKS = {
-    "kept": "comes after the marks for the spaces before it",
-    "replaces": "takes the place of the mark before it",
-    "space": "counts as a space",
+    "kept": "a ▁ in the text comes after the marks for the spaces before it",
+    "replaces": "a ▁ in the text takes the place of the mark before it",
+    "space": "a ▁ in the text counts as a space",
 }
-# For each field of a rule: what it is about, and texts that show it.
+SPACES = {"blank": "only U+0020 counts as a space", "white": "all white space counts as a space"}
+# For each of the first four fields of a rule: what it is about, and texts that show it.
 PLACES = {
     "start": ("white space at the start of a text", (" a", "  a")),
     "between": ("white space between words", ("a  a",)),
     "end": ("white space at the end of a text", ("a ", "a  ")),
     "blank": ("a text of white space alone", (" ", "  ")),
 }
+MOST_GUESSED = 8
 
 
 @dataclass(frozen=True)
@@ -57,40 +60,36 @@ class Marking(Value):
     blank: Annotated[str, one_of(BLANKS)]
     mark: Annotated[str, one_of(WRITTEN_MARKS)]
     empty: Annotated[str, one_of(EMPTY)]
+    spaces: Annotated[str, one_of(SPACES)]
 
     def length(self) -> int:
         return 1
 
+    def applied(self, text: str) -> str:
+        text = text.replace(SPACE_MARK, " ") if self.mark == "space" else text
 
-RULES = [
-    Marking(*fields) for fields in product(STARTS, BETWEEN, ENDS, BLANKS, WRITTEN_MARKS, EMPTY)
-]
-MOST_GUESSED = 12
+        def marks(run: re.Match[str]) -> str:
+            at_start, at_end = run.start() == 0, run.end() == len(text)
+            inner = self.end if at_end else self.between
+            count = (self.blank if at_end else self.start) if at_start else inner
+            replaced = self.mark == "replaces" and text.startswith(SPACE_MARK, run.end())
+            return SPACE_MARK * (COUNTS[count][0](len(run[0])) - replaced)
+
+        return _runs(self.spaces).sub(marks, text)
 
 
 @cache
-def _runs(any_white_space: bool) -> re.Pattern[str]:
-    one = unicode.white_space().as_regex() if any_white_space else " "
+def _runs(spaces: str) -> re.Pattern[str]:
+    one = unicode.white_space().as_regex() if spaces == "white" else " "
     return re.compile(rf"\A{one}*|{one}+")
 
 
 @dataclass(frozen=True)
 class _Marks(Normalizer):
     rule: Marking
-    any_white_space: bool  # or else only U+0020 is a space
 
     def normalize(self, text: str) -> str:
-        rule = self.rule
-        text = text.replace(SPACE_MARK, " ") if rule.mark == "space" else text
-
-        def marks(run: re.Match[str]) -> str:
-            at_start, at_end = run.start() == 0, run.end() == len(text)
-            inner = rule.end if at_end else rule.between
-            count = (rule.blank if at_end else rule.start) if at_start else inner
-            replaced = rule.mark == "replaces" and text.startswith(SPACE_MARK, run.end())
-            return SPACE_MARK * (COUNTS[count][0](len(run[0])) - replaced)
-
-        return _runs(self.any_white_space).sub(marks, text)
+        return self.rule.applied(text)
 
 
 def _handles_spaces(step: Any) -> bool:
@@ -111,63 +110,63 @@ def _prefixes_every_text(t: Tokenizer) -> bool:
     )
 
 
-def _marked(t: Tokenizer | None, text: str) -> str:
-    return "".join(t.split(normalized, True)) if t and (normalized := t.normalize(text)) else ""
-
-
 def _guess(clue: Clue) -> list[Marking]:
     """If the port changes nothing but the marks, the rules that most often give as many as it."""
     t, right, wrong = clue.varied, clue.spelled(clue.expected), clue.spelled(clue.got)
     only_marks = right != wrong and right.replace(" ", "") == wrong.replace(" ", "")
     if not (only_marks and clue.op.takes_text and clue.got.ok and _prefixes_every_text(t)):
         return []
-    any_space = _splits_at_any_space(t)
 
-    def fits(case: Clue) -> set[Marking]:
+    def fitting(case: Clue, rules: list[Marking]) -> Iterator[Marking]:
         count = case.spelled(case.got).count(" ")
-        texts = [s.text for s in t.scanners[0].cut(case.text, case.op != "encode") if not s.token]
+        segments = t.scanners[0].cut(case.text, case.op is not Op.ENCODE)
+        texts = [segment.text for segment in segments if not segment.token]
         for step in filterfalse(_handles_spaces, t.normalizers):
             texts = [*map(step.normalize, texts)]
-        marks = (_Marks(rule, any_space) for rule in RULES)
-        marked = (
-            (m.rule, "".join(map(m.normalize, texts)) if case.data else EMPTY[m.rule.empty])
-            for m in marks
-        )
-        return {rule for rule, text in marked if text.count(SPACE_MARK) == count}
+        for rule in rules:
+            marked = "".join(map(rule.applied, texts)) if case.data else EMPTY[rule.empty]
+            if marked.count(SPACE_MARK) == count:
+                yield rule
 
-    own, others = fits(clue), [*map(fits, clue.others)]
-    scores = {rule: sum(rule in found for found in others) for rule in RULES if rule in own}
-    return sorted(scores, key=lambda rule: -scores[rule])[:MOST_GUESSED]
+    # Few cases show which characters are spaces, so the vocabulary's own rule comes first.
+    own, other = ("white", "blank") if any(map(_handles_spaces, t.splitters)) else SPACES
+    rows = product(STARTS, BETWEEN, ENDS, BLANKS, WRITTEN_MARKS, EMPTY)
+    rules = [*fitting(clue, [Marking(*row, own) for row in rows])]
+    fits = [set(fitting(case, rules)) for case in clue.others]
+    best = sorted(rules, key=lambda rule: -sum(rule in found for found in fits))[:MOST_GUESSED]
+    return [*best, *(replace(rule, spaces=other) for rule in best[:2])]
 
 
-def _splits_at_any_space(t: Tokenizer) -> bool:
-    earlier = (step.any_white_space for step in t.normalizers if isinstance(step, _Marks))
-    return any(earlier) or any(map(_handles_spaces, t.splitters))
+def _marked(t: Tokenizer | None, text: str) -> str:
+    return "".join(t.split(normalized, True)) if t and (normalized := t.normalize(text)) else ""
 
 
 def _describe(t: Tokenizer, wrong: Marking) -> Words:
-    port, phrases, examples = space_marks.vary(t, wrong), [], []
-    for field, (place, texts) in PLACES.items():
-        if shown := [text for text in texts if _marked(port, text) != _marked(t, text)]:
-            phrases.append(f"{place} becomes {COUNTS[getattr(wrong, field)][1].format(SPACE_MARK)}")
-            examples.append(f'"{shown[0]}" should become "{_marked(t, shown[0])}"')
-    if not (phrases or EMPTY[wrong.empty]) or (
-        _marked(port, "▁a") != _marked(t, "▁a") and wrong.mark != "kept"
-    ):
-        phrases.append(f"a {SPACE_MARK} in the text {WRITTEN_MARKS[wrong.mark]}")
-        examples.append(f'"▁a ▁a" should become "{_marked(t, "▁a ▁a")}"')
+    """Only the parts of the rule that change an answer are told."""
+    port = space_marks.vary(t, wrong)
+    parts: dict[str, tuple[str, ...]] = {
+        f"{place} becomes {COUNTS[getattr(wrong, field)][1]}": texts
+        for field, (place, texts) in PLACES.items()
+    }
+    parts |= {WRITTEN_MARKS[wrong.mark]: ("▁a", "a ▁a"), SPACES[wrong.spaces]: ("a\x85a",)}
+    shown = {
+        phrase: f"{text!r} should become {_marked(t, text)!r}"
+        for phrase, texts in parts.items()
+        for text in reversed(texts)
+        if _marked(port, text) != _marked(t, text)
+    }
     if EMPTY[wrong.empty]:
-        phrases.append(f"empty text becomes {SPACE_MARK}")
-        examples.append("empty text should have no tokens")
-    fix = f"Before the text is cut into tokens, {in_words(examples)}."
-    return Words.of(Stage.NORMALIZE, in_words(phrases), fix)
+        shown["empty text becomes ▁"] = "empty text should have no tokens"
+    shown = shown or {"spaces are marked by another rule": "mark spaces as the vocabulary does"}
+    fix = f"Before the text is cut into tokens, {in_words([*shown.values()])}."
+    return Words.of(Stage.NORMALIZE, in_words([*shown]), fix)
 
 
 @space(
     Stage.NORMALIZE,
     "spaces become another number of marks",
-    "Runs of spaces become ▁ by other rules: START:BETWEEN:END:BLANK:MARK:EMPTY.",
-    example="each+1:each:each:one:kept:none",
+    "Runs of spaces become ▁ by other rules: START:BETWEEN:END:BLANK:MARK:EMPTY:SPACES.",
+    example="each+1:each:each:one:kept:none:blank",
     read=Marking.read,
     guess=_guess,
     words=_describe,
@@ -176,9 +175,8 @@ def _describe(t: Tokenizer, wrong: Marking) -> Words:
 def space_marks(t: Tokenizer, wrong: Marking) -> Tokenizer | None:
     if not _prefixes_every_text(t):
         return None
-    splitters = tuple(step for step in t.splitters if not _handles_spaces(step))
-    marks = _Marks(wrong, _splits_at_any_space(t))
-    normalizers = (*(step for step in t.normalizers if not _handles_spaces(step)), marks)
+    normalizers = (*filterfalse(_handles_spaces, t.normalizers), _Marks(wrong))
+    splitters = tuple(filterfalse(_handles_spaces, t.splitters))
     varied = keeping_spellings(replace(t, normalizers=normalizers, splitters=splitters), t)
     for_empty = t.merge(EMPTY[wrong.empty])
     return override(varied, ids=lambda ids, s, special: ids(s, special) if s else [*for_empty])

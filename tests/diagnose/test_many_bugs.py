@@ -1,0 +1,130 @@
+"""In a port with several bugs, none hides another, refutes its cause, or takes its finding."""
+
+import re
+import unicodedata
+import zlib
+
+import pytest
+
+from support.derived_models import small
+from support.diagnosis import evidence_of
+from support.harness import check, faulty, named, small_gpt2
+from tokconform.core.model import Level
+from tokconform.core.operations import Op
+from tokconform.diagnose.certify import certified
+from tokconform.diagnose.loop import Search
+from tokconform.diagnose.port import Observation
+from tokconform.diagnose.views.traits import TraitReader
+from tokconform.faults import Choice, switch_on
+from tokconform.faults.edits import on_decoded, on_input, override
+from tokconform.vocabularies import open_vocabulary
+
+
+def bert_with(*causes):
+    return faulty(small("bert"), *map(Choice.parse, causes))
+
+
+def theory(spec, port, op, *failing):
+    search = Search(evidence_of(spec, port, {op: failing}), [], lambda op, edit: True)
+    search.run()
+    return search.theories[op]
+
+
+@pytest.mark.parametrize(
+    ("text", "traits"),
+    [
+        ("ab", set()),
+        ("a\xad\x0b", {"control"}),
+        ("a\u0301 ", {"accent", "W"}),
+        ("中§", {"ideograph", "Punctuation"}),
+        ("[SEP]\u2603", {"added-token", "P"}),
+    ],
+)
+def test_a_character_is_known_by_the_step_that_acts_on_it(text, traits):
+    seen = Observation(Op.ENCODE_SPECIAL, text.encode(), None, None)
+    assert TraitReader(open_vocabulary(small("bert"))).of(seen) == traits
+
+
+def unknown_for_each_empty_word(t):
+    """No edit describes this, and it spoils every text that begins or ends with a space."""
+    unknown = t.model.vocab[t.model.unknown]
+    return override(
+        t, ids=lambda ids, s, special: ids(s, special) + [unknown] * s.split(" ").count("")
+    )
+
+
+def test_a_bug_that_cancels_another_does_not_refute_its_cause():
+    port = unknown_for_each_empty_word(bert_with("cjk-not-isolated"))
+    evidence = evidence_of(small("bert"), port, {Op.ENCODE: ["a\u3400", "\u3400\u3400 "]})
+    assert any(seen.got == seen.expected for seen in evidence[Op.ENCODE])
+    theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: (Choice.parse("cjk-not-isolated"),)}
+    assert [*map(str, certified(evidence, theories, {}, False))] == ["cjk-not-isolated"]
+
+
+@pytest.mark.slow
+def test_bugs_that_all_give_the_unknown_token_each_get_their_cause():
+    causes = {"format-characters-kept", "space-separators-only", "combining-marks-kept"}
+    causes |= {"punctuation-ascii-only", "cjk-not-isolated"}
+    run = check(
+        small("bert"), unknown_for_each_empty_word(bert_with(*causes)), Level.QUICK, ["sweep"]
+    )
+    assert named(run) >= causes
+
+
+def garbling(t, category):
+    def garbled(text):
+        noise = str(zlib.crc32(text.encode()))
+        return "".join(noise if unicodedata.category(c) == category else c for c in text)
+
+    return on_input(t, garbled)
+
+
+@pytest.mark.slow
+def test_bugs_of_two_steps_get_two_findings_although_neither_has_a_cause():
+    run = check(small("bert"), garbling(garbling(bert_with(), "Cf"), "Mn"), Level.QUICK, ["sweep"])
+    assert not named(run)
+    assert {"normalize/control", "normalize/accent"} <= {finding.key for finding in run.findings}
+
+
+def test_one_edit_takes_the_place_of_two_halves_of_a_bug():
+    right = faulty(small_gpt2())
+    port = on_decoded(right, lambda text: text.strip(" "))
+    found = theory(small_gpt2(), port, Op.DECODE_TEXT, right.encode(" "), right.encode(" a b"))
+    assert [*map(str, found)] == ["text-rewritten=output:around:[0020]:nothing"]
+
+
+def test_an_edit_that_only_patches_another_is_not_adopted():
+    port = on_input(faulty(small_gpt2()), lambda s: s.replace("\0\0\0", "x").replace("\0", ""))
+    assert [*map(str, theory(small_gpt2(), port, Op.ENCODE, "\0", "\0\0\0"))] == ["nul-dropped"]
+
+
+@pytest.mark.slow
+def test_a_table_that_was_typed_in_by_hand_is_learned_whole():
+    right = bert_with()
+    everything = [chr(n) for n in range(0xA0, 0x3100) if unicodedata.category(chr(n)) == "Po"]
+    missed = "".join(char for char in everything if zlib.crc32(char.encode()) % 5 == 0)
+
+    def split(inherited, text, first):
+        disguised = re.sub(f"[{missed}]", "\u2603", text)
+        kept = iter(text.replace(" ", ""))
+        return ["".join(next(kept) for _ in piece) for piece in inherited(disguised, first)]
+
+    port = override(right, split=split)
+    imitation = switch_on(right, theory(small("bert"), port, Op.ENCODE, f"a{missed[0]}"))
+    texts = [f"a{char}b" for char in everything]
+    assert [*map(imitation.encode, texts)] == [*map(port.encode, texts)]
+
+
+@pytest.mark.slow
+def test_other_rules_for_spaces_are_one_cause():
+    right = faulty(small("t5"))
+    mark = right.model.vocab["▁"]
+
+    def ids(inherited, text, special):
+        """Each run of white space at an end gives one more mark."""
+        ends = re.fullmatch(r"(?s)([^\S\x1c-\x1f]*).*?([^\S\x1c-\x1f]*)", text).groups()
+        return [mark] * bool(ends[0]) + inherited(text, special) + [mark] * bool(ends[1])
+
+    (edit,) = theory(small("t5"), override(right, ids=ids), Op.ENCODE, " a")
+    assert str(edit).startswith("space-marks=one+1:one:one:")
+    assert "white space at the end of a text becomes one ▁" in edit.words(right).title
