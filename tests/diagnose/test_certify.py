@@ -89,3 +89,21 @@ def test_a_bug_that_nothing_explains_does_not_refute_a_true_cause(right, other_b
 def test_two_edits_that_cancel_each_other_are_no_causes(right):
     port = on_input(right, lambda text: text.replace("\0", "x").replace("x\t", "\0\t"))
     assert not passing(port, ["\0"], "text-rewritten=input:every:[0000]:0078")
+
+
+def test_a_cause_for_a_character_in_one_place_is_not_whole_if_it_fails_in_others(right):
+    def broken(text):
+        return re.sub("é$", "?", text).replace("é ", "é").replace("éa", "é")
+
+    cause = "text-rewritten=input:end:[00E9]:003F"
+    assert not passing(on_input(right, broken), ["é", "éa"], cause)
+    assert passing(on_input(right, lambda text: re.sub(r"é\Z", "?", text)), ["é"], cause)
+
+
+def test_a_cause_falls_with_the_failed_edit_that_made_up_for_it(right):
+    def dropped_but_for_pairs(text):
+        return text.replace("\0\0", "x").replace("\1\0\1", "y").replace("\0", "")
+
+    patch = "text-rewritten=input:every:0000.0000:0078"
+    port = on_input(right, dropped_but_for_pairs)
+    assert "nul-dropped" not in passing(port, ["\0", "\0\0", "\1\0\1"], "nul-dropped", patch)

@@ -82,11 +82,19 @@ def certified(
     # Edits that will fail still predict much of what their bugs do, so they stay on for this part.
     new = {edit: _new_if_sound(tests(edit, found)) for edit in found}
     passed = tuple(edit for edit in found if new[edit] is not None)
+
+    def stands(edit: Choice, among: Theory) -> bool:
+        """An edit that has failed may have made up for what this one gets wrong."""
+        for test in tests(edit, among)[:1]:
+            own = [seen for seen in new[edit] or () if seen.op is test.evidence.op]
+            return test.theory == test.trial.found or test.is_sound(own, only_these=True)
+        return False
+
     while True:
         # A failure that a known mistake reproduces is that one's, even if it has failed this test.
         listed = tuple(edit for edit in found if edit in passed or not edit.inferred)
         whole = (e for e in passed if any(test.is_whole for test in tests(e, listed)[:1]))
-        standing = tuple(edit for edit in whole if tests(edit, passed))
+        standing = tuple(filter(partial(stands, among=passed), whole))
         if standing == passed:
             return {
                 e: _certificate(evidence, rivals, tests(e, passed), new[e] or []) for e in passed
@@ -215,8 +223,13 @@ class _Test:
         evidence.port.begin_step()
         return [s for s in evidence.try_out(chosen) if self.judge(s) is not Outcome.NO_EFFECT]
 
-    def is_sound(self, new: Sequence[Observation], strictly: bool = True) -> bool:
-        """Without `strictly`, only an answer that the edit would spoil counts against it."""
+    def is_sound(
+        self, new: Sequence[Observation], strictly: bool = True, only_these: bool = False
+    ) -> bool:
+        """Without `strictly`, only an answer that the edit would spoil counts against it.
+
+        Without `only_these`, the answers that are known count as well as the new ones.
+        """
         if not self.evidence.port.is_available:
             return False
         excused = partial(is_explained_by_parts, self.evidence, self.rest, self.theory)
@@ -225,7 +238,8 @@ class _Test:
             others = filterfalse(excused, (seen for seen in new if not self.judge(seen).holds))
             if len([*islice(others, held + 1)]) > held:
                 return False
-        known = sorted([*new, *_unexplained(self.evidence, self.theory)], key=lambda s: s.size)
+        earlier = [] if only_these else _unexplained(self.evidence, self.theory)
+        known = sorted([*new, *earlier], key=lambda seen: seen.size)
         judged = [(self.judge(seen), seen) for seen in known]
         grave = DISAGREEMENTS if strictly else DISAGREEMENTS[:1]
         against = (seen for wanted in grave for found, seen in judged if found is wanted)
@@ -295,7 +309,9 @@ class _Test:
         seen = evidence.shrunk(disagreement, lambda other: self.judge(other) is found)
         for other in without(self.trial.found, self.edit):
             # An edit that acts on every input, as on this one's example, would excuse anything.
-            acts = evidence.judging(without(theory, other), (*without(theory, other), other))
+            # One that has failed shows another bug only where it acts without this one.
+            beside = without(theory if other in theory else self.rest, other)
+            acts = evidence.judging(beside, (*beside, other))
             if acts(seen) is not Outcome.NO_EFFECT is acts(self.example.seen):
                 return True
         if self.trial.model_is_faulty and self._stage is not Stage.MERGE:

@@ -54,6 +54,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     title = TITLES.get((stage, difference.kind), difference.kind.value)
     if difference.kind is Kind.SPAN:
         title = f"a span {difference.condition}"
+    elif difference.kind is Kind.ERROR and difference.condition:
+        title = f'the port reports the error "{difference.condition}"'
     elif stage is Stage.LOAD and difference.kind is not Kind.NO_SUCH_ID:
         title = f"the table of tokens differs, so that {title}"
     elif seen.op is Op.DECODE_AFTER and seen.got.ok:
@@ -170,7 +172,7 @@ def _in_words(parts: Sequence[Part]) -> str:
         atoms = [part.members[0] for part in run]
         literal = show_text(b"".join(atoms)) if not atoms[0].isdigit() else None
         counted = f"a run of {len(atoms)} that are {words}" if len(atoms) > 1 else words
-        phrases.append(counted if words else literal or b" ".join(atoms).decode())
+        phrases.append(counted if words else literal or f"[{b' '.join(atoms).decode()}]")
     return " followed by ".join(phrases)
 
 

@@ -20,6 +20,7 @@ from tokconform.faults import Choice
 from tokref import Tokenizer
 
 LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
+WORK_OF_A_REQUEST = 50  # To predict any answer takes about as long as this many more bytes.
 SHRUNK_STARTS = 3  # Shrinking can get stuck, so an edit's example is sought from several failures.
 MOST_SEARCHED_ALONE = 2000  # failures, among which one is sought that has no other bug
 CONTROL_CORPORA = (
@@ -131,6 +132,7 @@ class Evidence:
         def answer(data: bytes) -> Answer:
             if data not in answers:
                 answers[data] = imitation.answer(self.op, data)
+                self.basis.work += WORK_OF_A_REQUEST + len(data)
             return answers[data]
 
         return answer

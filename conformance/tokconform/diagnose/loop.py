@@ -37,6 +37,9 @@ MOST_ALIKE = 4  # examples with one difference that are set aside
 # of difference, and after this many for one group of operations.
 FRUITLESS_FOR_A_KIND, FRUITLESS_IN_ALL = 2, 7
 FRUITLESS_FOR_TRAITS = 6  # After this many for short texts with the same traits, nothing is tried.
+MOST_WORK = 15_000_000  # Once this many bytes have been predicted, it stops as well.
+# Long failures are costly to shrink and to explain. So many may be followed or searched in vain.
+LONG_FAILURE, MOST_LONG_FOLLOWED, MOST_LONG_SEARCHED = 1500, 16, 2
 SHORT = 16  # Of inputs up to this many bytes, one is followed for each mix of character classes.
 SAMPLE, SAMPLE_BYTES = 120, 10_000  # of the run's other failures, on which rivals are scored too
 ALIKE = 120  # short inputs with the example's traits, on which they are scored as well
@@ -74,7 +77,7 @@ class Search:
         self._counterexamples: dict[Op, list[Observation]] = {op: [] for op in evidence}
         self._doubted: set[Choice] = set()  # chosen although they were contradicted
         self._fruitless = Counter[tuple[Route, Traits]]()
-        self._steps = self._inquiries = self._revisions = 0
+        self._steps = self._long_followed = self._inquiries = self._revisions = 0
 
     def run(self) -> None:
         while self._step() or self._reopen() or self._revise():
@@ -107,13 +110,17 @@ class Search:
                 while difference := new(seen):
                     self._steps += 1
                     example = evidence.example(self.theories[op], seen, difference)
+                    theory = self.theories[op]
                     self._follow(evidence, _key(evidence, seen, difference), example)
+                    in_vain = self.theories[op] == theory
+                    self._long_followed += in_vain and len(seen.data) > LONG_FAILURE
         return self.theories != before
 
     def _new_difference(self, evidence: Evidence, seen: Observation) -> Difference | None:
         """One that no example stands for yet, while there is effort left to follow it."""
         theory, explained = self.theories[evidence.op], self._explained[evidence.op]
         may_go_on = self._steps < MOST_STEPS and len(theory) < MOST_EDITS
+        may_go_on &= len(seen.data) <= LONG_FAILURE or self._long_followed < MOST_LONG_FOLLOWED
         if seen.data in explained or not (seen.expected.ok and may_go_on):
             return None
         if not evidence.port.is_available:
@@ -151,9 +158,7 @@ class Search:
             self.attempts.append(Attempt(key, example, stage, theory, False))
             return
         self._inquiries += 1
-        searched = Counter(_kind(a.example) for a in self.attempts if a.inferred)
-        infer = searched[_kind(example)] < FRUITLESS_FOR_A_KIND
-        infer &= sum(searched[kind] for kind in searched if kind[0] is op.route) < FRUITLESS_IN_ALL
+        infer = self._may_infer(evidence, example)
         suspects = dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])
         others = self._others(evidence, example)
         related = self._related(theory, example)
@@ -170,6 +175,18 @@ class Search:
         if not (changed and inquiry.is_settled(tied[0])):
             key = None if changed else key
             self.attempts.append(Attempt(key, example, stage, theory, infer))
+
+    def _may_infer(self, evidence: Evidence, example: Example) -> bool:
+        """Whether the spaces of edits are to be searched for this example."""
+        route = evidence.op.route
+        searched = [
+            a.example for a in self.attempts if a.inferred and a.example.seen.op.route is route
+        ]
+        if example.is_long and sum(other.is_long for other in searched) >= MOST_LONG_SEARCHED:
+            return False
+        of_its_kind = sum(_kind(other) == _kind(example) for other in searched)
+        has_failed = of_its_kind >= FRUITLESS_FOR_A_KIND or len(searched) >= FRUITLESS_IN_ALL
+        return not has_failed and (not searched or evidence.basis.work < MOST_WORK)
 
     def _is_futile(self, example: Example, stage: Stage) -> bool:
         if is_a_wrong_merge(example, stage) and self._has_given_up_on_the_model():
@@ -339,4 +356,4 @@ def variety(seen: Observation) -> tuple[str, ...] | int:
 
 def _kind(example: Example) -> tuple[object, ...]:
     steps = frozenset() if example.is_long else steps_among(example.traits)
-    return example.seen.op.route, example.difference[:2], example.is_long, steps
+    return example.difference[:2], example.is_long, steps

@@ -62,7 +62,8 @@ class _Diagnoser:
         evidence = self._evidence([*filter(state.is_steady, port.ops)], failures)
         search = Search(evidence, self._suspects(), self._allowed)
         # A port that simply is another library has no bug to seek.
-        if self.given.accepted or not libraries.one_is_the_port(self.result):
+        is_a_library = not self.given.accepted and libraries.one_is_the_port(self.result)
+        if not is_a_library:
             self._search(search)
 
         port.begin_phase("checking the causes on new inputs", share=0.25)
@@ -75,9 +76,7 @@ class _Diagnoser:
         readings = self._read(Edits(search.theories, theories))
         self.workers.stop()
         named = Named(evidence, theories, certificates)
-        left = {
-            found: seen for found, seen in readings.shortest.items() if not libraries.share(seen)
-        }
+        left = {} if is_a_library else readings.shortest
         accepted = {named.keys[e] for e, c in named.causes.items() if str(c) in self.given.accepted}
         unnamed = Unnamed(evidence, Edits(search.theories, theories), left)
         conclusion = Conclusion(port, state, libraries, named, unnamed, accepted)

@@ -43,6 +43,8 @@ class RestOfBug:
 
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
+        if self._needs_its_character(other.seen):
+            return locate(evidence, self.theory, other) is self.stage
         if not other.is_related_to(own):
             return False
         # Behind the unknown token any two bugs look alike. But if this one shows on a character
@@ -76,9 +78,14 @@ class RestOfBug:
 
     def _looks_alike(self, seen: Observation, found: Difference) -> bool:
         own = self.example.difference
-        if found.is_related_to(own) or found.is_hidden_with(own):
+        if found.is_related_to(own) or found.is_hidden_with(own) or self._needs_its_character(seen):
             return True
         return found.kind is own.kind and (self._is_of_tokens or self._has_its_steps(seen))
+
+    def _needs_its_character(self, seen: Observation) -> bool:
+        """An inferred edit may fit what one character does in one place, and not in the others."""
+        char = only_character(self.example.seen.data) if seen.op.takes_text else ""
+        return self.edit.inferred and not char.isascii() and char.encode() in seen.data
 
     def _has_its_steps(self, seen: Observation) -> bool:
         traits = self.example.traits

@@ -21,7 +21,7 @@ from tokconform.system.storage import digest
 
 # So many failures are shrunk to an example of their own, of all kinds of difference and of one. The
 # rest join an example of their kind.
-MOST_SHRUNK, MOST_LONG_OF_A_KIND = 60, 4
+MOST_SHRUNK, MOST_LONG_OF_A_KIND = 60, 2
 MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
 
 

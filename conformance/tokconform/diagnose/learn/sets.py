@@ -6,7 +6,7 @@ to the test, inside it, at its edges and just outside it, until a round of tests
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, islice
 from operator import and_, or_
 from random import Random
 
@@ -19,6 +19,8 @@ MOST_TERMS = 10  # a set that needs more is no table with a slip, but a sign of 
 MOST_TERMS_OF_A_TABLE, ROUNDS_FOR_A_TABLE = 200, 4
 PER_FEATURE = 6  # members that are asked about for each feature of the first one
 INSIDE, OUTSIDE = 40, 12  # members that test a term, and each of its surroundings
+# For a few ranges of each round, so many other descriptions are tried that fit so many non-members.
+FEW_RANGES, MOST_RIVALS, MOST_COMPARED = 2, 4, 600
 NEIGHBOURS = (1, 2, 3, 8, 32, 256, 4096)  # distances at which a range's ends are first sought
 # The length of a description. A single member is the shortest, and a range the least likely.
 FEATURE_COST, MEMBER_COST, RANGE_COST = 10, 9, 15
@@ -72,6 +74,9 @@ def widen(
             tested.update(new)
             lone = (t.span[0] for t in new if t.span and not t.features and t.span[0] == t.span[1])
             ask([member for alone in lone for member in kin(alone)])
+            ranges = [term.span[0] for term in new if term.span][:FEW_RANGES]
+            rivals = (rival for start in ranges for rival in _rivals(universe, labels, start))
+            ask([member for rival in rivals for member in universe.some(rival, PER_FEATURE, rng)])
             ask([member for term in new for member in _tests(universe, labels, term, rng)])
         return describe(universe, labels, first, most_terms), False
 
@@ -101,6 +106,14 @@ def _tests(
             yield from (
                 universe.some(Term(term.features, gap), OUTSIDE, rng) if gap[0] <= gap[1] else ()
             )
+
+
+def _rivals(universe: Universe, labels: Mapping[int, bool], member: int) -> Iterator[Term]:
+    """Two features may describe the members of a range, and others far from it as well."""
+    outside = [other for other, inside in labels.items() if not inside][:MOST_COMPARED]
+    having = {f: {*filter(universe.test(f), outside)} for f in universe.features_of(member)}
+    pairs = (pair for pair in combinations(having, 2) if not having[pair[0]] & having[pair[1]])
+    return map(Term, islice((pair for pair in pairs if all(map(having.get, pair))), MOST_RIVALS))
 
 
 def describe(universe: Universe, labels: Mapping[int, bool], first: int, most_terms: int) -> Terms:
