@@ -11,6 +11,8 @@ from tokconform.diagnose.certify import certified
 from tokconform.faults import Choice
 from tokconform.faults.edits import on_decoded, on_ids, on_input, override
 
+ENCODINGS = (Op.ENCODE, Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED)
+
 
 @pytest.fixture(scope="module")
 def right():
@@ -107,3 +109,18 @@ def test_a_cause_falls_with_the_failed_edit_that_made_up_for_it(right):
     patch = "text-rewritten=input:every:0000.0000:0078"
     port = on_input(right, dropped_but_for_pairs)
     assert "nul-dropped" not in passing(port, ["\0", "\0\0", "\1\0\1"], "nul-dropped", patch)
+
+
+def test_a_cause_is_not_said_to_hold_in_an_operation_that_has_another(right):
+    def until_nul(encode, text):
+        return encode(text.partition("\0")[0])
+
+    others = {op: lambda encode, text: encode(text.replace("\0", "")) for op in ENCODINGS[1:]}
+    port = override(right, encode=until_nul, **others)
+    evidence = evidence_of(small_gpt2(), port, {op: ["\0", "\0a"] for op in ENCODINGS})
+    theories = dict.fromkeys(evidence, ()) | dict.fromkeys(
+        ENCODINGS, (Choice.parse("nul-dropped"),)
+    )
+    theories[Op.ENCODE] = (Choice.parse("nul-truncates"),)
+    causes = {str(found.cause) for found in certified(evidence, theories, {}, False).values()}
+    assert "nul-truncates@encode" in causes

@@ -13,21 +13,20 @@ from functools import cache, cached_property, partial
 from itertools import filterfalse, islice
 from typing import NamedTuple, TypeVar
 
-from tokconform.core.model import Answer, Stage
-from tokconform.core.operations import Op, Route
+from tokconform.core.model import Stage
+from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence, Example, sample
 from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.rest_of_bug import RestOfBug
+from tokconform.diagnose.scope import scope_of
 from tokconform.diagnose.shrink import one_step_simpler
-from tokconform.diagnose.theory import Theory, imitation_of, without
-from tokconform.diagnose.variations import ForCertifying, for_operation
+from tokconform.diagnose.theory import Theory, without
+from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import essential
-from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.difference import NO_ANSWER, Kind
 from tokconform.diagnose.views.locate import locate
-from tokconform.diagnose.views.outcome import Outcome, outcome
-from tokconform.diagnose.views.tokens import Spelling
+from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import Choice
 
 NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in other operations
@@ -96,8 +95,10 @@ def certified(
         whole = (e for e in passed if any(test.is_whole for test in tests(e, listed)[:1]))
         standing = tuple(filter(partial(stands, among=passed), whole))
         if standing == passed:
+            kept = {op: tuple(filter(passed.__contains__, t)) for op, t in theories.items()}
             return {
-                e: _certificate(evidence, rivals, tests(e, passed), new[e] or []) for e in passed
+                e: _certificate(evidence, kept, rivals, tests(e, passed), new[e] or [])
+                for e in passed
             }
         passed = standing
 
@@ -117,6 +118,7 @@ def _new_if_sound(tests: Sequence["_Test"]) -> list[Observation] | None:
 
 def _certificate(
     evidence: Mapping[Op, Evidence],
+    theories: Mapping[Op, Theory],
     rivals: Mapping[Choice, Sequence[Choice]],
     tests: Sequence["_Test"],
     new: Sequence[Observation],
@@ -125,53 +127,11 @@ def _certificate(
     new = [seen for seen in new if seen.op is first.evidence.op]
     exact = sum(first.judge(seen) is Outcome.EXACT for seen in new)
     held = [first.example.seen, *(seen for seen in new if first.judge(seen).holds)]
-    ops = _scope(
-        first.evidence.basis, [*evidence], edit, [test.evidence.op for test in tests], held
-    )
+    ops = scope_of(evidence, theories, edit, [test.evidence.op for test in tests], held)
     cause = edit._replace(scope=edit.scope._replace(ops=ops))
     listed = (rival for rival in rivals.get(edit, ()) if not (rival.inferred or edit.inferred))
     twins = [twin for twin in islice(listed, MOST_TWINS) if first.answers_alike(twin, new)]
     return Certificate(cause, first.example, len(new), exact, twins)
-
-
-def _scope(
-    basis: Basis,
-    offered: Sequence[Op],
-    edit: Choice,
-    having: Sequence[Op],
-    held: Sequence[Observation],
-) -> tuple[Op, ...]:
-    """The operations that have the mistake, if there is a witness that another does not."""
-    witnesses = sample(held[1:], NEW_INPUTS // 10, MOST_BYTES // 20)
-    shown, lacking = set(having), False
-    for op in offered:
-        is_chat = op.route is Route.CHAT
-        if op in having or is_chat != (having[0].route is Route.CHAT):
-            continue
-        reference = basis.vocabulary.reference
-        imitation = basis.imitate(op, (edit,)) if is_chat else imitation_of(reference, [edit])
-        inputs = (data for seen in (held[0], *witnesses) for data in for_operation(op, seen))
-        basis.port.begin_step()
-        asked = basis.port.observe_all(op, inputs)
-        outcomes = [
-            _in_tokens(basis.spelling, seen, imitation.answer(op, seen.data))
-            for seen in asked
-            if imitation and seen.verdict.judges and seen.expected.ok
-        ]
-        if any(found.holds for found in outcomes):
-            shown.add(op)
-        else:
-            lacking |= Outcome.CONTRADICTED in outcomes
-    return tuple(op for op in Op if op in shown) if lacking else ()
-
-
-def _in_tokens(spelling: Spelling, seen: Observation, predicted: Answer) -> Outcome:
-    """Judge a prediction without its spans or type IDs, which have bugs of their own."""
-    answers, step = (seen.expected, predicted, seen.got), len(seen.op.gives.columns)
-    if step < 2:
-        return outcome(spelling, seen.op, *answers)
-    ids = (Answer.of_ids(answer.ids[::step]) if answer.ok else answer for answer in answers)
-    return outcome(spelling, Op.ENCODE, *ids)
 
 
 def _unexplained(evidence: Evidence, theory: Theory) -> list[Observation]:

@@ -137,10 +137,19 @@ def unknown_as_last_resort(t: Tokenizer) -> Tokenizer | None:
 
 
 def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:
+    return _matching_in_text(t, with_unknown=False)
+
+
+def reserved_pieces_matched(t: Tokenizer) -> Tokenizer | None:
+    return _matching_in_text(t, with_unknown=True)
+
+
+def _matching_in_text(t: Tokenizer, with_unknown: bool) -> Tokenizer | None:
     if not isinstance(t.model, Unigram):
         return None
-    controls = {token.content for token in t.added} - t.model.scores.keys() - {t.model.unknown}
-    controls &= t.model.vocab.keys()
+    controls = {token.content for token in t.added} - {t.model.unknown}
+    controls |= {t.model.unknown} if with_unknown and t.model.unknown else set()
+    controls = (controls & t.model.vocab.keys()) - t.model.scores.keys()
     if not controls:
         return None
     return in_model(t, scores={**t.model.scores, **dict.fromkeys(controls, 0.0)})
