@@ -9,8 +9,8 @@ from tokconform.core.operations import Op, Route
 from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.describe import describe
 from tokconform.diagnose.diagnosis import Bug
-from tokconform.diagnose.evidence import LONG, Evidence, Example
-from tokconform.diagnose.loop import variety
+from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.loop import LONG_FAILURE, variety
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import without
 from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Kind
@@ -19,8 +19,8 @@ from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
 from tokconform.faults import Choice
 from tokconform.system.storage import digest
 
-# So many failures are shrunk to an example of their own, of all kinds of difference and of one. The
-# rest join an example of their kind.
+# So many failures are shrunk to an example of their own, and so many long ones for each kind of
+# difference. The rest join an example of their kind.
 MOST_SHRUNK, MOST_LONG_OF_A_KIND = 60, 2
 MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
 
@@ -48,7 +48,8 @@ class Unnamed:
     def _add_differences(self, edits: Edits, left: Mapping[Left, Observation]) -> None:
         shrunk = Counter[tuple[Kind, bool]]()
         for found, seen in sorted(left.items(), key=lambda item: len(item[1].data)):
-            kind, is_long = found.difference.kind, len(seen.data) > LONG
+            kind = found.difference.kind
+            is_long = len(seen.data) > LONG_FAILURE and seen.op.route is not Route.CHAT
             enough = shrunk.total() >= MOST_SHRUNK or shrunk[kind, True] >= MOST_LONG_OF_A_KIND
             if key := next(self._known_keys(found, seen, enough), None):
                 self.keys[found] = key
