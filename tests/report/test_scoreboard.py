@@ -141,6 +141,12 @@ def test_choices_and_faults_of_others_are_not_bugs_but_accepted_findings_are():
     }
 
 
+def test_a_port_is_not_red_for_what_its_baseline_accepts():
+    known = package("known", replace(DAMAGING, accepted=True), wrong=305)
+    board = scoreboard(Report(runs=[known, package("new", DAMAGING, wrong=305)]))
+    assert [score.tone for score in board.scores] == ["mixed", "bad"]
+
+
 def test_a_library_is_not_scored_against_itself():
     rows = table(package("tiktoken"), package("tokenizers"))
     assert [(row["IDs"], row["Everyday texts wrong"]) for row in rows.values()] == [

@@ -22,8 +22,8 @@ func init() {
 		}
 		return t
 	}
-	// A Go string may hold any bytes, so what is ill-formed may be left to the caller. But a
-	// ByteFallback decoder replaces it, and a file that has one must be judged as text.
+	// A Go string may hold any bytes, so what is ill-formed is left to the caller. But the
+	// package's ByteFallback decoder replaces it, so a file that has one is judged as text.
 	decoding := append(os.Args, "decode")[2]
 	operations = []operation{
 		encoder("encode_special", func(text string) ([]int, error) { return must(cutTo(0).EncodeSingle(text, false)).Ids, nil }),

@@ -136,7 +136,9 @@ class Score:
     @property
     def tone(self) -> str:
         """How the verdict is coloured: "good", "bad", or "mixed" for all between."""
-        return TONES[self.verdict]
+        bugs = self.bugs(Kind.IDS)
+        accepted = bugs and all(f.accepted for bug in bugs for _, f in bug.sightings)
+        return "mixed" if accepted else TONES[self.verdict]
 
     @property
     def rank(self) -> tuple[bool, str, int, float, int, int]:

@@ -1,6 +1,6 @@
 //go:build ignore
 
-// Usage: gomlx TOKENIZER.JSON [decode_text]
+// Usage: gomlx TOKENIZER.JSON
 // The package always recognises special tokens, so there is no `encode`.
 package main
 
@@ -17,9 +17,6 @@ func init() {
 	with := func(options api.EncodeOptions) *hftokenizer.Tokenizer {
 		return must(t, t.With(options))
 	}
-	// A Go string may hold any bytes, so what is ill-formed may be left to the caller. But a
-	// ByteFallback decoder replaces it, and a file that has one must be judged as text.
-	decoding := append(os.Args, "decode")[2]
 	operations = []operation{
 		encoder("encode_special", func(text string) ([]int, error) {
 			return with(api.EncodeOptions{}).Encode(text), nil
@@ -37,6 +34,7 @@ func init() {
 		limited("encode_truncated", func(limit int, texts []string) ([]int, error) {
 			return with(api.EncodeOptions{AddSpecialTokens: true, MaxLen: limit}).Encode(texts[0]), nil
 		}),
-		decoder(decoding, func(ids []int) ([]byte, error) { return []byte(t.Decode(ids)), nil }),
+		// A Go string may hold any bytes, so what is ill-formed is left to the caller.
+		decoder("decode", func(ids []int) ([]byte, error) { return []byte(t.Decode(ids)), nil }),
 	}
 }
