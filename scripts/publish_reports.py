@@ -14,7 +14,7 @@ from scoreboard.confirming import confirm
 from scoreboard.listing import PORTS, RESULTS, Check, read_checks
 
 from tokconform.report import store
-from tokconform.report.model import Finding, Package, Report, Run
+from tokconform.report.model import Finding, Package, Report, Run, Support
 from tokconform.report.scoreboard import markdown
 from tokconform.report.scoreboard.bugs import distinct, is_unconfirmed
 from tokconform.report.scoreboard.published import Published
@@ -26,7 +26,7 @@ README_ROWS = re.compile(r"(?s)(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -
 
 def run_checks(checks: list[Check], jobs: int) -> None:
     def one(check: Check) -> str:
-        print("Checking", check.name, flush=True)
+        print(f"Checking {check.name}\n", end="", flush=True)  # in one write, as threads share it
         return run_check(check)
 
     gather_vocabularies()
@@ -50,12 +50,16 @@ def drop_repeats(runs: list[Run]) -> None:
 
 
 def trim(run: Run) -> None:
-    """Keep what the scoreboard needs. A log or a gap's words may name paths of this machine."""
+    """Keep what the scoreboard needs. Logs and refusals may name paths of this machine."""
     run.corpora, run.scripts, run.timings, run.log, run.seconds = {}, {}, [], "", 0.0
     for finding in run.findings:
         finding.trace, finding.reproduce = [], []
     for gap in run.gaps:
         gap.detail = ""
+    run.components = [
+        file if file.result is Support.RIGHT else replace(file, detail="")
+        for file in run.components
+    ]
 
 
 def without_local_paths(report: Report) -> Report:
@@ -76,7 +80,6 @@ def confirmed_report(checks: list[Check]) -> Report:
     confirm([(check, run, finding) for check, run in pairs for finding in run.findings], REPORTS)
     for check, run in pairs:
         run.package = package_of(check)
-        trim(run)
     versions = {name: number for own in reports for name, number in own.versions.items()}
     date, runs = max(own.date for own in reports), [run for _, run in pairs]
     return without_local_paths(Report(runs=runs, date=date, versions=versions))
@@ -101,6 +104,17 @@ def names_of(finding: Finding) -> list[str]:
     return [finding.key, finding.key.partition("=")[0]]
 
 
+def withdraw_causes(check: Check, runs: list[Run]) -> None:
+    """A cause that a simpler input refutes is not published. What was measured still is."""
+    for finding in (finding for run in runs for finding in run.findings):
+        reasons = (check.package.refuted.get(c.partition("=")[0]) for c in finding.causes)
+        if reason := next(filter(None, reasons), ""):
+            measured = re.match(r"What was measured: (.+?)\.( |$)", finding.detail)
+            finding.title = measured[1] if measured else "the answer is wrong"
+            finding.detail = f"{finding.detail} A proposed cause was refuted. {reason}".strip()
+            finding.causes, finding.explanations, finding.key = [], [], f"refuted/{finding.case}"
+
+
 def mark_choices(check: Check, runs: list[Run]) -> None:
     deliberate = check.package.deliberate
     findings = [finding for run in runs for finding in run.findings]
@@ -119,6 +133,7 @@ def joined(checks: list[Check]) -> Report:
     for label in dict.fromkeys(check.package.label for check in checks):
         own = [check for check in checks if check.package.label == label]
         results[label] = result_of(own, published)
+        withdraw_causes(own[0], results[label].runs)
         mark_choices(own[0], results[label].runs)
     runs = [
         replace(run, package=package_of(check))
@@ -126,6 +141,8 @@ def joined(checks: list[Check]) -> Report:
         for run in results[check.package.label].runs
         if run.package.model == check.model_name
     ]
+    for run in runs:
+        trim(run)
     versions = {name: number for own in results.values() for name, number in own.versions.items()}
     date = max(own.date for own in results.values())
     return Report(runs=runs, date=date, level=checks[0].level, versions=versions)

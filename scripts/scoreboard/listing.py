@@ -34,6 +34,7 @@ class Port(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     authority: str = ""
     flags: list[str] = []
     deliberate: dict[str, str] = {}
+    refuted: dict[str, str] = {}
 
 
 class Listing(msgspec.Struct, forbid_unknown_fields=True):

@@ -7,6 +7,9 @@ import pytest
 
 import tokconform
 from support import ROOT, missing
+from tokconform.report import store
+from tokconform.report.scoreboard import markdown
+from tokconform.report.scoreboard.published import Published
 
 PUBLISHED = ROOT / "impl/published"
 LISTED = tomllib.loads((PUBLISHED / "ports.toml").read_text())
@@ -74,3 +77,26 @@ def test_each_port_has_direct_calls_that_use_nothing_of_ours(port):
     table = calls[port.get("calls", port["label"])]
     assert "$call" in table["program"]
     assert not re.search("(?i)tokconform|protocol|adapter", str(table))
+
+
+@pytest.fixture(scope="module")
+def board():
+    return Published.of(store.load(ROOT / "reports"))
+
+
+def test_the_scoreboard_is_of_the_listed_packages(board):
+    versions = {port["label"]: port["version"] for port in PORTS}
+    assert {(r.package.name, r.package.version, r.package.model) for r in board.report.runs} == {
+        (port["label"], versions[port["label"]], model)
+        for port in LISTED["port"]
+        for model in port["checked_on"]
+    }
+    assert markdown.in_brief(board) in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_each_published_finding_has_a_direct_call_and_its_files(board):
+    calls = [finding.direct_call for run in board.report.runs for finding in run.findings]
+    assert calls
+    assert None not in calls
+    paths = re.findall("`(reports/files/.+?)`", " ".join(call.files for call in calls))
+    assert {ROOT / path for path in paths} == set(ROOT.glob("reports/files/*/*"))

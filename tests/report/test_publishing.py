@@ -103,7 +103,7 @@ def test_a_finding_is_confirmed_only_if_the_package_itself_shows_it(publish, tmp
     for file in [*Path("reports").glob("*.*"), *Path("reports/packages").iterdir()]:
         assert str(tmp_path) not in file.read_text()
     readme = Path("README.md").read_text()
-    assert readme.startswith("before\n<!-- scoreboard -->\n| Model |")
+    assert readme.startswith("before\n<!-- scoreboard -->\nOf 3 published packages")
     assert readme.endswith("\n<!-- /scoreboard -->\nafter\n")
 
 
@@ -118,6 +118,10 @@ def test_results_are_kept_unless_they_are_asked_for_again(publish, capsys):
     choice = f"deliberate = {{ {json.dumps(found['b'][0].key)} = 'Its manual says so.' }}"
     found = publish([rows[0], row("b", "crlf", more=choice)], "--no-run")
     assert found["b"][0].deliberate == "Its manual says so."
+    refuted = f"refuted.{found['b'][0].causes[0].partition('=')[0]} = 'It is right on x.'"
+    (withdrawn,) = publish([rows[0], row("b", "crlf", more=refuted)], "--no-run")["b"]
+    assert (withdrawn.causes, withdrawn.direct_call.confirmed) == ([], True)
+    assert withdrawn.detail.endswith("It is right on x.")
     with pytest.raises(SystemExit, match="no such finding"):
         publish([row("a", "crlf", more=choice), rows[1]], "--no-run")
     with pytest.raises(SystemExit, match="c has no result yet"):

@@ -106,10 +106,20 @@ def error(message, **fields):
         (error("overflow"), error("no such token"), 2),
         (finding("named"), finding(title="the same input, with no cause"), 1),
         (finding(title="one rule"), finding(input="b", title="another rule"), 2),
+        (
+            finding("named", detail="Measured: text is lost."),
+            finding("", "b", title="text is lost"),
+            2,
+        ),
     ],
 )
 def test_a_bug_counts_once_across_vocabularies(first, second, bugs):
     assert len(distinct([run(first), run(second, vocabulary="other")])) == bugs
+
+
+def test_one_rule_is_one_finding_on_a_probe_of_the_same_vocabulary():
+    probe = run(finding(input="b"), vocabulary="gpt2/probe:ties", probe_of="gpt2")
+    assert len(distinct([run(finding()), probe])) == 1
 
 
 def test_two_values_of_a_cause_in_one_run_are_two_bugs():

@@ -58,16 +58,23 @@ def _without_figures(text: str) -> str:
     return re.sub(r"\d[\d,]*", "0", text)
 
 
-def _same_evidence(finding: Finding, known: Finding) -> bool:
+def _same_evidence(sighting: Sighting, earlier: Sighting) -> bool:
+    (run, finding), (other, known) = sighting, earlier
     if finding.component or known.component:
         return finding.component == known.component
     if (finding.verdict, Kind.of(finding)) != (known.verdict, Kind.of(known)):
         return False
     if finding.verdict is Verdict.ERROR and finding.message:
         return _without_figures(finding.message) == _without_figures(known.message)
-    same_rule = finding.title == known.title or f": {finding.title}." in known.detail
-    same_input = finding.input == known.input
-    return finding.stage is known.stage and (same_rule or same_input)
+    if finding.stage is not known.stage:
+        return False
+    if finding.input == known.input:
+        return True
+    # A rule such as "text is lost" fits many bugs, so it joins findings only on like vocabularies.
+    if (run.probe_of or run.vocabulary) == (other.probe_of or other.vocabulary):
+        return finding.title == known.title or f": {finding.title}." in known.detail
+    alike = run.package and other.package and run.package.families == other.package.families
+    return bool(alike) and finding.title == known.title
 
 
 def _belongs(sighting: Sighting, bug: Bug) -> bool:
@@ -84,7 +91,7 @@ def _belongs(sighting: Sighting, bug: Bug) -> bool:
     if finding.causes:  # a cause may have another value on each vocabulary
         named = (known for _, known in bug.sightings if known.causes)
         return any(k.stage is finding.stage and _names(k) & _names(finding) for k in named)
-    return any(_same_evidence(finding, known) for _, known in bug.sightings)
+    return any(_same_evidence(sighting, earlier) for earlier in bug.sightings)
 
 
 def distinct(runs: Iterable[Run]) -> list[Bug]:

@@ -11,6 +11,7 @@ from tokconform.report.scoreboard.published import (
     Listed,
     Published,
     facts,
+    heading,
     slug,
 )
 from tokconform.report.scoreboard.score import Grade
@@ -67,7 +68,7 @@ def _scoreboard(board: Published) -> Iterator[str]:
 
 
 def _finding(bug: Bug) -> Iterator[str]:
-    yield f"### {prose(bug.title)}"
+    yield f"### {prose(heading(bug))}"
     yield fence("\n".join(f"{label:<9} {text}" for label, text in facts(bug)))
     if call := bug.finding.direct_call:
         result = "shows it" if call.confirmed else "did not show it"
@@ -118,7 +119,7 @@ def in_brief(board: Published) -> str:
     return (
         f"Of {len(board.tokenizers)} published packages checked at {code(board.report.level)}, "
         f"these get the IDs of everyday text right:\n\n{_plain_table(head, rows)}\n\n"
-        "Another Unicode version does not count as a bug here. The [scoreboard](reports/report.md) "
-        "shows it, with the other packages, decoding, offsets, chat templates, and a program for "
-        "each finding."
+        "The authorities are not scored, and another Unicode version does not count as a bug. The "
+        "[scoreboard](reports/report.md) has the other packages, decoding, offsets, Unicode "
+        "versions, chat templates, and a program that shows each finding."
     )

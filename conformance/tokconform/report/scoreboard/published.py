@@ -165,6 +165,11 @@ _CHAT_RESULTS = tuple(
 )
 
 
+def heading(bug: Bug) -> str:
+    """A component's finding is worded to follow the name of its file."""
+    return f"`{one_line(bug.finding.component)}` {bug.title}" if bug.run.components else bug.title
+
+
 def seen_on(bug: Bug) -> str:
     """The models that show it, or else the probes."""
     runs = [run for run, _ in bug.sightings]
@@ -233,7 +238,7 @@ class Published:
 
     def table_of(self, model: str) -> ModelTable:
         scores = [listed.scores[model] for listed in self.tokenizers if model in listed.scores]
-        authorities = sorted({_authority(score) for score in scores} - {""})
+        authorities = sorted({f"`{_authority(score)}`" for score in scores})
         columns = (PACKAGE, LANGUAGE, *RESULTS, *[_AUTHORITY] * (len(authorities) > 1))
         about = (
             f"The vocabulary is `{scores[0].runs[0].vocabulary}`. The expected answers are those "
