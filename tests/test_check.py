@@ -129,7 +129,7 @@ def test_unicode_checks_a_port_against_its_own_version():
     port = serving("gpt2", "--fault", "unicode-table-version=17.0")
     options = {"port": port, "corpus": "sweep", "level": "quick"}
     (finding,) = tokconform.check("gpt2", **options).runs[0].findings
-    assert finding.title == "uses Unicode 17.0, the vocabulary's library uses 16.0"
+    assert finding.title == "uses Unicode 17.0, tiktoken uses 16.0"
     assert sum(last - first + 1 for first, last in finding.ranges) == 4657
     assert tokconform.check("gpt2", unicode="17", **options).status == 0
     assert tokconform.check("gpt2", unicode="15.0", **options).status == 1

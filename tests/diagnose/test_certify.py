@@ -124,3 +124,10 @@ def test_a_cause_is_not_said_to_hold_in_an_operation_that_has_another(right):
     theories[Op.ENCODE] = (Choice.parse("nul-truncates"),)
     causes = {str(found.cause) for found in certified(evidence, theories, {}, False).values()}
     assert "nul-truncates@encode" in causes
+
+
+def test_two_edits_that_undo_each_other_nearly_everywhere_are_no_causes(right):
+    causes = "text-rewritten=input:every:[0009]:0001", "text-rewritten=piece:every:[0001]:0009"
+    port = faulty(small_gpt2(), *map(Choice.parse, causes))
+    asked = ["\t", "a\t", "\ta", "1\t", "\t1", "b\t", "\n\t", "\n\n\t", "\t's", "\1"]
+    assert causes[0] not in passing(port, asked, *causes)

@@ -5,6 +5,7 @@ import json
 import pytest
 import tokenizers
 
+from support.derived_models import small
 from support.harness import check, faulty, home, judge_names, named
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
@@ -88,3 +89,9 @@ def test_a_port_of_the_original_bert_is_told_so():
     run = check(home("bert"), Original(), Level.QUICK)
     assert {"cjk-extension-e-whole", "final-sigma", "word-limit-200"} < named(run)
     assert any("answers as the original BERT does" in note for note in run.notes)
+
+
+def test_all_marks_are_those_of_the_ports_own_unicode_version():
+    causes = map(Choice.parse, ["all-marks-stripped", "one-table-unicode-version=accent:15.0"])
+    spacing_mark_of_15 = "\u0cf3"
+    assert faulty(small("bert"), *causes).normalize(f"a{spacing_mark_of_15}") == "a"

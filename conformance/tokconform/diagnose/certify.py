@@ -14,7 +14,7 @@ from itertools import filterfalse, islice
 from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Stage
-from tokconform.core.operations import Op
+from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example, sample
 from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
@@ -33,6 +33,7 @@ NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in
 MOST_MADE = 4000  # inputs among which those are sought
 MOST_BYTES = 1_000_000  # of all those together, but at least `LEAST_MADE` inputs are made
 LEAST_MADE = 12
+PLAINEST, SHORT = 20, 8  # known inputs on which an edit is tried by itself, and their most bytes
 LONGEST_SEED = 60  # bytes of a known failure from which new inputs are made
 NEIGHBOURS = 400
 MOST_EXAMINED = 10  # disagreements, and failing neighbours, that are shrunk to see whose they are
@@ -109,7 +110,7 @@ def _new_if_sound(tests: Sequence["_Test"]) -> list[Observation] | None:
         return None
     first, *others = tests
     new = first.new_observations(NEW_INPUTS)
-    if not (first.is_sound(new) and first.pins_its_limit(new)):
+    if not (first.is_its_own_bug() and first.is_sound(new) and first.pins_its_limit(new)):
         return None
     # Another operation may have a bug of its own in the same place, but it may not be right there.
     elsewhere = (test.is_sound(test.new_observations(NEW_INPUTS // 5), False) for test in others)
@@ -182,6 +183,26 @@ class _Test:
                 break
         evidence.port.begin_step()
         return [s for s in evidence.try_out(chosen) if self.judge(s) is not Outcome.NO_EFFECT]
+
+    def is_its_own_bug(self) -> bool:
+        """Whether it is more than a way to adjust what another edit does."""
+        evidence, seen = self.evidence, self.example.seen
+        if (
+            evidence.op.route is not Route.SPECIAL
+            or not self.rest
+            or not evidence.applies((self.edit,))
+        ):
+            return True
+        reference = evidence.port.vocabulary.require_reference("Naming a cause")
+        of_text = self.edit.words(reference).stage in (Stage.NORMALIZE, Stage.SPLIT)
+        alone = evidence.predicting((self.edit,))
+        if alone(seen) == seen.expected and of_text and self.example.difference.kind is Kind.ADDED:
+            return False
+        # Two real bugs may cancel on a few inputs. If they do on the plainest, neither is real.
+        short = [other for other in evidence if len(other.data) <= SHORT and other.expected.ok]
+        acted_on = (s for s in sorted(short, key=lambda s: s.size) if alone(s) != s.expected)
+        passes = [other.got == other.expected for other in islice(acted_on, PLAINEST)]
+        return 2 * sum(passes) <= len(passes)
 
     def is_sound(
         self, new: Sequence[Observation], strictly: bool = True, only_these: bool = False

@@ -9,7 +9,7 @@ from itertools import filterfalse, islice, takewhile
 from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Stage
-from tokconform.core.operations import Route
+from tokconform.core.operations import Route, spell_ids
 from tokconform.diagnose.evidence import LONG, Evidence, Example, mixed
 from tokconform.diagnose.other_bugs import has_failing_character, is_explained_by_parts
 from tokconform.diagnose.port import Observation
@@ -35,6 +35,7 @@ NEIGHBOURS = 120  # inputs around the example that the port is asked about in an
 POOL = 600  # further inputs, which it is asked about only where rivals disagree
 TELLING = 24  # At most this many of those are asked about for each two rivals.
 FINALISTS = 8
+NEEDED = 8  # failures of each earlier edit, to which one that is to replace it is held
 ONE_MERGE = 10  # A failure of up to this many bytes mostly shows one wrong merge.
 MODEL_SHARE = 4  # An edit of the model must mend one in this many of the other wrong merges.
 # A finalist's contradictions are looked into, to see whether other bugs made them. That stops after
@@ -120,10 +121,12 @@ class Inquiry:
         self._looked_into: set[tuple[Theory, bytes]] = set()
         self._compared: set[tuple[Theory, Theory]] = set()
 
-    def without(self, edit: Choice) -> "Inquiry":
-        """The same work, as if one of the related edits had not been found."""
-        others = [*self._asked.values(), self.related[edit].seen]
-        theory = without(self.theory, edit)
+    def without(self, *edits: Choice) -> "Inquiry":
+        """The same work, as if these edits had not been found."""
+        shown = (
+            seen for edit in edits for seen in self.evidence.borne_out(self.theory, edit, NEEDED)
+        )
+        others, theory = [*self._asked.values(), *shown], without(self.theory, *edits)
         return Inquiry(
             self.evidence, theory, self.example, self.stage, others, self._model_is_faulty, {}
         )
@@ -174,10 +177,11 @@ class Inquiry:
     @cached_property
     def _acting(self) -> Theory:
         """The edits that act on the example, apart from those that act on any text."""
-        if self.evidence.op.route is not Route.SPECIAL:
+        op, context = self.evidence.op, self.evidence.port.session.context
+        if op.route not in (Route.SPECIAL, Route.IDS):
             return ()
         acting = self.evidence.acting(self.theory, self.failure)
-        plain = self.evidence.try_out([b"a"])
+        plain = self.evidence.try_out([b"a" if op.takes_text else spell_ids(context.encode("a"))])
         return without(acting, *(e for seen in plain for e in self.evidence.acting(acting, seen)))
 
     def covers_the_model(self, theory: Theory) -> bool:

@@ -30,6 +30,7 @@ from tokconform.faults import (
     candidates,
 )
 from tokconform.faults.split.pattern import pattern_edit
+from tokref import Tokenizer
 
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
 # The faults that are quick to try. Those of spans whose values are guessed are not.
@@ -65,6 +66,10 @@ class Proposer:
         self._is_of_short_text = (
             self.failure.op.route is Route.SPECIAL and not inquiry.example.is_long
         )
+
+    @property
+    def _reference(self) -> Tokenizer:
+        return self.evidence.port.vocabulary.require_reference("Naming a cause")
 
     def choose(self) -> list[Standing]:
         """The rivals that tie for the best score, the one to prefer first."""
@@ -159,15 +164,16 @@ class Proposer:
         """One edit that mends this example and an earlier one is simpler than an edit for each."""
         evidence, inquiry = self.evidence, self.inquiry
         spaces = SPACES if self.infer else OF_STEPS
+        if best and best[-1].fault is pattern_edit and best != self.theory:
+            # Known mistakes in classing characters may each have been a part of this one.
+            olds = [old for old in best[:-1] if old.words(self._reference).stage is Stage.SPLIT]
+            for some in patterns.proposals(inquiry.without(*olds)) if olds else ():
+                yield from self._tested(proposal._replace(steps=1) for proposal in some)
         for old, example in [*inquiry.related.items()][-MOST_REPLACED:]:
             if old not in best or example.seen.op is not evidence.op or example.is_long:
                 continue
             alone = inquiry.without(old)
             rest, proposals = alone.theory, [*self._adding([*PLAIN, *spaces], [], (old,))]
-            if best[-1].fault is pattern_edit:
-                proposals += (
-                    p._replace(steps=1) for some in patterns.proposals(alone) for p in some
-                )
             if best == self.theory and self._is_of_one_character():
                 # Nothing else fits, so the old edit may be in the way of a table that has both.
                 for seed in islice((p.edit for p in proposals[:] if p.edit.members), 1):
@@ -196,7 +202,7 @@ class Proposer:
 
     def clue(self, theory: Theory, seen: Observation | None = None) -> Clue:
         evidence, seen = self.evidence, seen or self.failure
-        reference = evidence.port.vocabulary.require_reference("Naming a cause")
+        reference = self._reference
         varied = evidence.tokenizer(theory) or reference
         first, *others = (
             Clue(reference, varied, case.op, case.data, evidence.predicting(theory)(case), case.got)
