@@ -5,6 +5,7 @@ An edit must be:
 
 - sound: wherever it changes the prediction the port agrees, unless another bug is shown there;
 - whole: no neighbour of its example fails in the same way, or else it is only a part of a bug;
+- its own bug: it does more than undo or adjust another edit;
 - scoped by a witness: it is held to some operations only if another is seen not to have it.
 """
 
@@ -187,11 +188,8 @@ class _Test:
     def is_its_own_bug(self) -> bool:
         """Whether it is more than a way to adjust what another edit does."""
         evidence, seen = self.evidence, self.example.seen
-        if (
-            evidence.op.route is not Route.SPECIAL
-            or not self.rest
-            or not evidence.applies((self.edit,))
-        ):
+        has_company = evidence.op.route is Route.SPECIAL and self.rest
+        if not (has_company and evidence.applies((self.edit,))):
             return True
         reference = evidence.port.vocabulary.require_reference("Naming a cause")
         of_text = self.edit.words(reference).stage in (Stage.NORMALIZE, Stage.SPLIT)

@@ -63,9 +63,10 @@ class Proposer:
         self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
         self.suspects, self.allowed, self.labels = suspects, allowed, labels
         self.failure = inquiry.failure
-        self._is_of_short_text = (
-            self.failure.op.route is Route.SPECIAL and not inquiry.example.is_long
-        )
+
+    @property
+    def _is_of_short_text(self) -> bool:
+        return self.failure.op.route is Route.SPECIAL and not self.inquiry.example.is_long
 
     @property
     def _reference(self) -> Tokenizer:
@@ -75,9 +76,8 @@ class Proposer:
         """The rivals that tie for the best score, the one to prefer first."""
         inquiry, standings = self.inquiry, list[Standing]()
         for wave in self._waves():
-            if standings and not (
-                standings[0].proposal.edit.inferred or standings[0].contradictions
-            ):
+            leader = standings[0] if standings else None
+            if leader and not (leader.proposal.edit.inferred or leader.contradictions):
                 # Two known bugs must not be told as one, so only a single step may replace one.
                 wave = [proposal for proposal in wave if proposal.steps == 1]
             if wave:
@@ -85,9 +85,8 @@ class Proposer:
                 standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
                 if standings and self._ends_the_search(standings[0]):
                     break
-        if joint := [
-            *self._in_place_of_related(standings[0].proposal.theory if standings else self.theory)
-        ]:
+        best = standings[0].proposal.theory if standings else self.theory
+        if joint := [*self._in_place_of_related(best)]:
             standings = inquiry.best([*(s.proposal for s in standings), *joint])
         standings = [standing for standing in standings if self.allowed(standing.proposal.edit)]
         if not (standings and self._is_worth_adopting(standings[0])):
@@ -99,9 +98,8 @@ class Proposer:
 
     def _ends_the_search(self, best: Standing) -> bool:
         """An inferred edit that only repeats the example may be one row of something wider."""
-        is_narrow = best.proposal.edit.inferred and self.inquiry.only_repeats_the_example(
-            best.proposal
-        )
+        proposal = best.proposal
+        is_narrow = proposal.edit.inferred and self.inquiry.only_repeats_the_example(proposal)
         return not is_narrow and self.inquiry.is_settled(best)
 
     def _is_worth_adopting(self, best: Standing) -> bool:
@@ -178,10 +176,8 @@ class Proposer:
                 # Nothing else fits, so the old edit may be in the way of a table that has both.
                 for seed in islice((p.edit for p in proposals[:] if p.edit.members), 1):
                     proposals += widened(alone, self.clue(rest), [seed], {}, True)
-            mends_old = (
-                p for p in proposals if evidence.judging(rest, p.theory)(example.seen).holds
-            )
-            yield from self._tested(mends_old)
+            judges = ((p, evidence.judging(rest, p.theory)) for p in proposals)
+            yield from self._tested(p for p, judge in judges if judge(example.seen).holds)
 
     def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Choice]]:
         """The edits whose sets are sought. Those that fare alike are taken to share one set.
