@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 import tokconform
 from support import byte_vocabulary, derived_models
+from support.harness import faulty, small_gpt2
 from support.report_samples import BOM, SLOW, finding, run
 from tokconform.cases import everyday
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
+from tokconform.faults import Choice
+from tokconform.faults.edits import on_input
 from tokconform.report import impact, markdown, merge
 from tokconform.report.align import alignment
 from tokconform.report.data import Data
@@ -186,3 +189,14 @@ def test_an_example_does_not_call_the_rest_of_an_answer_nothing(spoil, said):
     span = next(s for s in alignment(right, wrong, tokens) if s.differs)
     example = Example("sample", Op.ENCODE, Data(hex=text.encode().hex()), span.offset, span)
     assert impact.describe_example(example) == f'"Why?" {said}'
+
+
+@pytest.mark.slow
+def test_a_bug_in_ids_does_not_count_texts_in_which_only_the_spans_are_wrong():
+    spec = small_gpt2()
+    spans = Choice.parse("span-end-included=bytes")
+    port = on_input(faulty(spec, spans), lambda text: text.replace("aéb", "ab"))
+    options = {"corpus": "everyday", "op": ["encode_special", "encode_offsets"], "pattern": "gpt2"}
+    (result,) = tokconform.check(spec.name, python=port, level="quick", jobs=1, **options).runs
+    of_ids = [found for found in result.findings if found.op is not Op.ENCODE_OFFSETS]
+    assert [found.ordinary_text for found in of_ids] == [count(lambda text: "aéb" in text)]

@@ -79,7 +79,7 @@ def test_what_leaves_the_ids_alone_is_shown_apart():
         "Language": "Go",
         "IDs": "no bug found",
         "Everyday texts wrong": "none of 2,000",
-        "In decoding": "1, everyday text",
+        "In decoding": "1, seen in everyday text",
         "In offsets": "0 (+1)",
         "Unicode version": "differs",
         "Long input": "slow",
@@ -255,3 +255,16 @@ def test_a_packages_words_stay_text_and_its_page_stays_in_the_folder(tmp_path):
     assert "\x1b" not in page
     (package_page,) = (tmp_path / "out/packages").iterdir()
     assert "\n````python\n" in package_page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("causes", "bugs"),
+    [
+        (("bos-added=1", "bos-added@encode=50256"), 1),
+        (("setting=model.prefix:none", "setting=model.fuse_unknown:off"), 2),
+        (("class-table=[0085]:symbol", "class-table=[2028]:symbol"), 2),
+    ],
+)
+def test_causes_of_one_kind_are_one_bug_only_if_they_differ_in_figures_alone(causes, bugs):
+    runs = [run(replace(BOM, causes=[cause], explanations=[])) for cause in causes]
+    assert len(distinct(runs)) == bugs

@@ -70,6 +70,9 @@ def measured(
     for finding in run.findings:
         sample = chats if finding.op in chat_ops else texts
         changed = [blamed for blamed in sample.ordinary if _had_a_part(finding, blamed[1])]
+        if finding.op.route is Route.SPECIAL:
+            # Spans are put down to a bug in IDs even if that text's own IDs are right.
+            changed = [blamed for blamed in changed if blamed[0].op is not Op.ENCODE_OFFSETS]
         names, shown = _names(changed), changed and sample is texts
         findings.append(
             replace(

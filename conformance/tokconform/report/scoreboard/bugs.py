@@ -50,8 +50,13 @@ def _is_the_ports(finding: Finding) -> bool:
 
 
 def _names(finding: Finding) -> set[str]:
-    """Its own cause and the alternatives to that, less their values and scopes."""
-    return {re.split("[=@]", name)[0] for name in [finding.causes[0], *alternatives(finding)]}
+    """Its own cause and the alternatives to that, less their scopes and any figures.
+
+    Sets and words in a value stay, since `setting=` with another field, say, is another bug.
+    """
+    causes = [finding.causes[0], *alternatives(finding)]
+    names = (re.sub("^([^@=]*)@[^=]*", r"\1", cause) for cause in causes)
+    return {name if "[" in name else _without_figures(name) for name in names}
 
 
 def _without_figures(text: str) -> str:
@@ -88,7 +93,7 @@ def _belongs(sighting: Sighting, bug: Bug) -> bool:
     # Diagnosis has told apart the findings of one run.
     if any(seen is run for seen, _ in bug.sightings):
         return False
-    if finding.causes:  # a cause may have another value on each vocabulary
+    if finding.causes:  # a cause may have other IDs or sizes on each vocabulary
         named = (known for _, known in bug.sightings if known.causes)
         return any(k.stage is finding.stage and _names(k) & _names(finding) for k in named)
     return any(_same_evidence(sighting, earlier) for earlier in bug.sightings)

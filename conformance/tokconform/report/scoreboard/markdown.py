@@ -119,7 +119,9 @@ def in_brief(board: Published) -> str:
     return (
         f"Of {len(board.tokenizers)} published packages checked at {code(board.report.level)}, "
         f"these get the IDs of everyday text right:\n\n{_plain_table(head, rows)}\n\n"
-        "The authorities are not scored, and another Unicode version does not count as a bug. The "
+        "tiktoken, tokenizers 0.23 and sentencepiece give the expected answers, so they are not "
+        "scored, and are the first choice in their own languages. If a language is missing from a "
+        "row, no package in it passed. Another Unicode version does not count as a bug. The "
         "[scoreboard](reports/report.md) has the other packages, decoding, offsets, Unicode "
         "versions, chat templates, and a program that shows each finding."
     )

@@ -243,6 +243,8 @@ class Published:
         about = (
             f"The vocabulary is `{scores[0].runs[0].vocabulary}`. The expected answers are those "
             f"of {' or '.join(authorities)}, which is not scored against itself."
+            + " tokenizers 1.x is a rewrite, and is compared with 0.23."
+            * ("`tokenizers`" in authorities)
         )
         others = [listed.package.name for listed in self.tokenizers if model not in listed.scores]
         board = Scoreboard(sorted(scores, key=lambda score: score.rank), columns)

@@ -32,7 +32,7 @@ def _count(kind: Kind, score: Score) -> str:
     named = sum(bool(bug.finding.causes) for bug in bugs)
     words = f"{named} (+{len(bugs) - named})" if named < len(bugs) else str(named or "")
     everyday = kind is not Kind.IDS and any(map(score.changes_everyday_text, bugs))
-    return f"{words}, everyday text" if everyday else words
+    return f"{words}, seen in everyday text" if everyday else words
 
 
 def _flag(kind: Kind, word: str, score: Score) -> str:
