@@ -196,11 +196,17 @@ class _Test:
         alone = evidence.predicting((self.edit,))
         if alone(seen) == seen.expected and of_text and self.example.difference.kind is Kind.ADDED:
             return False
-        # Two real bugs may cancel on a few inputs. If they do on the plainest, neither is real.
         short = [other for other in evidence if len(other.data) <= SHORT and other.expected.ok]
         acted_on = (s for s in sorted(short, key=lambda s: s.size) if alone(s) != s.expected)
-        passes = [other.got == other.expected for other in islice(acted_on, PLAINEST)]
-        return 2 * sum(passes) <= len(passes)
+        plainest = [*islice(acted_on, PLAINEST)]
+        right = [other for other in plainest if other.got == other.expected]
+        if 2 * len(right) <= len(plainest):
+            return True
+        # Another edit undoes this one on most of them. That may be so if it is a bug by itself too.
+        failures = [other for other in short if other.got != other.expected]
+        real = (e for e in self.rest if any(map(evidence.explaining((e,)), failures)))
+        explains = evidence.explaining((*real, self.edit))
+        return 2 * sum(not explains(other) for other in right) <= len(plainest)
 
     def is_sound(
         self, new: Sequence[Observation], strictly: bool = True, only_these: bool = False
