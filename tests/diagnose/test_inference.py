@@ -139,3 +139,13 @@ def test_serve_replays_an_inferred_cause_and_every_run_reports_it_alike(right):
     (again,) = gate(None, port=port).runs[0].findings
     assert (again.causes, again.title, again.input) == (first.causes, first.title, first.input)
     assert again.explanations == first.explanations
+
+
+def test_an_error_is_titled_by_the_ports_own_words(right):
+    def port(text):
+        if text.count("~") % 3 == 1:
+            raise ValueError("a non-empty 2nd stack")
+        return right.encode(text)
+
+    titles = [f.title + f.detail for f in gate(port).runs[0].findings]
+    assert titles and all('"ValueError: a non-empty 2nd stack"' in title for title in titles)

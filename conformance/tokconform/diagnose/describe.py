@@ -55,7 +55,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     if difference.kind is Kind.SPAN:
         title = f"a span {difference.condition}"
     elif difference.kind is Kind.ERROR and difference.condition:
-        title = f'the port reports the error "{difference.condition}"'
+        message = seen.got.message.encode(errors="replace")
+        title = f"the port reports the error {show_text(message, LONGEST_SHOWN)}"
     elif stage is Stage.LOAD and difference.kind is not Kind.NO_SUCH_ID:
         title = f"the table of tokens differs, so that {title}"
     elif seen.op is Op.DECODE_AFTER and seen.got.ok:
