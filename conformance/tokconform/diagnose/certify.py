@@ -191,8 +191,7 @@ class _Test:
         has_company = evidence.op.route is Route.SPECIAL and self.rest
         if not (has_company and evidence.applies((self.edit,))):
             return True
-        reference = evidence.port.vocabulary.require_reference("Naming a cause")
-        of_text = self.edit.words(reference).stage in (Stage.NORMALIZE, Stage.SPLIT)
+        of_text = evidence.basis.stage_of(self.edit) in (Stage.NORMALIZE, Stage.SPLIT)
         alone = evidence.predicting((self.edit,))
         if alone(seen) == seen.expected and of_text and self.example.difference.kind is Kind.ADDED:
             return False

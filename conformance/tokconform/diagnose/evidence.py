@@ -231,7 +231,7 @@ class Evidence:
             return any(other.stage is Stage.NORMALIZE for other in found)
 
         def changes_like_text(other: Observation) -> bool:
-            """It keeps some of what is most unusual, since another bug may need less than that."""
+            """A text that lost all the unusual characters of this one may show another bug."""
             before, now = traits(seen), traits(other)
             kept = not before or now & (steps_among(before) or before)
             is_like = bool(other.data and kept) and now <= before and may_stand_in(other)

@@ -38,9 +38,8 @@ FINALISTS = 8
 NEEDED = 8  # failures of each earlier edit, to which one that is to replace it is held
 ONE_MERGE = 10  # A failure of up to this many bytes mostly shows one wrong merge.
 MODEL_SHARE = 4  # An edit of the model must mend one in this many of the other wrong merges.
-# A finalist's contradictions are looked into, to see whether other bugs made them. That stops after
-# this many, or once this many have stood.
-MOST_LOOKED_INTO, MOST_STANDING = 30, 2
+MOST_LOOKED_INTO = 30  # contradictions of a rival that are tested for being another bug's doing
+MOST_STANDING = 2  # A rival is refuted by this many contradictions that no other bug accounts for.
 ROUNDS = 2  # of looking for inputs that speak against the best finalist
 # Each heat scores the rivals on this many wrong and right answers, and lets this many go on.
 HEATS = ((4, 0, 200), (8, 6, 60), (20, 20, 20), (60, 60, FINALISTS))
@@ -145,6 +144,7 @@ class Inquiry:
 
     @cached_property
     def standard(self) -> list[Observation]:
+        """The answers to fixed inputs of the example's kind, such as spaces in each place."""
         return (
             [] if self.example.is_long else self.ask(self.variations.of_its_kind(self.failure.data))
         )
@@ -171,8 +171,8 @@ class Inquiry:
         olds = [old for old in self._acting if old in proposal.theory and old != proposal.edit]
         if not (olds and proposal.edit.inferred):
             return False
-        reference = self.evidence.port.vocabulary.require_reference("Naming a cause")
-        return proposal.edit.words(reference).stage in {old.words(reference).stage for old in olds}
+        stage_of = self.evidence.basis.stage_of
+        return stage_of(proposal.edit) in map(stage_of, olds)
 
     @cached_property
     def _acting(self) -> Theory:

@@ -73,12 +73,13 @@ class _Diagnoser:
         }
 
         port.begin_phase("describing the bugs", share=0.25)
-        readings = self._read(Edits(search.theories, theories))
+        edits = Edits(search.theories, theories)
+        readings = self._read(edits)
         self.workers.stop()
         named = Named(evidence, theories, certificates)
         left = {} if is_a_library else readings.shortest
         accepted = {named.keys[e] for e, c in named.causes.items() if str(c) in self.given.accepted}
-        unnamed = Unnamed(evidence, Edits(search.theories, theories), left)
+        unnamed = Unnamed(evidence, edits, left)
         conclusion = Conclusion(port, state, libraries, named, unnamed, accepted)
         attributions: Spool[list[Attribution]] = Spool()
         with closing(readings.of_records):

@@ -30,7 +30,6 @@ from tokconform.faults import (
     candidates,
 )
 from tokconform.faults.split.pattern import pattern_edit
-from tokref import Tokenizer
 
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
 # The faults that are quick to try. Those of spans whose values are guessed are not.
@@ -67,10 +66,6 @@ class Proposer:
     @property
     def _is_of_short_text(self) -> bool:
         return self.failure.op.route is Route.SPECIAL and not self.inquiry.example.is_long
-
-    @property
-    def _reference(self) -> Tokenizer:
-        return self.evidence.port.vocabulary.require_reference("Naming a cause")
 
     def choose(self) -> list[Standing]:
         """The rivals that tie for the best score, the one to prefer first."""
@@ -164,7 +159,7 @@ class Proposer:
         spaces = SPACES if self.infer else OF_STEPS
         if best and best[-1].fault is pattern_edit and best != self.theory:
             # Known mistakes in classing characters may each have been a part of this one.
-            olds = [old for old in best[:-1] if old.words(self._reference).stage is Stage.SPLIT]
+            olds = [old for old in best[:-1] if evidence.basis.stage_of(old) is Stage.SPLIT]
             for some in patterns.proposals(inquiry.without(*olds)) if olds else ():
                 yield from self._tested(proposal._replace(steps=1) for proposal in some)
         for old, example in [*inquiry.related.items()][-MOST_REPLACED:]:
@@ -198,7 +193,7 @@ class Proposer:
 
     def clue(self, theory: Theory, seen: Observation | None = None) -> Clue:
         evidence, seen = self.evidence, seen or self.failure
-        reference = self._reference
+        reference = evidence.port.vocabulary.require_reference("Naming a cause")
         varied = evidence.tokenizer(theory) or reference
         first, *others = (
             Clue(reference, varied, case.op, case.data, evidence.predicting(theory)(case), case.got)

@@ -19,8 +19,10 @@ MOST_TERMS = 10  # a set that needs more is no table with a slip, but a sign of 
 MOST_TERMS_OF_A_TABLE, ROUNDS_FOR_A_TABLE = 200, 4
 PER_FEATURE = 6  # members that are asked about for each feature of the first one
 INSIDE, OUTSIDE = 40, 12  # members that test a term, and each of its surroundings
-# For a few ranges of each round, so many other descriptions are tried that fit so many non-members.
-FEW_RANGES, MOST_RIVALS, MOST_COMPARED = 2, 4, 600
+# A range may be only the known part of a set that two features describe.
+FEW_RANGES = 2  # ranges of each round for which such pairs of features are sought
+MOST_RIVALS = 4  # pairs that are tried for one range
+MOST_COMPARED = 600  # members known to be outside the set, none of which a pair may describe
 NEIGHBOURS = (1, 2, 3, 8, 32, 256, 4096)  # distances at which a range's ends are first sought
 # The length of a description. A single member is the shortest, and a range the least likely.
 FEATURE_COST, MEMBER_COST, RANGE_COST = 10, 9, 15

@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
-from tokconform.core.model import Answer, Verdict
+from tokconform.core.model import Answer, Stage, Verdict
 from tokconform.core.operations import DERIVED_OPS, SPANS, Op, Route, parse_ids, spell_ids
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.theory import Theory, imitation_of
 from tokconform.diagnose.views.tokens import Spelling
 from tokconform.diagnose.views.traits import TraitReader
-from tokconform.faults import Failure, dialect_of
+from tokconform.faults import Choice, Failure, dialect_of
 from tokconform.faults.edits import override
 from tokconform.targets.base import Functions
 from tokconform.targets.chat import ChatEngine
@@ -54,6 +54,10 @@ class Basis:
     @cached_property
     def traits(self) -> TraitReader:
         return TraitReader(self.vocabulary)
+
+    def stage_of(self, edit: Choice) -> Stage:
+        """The stage of an inferred edit depends on its value and on the vocabulary."""
+        return edit.words(self.vocabulary.require_reference("Naming a cause")).stage
 
     def tokenizer(self, op: Op) -> Tokenizer | None:
         """The tokenizer that edits are applied to."""
