@@ -149,3 +149,12 @@ def test_an_error_is_titled_by_the_ports_own_words(right):
 
     titles = [f.title + f.detail for f in gate(port).runs[0].findings]
     assert titles and all('"ValueError: a non-empty 2nd stack"' in title for title in titles)
+
+
+def test_a_digit_in_a_rule_is_shown_as_text_and_not_as_an_id(right):
+    def port(text):
+        noise = "#" * (1 + zlib.crc32(text.encode()) % 5)
+        return right.encode(re.sub(r"(?<=[^\W\d_])0", noise, text))
+
+    (finding,) = gate(port).runs[0].findings
+    assert 'followed by "0"' in finding.detail

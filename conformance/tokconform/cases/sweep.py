@@ -9,6 +9,9 @@ character, and the report names the classes.
 `quick` has each edge of the letters and numbers in any Unicode version, and for WordPiece and
 Unigram also of what is cleaned, lowercased or cut at. `standard` has all code points but the
 insides of big uniform blocks, which it samples. `full` has all 1,112,064.
+
+If a vocabulary normalizes text or is not byte-level, `quick` also tries typical characters one at a
+time between two letters, so that each shows its own bug in a port that has several.
 """
 
 from collections.abc import Callable, Iterable, Iterator

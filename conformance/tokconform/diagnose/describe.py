@@ -85,7 +85,9 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
         sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
-    title += f", for {_in_words(parts)}" if is_general and 10 * failed >= 9 * tried > 0 else ""
+    title += (
+        f", for {_in_words(seen.op, parts)}" if is_general and 10 * failed >= 9 * tried > 0 else ""
+    )
     return Rule(title, " ".join(filter(None, sentences)))
 
 
@@ -158,7 +160,7 @@ def _new_inputs(
     rng, context = Random(1), evidence.port.session.context
     if any(part.words for part in parts):
         made = (seen.op.takes.join(rng.choice(p.members) for p in parts) for _ in range(TRIED))
-        yield [*dict.fromkeys(made)], f"new inputs that are {_in_words(parts)}"
+        yield [*dict.fromkeys(made)], f"new inputs that are {_in_words(seen.op, parts)}"
     if stage in (Stage.MERGE, Stage.LOAD) and seen.op.takes_text:
         texts = ("".join(rng.choices(context.words, k=2)).strip() for _ in range(TRIED))
         yield [text.encode() for text in texts], "new texts of two tokens each"
@@ -167,13 +169,14 @@ def _new_inputs(
     yield made_near, "new inputs that differ a little from this one"
 
 
-def _in_words(parts: Sequence[Part]) -> str:
+def _in_words(op: Op, parts: Sequence[Part]) -> str:
     phrases = []
     for words, run in groupby(parts, key=lambda part: part.words):
         atoms = [part.members[0] for part in run]
-        literal = show_text(b"".join(atoms)) if not atoms[0].isdigit() else None
+        joined = op.takes.join(atoms)
+        literal = f"[{joined.decode()}]" if op.takes_ids else show_text(joined)
         counted = f"a run of {len(atoms)} that are {words}" if len(atoms) > 1 else words
-        phrases.append(counted if words else literal or f"[{b' '.join(atoms).decode()}]")
+        phrases.append(counted if words else literal)
     return " followed by ".join(phrases)
 
 
@@ -193,7 +196,9 @@ def _steps(example: Example) -> str:
     """The steps that should act on the input are the likeliest to have the bug."""
     steps = sorted(steps_among(example.traits) - {ADDED_TOKEN})
     phrases = in_words([*map(stage_phrase, steps)]) if steps else ""
-    return phrases and f"Look first at {phrases}, which should act on this input."
+    return (
+        phrases and f"Look first at {phrases}, which handles characters like those in this input."
+    )
 
 
 def _shown(seen: Observation) -> str:
