@@ -15,7 +15,7 @@ from sentencepiece import sentencepiece_model_pb2
 from support.reference_samples import RULES, character_map, document, reference_of
 from tokref import VocabularyError
 from tokref.character_map import CharacterMap, MapClusters, MapLongest
-from tokref.fast.text import quick_normalizer
+from tokref.fast.text import quick_normalizers
 from tokref.unicode import graphemes
 
 # A character of each break class, and the keys that the two readings treat differently.
@@ -46,7 +46,7 @@ def test_each_reading_is_that_of_its_library(samples):
     for text in samples:
         assert MapLongest(table).normalize(text) == longest.normalize(text), ascii(text)
         expected = by_clusters.normalize_str(text)
-        assert plain.normalize(text) == quick_normalizer(plain).normalize(text) == expected
+        assert plain.normalize(text) == next(quick_normalizers([plain])).normalize(text) == expected
 
 
 def test_the_clusters_are_those_of_tokenizers_at_every_edge_of_a_class():
@@ -56,7 +56,7 @@ def test_the_clusters_are_those_of_tokenizers_at_every_edge_of_a_class():
     points = {p for edge in edges for p in (edge - 1, edge) if p > 0 and not 0xD800 <= p < 0xE000}
     text = "".join(f"a{chr(point)}\n\u0600{chr(point)}\n" for point in sorted(points))
     assert ours.normalize(text).split("\n") == library.normalize_str(text).split("\n")
-    assert quick_normalizer(ours).normalize(text) == library.normalize_str(text)
+    assert next(quick_normalizers([ours])).normalize(text) == library.normalize_str(text)
 
 
 def test_the_entries_are_the_rules_that_were_compiled():

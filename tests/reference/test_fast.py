@@ -16,6 +16,11 @@ from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import Tokenizer
 from tokref.fast import models as fast
 from tokref.models.bpe import NEVER, RankBPE, ScoreBPE, merge_plainly
+from tokref.normalize import Lowercase, Replace, Surround
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
+from tokref.spans import Spanned
+from tokref.split import Behavior, Split
 from tokref.tokenizer import PlainTokenizer
 
 
@@ -133,3 +138,24 @@ def test_real_vocabularies(name):
     texts += ["".join(chance.choices("etaoinsr", k=size)) for size in (39, 40, 80, 81, 600)]
     for text in [*texts, " " * 600, "a[REFERENCE_DOC_3] b"]:
         assert quick.encode(text) == plain.encode(text), text
+
+
+@pytest.mark.parametrize("second", Behavior)
+@pytest.mark.parametrize("first", Behavior)
+def test_one_table_stands_in_for_a_row_of_steps_even_if_their_classes_are_varied(first, second):
+    class ForCommas(Pattern):
+        def label(self, text):
+            return super().label(text.replace(",", "."))
+
+    dots, gaps = ForCommas("[.]", Dialect.RUST), Pattern("[ .]", Dialect.RUST)
+    stages = {
+        "normalizers": (Replace(Pattern("[x]", Dialect.RUST), ""), Lowercase(), Surround(dots)),
+        "splitters": (Split(dots, first), Split(gaps, second)),
+    }
+    quick, plain, chance = tiny(**stages), tiny(**stages, fast=False), random.Random(0)
+    for text in ("".join(chance.choices("aA.,x \u0130", k=n % 9)) for n in range(60)):
+        one, other = ([*t.pieces(Spanned.of(text), True)] for t in (quick, plain))
+        assert one == other == [*quick.pieces(text, True)]
+        assert [p.spans for _, some in one for p in some] == [
+            p.spans for _, some in other for p in some
+        ]

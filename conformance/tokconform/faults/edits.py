@@ -48,9 +48,9 @@ def in_model(t: Tokenizer, **changes: Any) -> Tokenizer:
 
 
 def with_model(t: Tokenizer, model: Any) -> Tokenizer:
-    """A model that has the same tokens need not measure the longest of them again."""
+    """A model that has the same tokens need not measure or rank them again."""
     same = all(getattr(model, n, None) is getattr(t.model, n, None) for n in ("vocab", "scores"))
-    for name in ("longest", "_longest"):
+    for name in ("longest", "_longest", "_ranks"):
         if same and hasattr(t.model, name):
             vars(model)[name] = getattr(t.model, name)
     return replace(t, model=model)

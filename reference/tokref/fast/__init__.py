@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tokref.fast.models import Encode, encoder
-from tokref.fast.text import QuickNormalizer, QuickSplitter, quick_normalizer, quick_splitters
+from tokref.fast.text import quick_normalizers, quick_splitters
+from tokref.normalize import Normalizer, normalized
+from tokref.split import Splitter, split_by
 from tokref.tokenizer import PlainTokenizer
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tokenizer(PlainTokenizer):
-    """Text that carries spans is a subclass of `str`, and always goes through the plain stages."""
-
     fast: bool = True  # False runs each stage as it is written
 
     def ids(self, text: str, special: bool) -> list[int]:
@@ -30,22 +30,18 @@ class Tokenizer(PlainTokenizer):
         return ids
 
     def normalize(self, text: str) -> str:
-        if type(text) is not str or not self.fast:
-            return super().normalize(text)
-        for normalizer in self._normalizers:
-            text = normalizer.normalize(text)
+        for stage in self._normalizers:
+            text = stage.normalize(text) if type(text) is str else normalized(stage, text)
         return text
 
     def split(self, text: str, first: bool) -> list[str]:
-        if type(text) is not str or not self.fast:
-            return super().split(text, first)
-        if len(splitters := self._splitters) == 1:
+        if len(splitters := self._splitters) == 1 and type(text) is str:
             return splitters[0].split(text, first)
         pieces = [text]
         for splitter in splitters:
             coarse, pieces = pieces, []
             for index, piece in enumerate(coarse):
-                pieces += splitter.split(piece, first and index == 0)
+                pieces += split_by(splitter, piece, first and index == 0)
         return pieces
 
     def merge(self, pieces: Iterable[str]) -> list[int]:
@@ -59,9 +55,9 @@ class Tokenizer(PlainTokenizer):
         return encoder(self.model) if self.fast else self.model.encode
 
     @cached_property
-    def _normalizers(self) -> tuple[QuickNormalizer, ...]:
-        return tuple(map(quick_normalizer, self.normalizers))
+    def _normalizers(self) -> tuple[Normalizer, ...]:
+        return tuple(quick_normalizers(self.normalizers)) if self.fast else self.normalizers
 
     @cached_property
-    def _splitters(self) -> tuple[QuickSplitter, ...]:
-        return quick_splitters(self.splitters)
+    def _splitters(self) -> tuple[Splitter, ...]:
+        return tuple(quick_splitters(self.splitters)) if self.fast else self.splitters

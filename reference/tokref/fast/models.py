@@ -4,7 +4,6 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial, reduce
 from heapq import heapify, heappop, heappush
 from math import inf
@@ -19,8 +18,8 @@ from tokref.normalize import SPACE_MARK
 
 HEAP_FROM = 40  # symbols, from which a heap is faster than a scan
 WINDOW = 256  # symbols of a very long piece that are merged at a time
-MEMO_PIECES = 150_000  # a memo that outgrows this starts again
-MEMO_PIECE_LENGTH = 100  # longer pieces seldom come twice
+MEMO_CHARACTERS = 4_000_000  # a memo that outgrows this starts again
+ENTRY_CHARACTERS = 20  # An entry takes about as much room as this many more characters.
 PREFIXES_FROM = 128  # characters of a piece, from which Unigram's table of prefixes saves time
 PREFIXES_COST = 4  # of building that table, in look-ups for each token of the vocabulary
 _WORD = re.compile(f"(?s:(?=.)){SPACE_MARK}*[^{SPACE_MARK}]*")
@@ -30,14 +29,14 @@ Encode = Callable[[str], list[int]]
 
 class _Memo(dict[str, list[int]]):
     def __init__(self, encode: Encode) -> None:
-        self.encode = encode
+        self.encode, self.room = encode, MEMO_CHARACTERS
 
     def __missing__(self, piece: str) -> list[int]:
-        ids = self.encode(piece)
-        if len(self) > MEMO_PIECES:
+        self.room -= ENTRY_CHARACTERS + len(piece)
+        if self.room < 0:
             self.clear()
-        if len(piece) < MEMO_PIECE_LENGTH:
-            self[piece] = ids
+            self.room = MEMO_CHARACTERS
+        ids = self[piece] = self.encode(piece)
         return ids
 
 
@@ -58,7 +57,9 @@ def _shortcut(model: Model) -> Encode:
     if type(model) is Unigram and model.unknown is not None:
         return _Viterbi(copy(model)).encode
     if isinstance(model, BPE):
-        return _bpe_shortcut(replace(model, loop=merge))
+        quick = copy(model)  # Unlike `replace`, this keeps the tables that the model has built.
+        vars(quick)["loop"] = merge
+        return _bpe_shortcut(quick)
     return copy(model).encode
 
 

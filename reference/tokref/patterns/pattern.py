@@ -42,6 +42,10 @@ class Pattern:
     def __post_init__(self) -> None:
         self._compiled  # noqa: B018 - refuse a pattern when it is loaded, not when it is first used
 
+    def __hash__(self) -> int:
+        """Subclasses that class characters otherwise are many, and all have the same source."""
+        return hash((type(self), self.source, self.unicode))
+
     @classmethod
     def literal(cls, text: str) -> "Pattern":
         return cls("".join(f"\\x{{{ord(char):x}}}" for char in text), Dialect.RUST)
