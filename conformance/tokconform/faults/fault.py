@@ -10,6 +10,9 @@ from tokconform.core.model import Answer, CheckError, Stage
 from tokconform.core.operations import Op
 from tokconform.faults.values import one_of
 from tokref import Tokenizer, VocabularyError
+from tokref.models.bpe import BPE
+from tokref.models.unigram import Unigram
+from tokref.models.wordpiece import WordPiece
 from tokref.normalize import SPACE_MARK
 
 Vary = Callable[..., Tokenizer | None]
@@ -137,6 +140,12 @@ class Fault:
     def __call__(self, tokenizer: Tokenizer, value: str = "") -> Tokenizer | None:
         """The tokenizer with this mistake, or None if the mistake has nothing to change in it."""
         return self.vary(tokenizer, *self.arguments(value))
+
+    @property
+    def family(self) -> type:
+        """The class of the model in its home vocabulary."""
+        families = (("bert", WordPiece), ("t5", Unigram), ("xlm-r", Unigram))
+        return next((model for name, model in families if self.home.startswith(name)), BPE)
 
     def arguments(self, value: str) -> list[object]:
         try:

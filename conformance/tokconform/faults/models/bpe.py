@@ -220,6 +220,14 @@ def byte_fallback_missing(t: Tokenizer) -> Tokenizer | None:
     return in_bpe(t, byte_fallback=False) if _has_byte_fallback(t) else None
 
 
+def unknown_for_each_character(t: Tokenizer) -> Tokenizer | None:
+    def ids(inherited: Callable[[list[str]], list[int]], tokens: list[str]) -> list[int]:
+        return [token_id for token in tokens for token_id in inherited([token])]
+
+    applies = isinstance(t.model, ScoreBPE) and t.model.byte_fallback
+    return in_bpe(t, byte_fallback=False, ids=ids) if applies else None
+
+
 def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:
     def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
         parts = enumerate(re.split("(<0x[0-9A-F]{2}>)", spelled))

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from tokconform.faults.edits import in_model, on_ids, override, owner
 from tokref import Tokenizer
+from tokref.added import AddedToken
 from tokref.formats.sentencepiece import REBASE_BEYOND
 from tokref.models.unigram import Unigram, single
 
@@ -118,6 +119,14 @@ def unknown_ids_fused(t: Tokenizer) -> Tokenizer | None:
     return on_ids(t, fused)
 
 
+def unknown_by_utf16_unit(t: Tokenizer) -> Tokenizer | None:
+    def ids(inherited: Callable[[str], list[int]], token: str) -> list[int]:
+        is_known = token in owner(inherited).scores
+        return inherited(token) * (1 if is_known else 1 + sum(c > "\uffff" for c in token))
+
+    return None if getattr(t.model, "byte_fallback", False) else in_unigram(t, ids=ids)
+
+
 def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:
     def tokens(inherited: Callable[[str], list[str]], piece: str) -> list[str]:
         found = inherited(piece)
@@ -137,19 +146,19 @@ def unknown_as_last_resort(t: Tokenizer) -> Tokenizer | None:
 
 
 def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:
-    return _matching_in_text(t, with_unknown=False)
+    return _matching_in_text(t, lambda model, token: token.content != model.unknown)
 
 
 def reserved_pieces_matched(t: Tokenizer) -> Tokenizer | None:
-    return _matching_in_text(t, with_unknown=True)
+    """Tokens that other files add come after all the pieces, and a .model file lacks them."""
+    return _matching_in_text(t, lambda model, token: token.id < len(model.scores))
 
 
-def _matching_in_text(t: Tokenizer, with_unknown: bool) -> Tokenizer | None:
-    if not isinstance(t.model, Unigram):
+def _matching_in_text(
+    t: Tokenizer, matches: Callable[[Unigram, AddedToken], bool]
+) -> Tokenizer | None:
+    if not isinstance(model := t.model, Unigram):
         return None
-    controls = {token.content for token in t.added} - {t.model.unknown}
-    controls |= {t.model.unknown} if with_unknown and t.model.unknown else set()
-    controls = (controls & t.model.vocab.keys()) - t.model.scores.keys()
-    if not controls:
-        return None
-    return in_model(t, scores={**t.model.scores, **dict.fromkeys(controls, 0.0)})
+    texts = (token.content for token in t.added if matches(model, token))
+    new = {text: 0.0 for text in texts if text in model.vocab and text not in model.scores}
+    return in_model(t, scores={**model.scores, **new}) if new else None

@@ -162,6 +162,9 @@ def _changed_by_unicode() -> CharSet:
     return reduce(or_, (new - old for old, new in pairs))
 
 
+_OWN_WORK = {"Lowercase": ("lower",), "NormalForm": ("NFC", "NFD", "NFKC", "NFKD")}
+
+
 def _guess_edits(clue: Clue) -> Iterator[StageEdit]:
     stages = {n: s for n, s in named_stages(clue.varied).items() if could_show_in(clue, n)}
     for name, found in stages.items():
@@ -175,7 +178,9 @@ def _guess_edits(clue: Clue) -> Iterator[StageEdit]:
             yield from (StageEdit("unicode", name, version) for version in others)
         if found.group == "normalizers":
             yield from (StageEdit(how, name) for how in ("last", "first"))
-            yield from (StageEdit("becomes", name, other) for other in _STAND_INS)
+            # Another form or case table in a step's own place is a setting of that step.
+            others = (other for other in _STAND_INS if other not in _OWN_WORK.get(name, ()))
+            yield from (StageEdit("becomes", name, other) for other in others)
         elif found.group == "splitters":
             yield from (StageEdit("becomes", name, other) for other in EXTRA_STEPS)
     if clue.op.takes_text and clue.got.ok:

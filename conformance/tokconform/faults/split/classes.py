@@ -130,7 +130,9 @@ def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:
     def kinds(member: str) -> tuple[int, ...]:
         return tuple(next(n for n, k in enumerate(p.kinds) if member in k) for p in patterns)
 
-    met = {kinds(char)}
+    # Patterns name some letters one by one, so a letter can differ from its own class's member.
+    own = ("letter", "small" if char.islower() else "capital") if char.isalpha() else ()
+    met = {kinds(char), *(kinds(CLASSES[name][0]) for name in own if char.isascii())}
     for name, (like, _) in CLASSES.items():
         if kinds(like) not in met:
             met.add(kinds(like))
@@ -140,6 +142,8 @@ def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:
 def _guess(clue: Clue) -> Iterator[Move]:
     t = clue.varied
     chars = sorted(set(clue.text), reverse=True)[:MOST_CHARACTERS]
+    if t.model.byte_level:  # The patterns name the apostrophe itself, and look it up in no table.
+        chars = [char for char in chars if char != "'"]
     wide = [char for char in chars if not char.isascii()]
     splitting = [stage.pattern for stage in t.splitters if isinstance(stage, Split)]
     for some in [*chars, *["".join(wide)] * (len(wide) > 1)] if clue.got.ok else ():

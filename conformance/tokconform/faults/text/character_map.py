@@ -2,16 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
+from typing import Annotated, Any
 
+from tokconform.faults.fault import Parameter
 from tokconform.faults.stage_edits import in_stage, named_stages, replace_stage, without_stages
-from tokref import Tokenizer
+from tokconform.faults.values import Value, one_of
+from tokref import Tokenizer, unicode
 from tokref.character_map import MapClusters, MapLongest
 from tokref.formats import components
-from tokref.normalize import NormalForm, Normalizer
+from tokref.normalize import NormalForm, Normalizer, Replace
+from tokref.patterns.dialects import Dialect
+from tokref.patterns.pattern import Pattern
 from tokref.unicode import forms
 
 WIDE_TILDE = "\uff5e"  # NFKC changes it, and the usual map does not
+# What languages take for white space. A port that has no map mostly splits at one of these.
+WHITE_SPACE = {
+    "Unicode": r"\s",
+    "JavaScript": r"[\t-\r\p{Z}\x{FEFF}]",
+    "Python": r"[\s\x1C-\x1F]",
+    "ASCII": r"[\t-\r ]",
+    "JSON": r"[\t\n\r ]",
+}
 
 
 def _map_of(t: Tokenizer) -> str:
@@ -43,6 +56,30 @@ class _NfkcAroundTildes(Normalizer):
 def charsmap_as_nmt_nfkc(t: Tokenizer, version: str) -> Tokenizer | None:
     rules = components.normalizers({"type": "Nmt"})
     return _instead_of_map(t, lambda _: [*rules, _NfkcAroundTildes(version)])
+
+
+def _with_spaces(name: str) -> Normalizer:
+    return Replace(Pattern(WHITE_SPACE[name], Dialect.RUST), " ")
+
+
+def charsmap_as_spaces(t: Tokenizer, spaces: str) -> Tokenizer | None:
+    return _instead_of_map(t, lambda _: [_with_spaces(spaces)])
+
+
+@dataclass(frozen=True)
+class NfkcAndSpaces(Value):
+    version: Annotated[str, one_of(unicode.VERSIONS)]
+    spaces: Annotated[str, one_of(WHITE_SPACE)]
+
+
+SPACES = Parameter.among(WHITE_SPACE)
+NFKC_AND_SPACES = Parameter(
+    NfkcAndSpaces.read, tuple(map(":".join, product(unicode.VERSIONS, WHITE_SPACE)))
+)
+
+
+def charsmap_as_nfkc_and_spaces(t: Tokenizer, own: NfkcAndSpaces) -> Tokenizer | None:
+    return _instead_of_map(t, lambda _: [NormalForm("NFKC", own.version), _with_spaces(own.spaces)])
 
 
 def charsmap_by_character(t: Tokenizer) -> Tokenizer | None:

@@ -42,6 +42,14 @@ def dummy_prefix_swallows_space(t: Tokenizer) -> Tokenizer | None:
     return override(t, normalize=normalize)
 
 
+def words_encoded_apart(t: Tokenizer) -> Tokenizer | None:
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        words = text.split(" ") if text else []
+        return [n for word in words for n in inherited(word, special) or t.merge([SPACE_MARK])]
+
+    return override(t, ids=ids) if DUMMY_PREFIX in t.normalizers else None
+
+
 def dummy_prefix_doubled(t: Tokenizer) -> Tokenizer | None:
     if not _prepends(t):
         return None

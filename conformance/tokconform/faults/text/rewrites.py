@@ -6,6 +6,7 @@ joined by dots, or `nothing`. The rules of one table are joined by semicolons.
 """
 
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
@@ -188,11 +189,15 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     )
     if any(token.content in new for token in clue.reference.added):
         # Almost any change can make text unknown, so such an answer bears out only the plainest.
-        results = [result for result in results if result not in CONVERTING]
+        plain = (NOTHING, LiteralText(" "), *(name for name in ACTIONS if name not in CONVERTING))
+        results = [result for result in results if result in plain]
     yield from (Rule("input", *parts) for parts in product(WHERE, sets, results))
     # What happens to the spelling of an added token is a mistake about that token, not about text.
     added = [token.content for token in clue.reference.added if token.content in text]
-    whole = (s for s in dict.fromkeys([old, text]) if len(s) > 1 and s in text)
+    # Code names strings such as CRLF. It names no plain word, nor one with an unusual character.
+    is_named = set(text) <= set(string.printable) and not text.isalnum()
+    strings = [old, text] if is_named else [old] * (old != text or not text.isalnum())
+    whole = (s for s in dict.fromkeys(strings) if len(s) > 1 and s in text)
     longer = [LiteralText(s) for s in whole if not any(spelling in s for spelling in added)]
     places = ("every", "start", "end", "first")
     yield from (Rule("input", *parts) for parts in product(places, longer, results))

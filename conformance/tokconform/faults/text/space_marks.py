@@ -39,6 +39,7 @@ BLANKS, EMPTY = (*ENDS, *STARTS), {"none": "", "one": SPACE_MARK}
 WRITTEN_MARKS = {
     "kept": "a ▁ in the text comes after the marks for the spaces before it",
     "replaces": "a ▁ in the text takes the place of the mark before it",
+    "opens": "a ▁ that begins the text takes the place of the dummy prefix",
     "space": "a ▁ in the text counts as a space",
 }
 SPACES = {"blank": "only U+0020 counts as a space", "white": "all white space counts as a space"}
@@ -72,7 +73,8 @@ class Marking(Value):
             at_start, at_end = run.start() == 0, run.end() == len(text)
             inner = self.end if at_end else self.between
             count = (self.blank if at_end else self.start) if at_start else inner
-            replaced = self.mark == "replaces" and text.startswith(SPACE_MARK, run.end())
+            replaces = self.mark == "replaces" or (self.mark == "opens" and run.end() == 0)
+            replaced = replaces and text.startswith(SPACE_MARK, run.end())
             return SPACE_MARK * (COUNTS[count][0](len(run[0])) - replaced)
 
         return _runs(self.spaces).sub(marks, text)

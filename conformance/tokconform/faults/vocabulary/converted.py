@@ -75,6 +75,13 @@ def _with_scores(name: str, t: Tokenizer) -> Tokenizer | None:
     return replace(t, model=_rescored(t.model, name))
 
 
+def _only_cuts_differ(clue: Clue) -> bool:
+    """No score can make or lose an added token, and each other table of scores is costly."""
+    added = {token.id for token in clue.reference.added}
+    is_alike = clue.op.gives_ids and clue.keeps_text
+    return is_alike and added.intersection(clue.got.ids) == added.intersection(clue.expected.ids)
+
+
 scores = space_of_variants(
     "scores",
     Stage.LOAD,
@@ -85,7 +92,7 @@ scores = space_of_variants(
         for name, (phrase, _) in RESCORINGS.items()
     },
     home="t5",
-    worth_trying=lambda clue: clue.op.gives_ids and clue.keeps_text,
+    worth_trying=_only_cuts_differ,
 )
 
 # Merges.
