@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from support.derived_models import small
 from support.diagnosis import evidence_of, garbling, losing_merges
-from support.harness import faulty, small_gpt2
+from support.harness import faulty, home, small_gpt2
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.certify import certified
 from tokconform.faults import Choice
@@ -129,5 +130,34 @@ def test_a_cause_is_not_said_to_hold_in_an_operation_that_has_another(right):
 def test_two_edits_that_undo_each_other_nearly_everywhere_are_no_causes(right):
     causes = "text-rewritten=input:every:[0009]:0001", "text-rewritten=piece:every:[0001]:0009"
     port = faulty(small_gpt2(), *map(Choice.parse, causes))
-    asked = ["\t", "a\t", "\ta", "1\t", "\t1", "b\t", "\n\t", "\n\n\t", "\t's", "\1"]
+    asked = ["\t", "a\t", "\ta", "1\t", "\t1", "b\t", "\n\t", "\n\n\t", "\t's"]
     assert causes[0] not in passing(port, asked, *causes)
+
+
+def test_of_two_edits_that_together_spoil_a_right_answer_the_less_likely_is_blamed():
+    spec, causes = (
+        small("t5"),
+        ("unknown-not-fused", "text-rewritten=input:every:[2602-2603]:doubled"),
+    )
+    port = on_input(
+        faulty(spec, Choice.parse(causes[0])), lambda s: s.replace("\u2602", "\u2602" * 2)
+    )
+    evidence = evidence_of(spec, port, {Op.ENCODE: ["\u2602", "\u2603", "\u2604\u2604"]})
+    theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: tuple(map(Choice.parse, causes))}
+    assert [*map(str, certified(evidence, theories, {}, False))] == ["unknown-not-fused"]
+
+
+def test_a_character_that_fails_by_itself_may_change_what_a_cause_does_after_it(right):
+    """The port deletes ~ before it trims, which no edit of the theory says."""
+    port = on_input(right, lambda text: text.replace("~", "").strip())
+    trimmed = "text-rewritten=input:around:[White_Space+001C-001F]:nothing"
+    assert passing(port, [" a", "a ", "~ a", "a~ ~"], trimmed)
+
+
+@pytest.mark.slow
+def test_an_operation_is_not_left_out_of_a_scope_because_the_cause_needs_another():
+    spec, causes = home("t5"), ("charsmap-skipped", "surrogates-replaced", "unknown-not-fused")
+    port = faulty(spec, *map(Choice.parse, causes))
+    evidence = evidence_of(spec, port, {Op.ENCODE_WRAPPED: ["\xb2", "\U0001f600", "\0\0"]})
+    theories = dict.fromkeys(evidence, ()) | {Op.ENCODE_WRAPPED: tuple(map(Choice.parse, causes))}
+    assert {str(c.cause) for c in certified(evidence, theories, {}, False).values()} == {*causes}

@@ -34,7 +34,7 @@ def test_one_input_that_meets_two_bugs_gives_both_causes_to_each_operation_that_
 def test_a_difference_that_no_edit_mends_is_set_aside_and_the_search_goes_on():
     search = searched(garbling(having("crlf-translated")), "~", "a b\r\n")
     assert [*map(str, search.theories[Op.ENCODE])] == ["crlf-translated"]
-    assert b"~" in {attempt.example.seen.data for attempt in search.attempts}
+    assert b"~" in {attempt.example.seen.data for attempt in search.set_aside.attempts}
 
 
 def test_a_cause_that_is_known_already_wins_among_equals():

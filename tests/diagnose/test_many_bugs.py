@@ -8,14 +8,14 @@ import pytest
 
 from support.derived_models import small
 from support.diagnosis import evidence_of
-from support.harness import check, faulty, named, small_gpt2
+from support.harness import check, faulty, home, named, small_gpt2
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
 from tokconform.diagnose.loop import Search
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.views.traits import TraitReader
-from tokconform.faults import Choice, switch_on
+from tokconform.faults import Choice, Failure, switch_on
 from tokconform.faults.edits import on_decoded, on_input, override
 from tokconform.vocabularies import open_vocabulary
 
@@ -128,3 +128,45 @@ def test_other_rules_for_spaces_are_one_cause():
     (edit,) = theory(small("t5"), override(right, ids=ids), Op.ENCODE, " a")
     assert str(edit).startswith("space-marks=one+1:one:one:")
     assert "white space at the end of a text becomes one ▁" in edit.words(right).title
+
+
+@pytest.mark.slow
+def test_a_bug_that_hides_another_on_long_words_gives_that_one_no_scope():
+    right = bert_with("word-limit-missing")
+    port = on_input(right, lambda text: "\u2603" if text.count("\xe9") > 1 else text)
+    assert named(check(small("bert"), port, Level.QUICK)) == {"word-limit-missing"}
+
+
+@pytest.mark.slow
+def test_words_that_one_pattern_finds_are_one_cause_and_no_edit_of_a_pattern():
+    right = bert_with()
+    port = override(right, split=lambda _, text, first: re.findall(r"\w+|[^\w\s]", text))
+    (cause,) = theory(small("bert"), port, Op.ENCODE, "a_", "a\xa2")
+    assert str(cause).startswith("words-by-class=letters-numbers-underscore:")
+
+
+@pytest.mark.slow
+def test_two_bugs_with_added_tokens_are_two_findings():
+    causes = "added-token-missing=0", "added-matching=whole-words"
+    run = check(small("bert"), bert_with(*causes), Level.QUICK, ["added-tokens"])
+    assert {finding.causes[0] for finding in run.findings} == {*causes}
+
+
+@pytest.mark.slow
+def test_a_port_that_has_no_character_map_but_splits_at_white_space_gets_each_cause():
+    spec, causes = home("t5-model"), {"charsmap-as-spaces=JavaScript", "unknown-not-fused"}
+    port = faulty(spec, *map(Choice.parse, causes))
+    assert named(check(spec, port, Level.QUICK, ["sweep", "adversarial"])) == causes
+
+
+@pytest.mark.slow
+def test_an_error_that_quotes_its_input_is_one_finding_although_long_ones_are_cut_off():
+    right = faulty(small_gpt2())
+
+    def ids(inherited, text, special):
+        if text.count("~") % 2 or len(text) > 600:
+            raise Failure(f'the text "{text}" is not in the table')
+        return inherited(text, special)
+
+    run = check(small_gpt2(), override(right, ids=ids), Level.QUICK, ["adversarial"])
+    assert len([finding for finding in run.findings if not finding.causes]) == 1

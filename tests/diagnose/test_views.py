@@ -135,3 +135,16 @@ def test_the_letters_around_a_character_show_the_stage_that_the_unknown_token_hi
     (seen,) = evidence.failures()
     example = evidence.example((), seen, evidence.differences((), seen)[0])
     assert locate(evidence, (), example) is stage
+
+
+def test_no_text_is_said_to_be_lost_where_the_reading_of_a_long_answer_stops():
+    found = kinds(small_gpt2(), " the|" * 700, " t|he|" * 700)
+    assert {kind for kind, _ in found} == {Kind.RECUT}
+
+
+def test_a_long_decoded_text_has_only_the_differences_that_were_aligned():
+    texts = (b"".join(part % (n * n) for n in range(900)) for part in (b"%d b", b"%d "))
+    right, wrong = map(Answer.of_bytes, texts)
+    seen = Observation(Op.DECODE_TEXT, b"", right, wrong)
+    found = read(Spelling(open_vocabulary(small_gpt2())), None, seen, right)
+    assert [(difference.kind, difference.condition) for difference in found] == [(Kind.LOST, "L")]

@@ -1,20 +1,21 @@
 """Read every failure of a run against the theories: which edits act on it, and what is left."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from tokconform.cases.recipe import chunked
 from tokconform.core.model import Status
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.loop import SHORT, variety
 from tokconform.diagnose.port import Observation, Port
+from tokconform.diagnose.set_aside import SHORT, variety
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.difference import Difference
 from tokconform.diagnose.views.traits import Traits
 from tokconform.faults import Choice
-from tokconform.run.result import UnitRecord
+from tokconform.run.result import RunResult, UnitRecord
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
 from tokconform.run.workers import Workers
@@ -48,12 +49,23 @@ class Edits(NamedTuple):
     """What failures are read against."""
 
     found: Theories  # all that the search has found
-    certified: Theories | None = None  # Until there are these, only the differences are read.
+    certified: Theories
+
+    def keeps(self, earlier: "Edits") -> set[Choice]:
+        """The edits that were causes then and still are, in each of the same operations."""
+        edits = {op: set(theory) for op, theory in earlier.certified.items()}
+        lost = (edits[op].difference(self.certified[op]) for op in edits)
+        return set[Choice]().union(*edits.values()).difference(*lost)
 
 
 class Readings(NamedTuple):
+    edits: Edits
     of_records: Spool[list[Reading]]  # a list for each record that has failures
     shortest: dict[Left, Observation]
+
+
+# The failures of a unit, each with its earlier reading if that still holds.
+Task = tuple[Sequence[tuple[Failure, Reading | None]], Edits]
 
 
 def is_about_input(failure: Failure) -> bool:
@@ -61,15 +73,18 @@ def is_about_input(failure: Failure) -> bool:
 
 
 def read_failures(
-    records: Iterable[UnitRecord], count: int, basis: Basis, theories: Edits, workers: Workers
+    result: RunResult, basis: Basis, edits: Edits, workers: Workers, earlier: Readings | None
 ) -> Readings:
-    """`count` is the number of failures. Those of operations that have no theory are not read."""
-    tasks = ((record.failures, theories) for record in records if record.failures)
+    """Those of operations that have no theory are not read. The `earlier` readings are used up."""
+    if earlier and earlier.edits == edits:
+        return earlier
+    tasks = ((rows, edits) for rows in _with_earlier(result.records, edits, earlier))
+    count = sum(n for verdict, n in result.verdicts.items() if verdict.fails)
     if count >= IN_PARALLEL_FROM and workers.count > 1 and not basis.port.closed:
         results = (result for _, result in workers.map(_read_in_worker, tasks))
     else:
-        results = (_read_unit(basis, *task) for task in tasks)
-    readings = Readings(Spool(), {})
+        results = (_read_unit(basis, task) for task in tasks)
+    readings = Readings(edits, Spool(), {})
     for of_record, shortest in results:
         readings.of_records.append(of_record)
         for left, seen in shortest.items():
@@ -77,20 +92,32 @@ def read_failures(
     return readings
 
 
+def _with_earlier(
+    records: Iterable[UnitRecord], edits: Edits, earlier: Readings | None
+) -> Iterator[Sequence[tuple[Failure, Reading | None]]]:
+    """A failure that some causes reproduce need not be read again while those stand."""
+    units = (record.failures for record in records if record.failures)
+    if not earlier:
+        yield from ([(failure, None) for failure in failures] for failures in units)
+        return
+    kept = edits.keeps(earlier.edits)
+    with closing(earlier.of_records):
+        for failures, old in zip(units, earlier.of_records, strict=True):
+            holding = (r if not r.left and kept.issuperset(r.edits) else None for r in old)
+            yield [*zip(failures, holding, strict=True)]
+
+
 def _keep_shortest(shortest: dict[Left, Observation], left: Left, seen: Observation) -> None:
     if len(seen.data) < len(shortest.setdefault(left, seen).data):
         shortest[left] = seen
 
 
-def _read_in_worker(
-    session: Session, task: tuple[Sequence[Failure], Edits]
-) -> tuple[list[Reading], dict[Left, Observation]]:
-    return _read_unit(Basis(Port(session)), *task)
+def _read_in_worker(session: Session, task: Task) -> tuple[list[Reading], dict[Left, Observation]]:
+    return _read_unit(Basis(Port(session)), task)
 
 
-def _read_unit(
-    basis: Basis, failures: Sequence[Failure], theories: Edits
-) -> tuple[list[Reading], dict[Left, Observation]]:
+def _read_unit(basis: Basis, task: Task) -> tuple[list[Reading], dict[Left, Observation]]:
+    rows, theories = task
     readers = {op: _Reader(Evidence(basis, op), theories) for op in theories.found}
     shortest: dict[Left, Observation] = {}
     alike: dict[Reading, Reading] = {}  # Equal readings are one object, which is stored once.
@@ -114,25 +141,25 @@ def _read_unit(
         return alike.setdefault(reading, reading)
 
     readings: list[Reading] = []
-    for some in chunked(failures, AT_ONCE):
+    for some in chunked(rows, AT_ONCE):
         basis.port.begin_step()
-        basis.prepare(map(Observation.of, some))
-        readings += map(read, some)
+        basis.prepare(Observation.of(failure) for failure, known in some if known is None)
+        readings += (read(failure) if known is None else known for failure, known in some)
     return readings, shortest
 
 
 class _Reader:
     def __init__(self, evidence: Evidence, theories: Edits) -> None:
         self.evidence, self.found = evidence, theories.found[evidence.op]
-        self.certified = theories.certified[evidence.op] if theories.certified else None
+        self.certified = theories.certified[evidence.op]
         self._likely: Theory = ()  # Neighbouring failures mostly need the same edits.
 
     def read(self, seen: Observation) -> tuple[Theory, Theory, tuple[Difference, ...]]:
         """The causes that act on a failure, the other edits that do, and what all of them leave."""
         evidence, certified = self.evidence, self.certified
-        if certified is None:
-            return (), (), evidence.differences(self.found, seen)
-        theory, left = certified, evidence.differences(certified, seen)
+        likely = tuple(edit for edit in certified if edit in self._likely)
+        theory = likely if evidence.explaining(likely)(seen) else certified
+        left = evidence.differences(theory, seen)
         if left:
             # An edit that is no cause may add differences of its own, which the port does not have.
             theory = self.found

@@ -25,13 +25,14 @@ from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import essential
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import NO_ANSWER, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import Choice
 
 NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in other operations
-MOST_MADE = 4000  # inputs among which those are sought
+MOST_MADE = 2000  # inputs among which those are sought
 MOST_BYTES = 1_000_000  # of all those together, but at least `LEAST_MADE` inputs are made
 LEAST_MADE = 12
 PLAINEST, SHORT = 20, 8  # known inputs on which an edit is tried by itself, and their most bytes
@@ -81,7 +82,7 @@ def certified(
         return [_Test(trial, edit, example) for trial, example in examples if example]
 
     # Edits that will fail still predict much of what their bugs do, so they stay on for this part.
-    new = {edit: _new_if_sound(tests(edit, found)) for edit in found}
+    new = {edit: _new_if_sound(tests(edit, found)) for edit in _likeliest_first(found)}
     passed = tuple(edit for edit in found if new[edit] is not None)
 
     def stands(edit: Choice, among: Theory) -> bool:
@@ -103,6 +104,10 @@ def certified(
                 for e in passed
             }
         passed = standing
+
+
+def _likeliest_first(theory: Theory) -> list[Choice]:
+    return sorted(theory, key=lambda edit: edit.cost)
 
 
 def _new_if_sound(tests: Sequence["_Test"]) -> list[Observation] | None:
@@ -198,6 +203,11 @@ class _Test:
         short = [other for other in evidence if len(other.data) <= SHORT and other.expected.ok]
         acted_on = (s for s in sorted(short, key=lambda s: s.size) if alone(s) != s.expected)
         plainest = [*islice(acted_on, PLAINEST)]
+        # If the others hide nearly all that it does to characters, it only makes up for a slip.
+        singles = (s for s in short if s.data[:1] + s.data[-1:] == BETWEEN_LETTERS % b"")
+        hidden = [self.judge(s) is Outcome.NO_EFFECT for s in singles if alone(s) != s.expected]
+        if len(hidden) > PLAINEST and 10 * sum(hidden) > 9 * len(hidden):
+            return False
         right = [other for other in plainest if other.got == other.expected]
         if 2 * len(right) <= len(plainest):
             return True
@@ -241,7 +251,8 @@ class _Test:
         evidence.port.begin_step()
         near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
         rest = RestOfBug(evidence, self.theory, self.edit, example, self._stage)
-        return not any(map(rest.includes, self._some(rest.suspects(near, self.judge))))
+        suspects = self._some(rest.suspects(near, self.judge))
+        return not (any(map(rest.includes, suspects)) or rest.is_in_a_table(self.trial.found))
 
     def pins_its_limit(self, new: Sequence[Observation]) -> bool:
         """Any lower limit explains a failure too, so some answer must rule that one out."""
@@ -261,13 +272,9 @@ class _Test:
 
     def answers_alike(self, twin: Choice, new: Sequence[Observation]) -> bool:
         evidence = self.evidence
-        known = (s for s in (*evidence.failures(), *new, *evidence) if s.op is evidence.op)
-        # The two are first compared by themselves, which is quicker than among all the others.
+        known = (seen for seen in (*new, *evidence) if len(seen.data) <= LONGEST_ALWAYS_JUDGED)
         own, other = (evidence.explaining(t) for t in (self.theory, (*self.rest, twin)))
-        alone, twin_alone = evidence.answering((self.edit,)), evidence.answering((twin,))
-        acted_on = (s for s in known if s.verdict.fails or twin_alone(s.data) != s.expected)
-        parting = (seen for seen in acted_on if alone(seen.data) != twin_alone(seen.data))
-        return all(own(seen) == other(seen) for seen in parting)
+        return all(own(seen) == other(seen) for seen in (self.example.seen, *known))
 
     @cached_property
     def _stage(self) -> Stage:
@@ -291,6 +298,18 @@ class _Test:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""
         evidence, theory, found = self.evidence, self.theory, self.judge(disagreement)
         seen = evidence.shrunk(disagreement, lambda other: self.judge(other) is found)
+        if is_explained_by_parts(evidence, self.rest, theory, seen):
+            return True
+        left = essential(evidence.differences(theory, seen))
+        stage = locate(evidence, theory, Example(seen, left))
+        if stage is not self._stage and stage is Stage.MERGE and self.trial.model_is_faulty:
+            return True
+        less_likely = _likeliest_first(theory)[_likeliest_first(theory).index(self.edit) + 1 :]
+        if any(evidence.explaining(without(theory, other))(seen) for other in less_likely):
+            evidence.note([seen])  # That edit is tested later, and will be held to this answer.
+            return True
+        if seen.got == seen.expected:  # Here the causes would make a right answer wrong.
+            return False
         for other in without(self.trial.found, self.edit):
             # An edit that acts on every input, as on this one's example, would excuse anything.
             # One that has failed shows another bug only where it acts without this one.
@@ -298,20 +317,7 @@ class _Test:
             acts = evidence.judging(beside, (*beside, other))
             if acts(seen) is not Outcome.NO_EFFECT is acts(self.example.seen):
                 return True
-        if self.trial.model_is_faulty and self._stage is not Stage.MERGE:
-            left = Example(seen, essential(evidence.differences(theory, seen)))
-            if locate(evidence, theory, left) is Stage.MERGE:
-                return True
-        if is_explained_by_parts(evidence, self.rest, theory, seen):
-            return True
         if found is Outcome.CONTRADICTED:
             return False
-        if self._is_left_elsewhere_too(seen):
-            return True
-        parts = [*one_step_simpler(seen.op, seen.data)]
-        parts += [b"a %b a" % seen.data] if seen.op.takes_text else []
-        return any(
-            self.judge(part) in (Outcome.NO_EFFECT, Outcome.LOCAL)
-            and any(d.kind is not Kind.FRAME for d in evidence.differences(theory, part))
-            for part in evidence.try_out(parts)
-        )
+        is_of_added_tokens = stage is not self._stage and stage is Stage.ADDED_TOKENS
+        return is_of_added_tokens or self._is_left_elsewhere_too(seen)

@@ -61,12 +61,10 @@ class Conclusion:
             yield REFERENCE if failure.reference_is_wrong else PROTOCOL
         elif not self.state.is_steady(failure.op):
             yield STATE
-        elif libraries and (reading.left or not reading.edits):
-            yield self.libraries.key(libraries[0])
         else:
             keys = [self.named.keys[edit] for edit in reading.edits]
             keys += filter(None, map(self.unnamed.keys.get, reading.left))
-            yield from keys or [UNEXAMINED]
+            yield from keys or [self.libraries.key(libraries[0]) if libraries else UNEXAMINED]
 
     def _bug(self, key: str) -> Bug:
         for kind in (self.named, self.unnamed):

@@ -11,15 +11,19 @@ from typing import NamedTuple
 
 from tokconform.core.model import Stage, Verdict, well_formed
 from tokconform.core.operations import Op, Route, parse_ids
+from tokconform.diagnose.census import is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
-from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
 from tokconform.diagnose.views import text_of
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import UNKNOWN_TEXT, Kind, common_ends
+from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
-from tokconform.faults.sets import CHARACTERS, Term, in_words
+from tokconform.faults import Choice
+from tokconform.faults.sets import CHARACTERS, Term, char_set, in_words
 from tokconform.faults.stage_edits import stage_phrase
 from tokconform.report.data import Data
 from tokconform.report.text import show_data, show_text
@@ -28,6 +32,7 @@ MOST_PARTS = 6  # The parts of an example are varied over classes only if it has
 PER_CLASS, NEEDED = 6, 5  # A part takes a class if so many of so many members fail in its place.
 TRIED = 200  # new inputs on which a rule is counted
 CONTEXT, LONGEST_SHOWN = 12, 70  # characters around a difference in text, and of each side
+LONGEST_IN_A_TITLE = 90  # A longer account of the inputs that fail is left to the details.
 ALONE = "No new input near this one was found to go wrong in this way."
 TITLES = {
     (Stage.SPLIT, Kind.RECUT): "text is split at other places",
@@ -63,6 +68,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
         title = f"after a prompt, {title}"
     elif seen.op.takes_ids and seen.got.ok:
         title = f"in decoding, {title}"
+    if all(found.kind is not difference.kind for found in evidence.differences((), seen)):
+        title = f"compared with what the other causes predict, {title}"
     evidence.port.begin_step()
     if example.is_long:
         size = f"{seen.op.takes.size(seen.data):,} {seen.op.takes.unit}s"
@@ -85,10 +92,25 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
         sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
-    title += (
-        f", for {_in_words(seen.op, parts)}" if is_general and 10 * failed >= 9 * tried > 0 else ""
-    )
+    inputs = _in_words(seen.op, parts) if is_general and 10 * failed >= 9 * tried > 0 else ""
+    title += f", for {inputs}" if 0 < len(inputs) <= LONGEST_IN_A_TITLE else ""
     return Rule(title, " ".join(filter(None, sentences)))
+
+
+def describe_list(evidence: Evidence, theory: Theory, edit: Choice) -> Rule | None:
+    """A list of characters that is no cause may still be exactly what happens to those."""
+    if not (is_of_each_character(edit) and evidence.op.takes_text):
+        return None
+    chars = [*char_set(edit.members or ())]
+    inputs = (BETWEEN_LETTERS % c.encode() for c in Random(0).sample(chars, min(len(chars), TRIED)))
+    evidence.port.begin_step()
+    outcomes = map(evidence.judging(without(theory, edit), theory), evidence.try_out(inputs))
+    telling = [found for found in outcomes if found is not Outcome.NO_EFFECT]
+    if not telling or not all(found.holds for found in telling):
+        return None
+    title = edit.words(evidence.port.vocabulary.require_reference("Naming a cause")).title
+    measured = f"This held for all {len(telling)} of them that were tried between two letters."
+    return Rule(title, f"{measured} It may be only a part of the bug.")
 
 
 Count = Callable[[Sequence[bytes]], tuple[int, int]]  # how many fail alike, of how many judged

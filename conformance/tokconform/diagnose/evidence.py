@@ -12,7 +12,7 @@ from tokconform.diagnose import views
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, edited, same, without
-from tokconform.diagnose.views.basis import Basis
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS, Basis
 from tokconform.diagnose.views.difference import HIDING, Difference
 from tokconform.diagnose.views.outcome import Outcome, outcome
 from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
@@ -21,6 +21,7 @@ from tokref import Tokenizer
 
 LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
 WORK_OF_A_REQUEST = 50  # To predict any answer takes about as long as this many more bytes.
+WEIGHT_OF_SPANS = 5  # An answer with spans takes about this many times as long.
 SHRUNK_STARTS = 3  # Shrinking can get stuck, so an edit's example is sought from several failures.
 MOST_SEARCHED_ALONE = 2000  # failures, among which one is sought that has no other bug
 CONTROL_CORPORA = (
@@ -128,11 +129,12 @@ class Evidence:
         answers = self._answers.setdefault(frozenset(theory), {})
         imitation = self.basis.imitate(self.op, theory) or self.basis.imitate(self.op, ())
         assert imitation
+        weight = WEIGHT_OF_SPANS if self.op is Op.ENCODE_OFFSETS else 1
 
         def answer(data: bytes) -> Answer:
             if data not in answers:
                 answers[data] = imitation.answer(self.op, data)
-                self.basis.work += WORK_OF_A_REQUEST + len(data)
+                self.port.work += weight * (WORK_OF_A_REQUEST + len(data))
             return answers[data]
 
         return answer
@@ -245,13 +247,25 @@ class Evidence:
             seen = self.shrunk(seen, changes_like_text, plainly)
         return self._example(seen, self.differences(theory, seen) or (difference,))
 
+    def between_letters(self, theory: Theory, example: Example) -> Example:
+        """A lone character also starts and ends its text, and those places have their own bugs."""
+        data = example.seen.data
+        if self.op.route is not Route.SPECIAL or len(data.decode(errors="replace")) != 1:
+            return example
+        asked = self.ask([BETWEEN_LETTERS % data, BETWEEN_LETTERS % b""])
+        if len(asked) < 2 or not asked[0].verdict.fails:
+            return example
+        own, of_letters = (self.differences(theory, seen) for seen in asked)
+        found = tuple(difference for difference in own if difference not in of_letters)
+        return self._example(asked[0], found) if found else example
+
     def example_of(self, theory: Theory, edit: Choice) -> Example | None:
         """A shortest failure that bears out an edit, with as few other bugs as can be."""
         rest = without(theory, edit)
         judge = self.judging(rest, theory)
 
         def company(seen: Observation) -> int:
-            return len(self.acting(theory, seen)) + (judge(seen) is not Outcome.EXACT)
+            return len({edit, *self.acting(theory, seen)}) + (judge(seen) is not Outcome.EXACT)
 
         def shrunk(start: Observation) -> Observation:
             most = company(start)

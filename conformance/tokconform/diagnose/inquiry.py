@@ -34,13 +34,14 @@ POINTS = {
 NEIGHBOURS = 120  # inputs around the example that the port is asked about in any case
 POOL = 600  # further inputs, which it is asked about only where rivals disagree
 TELLING = 24  # At most this many of those are asked about for each two rivals.
+LONGEST_CONTROL = 16  # bytes of a right answer's input, beyond three times the example's
 FINALISTS = 8
 NEEDED = 8  # failures of each earlier edit, to which one that is to replace it is held
 ONE_MERGE = 10  # A failure of up to this many bytes mostly shows one wrong merge.
 MODEL_SHARE = 4  # An edit of the model must mend one in this many of the other wrong merges.
 MOST_LOOKED_INTO = 30  # contradictions of a rival that are tested for being another bug's doing
 MOST_STANDING = 2  # A rival is refuted by this many contradictions that no other bug accounts for.
-ROUNDS = 2  # of looking for inputs that speak against the best finalist
+ROUNDS = 3  # of looking for inputs that speak against the best finalist
 # Each heat scores the rivals on this many wrong and right answers, and lets this many go on.
 HEATS = ((4, 0, 200), (8, 6, 60), (20, 20, 20), (60, 60, FINALISTS))
 
@@ -103,22 +104,35 @@ class Inquiry:
         stage: Stage,
         others: Sequence[Observation],
         model_is_faulty: bool,
-        related: Mapping[Choice, Example],
+        found_for: Mapping[Choice, Example],
     ) -> None:
         """Rivals are scored on the `others` as well as on new inputs.
 
-        The `related` edits of the theory were found for examples like this one, so they may be
-        only a part of the same bug.
+        `found_for` has the example for which each earlier edit was found.
         """
-        self.related = related
+        self.found_for = {edit: found_for[edit] for edit in theory if edit in found_for}
         self.stage, self._model_is_faulty = stage, model_is_faulty
         self.evidence, self.theory, self.example = evidence, theory, example
         self.failure = example.seen
         self.variations = ForSearch(evidence.port.session.context, evidence.op, self.failure.data)
-        self._asked = {seen.data: seen for seen in (self.failure, *others)}
+        earlier = (e.seen for e in self.found_for.values() if e.seen.op is evidence.op)
+        self._asked = {seen.data: seen for seen in (self.failure, *others, *earlier)}
         self._outcomes: dict[Theory, dict[bytes, Outcome]] = {}
+        self._contrary: set[bytes] = set()
         self._looked_into: set[tuple[Theory, bytes]] = set()
         self._compared: set[tuple[Theory, Theory]] = set()
+
+    @cached_property
+    def related(self) -> list[Choice]:
+        """The edits that were found for examples like this one, and may be parts of its bug."""
+        own = self.example
+        return [
+            edit
+            for edit, other in self.found_for.items()
+            if other.seen.op.takes is own.seen.op.takes
+            if (other.traits and other.traits == own.traits)
+            or (other.is_related_to(own) and other.difference.is_related_to(own.difference))
+        ]
 
     def without(self, *edits: Choice) -> "Inquiry":
         """The same work, as if these edits had not been found."""
@@ -168,14 +182,14 @@ class Inquiry:
 
         Enough such edits can imitate any bug, and each would pass for a bug of its own.
         """
-        olds = [old for old in self._acting if old in proposal.theory and old != proposal.edit]
+        olds = [old for old in self.acting if old in proposal.theory and old != proposal.edit]
         if not (olds and proposal.edit.inferred):
             return False
         stage_of = self.evidence.basis.stage_of
         return stage_of(proposal.edit) in map(stage_of, olds)
 
     @cached_property
-    def _acting(self) -> Theory:
+    def acting(self) -> Theory:
         """The edits that act on the example, apart from those that act on any text."""
         op, context = self.evidence.op, self.evidence.port.session.context
         if op.route not in (Route.SPECIAL, Route.IDS):
@@ -209,8 +223,12 @@ class Inquiry:
         # Failures that hold the example are the likeliest to have its cause.
         around = [seen for seen in wrong if self.failure.data in seen.data][: HEATS[0][0]]
         around += filterfalse(explains, self.standard)
-        right = [*filter(explains, self.standard), *mixed([*filter(explains, observations)])]
-        rivals = narrowed(rivals, self._score, [*dict.fromkeys([*around, *wrong])], right)
+        # An answer that has told against one rival is the likeliest to tell against others.
+        telling = (seen for seen in observations if seen.data in self._contrary)
+        right = [*filter(explains, (*telling, *self.standard, *mixed(observations)))]
+        rivals = narrowed(
+            rivals, self._score, [*dict.fromkeys([*around, *wrong])], [*dict.fromkeys(right)]
+        )
         short = [seen for seen in observations if len(seen.data) <= LONG or seen is self.failure]
         standings = []
         for rival in rivals:
@@ -230,10 +248,16 @@ class Inquiry:
     def best(self, proposals: Sequence[Proposal]) -> list[Standing]:
         """As `ranked`, after the requests most likely to refute the winner or to break a tie."""
         standings = self.ranked(proposals)
-        for _ in range(ROUNDS):
-            if not (standings and self.ask(self._telling(standings))):
+        for _ in range(ROUNDS if standings else 0):
+            known = len(self._contrary), len(self._asked)
+            against = self._against(standings[0].proposal, self.observations)
+            self._contrary.update(spoiled := [*self._spoiled(standings[0])])
+            self._contrary.update(seen.data for seen in against)
+            self.ask([*spoiled, *self._telling(standings)])
+            if known == (len(self._contrary), len(self._asked)):
                 break
-            standings = self.ranked(proposals)
+            if not (standings := self.ranked(proposals)):
+                break
         return standings
 
     def is_settled(self, standing: Standing) -> bool:
@@ -307,6 +331,14 @@ class Inquiry:
         return sum(
             POINTS[found] for found in self._judged(rival, observations) if found not in free
         )
+
+    def _spoiled(self, standing: Standing) -> Iterator[bytes]:
+        """Rivals are scored on a sample, so the winner is held to all short right answers too."""
+        judge = self.evidence.judging(self.theory, standing.proposal.theory)
+        longest = LONGEST_CONTROL + 3 * len(self.failure.data)
+        right = (s for s in self.evidence if len(s.data) <= longest and s.got == s.expected)
+        new = (seen for seen in right if seen.data not in self._asked and not standing.is_refuted)
+        return islice((seen.data for seen in new if judge(seen) is Outcome.CONTRADICTED), TELLING)
 
     def _telling(self, standings: Sequence[Standing]) -> Iterator[bytes]:
         """New inputs on which the winner predicts a change, or another one than a close rival."""

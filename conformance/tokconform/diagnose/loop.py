@@ -3,59 +3,34 @@
 while some failure differs from what the theory predicts:
     shrink it to an example of that difference
     add the best edit that mends the example, or else set the example aside
+
+It runs first with the known mistakes alone. Those are quick to try, and each that is found clears
+the view. It then runs again on what is left, with the spaces of edits.
 """
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from itertools import filterfalse, islice
-from typing import NamedTuple
 
-from tokconform.chat.conversation import parse, traits
-from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
-from tokconform.diagnose.evidence import LONG, Evidence, Example, sample
+from tokconform.diagnose.choose import Chooser, Effort
+from tokconform.diagnose.evidence import Evidence, Example, sample
 from tokconform.diagnose.inquiry import POINTS, Inquiry, Proposal
 from tokconform.diagnose.learn.membership import Labels
-from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.propose import Proposer
-from tokconform.diagnose.shrink import one_step_simpler
+from tokconform.diagnose.set_aside import SHORT, Attempt, SetAside, key_of
 from tokconform.diagnose.theory import Theory, with_edit, without
 from tokconform.diagnose.variations import for_operation
-from tokconform.diagnose.views.difference import Difference, Kind, class_of
-from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
-from tokconform.diagnose.views.outcome import Outcome
-from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
+from tokconform.diagnose.views.difference import Difference, Kind
+from tokconform.diagnose.views.locate import locate
 from tokconform.faults import BY_OPERATION, DERIVED_FAULTS, Choice
 
-# These bound the work, and so decide only how long a hard port is searched.
-MOST_STEPS, MOST_INQUIRIES = 500, 80  # examples in all, and those for which edits are sought
-MOST_EDITS = 24  # in the theory of one operation
-MOST_ALIKE = 4  # examples with one difference that are set aside
-# Searching the spaces of edits is costly. It stops after this many fruitless searches for one kind
-# of difference, and after this many for one group of operations.
-FRUITLESS_FOR_A_KIND, FRUITLESS_IN_ALL = 2, 7
-FRUITLESS_FOR_TRAITS = 6  # After this many for short texts with the same traits, nothing is tried.
-MOST_WORK = 15_000_000  # Once this many bytes have been predicted, it stops as well.
-# Long failures are costly to shrink and to explain. So many may be followed or searched in vain.
-LONG_FAILURE, MOST_LONG_FOLLOWED, MOST_LONG_SEARCHED = 1500, 16, 2
-SHORT = 16  # Of inputs up to this many bytes, one is followed for each mix of character classes.
-SAMPLE, SAMPLE_BYTES = 120, 10_000  # of the run's other failures, on which rivals are scored too
-ALIKE = 120  # short inputs with the example's traits, on which they are scored as well
-REVISIONS = 3  # times that edits are taken back because a known answer contradicts them
-COUNTEREXAMPLES = 8  # to each such edit that are kept
+MOST_WORK = 50_000_000  # for one group of operations, even if edits are still being found
+# To gather the edits for one example takes about as long as to predict this many bytes.
+WORK_OF_GATHERING = {Effort.CERTAIN: 200_000, Effort.KNOWN: 200_000, Effort.ALL: 800_000}
+SAMPLE, SAMPLE_BYTES = 120, 6000  # of the run's other failures, on which rivals are scored too
 SHARED_INPUTS = 16  # A new edit is tried on this many of its failures in each other operation.
-
-
-class Attempt(NamedTuple):
-    """An example for which no edit was found, or only one that leaves its neighbours failing."""
-
-    key: object  # which failures it stands for; None if it stands only for itself
-    example: Example
-    stage: Stage
-    theory: Theory  # at that time
-    inferred: bool  # the spaces of edits were searched for it
 
 
 class Search:
@@ -68,161 +43,83 @@ class Search:
         self.evidence, self.allowed = evidence, allowed
         self.theories: dict[Op, Theory] = dict.fromkeys(evidence, ())
         self.twins: dict[Choice, Sequence[Choice]] = {}
-        self.attempts: list[Attempt] = []
+        self.set_aside = SetAside(self.theories)
         self._suspects = [edit._replace(scope=edit.scope._replace(ops=())) for edit in suspects]
         self._found_for: dict[Choice, Example] = {}
         self._labels: Labels = {}
-        self._retried: set[Example] = set()
         self._explained: dict[Op, set[bytes]] = {op: set() for op in evidence}
-        self._counterexamples: dict[Op, list[Observation]] = {op: [] for op in evidence}
-        self._doubted: set[Choice] = set()  # chosen although they were contradicted
-        self._fruitless = Counter[tuple[Route, Traits]]()
-        self._steps = self._long_followed = self._inquiries = self._revisions = 0
+        self._work = Counter[Route]()
+        self._infers = False
 
     def run(self) -> None:
-        while self._step() or self._reopen() or self._revise():
+        """It can be run again once the evidence has more failures."""
+        if not self._infers:
+            self._step()
+            self._infers, self.set_aside = True, SetAside(self.theories)
+        while self._step() or self.set_aside.reopen(self._is_outdated):
             pass
-
-    @property
-    def model_is_faulty(self) -> bool:
-        """Whether the port's model is known to have a bug that no edit explains."""
-        return any(attempt.inferred for attempt in self._wrong_merges())
-
-    def _has_given_up_on_the_model(self) -> bool:
-        """No edit of the model can be certified while these stay unexplained."""
-        merges = self._wrong_merges()
-        searched = sum(attempt.inferred for attempt in merges)
-        return searched >= FRUITLESS_FOR_A_KIND or (searched > 0 and len(merges) >= MOST_ALIKE)
-
-    def _wrong_merges(self) -> list[Attempt]:
-        set_aside = (attempt for attempt in self.attempts if attempt.key is not None)
-        return [a for a in set_aside if is_a_wrong_merge(a.example, a.stage)]
 
     def _step(self) -> bool:
         """Go through all failures, the shortest first, and say whether a theory has changed."""
         before = dict(self.theories)
-        for op, evidence in self.evidence.items():
+        for evidence in self.evidence.values():
             new = partial(self._new_difference, evidence)
             if not (evidence.applies(()) and any(map(new, evidence.failures()))):
                 continue
             evidence.add_controls()
             for seen in evidence.failures():
                 while difference := new(seen):
-                    self._steps += 1
-                    example = evidence.example(self.theories[op], seen, difference)
-                    theory = self.theories[op]
-                    self._follow(evidence, _key(evidence, seen, difference), example)
-                    in_vain = self.theories[op] == theory
-                    self._long_followed += in_vain and len(seen.data) > LONG_FAILURE
+                    self._follow(evidence, seen, difference)
+        if self.theories != before:
+            self._explained = {op: set() for op in self.evidence}
         return self.theories != before
 
     def _new_difference(self, evidence: Evidence, seen: Observation) -> Difference | None:
         """One that no example stands for yet, while there is effort left to follow it."""
         theory, explained = self.theories[evidence.op], self._explained[evidence.op]
-        may_go_on = self._steps < MOST_STEPS and len(theory) < MOST_EDITS
-        may_go_on &= len(seen.data) <= LONG_FAILURE or self._long_followed < MOST_LONG_FOLLOWED
+        may_go_on = self._work[evidence.op.route] < MOST_WORK and evidence.port.is_available
         if seen.data in explained or not (seen.expected.ok and may_go_on):
-            return None
-        if not evidence.port.is_available:
             return None
         if not (differences := evidence.differences(theory, seen)):
             explained.add(seen.data)
         answered = (found for found in differences if found.kind is not Kind.TIMEOUT)
-        return next((found for found in answered if self.is_new(seen, found)), None)
+        return next(filter(partial(self.set_aside.is_new, evidence, seen), answered), None)
 
-    def is_new(self, seen: Observation, difference: Difference) -> bool:
-        if difference.is_of_merging and self._has_given_up_on_the_model():
-            return False
-        evidence, is_short = self.evidence[seen.op], len(seen.data) <= SHORT
-        key, traits, alike = _key(evidence, seen, difference), evidence.basis.traits.of(seen), 0
-        for attempt in (attempt for attempt in self.attempts if attempt.key is not None):
-            known = attempt.example
-            if attempt.key == key:
-                return False
-            if known.difference != difference or known.seen.op.takes is not seen.op.takes:
-                continue
-            # An input with other traits may have another bug, however alike the answers differ.
-            if known.traits <= traits and (known.traits or not (is_short and traits)):
-                if known.seen.data and known.seen.data in seen.data:
-                    return False
-                # Wrong merges look like wrong cuts, and must not use up their share.
-                same_length = known.is_long == (len(seen.data) > LONG)
-                alike += same_length and not (attempt.stage is Stage.MERGE and is_short)
-        return alike < MOST_ALIKE
-
-    def _follow(self, evidence: Evidence, key: object, example: Example) -> None:
-        op, theory = evidence.op, self.theories[evidence.op]
+    def _follow(self, evidence: Evidence, seen: Observation, difference: Difference) -> None:
+        """Shrink a failure, and either change the theory or set the example aside."""
+        op, theory, work_before = evidence.op, self.theories[evidence.op], evidence.port.work
+        example = evidence.example(theory, seen, difference)
         evidence.note([example.seen])
         stage = locate(evidence, theory, example)
-        if self._is_old(evidence, example) or self._is_futile(example, stage):
-            self.attempts.append(Attempt(key, example, stage, theory, False))
-            return
-        self._inquiries += 1
-        infer = self._may_infer(evidence, example)
-        suspects = dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])
-        others = self._others(evidence, example)
-        related = self._related(theory, example)
-        inquiry = Inquiry(evidence, theory, example, stage, others, self.model_is_faulty, related)
-        proposer = Proposer(inquiry, [*suspects], partial(self.allowed, op), self._labels, infer)
-        if tied := proposer.choose():
-            for standing in tied:
-                self._found_for[standing.proposal.edit] = example
-                evidence.note_support(standing.proposal.edit, example.seen)
-            self._adopt(evidence, [standing.proposal for standing in tied])
-            self._doubted.update(s.proposal.edit for s in tied if s.contradictions)
-        changed = self.theories[op] != theory
-        self._fruitless[op.route, example.traits] += not changed
-        if not (changed and inquiry.is_settled(tied[0])):
-            key = None if changed else key
-            self.attempts.append(Attempt(key, example, stage, theory, infer))
+        attempt = Attempt(key_of(evidence, seen, difference), example, stage, theory)
+        if effort := self._effort_for(evidence, attempt):
+            evidence.port.work += WORK_OF_GATHERING[effort]
+            proposer = self._proposer(evidence, attempt)
+            chooser = Chooser(proposer, effort, partial(self.allowed, op))
+            if tied := chooser.winners(standings := chooser.standings()):
+                self._adopt(evidence, proposer.inquiry.example, tied)
+            attempt = attempt._replace(nearest=standings[0].proposal.theory if standings else ())
+        self._work[op.route] += (work := evidence.port.work - work_before)
+        if self.theories[op] == theory:
+            self.set_aside.add(attempt, work)
 
-    def _may_infer(self, evidence: Evidence, example: Example) -> bool:
-        """Whether the spaces of edits are to be searched for this example."""
-        route = evidence.op.route
-        searched = [
-            a.example for a in self.attempts if a.inferred and a.example.seen.op.route is route
-        ]
-        if example.is_long and sum(other.is_long for other in searched) >= MOST_LONG_SEARCHED:
-            return False
-        of_its_kind = sum(_kind(other) == _kind(example) for other in searched)
-        has_failed = of_its_kind >= FRUITLESS_FOR_A_KIND or len(searched) >= FRUITLESS_IN_ALL
-        return not has_failed and (not searched or evidence.basis.work < MOST_WORK)
+    def _effort_for(self, evidence: Evidence, attempt: Attempt) -> Effort | None:
+        example, set_aside = attempt.example, self.set_aside
+        if set_aside.holds(evidence, example):
+            return None
+        is_spent = set_aside.is_spent(example, attempt.stage)
+        if self._infers:
+            return Effort.KNOWN if is_spent else Effort.ALL
+        # A known mistake may be only a part of a bug that an earlier example shows more of.
+        return None if is_spent or set_aside.may_share_a_bug(example) else Effort.CERTAIN
 
-    def _is_futile(self, example: Example, stage: Stage) -> bool:
-        if is_a_wrong_merge(example, stage) and self._has_given_up_on_the_model():
-            return True
-        in_vain = self._fruitless[example.seen.op.route, example.traits]
-        has_failed = (
-            bool(example.traits) and not example.is_long and in_vain >= FRUITLESS_FOR_TRAITS
-        )
-        return has_failed or self._inquiries >= MOST_INQUIRIES
-
-    def _is_old(self, evidence: Evidence, example: Example) -> bool:
-        """Whether the example has been set aside before, or a part of it that fails alike.
-
-        Two bugs that meet can give a difference that neither gives alone, which stops shrinking.
-        """
-        if any(attempt.example.seen[1:] == example.seen[1:] for attempt in self.attempts):
-            return True
-        seen, theory = example.seen, self.theories[evidence.op]
-        if example.is_long or not seen.op.takes_text or len(unusual_characters(seen.data)) < 2:
-            return False
-        return any(
-            found.may_be(example.difference) and not self.is_new(part, found)
-            for part in evidence.try_out(one_step_simpler(seen.op, seen.data))
-            for found in (evidence.differences(theory, part) if part.verdict.fails else ())
-        )
-
-    def _related(self, theory: Theory, example: Example) -> dict[Choice, Example]:
-        """The edits that were found for examples like this one."""
-        found = ((edit, self._found_for[edit]) for edit in theory if edit in self._found_for)
-        return {
-            edit: other
-            for edit, other in found
-            if other.seen.op.takes is example.seen.op.takes
-            if (other.traits and other.traits == example.traits)
-            or (other.is_related_to(example) and other.difference.is_related_to(example.difference))
-        }
+    def _proposer(self, evidence: Evidence, attempt: Attempt) -> Proposer:
+        theory, faulty = attempt.theory, self.set_aside.model_is_faulty
+        example = evidence.between_letters(theory, attempt.example)
+        others, found_for = self._others(evidence, example), self._found_for
+        inquiry = Inquiry(evidence, theory, example, attempt.stage, others, faulty, found_for)
+        suspects = [*dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])]
+        return Proposer(inquiry, suspects, self._labels)
 
     def _others(self, evidence: Evidence, example: Example) -> list[Observation]:
         """Failures that may be unexplained, and answers that a new theory must not lose."""
@@ -234,60 +131,23 @@ class Search:
             s for s in short if example.traits and evidence.basis.traits.of(s) == example.traits
         )
         return [
-            *sample(alike, ALIKE, size),
+            *sample(alike, SAMPLE, size),
             *sample((seen for seen in failures if seen.data not in explained), SAMPLE, size),
             *sample((seen for seen in failures if seen.data in explained), SAMPLE // 3, size // 4),
             *sample(passes, SAMPLE // 2, size),
-            *self._counterexamples[evidence.op],
         ]
 
-    def _revise(self) -> bool:
-        """Hold the theories to all known answers, since each edit was chosen on a sample.
+    def _is_outdated(self, attempt: Attempt) -> bool:
+        """Whether later edits have changed the prediction for the example."""
+        seen = attempt.example.seen
+        evidence, theory = self.evidence[seen.op], self.theories[seen.op]
+        return evidence.predicting(attempt.theory)(seen) != evidence.predicting(theory)(seen)
 
-        An edit that answers outside that sample contradict is taken back. The search then meets
-        its failures again, and this time knows those answers.
-        """
-        if self._revisions >= REVISIONS:
-            return False
-        self._revisions += 1
-        revised = False
-        for op, evidence in self.evidence.items():
-            theory, known = self.theories[op], self._counterexamples[op]
-            missed = [*filterfalse(evidence.explaining(theory), evidence)] if theory else []
-            lost = self._explained[op].intersection(seen.data for seen in missed)
-            self._explained[op] -= lost
-            revised |= bool(lost)
-            spoiled = sample((seen for seen in missed if seen.got == seen.expected), SAMPLE, 50_000)
-            for edit in without(theory, *self._doubted):
-                judge = evidence.judging(rest := without(theory, edit), theory)
-                contrary = (seen for seen in spoiled if judge(seen) is Outcome.CONTRADICTED)
-                excused = partial(is_explained_by_parts, evidence, rest, theory)
-                if against := [*islice(filterfalse(excused, contrary), COUNTEREXAMPLES)]:
-                    known += against
-                    self._suspects.append(edit)  # It comes back if nothing better is found.
-                    self.theories = {op: without(t, edit) for op, t in self.theories.items()}
-                    self._explained = {op: set() for op in self.evidence}
-                    revised = True
-        return revised
-
-    def _reopen(self) -> bool:
-        """Once each, take up the examples again whose prediction later edits have changed."""
-
-        def is_outdated(attempt: Attempt) -> bool:
-            seen = attempt.example.seen
-            evidence, theory = self.evidence[seen.op], self.theories[seen.op]
-            if attempt.theory == theory or attempt.example in self._retried:
-                return False
-            before, now = (evidence.predicting(t)(seen) for t in (attempt.theory, theory))
-            return attempt.key is not None and before != now
-
-        outdated = {attempt.example for attempt in self.attempts if is_outdated(attempt)}
-        self._retried |= outdated
-        self.attempts = [attempt for attempt in self.attempts if attempt.example not in outdated]
-        return bool(outdated)
-
-    def _adopt(self, evidence: Evidence, tied: Sequence[Proposal]) -> None:
+    def _adopt(self, evidence: Evidence, example: Example, tied: Sequence[Proposal]) -> None:
         """Take the rival that does best in the other operations, for each one that bears it out."""
+        for proposal in tied:
+            self._found_for[proposal.edit] = example
+            evidence.note_support(proposal.edit, example.seen)
         before = self.theories[evidence.op]
         held = evidence.borne_out(tied[0].theory, tied[0].edit, SHARED_INPUTS)
         inputs = sample(held, SHARED_INPUTS, 40_000) or held[:1]
@@ -333,27 +193,3 @@ def _pruned(evidence: Evidence, theory: Theory, new: Choice) -> Theory:
         if not evidence.borne_out(theory, edit, 1):
             theory = without(theory, edit)
     return theory
-
-
-def _key(evidence: Evidence, seen: Observation, difference: Difference) -> object:
-    """Failures with one key are likely to have one cause, so only the first of them is followed."""
-    if len(seen.data) > SHORT or not seen.op.takes_text:
-        return seen.op.takes, difference, variety(seen)
-    text = seen.data.decode(errors="surrogateescape")
-    classes = frozenset(map(class_of, text))
-    return seen.op.takes, difference, classes, evidence.basis.traits.of(seen), text.isascii()
-
-
-def variety(seen: Observation) -> tuple[str, ...] | int:
-    """What sort of input this is: the keys and roles of a conversation, or else a class of sizes.
-
-    That is 0 for a short input, and one more each time that the length is four times as great.
-    """
-    if seen.op.route is Route.CHAT:
-        return tuple(sorted(trait for trait in traits(parse(seen.data)) if len(trait) > 1))
-    return ((seen.op.takes.size(seen.data) // LONG).bit_length() + 1) // 2
-
-
-def _kind(example: Example) -> tuple[object, ...]:
-    steps = frozenset() if example.is_long else steps_among(example.traits)
-    return example.difference[:2], example.is_long, steps

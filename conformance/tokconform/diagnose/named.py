@@ -59,10 +59,14 @@ class Named:
         differences = first.example.difference, second.example.difference
         if differences[0].kind is Kind.ERROR and differences[0].is_related_to(differences[1]):
             return bool(differences[0].condition)
-        # An inferred edit that looks just like another one only fills in what that one lacks.
+        if self._only_adjusts(one, other) or self._only_adjusts(other, one):
+            return True
+        # A learned set that looks just like another one only fills in what that one lacks.
         traits = first.example.traits, second.example.traits
         look_alike = differences[0] == differences[1] and traits[0] == traits[1] != frozenset()
-        if look_alike and (one.inferred or other.inferred):
+        stage_of = self.evidence[first.example.seen.op].basis.stage_of
+        has_set = any(edit.inferred and edit.members for edit in (one, other))
+        if look_alike and has_set and stage_of(one) is stage_of(other):
             return True
         same_side = first.example.seen.op.takes is second.example.seen.op.takes
         if one.inferred and other.inferred and one.fault is other.fault and same_side:
@@ -75,6 +79,15 @@ class Named:
             return False
         both_ways = self._acts(one, second.example.seen) and self._acts(other, first.example.seen)
         return both_ways or one.members == other.members
+
+    def _only_adjusts(self, edit: Choice, other: Choice) -> bool:
+        """Whether an inferred edit shows only on top of another edit of its stage."""
+        seen = self.certificates[edit].example.seen
+        evidence = self.evidence[seen.op]
+        if not (edit.inferred and seen.op.route is Route.SPECIAL) or self._acts(edit, seen):
+            return False
+        same_stage = evidence.basis.stage_of(edit) is evidence.basis.stage_of(other)
+        return same_stage and other in evidence.acting(self.theories[seen.op], seen)
 
     def _acts(self, edit: Choice, seen: Observation) -> bool:
         """Whether the edit changes its own operation's answer for this text or these tokens."""

@@ -63,18 +63,18 @@ class _Diagnoser:
         search = Search(evidence, self._suspects(), self._allowed)
         # A port that simply is another library has no bug to seek.
         is_a_library = not self.given.accepted and libraries.one_is_the_port(self.result)
-        if not is_a_library:
-            self._search(search)
+        earlier = None if is_a_library else self._search(search)
 
         port.begin_phase("checking the causes on new inputs", share=0.25)
-        certificates = certified(evidence, search.theories, search.twins, search.model_is_faulty)
+        faulty_model = search.set_aside.model_is_faulty
+        certificates = certified(evidence, search.theories, search.twins, faulty_model)
         theories = {
             op: tuple(e for e in t if e in certificates) for op, t in search.theories.items()
         }
 
         port.begin_phase("describing the bugs", share=0.25)
         edits = Edits(search.theories, theories)
-        readings = self._read(edits)
+        readings = read_failures(self.result, self._basis, edits, self.workers, earlier)
         self.workers.stop()
         named = Named(evidence, theories, certificates)
         left = {} if is_a_library else readings.shortest
@@ -120,20 +120,18 @@ class _Diagnoser:
     def _allowed(self, op: Op, edit: Choice) -> bool:
         return not (self.given.real_run and self.given.real_run.rules_out(op, edit))
 
-    def _search(self, search: Search) -> None:
+    def _search(self, search: Search) -> Readings | None:
         """The search works on a sample, so it is shown what it overlooks in the whole run."""
         search.run()
+        readings = None
         for _ in range(MOST_ROUNDS):
             theories = dict(search.theories)
-            readings = self._read(Edits(theories))
-            readings.of_records.close()
+            edits = Edits(theories, theories)
+            readings = read_failures(self.result, self._basis, edits, self.workers, readings)
             for left, seen in readings.shortest.items():
-                if search.is_new(seen, left.difference):
+                if search.set_aside.is_new(search.evidence[seen.op], seen, left.difference):
                     search.evidence[seen.op].note([seen])
             search.run()
             if search.theories == theories:
-                return
-
-    def _read(self, theories: Edits) -> Readings:
-        count = sum(n for verdict, n in self.result.verdicts.items() if verdict.fails)
-        return read_failures(self.result.records, count, self._basis, theories, self.workers)
+                break
+        return readings

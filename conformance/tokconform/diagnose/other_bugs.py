@@ -1,6 +1,10 @@
-"""Tell whether an answer speaks against an edit, or only shows that another bug was in the way."""
+"""Tell whether an answer speaks against an edit, or only shows that another bug was in the way.
 
-from collections.abc import Iterator
+The test is a control experiment. Parts of the input are asked about by themselves, and if the
+theory fails on one of those although the edit is not to blame, the input meets another bug.
+"""
+
+from collections.abc import Iterable, Iterator
 
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation
@@ -17,16 +21,21 @@ MOST_TRIED_ALONE = 24  # characters or IDs of one input
 def is_explained_by_parts(
     evidence: Evidence, before: Theory, after: Theory, seen: Observation
 ) -> bool:
-    """Whether all that stays wrong here is also wrong in parts where the edit is not to blame.
-
-    The edit is the step from `before` to `after`.
-    """
+    """Whether another bug acts on this input than the edit from `before` to `after`."""
     if not (seen.op.takes_text or seen.op.takes_ids):
         return False
     judge = evidence.judging(before, after)
-    parts = (part for part in evidence.try_out(_parts(seen)) if part.verdict.fails)
-    blameless = (part for part in parts if judge(part) in (Outcome.NO_EFFECT, Outcome.LOCAL))
-    elsewhere = {found for part in blameless for found in evidence.differences(after, part)}
+
+    def wrong_in(inputs: Iterable[bytes]) -> set[Difference]:
+        parts = evidence.try_out(inputs)
+        blameless = (part for part in parts if judge(part) in (Outcome.NO_EFFECT, Outcome.LOCAL))
+        return {found for part in blameless for found in evidence.differences(after, part)}
+
+    # What becomes of a character can change all that follows, so the differences need not be alike.
+    alone = wrong_in(_each_alone(evidence, seen))
+    if alone and any(map(_is_of_text, alone - wrong_in([BETWEEN_LETTERS % b""]))):
+        return True
+    elsewhere = alone | wrong_in(_parts(seen))
     left = [found for found in evidence.differences(after, seen) if found.kind is not Kind.FRAME]
 
     def accounts_for(other: Difference, found: Difference) -> bool:
@@ -48,11 +57,23 @@ def has_failing_character(
     return not all(map(evidence.explaining(theory), alone))
 
 
+def _is_of_text(found: Difference) -> bool:
+    """A wrong merge follows the tokens, so it says nothing of the character in other company."""
+    return found.kind not in (Kind.RECUT, Kind.FRAME)
+
+
 def _parts(seen: Observation) -> Iterator[bytes]:
+    """The input less one character or ID, each of its IDs, and the ends of a long one."""
+    takes, atoms = seen.op.takes, seen.op.takes.atoms(seen.data)
     yield from one_step_simpler(seen.op, seen.data)
-    if seen.op.takes_ids:
-        yield from seen.op.takes.atoms(seen.data)[:MOST_TRIED_ALONE]
-    else:
-        chars = unusual_characters(seen.data)[:MOST_TRIED_ALONE]
-        yield from (BETWEEN_LETTERS % char.encode() for char in chars)
-        yield from (seen.data.replace(char.encode(), b"a") for char in chars)
+    yield from atoms[:MOST_TRIED_ALONE] if seen.op.takes_ids else ()
+    if len(atoms) > MOST_TRIED_ALONE:
+        yield from map(takes.join, (atoms[:MOST_TRIED_ALONE], atoms[-MOST_TRIED_ALONE:]))
+
+
+def _each_alone(evidence: Evidence, seen: Observation) -> Iterator[bytes]:
+    """Each unusual character and each added token of a text, between two letters."""
+    if seen.op.takes_text:
+        added = sorted(s for s in evidence.port.vocabulary.added_spellings if s in seen.data)
+        parts = [*added, *map(str.encode, unusual_characters(seen.data))]
+        yield from (BETWEEN_LETTERS % part for part in parts[:MOST_TRIED_ALONE])

@@ -55,6 +55,7 @@ class Port:
         self.closed = False  # After Ctrl-C, nothing more is asked.
         self._seconds = max(LEAST_SECONDS, time_budget / 2) if time_budget else float("inf")
         self._on_progress = on_progress
+        self.work = 0  # bytes that have been asked or predicted
         self._answered: dict[tuple[Op, bytes], Observation] = {}
         self.begin_phase("", share=1)
 
@@ -136,6 +137,7 @@ class Port:
 
     def _spend(self, data: bytes, status: Status) -> None:
         self._effort -= EFFORT_OF_A_REQUEST + len(data)
+        self.work += EFFORT_OF_A_REQUEST + len(data)
         if status is Status.CRASH:
             self._restarts -= 1
             self._step_restarts -= 1

@@ -1,14 +1,14 @@
-"""Gather the edits that mend an example, the cheapest to find first, and pick the best of them."""
+"""Gather the edits that mend an example, those that are cheapest to find first."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, cycle, filterfalse, islice, product
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
-from tokconform.diagnose.evidence import sample
-from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
+from tokconform.diagnose.evidence import Example, sample
+from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn import paths, patterns
 from tokconform.diagnose.learn.membership import Labels, widened
 from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
@@ -16,10 +16,9 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, imitation_of, with_edit, without
 from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.outcome import Outcome, outcome
-from tokconform.diagnose.views.traits import only_character, steps_among
+from tokconform.diagnose.views.traits import only_character, steps_among, unusual_characters
 from tokconform.faults import (
     CATALOGUE,
-    DERIVED_FAULTS,
     FAULTS,
     INTENDED_ERRORS,
     SPACES,
@@ -30,6 +29,7 @@ from tokconform.faults import (
     candidates,
 )
 from tokconform.faults.split.pattern import pattern_edit
+from tokref.models.bpe import BPE
 
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
 # The faults that are quick to try. Those of spans whose values are guessed are not.
@@ -40,87 +40,32 @@ SCREENED_BYTES = 6_000_000  # On a long example, no more edits are tried than en
 MOST_PAIRED = 24  # Of this many edits that change the answer, every two are tried together.
 MOST_WIDENED = 4  # rival mistakes whose sets are sought
 MOST_REPLACED = 2  # earlier edits in whose place one is sought that mends their example too
-STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.
 FURTHER_CLUES = 3
 PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
 
 
 class Proposer:
-    def __init__(
-        self,
-        inquiry: Inquiry,
-        suspects: Sequence[Choice],
-        allowed: Callable[[Choice], bool],
-        labels: Labels,
-        infer: bool,
-    ) -> None:
-        """`suspects` have been named elsewhere, so they win among equals.
-
-        Without `infer`, only what is quick to try is tried.
-        """
-        self.infer = infer
+    def __init__(self, inquiry: Inquiry, suspects: Sequence[Choice], labels: Labels) -> None:
+        """`suspects` have been named elsewhere, so they are tried first."""
         self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
-        self.suspects, self.allowed, self.labels = suspects, allowed, labels
-        self.failure = inquiry.failure
+        self.suspects, self.labels, self.failure = suspects, labels, inquiry.failure
 
     @property
     def _is_of_short_text(self) -> bool:
         return self.failure.op.route is Route.SPECIAL and not self.inquiry.example.is_long
 
-    def choose(self) -> list[Standing]:
-        """The rivals that tie for the best score, the one to prefer first."""
-        inquiry, standings = self.inquiry, list[Standing]()
-        for wave in self._waves():
-            leader = standings[0] if standings else None
-            if leader and not (leader.proposal.edit.inferred or leader.contradictions):
-                # Two known bugs must not be told as one, so only a single step may replace one.
-                wave = [proposal for proposal in wave if proposal.steps == 1]
-            if wave:
-                swaps = [swap for s in inquiry.ranked(wave) for swap in self._swaps(s.proposal)]
-                standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
-                if standings and self._ends_the_search(standings[0]):
-                    break
-        best = standings[0].proposal.theory if standings else self.theory
-        if joint := [*self._in_place_of_related(best)]:
-            standings = inquiry.best([*(s.proposal for s in standings), *joint])
-        standings = [standing for standing in standings if self.allowed(standing.proposal.edit)]
-        if not (standings and self._is_worth_adopting(standings[0])):
-            return []
-        tied = [standing for standing in standings if standing.rank == standings[0].rank]
-        if self.evidence.op in DERIVED_OPS:  # Its own mistake is simpler than one with a scope.
-            tied = [s for s in tied if s.proposal.edit.name in DERIVED_FAULTS] or tied
-        return sorted(tied, key=lambda standing: standing.proposal.edit not in self.suspects)
-
-    def _ends_the_search(self, best: Standing) -> bool:
-        """An inferred edit that only repeats the example may be one row of something wider."""
-        proposal = best.proposal
-        is_narrow = proposal.edit.inferred and self.inquiry.only_repeats_the_example(proposal)
-        return not is_narrow and self.inquiry.is_settled(best)
-
-    def _is_worth_adopting(self, best: Standing) -> bool:
-        """An edit that is only nearly right is no cause, but it still accounts for much."""
-        inquiry, edit, is_strong = self.inquiry, best.proposal.edit, best.score >= STRONG_SCORE
-        if best.is_refuted:
-            only_adds = set(self.theory) <= set(best.proposal.theory)
-            return only_adds and (edit in self.suspects or (is_strong and not edit.inferred))
-        if not edit.inferred or edit in self.suspects:
-            return True
-        # The spaces are so large that something in them always fits in part.
-        if best.contradictions and not is_strong:
-            return False
-        return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
-
-    def _waves(self) -> Iterator[list[Proposal]]:
+    def waves(self, infers: bool) -> Iterator[list[Proposal]]:
+        """Without `infers`, there is only the first, which has the known mistakes."""
         inquiry, spaces = self.inquiry, list(SPACES)
-        listed = self._mending(LISTED if self.infer else PLAIN, self.suspects)
+        listed = self._mending(LISTED if infers else PLAIN, self.suspects)
         yield self._tested(listed)
+        if not infers:
+            return
         if self._is_of_one_character():
             spaces = [space for space in spaces if space not in OF_STEPS]
             listed += (guessed := self._mending(OF_STEPS))
             yield self._tested(p for p in guessed if not p.edit.members)
             yield from self._with_whole_sets(guessed)
-        if not self.infer:
-            return
         if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
             edited_patterns = patterns.proposals(inquiry)
             if any(edit.fault is pattern_edit for edit in self.theory):
@@ -148,31 +93,39 @@ class Proposer:
     def _with_whole_sets(self, guessed: Sequence[Proposal]) -> Iterator[list[Proposal]]:
         """Only for the likeliest mistake is a set sought that has no short description."""
         inquiry, clue = self.inquiry, self.clue(self.theory)
-        is_one = bool(only_character(self.failure.data))
-        thorough = is_one and inquiry.example.difference.kind is not Kind.RECUT
         for place, alike in enumerate(self._seeds([p for p in guessed if p.edit.members])):
-            yield self._tested(widened(inquiry, clue, alike, self.labels, thorough and not place))
+            yield self._tested(widened(inquiry, clue, alike, self.labels, not place))
 
-    def _in_place_of_related(self, best: Theory) -> Iterator[Proposal]:
+    def in_place_of_related(self, best: Theory) -> Iterator[Proposal]:
         """One edit that mends this example and an earlier one is simpler than an edit for each."""
         evidence, inquiry = self.evidence, self.inquiry
-        spaces = SPACES if self.infer else OF_STEPS
-        if best and best[-1].fault is pattern_edit and best != self.theory:
-            # Known mistakes in classing characters may each have been a part of this one.
-            olds = [old for old in best[:-1] if evidence.basis.stage_of(old) is Stage.SPLIT]
-            for some in patterns.proposals(inquiry.without(*olds)) if olds else ():
+        new = best[-1].fault if best and best != self.theory else None
+        # Known mistakes in splitting may each have been a part of another pattern or another step.
+        splitting = [old for old in best[:-1] if evidence.basis.stage_of(old) is Stage.SPLIT]
+        if new is pattern_edit and splitting:
+            for some in patterns.proposals(inquiry.without(*splitting)):
                 yield from self._tested(proposal._replace(steps=1) for proposal in some)
-        for old, example in [*inquiry.related.items()][-MOST_REPLACED:]:
+        # If nothing fits, an edit that acts on the example may be in the way of a better one.
+        suspected = splitting if new is FAULTS["stage"] else () if new else inquiry.acting
+        olds = [old for old in suspected if old in inquiry.found_for]
+        for old in [*dict.fromkeys([*olds, *inquiry.related])][-MOST_REPLACED:]:
+            example = inquiry.found_for[old]
             if old not in best or example.seen.op is not evidence.op or example.is_long:
                 continue
+            are_known = new and not (best[-1].inferred or old.inferred) and evidence.op.takes_text
+            if are_known and not self._has_characters_of(example):
+                continue  # Two known mistakes with unlike characters are likelier than a new one.
             alone = inquiry.without(old)
-            rest, proposals = alone.theory, [*self._adding([*PLAIN, *spaces], [], (old,))]
+            rest, proposals = alone.theory, [*self._adding([*PLAIN, *SPACES], [], (old,))]
             if best == self.theory and self._is_of_one_character():
                 # Nothing else fits, so the old edit may be in the way of a table that has both.
                 for seed in islice((p.edit for p in proposals[:] if p.edit.members), 1):
                     proposals += widened(alone, self.clue(rest), [seed], {}, True)
-            judges = ((p, evidence.judging(rest, p.theory)) for p in proposals)
-            yield from self._tested(p for p, judge in judges if judge(example.seen).holds)
+            yield from self._tested(p for p in proposals if self._does_without(old, p.theory))
+
+    def _has_characters_of(self, other: Example) -> bool:
+        own, others = (set(unusual_characters(s.data)) for s in (self.failure, other.seen))
+        return own >= others
 
     def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Choice]]:
         """The edits whose sets are sought. Those that fare alike are taken to share one set.
@@ -214,6 +167,14 @@ class Proposer:
             examples += sample(filterfalse(explains, self.inquiry.observations), FURTHER_CLUES, 200)
             plain = [op.takes.spell(*PLAIN_PAIR)] if op is Op.ENCODE_PAIR else []
             examples += self.inquiry.ask(plain)
+        if op.route is Route.SPECIAL and self.inquiry.example.difference.kind is Kind.RECUT:
+            # The text is right, so an edit of it could fit only by chance, as by moving a tie.
+            faults = [fault for fault in faults if fault.stage is not Stage.NORMALIZE]
+        if self.evidence.basis.spelling.prefix and self._is_of_one_character():
+            # BERT has no class of letters or numbers, so a mistake in those fits only by chance.
+            char = only_character(self.failure.data)
+            if not (char.isascii() or char.isspace()):
+                faults = [f for f in faults if f.words or (f.family, f.stage) != (BPE, Stage.SPLIT)]
         found: list[Choice] = []
         for clue, fault in product([self.clue(theory, seen) for seen in examples], faults):
             with suppress(*INTENDED_ERRORS):  # Another bug may fail the request that it makes.
@@ -234,7 +195,10 @@ class Proposer:
         return [*filter(self._mends, proposals)]
 
     def _mends(self, proposal: Proposal) -> bool:
-        return self.inquiry.mends(proposal.theory) and not self.inquiry.is_a_patch(proposal)
+        """A cause must stand on its own, so it cannot edit a step that another cause adds."""
+        inquiry = self.inquiry
+        mends = inquiry.mends(proposal.theory) and self.evidence.applies((proposal.edit,))
+        return mends and not inquiry.is_a_patch(proposal)
 
     def _adding(
         self, faults: Sequence[Fault], first: Sequence[Choice], dropped: Theory
@@ -271,6 +235,7 @@ class Proposer:
         if not (imitation := imitation_of(evidence.tokenizer(start), [edit])):
             return Outcome.NO_EFFECT
         before, after = evidence.answering(start)(seen.data), imitation.answer(seen.op, seen.data)
+        evidence.port.work += len(seen.data)
         return outcome(evidence.basis.spelling, seen.op, before, after, seen.got)
 
     def _tested(self, proposals: Iterable[Proposal]) -> list[Proposal]:
@@ -299,12 +264,20 @@ class Proposer:
         is_space_of_text = edit.fault.words and edit.fault.stage is Stage.LOAD
         return of_model and not (is_space_of_text or edit.sized or any(edit.scope))
 
-    def _swaps(self, proposal: Proposal) -> Iterator[Proposal]:
+    def swaps(self, proposal: Proposal) -> Iterator[Proposal]:
         """An earlier edit may have been only a part of this mistake, and now be in its way."""
         for old in self.theory:
             is_rival = old in proposal.theory and old.fault.stage is proposal.edit.fault.stage
-            if is_rival and self.inquiry.mends(theory := without(proposal.theory, old)):
+            theory = without(proposal.theory, old)
+            if is_rival and self.inquiry.mends(theory) and self._does_without(old, theory):
                 yield proposal._replace(theory=theory)
+
+    def _does_without(self, old: Choice, theory: Theory) -> bool:
+        """Whether a theory mends the example that an earlier edit was found for."""
+        example = self.inquiry.found_for.get(old)
+        if not example or example.seen.op is not self.evidence.op:
+            return True
+        return self.evidence.judging(without(self.theory, old), theory)(example.seen).holds
 
     def _pairs(self) -> Iterator[Proposal]:
         """Two known mistakes may show only together, as two slips in one span do."""

@@ -5,17 +5,24 @@ from dataclasses import dataclass
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS
+from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.other_bugs import has_failing_character
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, without
-from tokconform.diagnose.views.difference import Difference, Kind
+from tokconform.diagnose.views import essential
+from tokconform.diagnose.views.difference import HIDING, Difference, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
-from tokconform.diagnose.views.traits import only_character, steps_among
+from tokconform.diagnose.views.traits import Traits, only_character, steps_among
 from tokconform.faults import Choice, Over
 
 LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
+
+
+def _tables(traits: Traits) -> Traits:
+    """The tables that a text's characters should be in. If there are none, any may be at fault."""
+    return steps_among(traits) | (traits & {"W"})
 
 
 @dataclass(frozen=True)
@@ -41,22 +48,41 @@ class RestOfBug:
         for seen in sorted(alike, key=lambda seen: len(traits(seen) ^ self.example.traits)):
             yield evidence.example(self.theory, seen, alike[seen])
 
+    def is_in_a_table(self, found: Theory) -> bool:
+        """Whether the edit is about a few characters or one token, and others go wrong unexplained.
+
+        Nothing then says that those are not further rows of the same table. `found` has all the
+        edits of the search.
+        """
+        evidence, edit = self.evidence, self.edit
+        if evidence.op.takes_ids:
+            is_one_token = edit.inferred and self.example.seen.data.isdigit()
+            singles = (seen for seen in evidence.failures() if seen.data.isdigit())
+            return is_one_token and not all(map(evidence.explaining(found), singles))
+        is_list = any(term.span for term in edit.members or ())
+        if not (is_list and is_of_each_character(edit) and evidence.op.takes_text):
+            return False
+        if (failing := failing_characters(evidence, found)) is None:
+            return True
+        own, unlike = _tables(self.example.traits), dict[object, Example]()
+        for seen in failing.values():
+            tables = _tables(traits := evidence.basis.traits.of(seen))
+            if own & tables or not (own and tables):
+                example = Example(seen, essential(evidence.differences(found, seen)))
+                unlike.setdefault((example.difference, traits), example)
+        return any(locate(evidence, found, e) is self.stage for e in unlike.values())
+
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
-        if self._needs_its_character(other.seen):
-            return locate(evidence, self.theory, other) is self.stage
-        if not other.is_related_to(own):
-            return False
+        is_alike = other.difference.kind is own.difference.kind and other.is_related_to(own)
+        # A failure that needs a character of another kind as well is where two things meet.
+        is_alike &= not (steps_among(own.traits) and other.traits > own.traits)
         # Behind the unknown token any two bugs look alike. But if this one shows on a character
         # between two letters, so does the rest of it.
-        is_hidden = own.difference.is_hidden_with(other.difference)
-        if (
-            is_hidden
-            and self._is_of_a_character
-            and not has_failing_character(evidence, self.theory, other.seen)
-        ):
-            return False
-        return locate(evidence, self.theory, other) is self.stage
+        if is_alike and own.difference.kind in HIDING and self._is_of_a_character:
+            is_alike = has_failing_character(evidence, self.theory, other.seen)
+        is_alike |= self._has_its_subject(other.seen)
+        return is_alike and locate(evidence, self.theory, other) is self.stage
 
     @property
     def _is_of_a_character(self) -> bool:
@@ -78,13 +104,16 @@ class RestOfBug:
 
     def _looks_alike(self, seen: Observation, found: Difference) -> bool:
         own = self.example.difference
-        if found.is_related_to(own) or found.is_hidden_with(own) or self._needs_its_character(seen):
+        if found.is_related_to(own) or self._has_its_subject(seen):
             return True
         return found.kind is own.kind and (self._is_of_tokens or self._has_its_steps(seen))
 
-    def _needs_its_character(self, seen: Observation) -> bool:
-        """An inferred edit may fit what one character does in one place, and not in the others."""
-        char = only_character(self.example.seen.data) if seen.op.takes_text else ""
+    def _has_its_subject(self, seen: Observation) -> bool:
+        """An edit may fit one added token and not the others, or a character in one place only."""
+        own, added = self.example.seen.data, self.evidence.port.vocabulary.added_spellings
+        if own in added:
+            return seen.data in added
+        char = only_character(own) if seen.op.takes_text else ""
         return self.edit.inferred and not char.isascii() and char.encode() in seen.data
 
     def _has_its_steps(self, seen: Observation) -> bool:

@@ -1,15 +1,15 @@
 """Find the operations that have a mistake, where it is not all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tokconform.core.model import Answer
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Evidence, sample
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.theory import Theory, imitation_of
+from tokconform.diagnose.theory import Theory, imitation_of, without
 from tokconform.diagnose.variations import for_operation
+from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.outcome import Outcome, outcome
-from tokconform.diagnose.views.tokens import Spelling
 from tokconform.faults import Choice
 
 WITNESSES, WITNESS_BYTES = 30, 50_000  # failures that are tried in each other operation
@@ -30,21 +30,14 @@ def scope_of(
     witnesses = [held[0], *sample(held[1:], WITNESSES, WITNESS_BYTES)]
     shown, lacking = set(having), False
     for op in evidence:
-        is_chat = op.route is Route.CHAT
-        if op in having or is_chat != (having[0].route is Route.CHAT):
+        if op in having or (op.route is Route.CHAT) != (having[0].route is Route.CHAT):
             continue
-        reference = basis.vocabulary.reference
-        imitation = basis.imitate(op, (edit,)) if is_chat else imitation_of(reference, [edit])
         basis.port.begin_step()
         asked = basis.port.observe_all(
             op, (d for seen in witnesses for d in for_operation(op, seen))
         )
         judged = [seen for seen in asked if seen.verdict.judges and seen.expected.ok]
-        outcomes = [
-            _in_tokens(basis.spelling, seen, imitation.answer(op, seen.data))
-            for seen in judged
-            if imitation
-        ]
+        outcomes = [*_outcomes(basis, theories[having[0]], edit, judged)]
         if _has_another_cause(evidence[op], theories[op], edit, judged):
             lacking = True
         elif any(found.holds for found in outcomes):
@@ -65,10 +58,30 @@ def _has_another_cause(
     return any(alone(seen) not in (seen.expected, seen.got) for seen in failures)
 
 
-def _in_tokens(spelling: Spelling, seen: Observation, predicted: Answer) -> Outcome:
-    """Judge a prediction without its spans or type IDs, which have bugs of their own."""
-    answers, step = (seen.expected, predicted, seen.got), len(seen.op.gives.columns)
-    if step < 2:
-        return outcome(spelling, seen.op, *answers)
+def _outcomes(
+    basis: Basis, theory: Theory, edit: Choice, asked: Sequence[Observation]
+) -> Iterator[Outcome]:
+    """How the edit fares alone, or else among the other edits of the operation that has it."""
+    for seen in asked:
+        found = _in_tokens(basis, seen, (), (edit,))
+        yield found if found.holds else _in_tokens(basis, seen, without(theory, edit), theory)
+
+
+def _in_tokens(basis: Basis, seen: Observation, before: Theory, after: Theory) -> Outcome:
+    """Judge predictions without their spans or type IDs, which have bugs of their own."""
+    op, reference = seen.op, basis.vocabulary.reference
+    old, new = (
+        basis.imitate(op, theory) if op.route is Route.CHAT else imitation_of(reference, theory)
+        for theory in (before, after)
+    )
+    if not (old and new):
+        return Outcome.NO_EFFECT
+    answers = (
+        old.answer(op, seen.data) if before else seen.expected,
+        new.answer(op, seen.data),
+        seen.got,
+    )
+    if (step := len(op.gives.columns)) < 2:
+        return outcome(basis.spelling, op, *answers)
     ids = (Answer.of_ids(answer.ids[::step]) if answer.ok else answer for answer in answers)
-    return outcome(spelling, Op.ENCODE, *ids)
+    return outcome(basis.spelling, Op.ENCODE, *ids)

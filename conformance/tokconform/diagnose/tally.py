@@ -11,7 +11,7 @@ from tokconform.diagnose.diagnosis import Bug
 from tokconform.run.result import UnitRecord
 from tokconform.run.unit import Failure
 
-PER_CORPUS, BYTES_PER_CORPUS = 300, 40_000  # failures of one operation that the search starts from
+PER_CORPUS, BYTES_PER_CORPUS = 300, 15_000  # failures of one operation that the search starts from
 ALWAYS_KEPT = 3  # of a corpus's shortest failures, however long they are
 
 Place = tuple[int, int]  # of a failure: its record among a run's, and itself within that

@@ -7,11 +7,11 @@ from dataclasses import replace
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op, Route
 from tokconform.diagnose.attribute import Edits, Left
-from tokconform.diagnose.describe import describe
+from tokconform.diagnose.describe import Rule, describe, describe_list
 from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import Evidence, Example
-from tokconform.diagnose.loop import LONG_FAILURE, variety
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.set_aside import variety
 from tokconform.diagnose.theory import without
 from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Kind
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
@@ -22,6 +22,7 @@ from tokconform.system.storage import digest
 # So many failures are shrunk to an example of their own, and so many long ones for each kind of
 # difference. The rest join an example of their kind.
 MOST_SHRUNK, MOST_LONG_OF_A_KIND = 60, 2
+LONG_FAILURE = 1500  # bytes
 MOST_OTHERS, LONGEST_OTHER = 5, 200  # unlike inputs that a bug lists, and the bytes of each
 
 
@@ -30,14 +31,15 @@ class Unnamed:
         self, evidence: Mapping[Op, Evidence], edits: Edits, left: Mapping[Left, Observation]
     ) -> None:
         """`left` has the shortest failure for each difference that all the edits leave."""
-        assert edits.certified is not None
         self.evidence, self.theories = evidence, edits.certified
         self.keys: dict[Left | Choice, str] = {}
         self._examples: dict[str, dict[Example, Stage]] = {}
+        self._rules: dict[Example, Rule | None] = {}
         for op, found in edits.found.items():
             for edit in without(found, *self.theories[op]):
                 if edit not in self.keys and (example := evidence[op].example_of(found, edit)):
                     self._add(edit, example)
+                    self._rules[example] = describe_list(evidence[op], found, edit)
         self._add_differences(edits, left)
         # A damaged table also gives wrong merges.
         table, model = Stage.LOAD.value, Stage.MERGE.value
@@ -61,7 +63,12 @@ class Unnamed:
     def _add(self, found: Left | Choice, example: Example) -> None:
         op = example.seen.op
         stage = locate(self.evidence[op], self.theories[op], example)
-        self.keys[found] = key = _key(example, stage)
+        same_error = (
+            key
+            for key, examples in self._examples.items()
+            if any(other.difference.is_same_error(example.difference) for other in examples)
+        )
+        self.keys[found] = key = next(same_error, None) or _key(example, stage)
         self._examples.setdefault(key, {})[example] = stage
 
     def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
@@ -91,7 +98,8 @@ class Unnamed:
             key=lambda item: (item[1] is Stage.UNKNOWN, len(item[0].seen.data)),
         )
         seen = example.seen
-        rule = describe(self.evidence[seen.op], self.theories[seen.op], example, stage)
+        evidence, theory = self.evidence[seen.op], self.theories[seen.op]
+        rule = self._rules.get(example) or describe(evidence, theory, example, stage)
         inputs = {other.seen.data: other.seen[:2] for other, _ in others}
         unlike = (
             inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER

@@ -4,7 +4,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, cycle, islice
 from random import Random
 from typing import Any
@@ -19,6 +19,7 @@ from tokconform.core.operations import Op, Route, parse_ids, spell_ids
 from tokconform.diagnose.port import Observation
 from tokconform.faults.sets import CHARACTERS, Term
 from tokref import unicode
+from tokref.normalize import SPACE_MARK
 
 VERY_LONG = 20_000  # Around an input of more bytes than this, fewer inputs are made.
 # A member of each class of character, and strings that common vocabularies have tokens for.
@@ -159,7 +160,9 @@ class ForSearch(Variations):
         """If an example is of a kind that has a few standard members, those."""
         text = data.decode(errors="replace")
         # A port that knows one special token of other vocabularies may well know more of them.
-        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * (" " in text or not text)
+        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * (
+            " " in text or SPACE_MARK in text or not text
+        )
         return [other.encode() for kind in kinds for other in kind] if self.op.takes_text else []
 
     def across_limit(self, size: int) -> list[bytes]:
@@ -198,8 +201,13 @@ class ForCertifying(Variations):
         rng, added = self.rng, [token.content for token in self.context.vocabulary.added]
         anywhere = members_of(rng.choice(CATEGORIES))
         printable = [chr(rng.randint(0x20, 0x7E))]
-        pools = [anywhere, anywhere, printable, printable, " ", " \t\n\r", self.context.words]
+        pools = [anywhere, anywhere, printable, printable, " ", self._spaces, self.context.words]
         return rng.choice(rng.choice([*pools, *pools, added or printable]))
+
+    @cached_property
+    def _spaces(self) -> str:
+        """Where a vocabulary writes a space as ▁, a text may hold that character too."""
+        return " \t\n\r" + SPACE_MARK * (SPACE_MARK in self.context.vocabulary.ids)
 
     def of_length(self, data: bytes) -> Iterator[bytes]:
         """Without end: inputs of about this one's length, and of a few times that."""

@@ -22,7 +22,6 @@ WRITTEN_SET = re.compile(r"\[([^][]+)\]")
 NOT = "not-"
 # A title lists at most this many terms of a set. The cause itself has them all.
 MOST_TERMS_SAID = 4
-MOST_TRIED_WHOLE = 5000  # characters in the categories whose every member is tried
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,9 @@ class Universe(ABC):
     def some(self, term: Term, count: int, rng: Random) -> list[int]:
         """The first and the last members of a term, and about `count` from all over it."""
 
-    def all_like(self, members: Iterable[int]) -> list[int]:
-        """Every member of the groups that these are in, as far as those are few enough to try."""
-        return []
+    def goes_with_a_range(self, feature: str) -> bool:
+        """Whether a bug could be about the members of a range that have this feature."""
+        return "-of-" not in feature
 
     def wider(self, term: Term) -> list[Term]:
         """Terms whose members show whether this one is too narrow."""
@@ -126,6 +125,9 @@ _KINDS = {
     "Po": "common punctuation marks", "Pd": "dashes", "Ps": "opening brackets",
     "Pe": "closing brackets", "Sm": "mathematical symbols", "Sc": "currency symbols",
     "Mc": "spacing marks", "Me": "enclosing marks", "Zs": "space separators",
+    "No": "numbers such as ² and ½", "Pc": "connectors such as _", "Pi": "opening quotation marks",
+    "Pf": "closing quotation marks", "Sk": "spacing accents", "So": "symbols such as © and ☃",
+    "Zl": "line separators", "Zp": "paragraph separators",
     "Alphabetic": "alphabetic characters", "numeric": "characters with a numeric value",
     "digit": "characters with a digit value",
 }  # fmt: skip
@@ -214,13 +216,6 @@ class Characters(Universe):
         drawn = rng.choices(spans, k=count // 2)
         drawn += rng.choices(spans, [stop - start for start, stop in spans], k=count // 2)
         return [chars.edges[0], chars.edges[-1] - 1, *(rng.randrange(*span) for span in drawn)]
-
-    def all_like(self, members: Iterable[int]) -> list[int]:
-        chars, found = CharSet.of(map(chr, members)), CharSet()
-        for category in sorted(map(char_feature, unicode.categories()), key=len):
-            if category & chars and len(found) + len(category) <= MOST_TRIED_WHOLE:
-                found |= category
-        return [*map(ord, found)]
 
     def say(self, terms: Terms) -> str:
         return in_words([*map(self._phrase, terms)])

@@ -1,6 +1,6 @@
 """Ask a port whether a mistake that it makes on one character or token holds for others too."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from random import Random
 
@@ -8,6 +8,7 @@ from tokconform.cases.sweep import choose_probes
 from tokconform.cases.tokens import lengthened, showing
 from tokconform.core.model import Stage, well_formed
 from tokconform.core.operations import parse_ids, spell_ids
+from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn.sets import Membership, widen
@@ -18,7 +19,7 @@ from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits
 from tokconform.faults import Choice, Clue, Over
 from tokconform.faults.sets import CHARACTERS, Term, Terms
-from tokconform.faults.text.rewrites import NOTHING, text_rewritten
+from tokconform.faults.text.rewrites import text_rewritten
 from tokconform.faults.token_sets import Tokens, tokens_of
 from tokref import unicode
 from tokref.formats import convert
@@ -65,11 +66,18 @@ def widened(
         return
     evidence.port.begin_step()
     membership, survey = _membership(inquiry, clue, seed, template, seeds)
-    thorough &= _is_of_classes(seed) or _is_of_deleted_characters(seed)
-    if not (terms := widen(universe, membership, labels, seeds, survey, thorough)):
+
+    def census(terms: Terms) -> Collection[int] | None:
+        return failing_characters(evidence, (*rest(seed), seed.with_members(terms)))
+
+    thorough &= is_of_each_character(seed) and evidence.op.takes_text
+    if not (
+        terms := widen(universe, membership, labels, seeds, survey, census if thorough else None)
+    ):
         return
     in_every_step = _is_of_classes(seed) and not seed.edit[-1].stage
-    akin = _akin(evidence, terms, labels) if in_every_step else terms
+    has_tables = evidence.basis.spelling.prefix or clue.reference.model.byte_level
+    akin = _akin(evidence, terms, labels) if in_every_step and has_tables else terms
     for edit in (edit.with_members(akin) for edit in alike):
         yield Proposal((*rest(edit), edit), edit, 1 + (len(akin) > 1 and not _is_of_classes(seed)))
     # In WordPiece, characters of unlike traits are in unlike tables, and so in unlike bugs.
@@ -84,11 +92,6 @@ def _rule(edit: Choice) -> Choice:
 
 def _is_of_classes(edit: Choice) -> bool:
     return edit.fault.over is Over.CHARACTERS and edit.fault.stage is Stage.SPLIT
-
-
-def _is_of_deleted_characters(edit: Choice) -> bool:
-    rule = edit.edit[-1] if edit.fault is text_rewritten else None
-    return rule is not None and (rule.where, rule.result) == ("every", NOTHING)
 
 
 def _akin(evidence: Evidence, terms: Terms, labels: dict[int, bool]) -> Terms:

@@ -208,6 +208,7 @@ def proposals(inquiry: Inquiry) -> Iterator[list[Proposal]]:
         (old, new)
         for old, new in zip(before.splitters, now.splitters, strict=True)
         if isinstance(old, Split) and isinstance(new, Split) and new.matches_are_pieces
+        if not new.pattern.sole_class  # That is only a table of characters.
     ]
     if not splits:
         return

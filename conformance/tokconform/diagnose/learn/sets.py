@@ -4,7 +4,7 @@ The port is asked about single members. The shortest description that fits the a
 to the test, inside it, at its edges and just outside it, until a round of tests changes nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import combinations, islice
 from operator import and_, or_
@@ -14,9 +14,9 @@ from tokconform.faults.sets import Term, Terms, Universe
 
 MOST_ROUNDS = 14  # enough to find both ends of a range among a million members
 MOST_TERMS = 10  # a set that needs more is no table with a slip, but a sign of some other mistake
-# A table that was typed in by hand has no short description. If a set needs any range or single
-# member, all members like those in it are asked about, and it may then have many terms.
-MOST_TERMS_OF_A_TABLE, ROUNDS_FOR_A_TABLE = 200, 4
+# A table that was typed in by hand has no short description. Its members are found by a census,
+# and it may have many terms.
+MOST_TERMS_OF_A_TABLE, MOST_CENSUSES = 200, 3
 PER_FEATURE = 6  # members that are asked about for each feature of the first one
 INSIDE, OUTSIDE = 40, 12  # members that test a term, and each of its surroundings
 # A range may be only the known part of a set that two features describe.
@@ -29,6 +29,8 @@ FEATURE_COST, MEMBER_COST, RANGE_COST = 10, 9, 15
 
 # Whether each member is in the set, as far as the port's answers show. Others are left out.
 Membership = Callable[[list[int]], Mapping[int, bool]]
+# All the members on which the port does not behave as it would with this set, if they can be found.
+Census = Callable[[Terms], Collection[int] | None]
 
 
 def widen(
@@ -37,11 +39,11 @@ def widen(
     labels: dict[int, bool],
     seeds: list[int],
     survey: Iterable[int],
-    thorough: bool = False,
+    census: Census | None,
 ) -> Terms | None:
     """The set that holds the seeds, or None if it has no short description. `labels` grows.
 
-    With `thorough`, a long description will do.
+    With a `census`, a long description will do.
     """
     rng = Random(seeds[0])
     asked = set(labels)
@@ -66,30 +68,33 @@ def widen(
 
     tested: set[Term] = set()
 
-    def refined(rounds: int, most_terms: int) -> tuple[Terms, bool]:
-        """The description after some rounds of tests, and whether the last left it as it is."""
-        for _ in range(rounds):
-            terms = describe(universe, labels, first, most_terms)
-            new = [term for term in terms if term not in tested]
-            if len(terms) > most_terms or not new:
-                return terms, not new
-            tested.update(new)
-            lone = (t.span[0] for t in new if t.span and not t.features and t.span[0] == t.span[1])
-            ask([member for alone in lone for member in kin(alone)])
-            ranges = [term.span[0] for term in new if term.span][:FEW_RANGES]
-            rivals = (rival for start in ranges for rival in _rivals(universe, labels, start))
-            ask([member for rival in rivals for member in universe.some(rival, PER_FEATURE, rng)])
-            ask([member for term in new for member in _tests(universe, labels, term, rng)])
-        return describe(universe, labels, first, most_terms), False
+    def described(most_terms: int) -> Terms | None:
+        terms = describe(universe, labels, first, most_terms)
+        return terms if len(terms) <= most_terms else None
 
     first = next(seed for seed in seeds if labels[seed])
     ask([*kin(first), *survey])
-    terms, is_stable = refined(MOST_ROUNDS, 2 * MOST_TERMS)
-    if not thorough or (is_stable and not any(term.span for term in terms)):
-        return terms if is_stable and len(terms) <= MOST_TERMS else None
-    ask(universe.all_like(member for member, inside in labels.items() if inside))
-    terms, _ = refined(ROUNDS_FOR_A_TABLE, MOST_TERMS_OF_A_TABLE)
-    return terms if len(terms) <= MOST_TERMS_OF_A_TABLE else None
+    new: list[Term] = []
+    for _ in range(MOST_ROUNDS):
+        terms = described(MOST_TERMS)
+        if not (new := [term for term in terms or () if term not in tested]):
+            break
+        tested.update(new)
+        lone = (t.span[0] for t in new if t.span and not t.features and t.span[0] == t.span[1])
+        ask([member for alone in lone for member in kin(alone)])
+        ranges = [term.span[0] for term in new if term.span][:FEW_RANGES]
+        rivals = (rival for start in ranges for rival in _rivals(universe, labels, start))
+        ask([member for rival in rivals for member in universe.some(rival, PER_FEATURE, rng)])
+        ask([member for term in new for member in _tests(universe, labels, term, rng)])
+    if not census:
+        return None if new else terms
+    terms = described(MOST_TERMS_OF_A_TABLE)
+    for _ in range(MOST_CENSUSES):
+        if not (terms and (missed := census(terms))) or asked.issuperset(missed):
+            break
+        ask(missed)
+        terms = described(MOST_TERMS_OF_A_TABLE)
+    return terms
 
 
 def _tests(
@@ -142,7 +147,7 @@ def describe(universe: Universe, labels: Mapping[int, bool], first: int, most_te
                 held = reduce(and_, map(masks.__getitem__, some), everything)
                 if not (wrong := held & outside) and some:
                     yield held, FEATURE_COST * count, Term(some)
-                elif count < 2:
+                elif count < 2 and all(map(universe.goes_with_a_range, some)):
                     # The range runs from the first to the last member between two that are outside.
                     below = (wrong & ((1 << place) - 1)).bit_length()
                     above = wrong >> place << place

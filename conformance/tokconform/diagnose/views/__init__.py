@@ -11,7 +11,14 @@ from collections.abc import Iterator
 from tokconform.core.model import Answer, Stage, Status
 from tokconform.core.operations import MASKED_IDS, SPANS, Op, Route
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.views.difference import Difference, Kind, changes, of_text
+from tokconform.diagnose.views.difference import (
+    MOST_ALIGNED,
+    Difference,
+    Kind,
+    before_the_cut,
+    changes,
+    of_text,
+)
 from tokconform.diagnose.views.tokens import Spelling, read_ids
 from tokref import Tokenizer
 
@@ -55,7 +62,8 @@ def _differences(
         yield from read_ids(spelling, theory, op, seen.data, predicted.ids, got.ids)
     elif op.decodes or op.route is Route.CHAT:
         right, wrong = (text_of(spelling, op, answer) for answer in (predicted, got))
-        for start, stop, other_start, other_stop in changes(right, wrong):
+        changed = before_the_cut([*changes(right, wrong)], MOST_ALIGNED)
+        for start, stop, other_start, other_stop in changed:
             yield of_text(stage, right[start:stop], wrong[other_start:other_stop])
         if right == wrong:
             yield Difference(stage, Kind.RECUT, "--")

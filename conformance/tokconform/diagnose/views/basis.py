@@ -43,7 +43,6 @@ class Basis:
         self.encoder = next((op for op in encoders if op in port.ops), None)
         self.decoder = next((op for op in (Op.DECODE_TEXT, Op.DECODE) if op in port.ops), None)
         self.streamer = Op.DECODE_STREAM if Op.DECODE_STREAM in port.ops else self.decoder
-        self.work = 0  # how much has been predicted, in bytes, which does not depend on the load
         self._wraps_pairs_alike = False
         self._inherited: dict[Observation, list[Observation]] = {}
 

@@ -59,6 +59,13 @@ class Difference(NamedTuple):
         """Whether it is another cut between two letters or two bytes, where patterns seldom cut."""
         return self.stage is Stage.MERGE and self.condition in ("LL", INSIDE_A_CHARACTER)
 
+    def is_same_error(self, other: "Difference") -> bool:
+        """A message that quotes a long input is cut off, and then has only its first words."""
+        shorter, longer = sorted((self.condition, other.condition), key=len)
+        return (
+            self.kind is other.kind is Kind.ERROR and bool(shorter) and longer.startswith(shorter)
+        )
+
     def is_hidden_with(self, other: "Difference") -> bool:
         """Whether the unknown token keeps the two from being told apart."""
         kinds = {self.kind, other.kind}
@@ -115,6 +122,11 @@ def changes(one: Sequence[Hashable], other: Sequence[Hashable]) -> Iterator[Chan
         at, other_at = start + a + size, start + b + size
     if (at, other_at) != (stop, other_stop):
         yield Change(at, stop, other_at, other_stop)
+
+
+def before_the_cut(changed: Sequence[Change], size: int) -> list[Change]:
+    """Where only `size` items of two texts are aligned, the later changes may come of that cut."""
+    return [change for change in changed if change.start - changed[0].start <= size // 2]
 
 
 def common_ends(one: Sequence[Hashable], other: Sequence[Hashable]) -> tuple[int, int]:

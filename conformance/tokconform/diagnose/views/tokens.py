@@ -18,6 +18,7 @@ from tokconform.diagnose.views.difference import (
     Change,
     Difference,
     Kind,
+    before_the_cut,
     changes,
     class_of,
     common_ends,
@@ -86,7 +87,7 @@ def read_ids(
     elif [n for n in right if n in spelling.added] != [n for n in wrong if n in spelling.added]:
         yield Difference(Stage.ADDED_TOKENS, Kind.ADDED)
     else:
-        found = [*_in_the_text(spelling, theory, right[:MOST_READ], wrong[:MOST_READ])]
+        found = [*_in_the_text(spelling, theory, right, wrong)]
         # Otherwise two tokens are spelled alike, or the difference lies beyond what was read.
         yield from found or [Difference(Stage.MERGE, Kind.RECUT, INSIDE_A_CHARACTER)]
 
@@ -114,9 +115,13 @@ def _without_frame(
 def _in_the_text(
     spelling: Spelling, theory: Tokenizer | None, right: list[int], wrong: list[int]
 ) -> Iterator[Difference]:
+    is_read_whole = max(len(right), len(wrong)) <= MOST_READ
+    is_same_text = not is_read_whole and spelling.text(right) == spelling.text(wrong)
+    right, wrong = right[:MOST_READ], wrong[:MOST_READ]
     text, other = spelling.text(right), spelling.text(wrong)
     changed = [] if text == other else [*changes(text, other)]
-    for start, stop, other_start, other_stop in changed:
+    real = changed if is_read_whole else before_the_cut(changed, min(len(text), len(other)))
+    for start, stop, other_start, other_stop in () if is_same_text else real:
         old, new = text[start:stop], other[other_start:other_stop]
         # WordPiece's unknown token takes a whole word, so text that seems lost may lie inside one.
         if spelling.prefix and not new and UNKNOWN_TEXT not in old:

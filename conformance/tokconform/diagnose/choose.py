@@ -1,0 +1,95 @@
+"""Decide which of the edits that mend an example joins the theory, if any does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from tokconform.core.operations import DERIVED_OPS
+from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
+from tokconform.diagnose.propose import Proposer
+from tokconform.faults import DERIVED_FAULTS, Choice
+
+MOST_WORK = 6_000_000  # No further edits are gathered for an example that has taken this much.
+STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.
+STRONG_IF_INFERRED = 600  # An inferred one needs this much, if the contradictions refute it.
+
+
+class Effort(Enum):
+    """Which edits are tried for an example, and which may be taken."""
+
+    CERTAIN = auto()  # Known mistakes. One is taken only if it leaves nothing like the example.
+    ALL = auto()
+    KNOWN = auto()  # Known mistakes, once the work for all edits is spent.
+
+
+@dataclass(frozen=True)
+class Chooser:
+    proposer: Proposer
+    effort: Effort
+    allowed: Callable[[Choice], bool]
+
+    @property
+    def _inquiry(self) -> Inquiry:
+        return self.proposer.inquiry
+
+    def standings(self) -> list[Standing]:
+        """The best few rivals, the best first. Costlier edits are gathered only while in doubt."""
+        proposer, inquiry, standings = self.proposer, self._inquiry, list[Standing]()
+        port, infers = inquiry.evidence.port, self.effort is Effort.ALL
+        work_before = port.work
+        for wave in proposer.waves(infers):
+            leader = standings[0] if standings else None
+            if leader and not (leader.proposal.edit.inferred or leader.contradictions):
+                # Two known bugs must not be told as one, so only a single step may replace one.
+                wave = [proposal for proposal in wave if proposal.steps == 1]
+            if wave:
+                swaps = [swap for s in inquiry.ranked(wave) for swap in proposer.swaps(s.proposal)]
+                standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
+                if standings and self._ends_the_search(standings[0]):
+                    break
+            if port.work - work_before > MOST_WORK:
+                break
+        best = standings[0].proposal.theory if standings else inquiry.theory
+        if (infers or standings) and (joint := [*proposer.in_place_of_related(best)]):
+            standings = inquiry.best([*(s.proposal for s in standings), *joint])
+        return [standing for standing in standings if self.allowed(standing.proposal.edit)]
+
+    def winners(self, standings: list[Standing]) -> list[Proposal]:
+        """The rivals that tie for the best score, the one to prefer first, if that is any good."""
+        if not (standings and self._is_worth_adopting(standings[0])):
+            return []
+        tied = [standing.proposal for standing in standings if standing.rank == standings[0].rank]
+        if self._inquiry.evidence.op in DERIVED_OPS:
+            # A mistake of the operation's own is simpler than one with a scope.
+            tied = [proposal for proposal in tied if proposal.edit.name in DERIVED_FAULTS] or tied
+        return sorted(tied, key=self._strangeness)
+
+    def _strangeness(self, proposal: Proposal) -> tuple[bool, int, int, bool]:
+        """Of theories that answer alike, the likelier has fewer edits, of this family of models."""
+        edit, reference = proposal.edit, self._inquiry.evidence.port.vocabulary.reference
+        is_at_home = reference and isinstance(reference.model, edit.fault.family)
+        is_foreign = edit.inferred or not is_at_home
+        return edit not in self.proposer.suspects, proposal.steps, len(proposal.theory), is_foreign
+
+    def _ends_the_search(self, best: Standing) -> bool:
+        """An inferred edit that only repeats the example may be one row of something wider."""
+        proposal = best.proposal
+        is_narrow = proposal.edit.inferred and self._inquiry.only_repeats_the_example(proposal)
+        return not is_narrow and self._inquiry.is_settled(best)
+
+    def _is_worth_adopting(self, best: Standing) -> bool:
+        """An edit that is only nearly right is no cause, but it still accounts for much."""
+        inquiry, edit, is_strong = self._inquiry, best.proposal.edit, best.score >= STRONG_SCORE
+        is_suspect = edit in self.proposer.suspects
+        if self.effort is Effort.CERTAIN:
+            return inquiry.is_settled(best)
+        if best.is_refuted:
+            only_adds = set(inquiry.theory) <= set(best.proposal.theory)
+            is_likely = best.score >= STRONG_IF_INFERRED if edit.inferred else is_strong
+            return only_adds and (is_suspect or is_likely)
+        if is_suspect or not edit.inferred:
+            return True
+        # The spaces are so large that something in them always fits in part.
+        if best.contradictions and not is_strong:
+            return False
+        return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
