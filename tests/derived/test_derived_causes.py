@@ -1,6 +1,7 @@
 """Each mistake in a derived operation is named, and a bug that it inherits is reported once."""
 
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -166,3 +167,16 @@ def test_a_limit_that_outlives_its_request_is_shown_with_that_request(tmp_path):
     (finding,) = checked("bert", f"{port}:port", "text-pairs").runs[0].findings
     assert finding.stage is Stage.STATE
     assert [bool(request.input.limit) for request in finding.history] == [True]
+
+
+@pytest.mark.slow
+def test_a_port_that_has_no_other_decoder_is_tried_on_ordinary_tokens_in_decode_plain():
+    spec = home("bert")
+    right = faulty(spec, Choice.parse("first-prefix-dropped"))
+
+    def decode_plain(ids):
+        return right.decode_plain(n for n in ids if not right.spelling(n).startswith("[unused"))
+
+    run = check(spec, SimpleNamespace(decode_plain=decode_plain), Level.QUICK)
+    names = {Choice.parse(finding.causes[0]).name for finding in run.findings}
+    assert names == {"first-prefix-dropped", "tokens-decoded"}

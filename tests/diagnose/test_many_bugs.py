@@ -170,3 +170,11 @@ def test_an_error_that_quotes_its_input_is_one_finding_although_long_ones_are_cu
 
     run = check(small_gpt2(), override(right, ids=ids), Level.QUICK, ["adversarial"])
     assert len([finding for finding in run.findings if not finding.causes]) == 1
+
+
+@pytest.mark.slow
+def test_a_bug_of_a_class_is_not_pieced_together_from_strings():
+    right = faulty(small_gpt2())
+    port = on_decoded(right, lambda text: re.sub(r"(?<=[!-/])(?=[:-@])", " ", text))
+    failing = [right.encode(one) + right.encode(other) for one in "!#$%" for other in "?;"]
+    assert len(theory(small_gpt2(), port, Op.DECODE_TEXT, *failing)) <= 1

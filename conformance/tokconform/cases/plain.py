@@ -1,6 +1,7 @@
 """IDs with special tokens among them, for `decode_plain`."""
 
 import random
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,11 +13,15 @@ from tokconform.core.operations import Route, spell_ids
 
 HUNTS = "a special token that is kept or leaves a mark, or another token that is skipped"
 SPELLED = "special tokens that are deleted from the text, and not from the IDs"
+BRACKETED = re.compile(rb"\[.+\]|<.+>")  # Such a token may be taken for a special one.
+SAMPLED = 60  # tokens of each sort
 
 
 def plain(context: Context) -> Iterator[Recipe]:
     yield Recipe("added", Level.QUICK, partial(_added, context), Route.PLAIN)
     yield Recipe("mixed", Level.STANDARD, partial(_mixed, context), Route.PLAIN)
+    yield Recipe("ordinary", Level.QUICK, partial(_ordinary, context), Route.PLAIN, edition=3)
+    yield Recipe("all", Level.STANDARD, partial(_all, context), Route.PLAIN, edition=3)
 
 
 def _added(context: Context) -> Iterator[Case]:
@@ -37,6 +42,20 @@ def _added(context: Context) -> Iterator[Case]:
         yield Case(spell_ids([*a, *pieces]), f"{n}/spelled", SPELLED)
     for some in chunked([token.id for token in added], 16):
         yield Case(spell_ids([*a, *some, *b]), f"{some[0]}..{some[-1]}", HUNTS)
+
+
+def _ordinary(context: Context) -> Iterator[Case]:
+    """A port may offer no other way to decode, so ordinary tokens are tried here as well."""
+    rng, surfaces = random.Random("ordinary"), context.surfaces
+    bracketed = [n for n in surfaces if BRACKETED.fullmatch(surfaces[n])]
+    for pool in (bracketed, [*surfaces]):
+        for n in rng.sample(pool, min(len(pool), SAMPLED)):
+            yield Case(spell_ids([n]), f"{n}/alone", HUNTS)
+
+
+def _all(context: Context) -> Iterator[Case]:
+    for some in chunked([*context.surfaces], 256):
+        yield Case(spell_ids(some), f"{some[0]}..{some[-1]}", HUNTS)
 
 
 def _mixed(context: Context) -> Iterator[Case]:

@@ -81,7 +81,9 @@ class Chooser:
         """An edit that is only nearly right is no cause, but it still accounts for much."""
         inquiry, edit, is_strong = self._inquiry, best.proposal.edit, best.score >= STRONG_SCORE
         is_suspect = edit in self.proposer.suspects
-        if self.effort is Effort.CERTAIN:
+        # Some string fits any example, and a bug of a class would take one edit for each string.
+        names_a_string = edit.fault.over and not edit.members
+        if self.effort is Effort.CERTAIN or names_a_string:
             return inquiry.is_settled(best)
         if best.is_refuted:
             only_adds = set(inquiry.theory) <= set(best.proposal.theory)

@@ -66,7 +66,8 @@ class Proposer:
             listed += (guessed := self._mending(OF_STEPS))
             yield self._tested(p for p in guessed if not p.edit.members)
             yield from self._with_whole_sets(guessed)
-        if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
+        is_only_decoder = self.evidence.op is Op.DECODE_PLAIN and not self.evidence.basis.decoder
+        if self.evidence.op.route in (Route.SPECIAL, Route.IDS) or is_only_decoder:
             edited_patterns = patterns.proposals(inquiry)
             if any(edit.fault is pattern_edit for edit in self.theory):
                 # Correcting that edit is simpler than adding another one that offsets it.

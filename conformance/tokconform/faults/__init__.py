@@ -96,6 +96,6 @@ def bears_on(fault: Fault, op: Op) -> bool:
         return fault in BY_OPERATION.get(op, ())
     if fault.stage is Stage.TEMPLATE or op.route is Route.CHAT:
         return fault.stage is Stage.TEMPLATE and op.route is Route.CHAT
-    if fault.guess and op in BY_OPERATION:
+    if fault.guess and op in BY_OPERATION and not op.takes_ids:
         return False  # such a proposer reads plain texts and lists of IDs only
     return fault.stage is Stage.LOAD or (fault.stage in DECODING) == op.decodes

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -151,7 +152,13 @@ def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:
 
 def reserved_pieces_matched(t: Tokenizer) -> Tokenizer | None:
     """Tokens that other files add come after all the pieces, and a .model file lacks them."""
-    return _matching_in_text(t, lambda model, token: token.id < len(model.scores))
+
+    def fuse(inherited: Callable[[list[str]], list[str]], path: list[str]) -> list[str]:
+        runs = groupby(path, lambda part: part == owner(inherited).unknown)
+        return [part for is_piece, run in runs for part in (run if is_piece else inherited([*run]))]
+
+    varied = _matching_in_text(t, lambda model, token: token.id < len(model.scores))
+    return varied and in_unigram(varied, fuse=fuse)
 
 
 def _matching_in_text(
