@@ -74,7 +74,10 @@ class Proposer:
                 yield self._tested(next(edited_patterns, []))
             guessed = self._mending(spaces)
             yield self._tested(p for p in guessed if not p.edit.members)
-            yield self._tested(next(edited_patterns, []))
+            # A pattern can skip any one character, but a table that lacks it is simpler.
+            is_lost = inquiry.example.difference.kind is Kind.LOST
+            if not (is_lost and only_character(self.failure.data)):
+                yield self._tested(next(edited_patterns, []))
             yield from self._with_whole_sets(guessed)
             yield from map(self._tested, edited_patterns)
             yield self._tested(paths.proposals(inquiry, self.clue(self.theory), listed + guessed))
