@@ -74,9 +74,7 @@ class Proposer:
                 yield self._tested(next(edited_patterns, []))
             guessed = self._mending(spaces)
             yield self._tested(p for p in guessed if not p.edit.members)
-            # A pattern can skip any one character, but a table that lacks it is simpler.
-            is_lost = inquiry.example.difference.kind is Kind.LOST
-            if not (is_lost and only_character(self.failure.data)):
+            if not self._is_of_a_lost_byte():
                 yield self._tested(next(edited_patterns, []))
             yield from self._with_whole_sets(guessed)
             yield from map(self._tested, edited_patterns)
@@ -93,6 +91,11 @@ class Proposer:
         is_one = bool(only_character(example.seen.data))
         changed = marks_words or steps_among(example.traits)
         return is_one and bool(changed) and example.difference.kind is not Kind.RECUT
+
+    def _is_of_a_lost_byte(self) -> bool:
+        """A pattern could skip that byte, but a table that lacks its token is the simpler cause."""
+        is_lost = self.inquiry.example.difference.kind is Kind.LOST
+        return is_lost and len(only_character(self.failure.data).encode()) == 1
 
     def _with_whole_sets(self, guessed: Sequence[Proposal]) -> Iterator[list[Proposal]]:
         """Only for the likeliest mistake is a set sought that has no short description."""
