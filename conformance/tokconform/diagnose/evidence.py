@@ -248,7 +248,7 @@ class Evidence:
         return self._example(seen, self.differences(theory, seen) or (difference,))
 
     def between_letters(self, theory: Theory, example: Example) -> Example:
-        """A lone character also starts and ends its text, and those places have their own bugs."""
+        """Move a lone character between two letters, away from bugs at the ends of a text."""
         data = example.seen.data
         if self.op.route is not Route.SPECIAL or len(data.decode(errors="replace")) != 1:
             return example

@@ -280,7 +280,8 @@ class Inquiry:
     def _contradictions(self, rival: Proposal, observations: Sequence[Observation]) -> int:
         """Those that all come of one character count as one, since it may have a bug of its own."""
         against = self._against(rival, observations)
-        if not rival.edit.inferred:  # It is refuted only where no other bug is left to find.
+        # Only an answer that the theory already predicts counts against a known fault.
+        if not rival.edit.inferred:
             against = [*filter(self.evidence.explaining(self.theory), against)]
         chars = [set(unusual_characters(seen.data)) for seen in against if seen.op.takes_text]
         shared = set.intersection(*chars) if chars else set()

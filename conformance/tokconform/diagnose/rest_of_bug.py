@@ -21,7 +21,7 @@ LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
 
 
 def _tables(traits: Traits) -> Traits:
-    """The tables that a text's characters should be in. If there are none, any may be at fault."""
+    """The steps that should act on a text's characters, with white space counted as a step."""
     return steps_among(traits) | (traits & {"W"})
 
 

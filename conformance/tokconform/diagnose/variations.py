@@ -160,9 +160,8 @@ class ForSearch(Variations):
         """If an example is of a kind that has a few standard members, those."""
         text = data.decode(errors="replace")
         # A port that knows one special token of other vocabularies may well know more of them.
-        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * (
-            " " in text or SPACE_MARK in text or not text
-        )
+        is_of_spacing = " " in text or SPACE_MARK in text or not text
+        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * is_of_spacing
         return [other.encode() for kind in kinds for other in kind] if self.op.takes_text else []
 
     def across_limit(self, size: int) -> list[bytes]:

@@ -57,7 +57,7 @@ class Universe(ABC):
 
     def goes_with_a_range(self, feature: str) -> bool:
         """Whether a bug could be about the members of a range that have this feature."""
-        return "-of-" not in feature
+        return True
 
     def wider(self, term: Term) -> list[Term]:
         """Terms whose members show whether this one is too narrow."""
@@ -202,6 +202,10 @@ class Characters(Universe):
 
     def features_of(self, member: int) -> list[str]:
         return [name for name in self._features if chr(member) in char_feature(name)]
+
+    def goes_with_a_range(self, feature: str) -> bool:
+        """A slip at the ends of a table's ranges is in the lookup, so it affects all of them."""
+        return feature.partition("-of-")[0] not in _RANGE_ENDS
 
     def test(self, feature: str) -> Callable[[int], bool]:
         chars = char_feature(feature)

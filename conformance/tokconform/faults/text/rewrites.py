@@ -194,9 +194,12 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     yield from (Rule("input", *parts) for parts in product(WHERE, sets, results))
     # What happens to the spelling of an added token is a mistake about that token, not about text.
     added = [token.content for token in clue.reference.added if token.content in text]
-    # Code names strings such as CRLF. It names no plain word, nor one with an unusual character.
-    is_named = set(text) <= set(string.printable) and not text.isalnum()
-    strings = [old, text] if is_named else [old] * (old != text or not text.isalnum())
+    # A port's source may replace a literal string such as CRLF. The whole example is unlikely to be
+    # that string if it is a plain word, or if it has a character outside printable ASCII.
+    is_word = text.isalnum()
+    strings = [] if is_word and old == text else [old]
+    if not is_word and set(text) <= set(string.printable):
+        strings.append(text)
     whole = (s for s in dict.fromkeys(strings) if len(s) > 1 and s in text)
     longer = [LiteralText(s) for s in whole if not any(spelling in s for spelling in added)]
     places = ("every", "start", "end", "first")
