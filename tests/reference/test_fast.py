@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from support import vocab
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, TEXTS, UNIGRAM, WORDS
+from tokconform.faults.edits import override
 from tokconform.vocabularies import Spec, open_vocabulary
 from tokref import Tokenizer
 from tokref.fast import models as fast
@@ -52,6 +53,18 @@ def test_the_fast_tokenizer_answers_as_the_plain_one_with_spans_or_without(quick
             tokens = plain.tokens(text, special)
             assert quick.tokens(text, special) == tokens
             assert quick.ids(text, special) == plain.ids(text, special) == [t.id for t in tokens]
+
+
+@pytest.mark.parametrize(
+    "methods",
+    [{"fuse": lambda _, path: path}, {"beats": lambda _, total, best: total >= best}],
+    ids=["the quick search", "the plain search"],
+)
+def test_a_varied_unigram_model_keeps_its_own_methods(methods):
+    model = override(UNIGRAM.model, **methods)
+    pieces = ["▁aaa??a", "?" + "a" * 41]
+    assert [*map(fast.encoder(model), pieces)] == [*map(model.encode, pieces)]
+    assert [*map(model.encode, pieces)] != [*map(UNIGRAM.model.encode, pieces)]
 
 
 def test_a_window_can_undo_merges_far_behind_it():

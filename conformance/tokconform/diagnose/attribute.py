@@ -1,6 +1,6 @@
 """Read every failure of a run against the theories: which edits act on it, and what is left."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -51,11 +51,18 @@ class Edits(NamedTuple):
     found: Theories  # all that the search has found
     certified: Theories
 
-    def keeps(self, earlier: "Edits") -> set[Choice]:
-        """The edits that were causes then and still are, in each of the same operations."""
-        edits = {op: set(theory) for op, theory in earlier.certified.items()}
-        lost = (edits[op].difference(self.certified[op]) for op in edits)
-        return set[Choice]().union(*edits.values()).difference(*lost)
+    def still_holding(self, earlier: "Edits") -> Callable[[Reading], Reading | None]:
+        """What a reading by the earlier edits is by these, unless it must be made anew."""
+        certified = {edit for theory in self.certified.values() for edit in theory}
+        lost = {e for op, old in earlier.found.items() for e in without(old, *self.found[op])}
+
+        def renewed(old: Reading) -> Reading | None:
+            if old.left or not lost.isdisjoint(old.edits):
+                return None
+            others = without(old.edits, *certified)
+            return Reading(without(old.edits, *others), others) if others else old
+
+        return renewed
 
 
 class Readings(NamedTuple):
@@ -95,16 +102,15 @@ def read_failures(
 def _with_earlier(
     records: Iterable[UnitRecord], edits: Edits, earlier: Readings | None
 ) -> Iterator[Sequence[tuple[Failure, Reading | None]]]:
-    """A failure that some causes reproduce need not be read again while those stand."""
+    """A failure that some edits reproduce need not be read again while the search holds to them."""
     units = (record.failures for record in records if record.failures)
     if not earlier:
         yield from ([(failure, None) for failure in failures] for failures in units)
         return
-    kept = edits.keeps(earlier.edits)
+    renewed = edits.still_holding(earlier.edits)
     with closing(earlier.of_records):
         for failures, old in zip(units, earlier.of_records, strict=True):
-            holding = (r if not r.left and kept.issuperset(r.edits) else None for r in old)
-            yield [*zip(failures, holding, strict=True)]
+            yield [*zip(failures, map(renewed, old), strict=True)]
 
 
 def _keep_shortest(shortest: dict[Left, Observation], left: Left, seen: Observation) -> None:

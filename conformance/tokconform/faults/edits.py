@@ -7,7 +7,7 @@ In this package, `t` is the tokenizer to vary, and `inherited` the method that i
 
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from tokref import Tokenizer, bytelevel
@@ -164,6 +164,7 @@ class _Disguises(dict[int, int]):
         return self[point]
 
 
+@lru_cache(maxsize=256)  # Equal stages of two tokenizers then share their tables.
 def reclassed(pattern: Pattern, chars: CharSet, like: str) -> Pattern:
     """A pattern that takes each of `chars` for the character `like`."""
     disguises = _Disguises(chars, like)

@@ -20,7 +20,7 @@ HEAP_FROM = 40  # symbols, from which a heap is faster than a scan
 WINDOW = 256  # symbols of a very long piece that are merged at a time
 MEMO_CHARACTERS = 4_000_000  # a memo that outgrows this starts again
 ENTRY_CHARACTERS = 20  # An entry takes about as much room as this many more characters.
-PREFIXES_FROM = 128  # characters of a piece, from which Unigram's table of prefixes saves time
+PREFIXES_FROM = 24  # characters of a piece, from which Unigram's table of prefixes saves time
 PREFIXES_COST = 4  # of building that table, in look-ups for each token of the vocabulary
 _WORD = re.compile(f"(?s:(?=.)){SPACE_MARK}*[^{SPACE_MARK}]*")
 
@@ -56,11 +56,20 @@ def _shortcut(model: Model) -> Encode:
     # Types must match exactly, since a shortcut passes over methods that a subclass may replace.
     if type(model) is Unigram and model.unknown is not None:
         return _Viterbi(copy(model)).encode
+    if isinstance(model, Unigram) and model.unknown is not None and _searches_as_usual(model):
+        varied = copy(model)
+        vars(varied)["best_path"] = _Viterbi(copy(model)).best_path
+        return varied.encode
     if isinstance(model, BPE):
         quick = copy(model)  # Unlike `replace`, this keeps the tables that the model has built.
         vars(quick)["loop"] = merge
         return _bpe_shortcut(quick)
     return copy(model).encode
+
+
+def _searches_as_usual(model: Unigram) -> bool:
+    of_search = ("best_path", "candidates", "add", "beats", "rebase")
+    return all(getattr(type(model), name) is getattr(Unigram, name) for name in of_search)
 
 
 class _Viterbi:

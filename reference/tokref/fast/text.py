@@ -98,8 +98,9 @@ def quick_normalizers(stages: Iterable[Any]) -> Iterator[Normalizer]:
 
 
 @lru_cache(maxsize=STAGES_KEPT)
-def _normalizing(*stages: Normalizer) -> _Table:
-    return _Table(stage.normalize for stage in stages)
+def _normalizing(*stages: Any) -> _Table:
+    """Rows that differ in one stage share the tables of the others."""
+    return _Table((_normalizing(s) if len(stages) > 1 else s).normalize for s in stages)
 
 
 @lru_cache(maxsize=STAGES_KEPT)

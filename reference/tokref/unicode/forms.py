@@ -48,7 +48,7 @@ def normalize_plainly(form: Form, text: str) -> str:
 
 def changes(form: Form, text: str, version: str) -> list[int]:
     """For each character of the normal form, by how much it made the text longer."""
-    if text.isascii():
+    if normalize(form, text, version) == text:
         return [0] * len(text)
     found: list[int] = []
     done = 0
