@@ -70,6 +70,12 @@ class Choice(NamedTuple):
         return next(iter(self.fault.arguments(self.value)), None)
 
     @property
+    def in_its_space(self) -> "Choice":
+        """The same edit as a value of a space, if it is an entry that only names one."""
+        same_as = self.fault.same_as
+        return Choice.parse(self.say(same_as))._replace(scope=self.scope) if same_as else self
+
+    @property
     def inferred(self) -> bool:
         """Whether it says more than an entry of the catalogue does."""
         return bool(self.fault.words or self.scope.path or self.scope.listed)

@@ -3,13 +3,11 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 from weakref import WeakValueDictionary
 
 from tokconform.faults.edits import in_model, on_ids, override, owner
 from tokref import Tokenizer
-from tokref.added import AddedToken
 from tokref.formats.sentencepiece import REBASE_BEYOND
 from tokref.models.unigram import Unigram, single
 
@@ -144,28 +142,3 @@ def unknown_as_last_resort(t: Tokenizer) -> Tokenizer | None:
         return found
 
     return in_unigram(t, candidates=candidates)
-
-
-def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:
-    return _matching_in_text(t, lambda model, token: token.content != model.unknown)
-
-
-def reserved_pieces_matched(t: Tokenizer) -> Tokenizer | None:
-    """Tokens that other files add come after all the pieces, and a .model file lacks them."""
-
-    def fuse(inherited: Callable[[list[str]], list[str]], path: list[str]) -> list[str]:
-        runs = groupby(path, lambda part: part == owner(inherited).unknown)
-        return [part for is_piece, run in runs for part in (run if is_piece else inherited([*run]))]
-
-    varied = _matching_in_text(t, lambda model, token: token.id < len(model.scores))
-    return varied and in_unigram(varied, fuse=fuse)
-
-
-def _matching_in_text(
-    t: Tokenizer, matches: Callable[[Unigram, AddedToken], bool]
-) -> Tokenizer | None:
-    if not isinstance(model := t.model, Unigram):
-        return None
-    texts = (token.content for token in t.added if matches(model, token))
-    new = {text: 0.0 for text in texts if text in model.vocab and text not in model.scores}
-    return in_model(t, scores={**model.scores, **new}) if new else None

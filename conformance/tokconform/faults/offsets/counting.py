@@ -8,7 +8,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise, product
 from typing import Annotated, Self
 
@@ -53,11 +53,24 @@ CLASSES: dict[str, tuple[str, Callable[[Tokenizer, str], bool]]] = {
 }
 # The most that a character is taken for is a surrogate pair, as two sequences of three bytes.
 WIDEST = 6
+REMEMBERED_ANSWERS = 4000
 
 
 def on_spans(t: Tokenizer, rewrite: Callable[[Tokenizer, str, Rows], Rows]) -> Tokenizer:
     """Rewrite each answer of `encode_offsets`, given the tokenizer and the text."""
-    return override(t, encode_offsets=lambda inner, text: rewrite(owner(inner), text, inner(text)))
+
+    def offsets(inherited: Callable[[str], Rows], text: str) -> Rows:
+        # Unless a later edit has changed a stage, the rewrites of one tokenizer share its spans.
+        is_last = owner(inherited) is varied
+        return rewrite(owner(inherited), text, _rows(t, text) if is_last else inherited(text))
+
+    varied = override(t, encode_offsets=offsets)
+    return varied
+
+
+@lru_cache(maxsize=REMEMBERED_ANSWERS)
+def _rows(t: Tokenizer, text: str) -> Rows:
+    return [*t.encode_offsets(text)]
 
 
 def with_origins(t: Tokenizer, origins: Callable[[Spanned], list[Span]]) -> Tokenizer:
@@ -163,12 +176,19 @@ def offsets_of_mapped_text(t: Tokenizer) -> Tokenizer | None:
     return on_spans(with_own_bytes(t), rewrite) if t.model.byte_level else None
 
 
-def offsets_in_mapped_piece(t: Tokenizer) -> Tokenizer | None:
-    def origins(piece: Spanned) -> list[Span]:
-        start, size = piece.span[0], len(bytelevel.spell(piece.text.encode()).encode())
-        return [*pairwise(range(start, start + size + 1))]
+def _counted_as_spelled(spell: Callable[[bytes], bytes], piece: Spanned) -> list[Span]:
+    start = piece.span[0]
+    return [*pairwise(range(start, start + len(spell(piece.text.encode())) + 1))]
 
+
+def offsets_in_mapped_piece(t: Tokenizer) -> Tokenizer | None:
+    origins = partial(_counted_as_spelled, lambda data: bytelevel.spell(data).encode())
     return with_origins(t, origins) if t.model.byte_level else None
+
+
+def offsets_in_marked_piece(t: Tokenizer) -> Tokenizer | None:
+    origins = partial(_counted_as_spelled, bytes)
+    return with_origins(t, origins) if SPACE_MARK in t.model.vocab else None
 
 
 def offsets_of_normalized_text(t: Tokenizer, unit: OffsetUnit) -> Tokenizer | None:

@@ -32,7 +32,7 @@ def _map_of(t: Tokenizer) -> str:
     return "MapLongest" if "MapLongest" in named_stages(t) else "MapClusters"
 
 
-def _instead_of_map(t: Tokenizer, new: Callable[[Any], list[Any]]) -> Tokenizer | None:
+def instead_of_map(t: Tokenizer, new: Callable[[Any], list[Any]]) -> Tokenizer | None:
     return replace_stage(t, _map_of(t), new)
 
 
@@ -41,7 +41,7 @@ def charsmap_skipped(t: Tokenizer) -> Tokenizer | None:
 
 
 def charsmap_as_nfkc(t: Tokenizer, version: str) -> Tokenizer | None:
-    return _instead_of_map(t, lambda _: [NormalForm("NFKC", version)])
+    return instead_of_map(t, lambda _: [NormalForm("NFKC", version)])
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class _NfkcAroundTildes(Normalizer):
 
 def charsmap_as_nmt_nfkc(t: Tokenizer, version: str) -> Tokenizer | None:
     rules = components.normalizers({"type": "Nmt"})
-    return _instead_of_map(t, lambda _: [*rules, _NfkcAroundTildes(version)])
+    return instead_of_map(t, lambda _: [*rules, _NfkcAroundTildes(version)])
 
 
 def _with_spaces(name: str) -> Normalizer:
@@ -63,7 +63,7 @@ def _with_spaces(name: str) -> Normalizer:
 
 
 def charsmap_as_spaces(t: Tokenizer, spaces: str) -> Tokenizer | None:
-    return _instead_of_map(t, lambda _: [_with_spaces(spaces)])
+    return instead_of_map(t, lambda _: [_with_spaces(spaces)])
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ NFKC_AND_SPACES = Parameter(
 
 
 def charsmap_as_nfkc_and_spaces(t: Tokenizer, own: NfkcAndSpaces) -> Tokenizer | None:
-    return _instead_of_map(t, lambda _: [NormalForm("NFKC", own.version), _with_spaces(own.spaces)])
+    return instead_of_map(t, lambda _: [NormalForm("NFKC", own.version), _with_spaces(own.spaces)])
 
 
 def charsmap_by_character(t: Tokenizer) -> Tokenizer | None:

@@ -90,6 +90,18 @@ def _skipped(start: str, t: Tokenizer) -> Tokenizer | None:
     return override(t, normalize=normalize) if DUMMY_PREFIX in t.normalizers else None
 
 
+def _only_after_white_space(t: Tokenizer) -> Tokenizer | None:
+    """T5 marks each word by itself, so no setting of its steps has this effect."""
+
+    def split(inherited: Callable[[str, bool], list[str]], text: str, first: bool) -> list[str]:
+        pieces = inherited(text, first)
+        if pieces and not (first or text[0].isspace() or text[0] == SPACE_MARK):
+            pieces = [pieces[0].removeprefix(SPACE_MARK), *pieces[1:]]
+        return pieces
+
+    return override(t, split=split) if _prepends(t) else None
+
+
 dummy_prefix = space_of_variants(
     "dummy-prefix",
     Stage.NORMALIZE,
@@ -100,6 +112,13 @@ dummy_prefix = space_of_variants(
             f"a text that begins with {phrase} gets no dummy prefix", partial(_skipped, start)
         )
         for name, (phrase, start) in STARTS.items()
+    }
+    | {
+        "not-after-added-token": Variant(
+            "text that directly follows an added token gets no dummy prefix",
+            _only_after_white_space,
+            "This model adds it to the text after each added token too.",
+        )
     },
     home="mistral",
 )

@@ -33,8 +33,9 @@ COUNTS: dict[str, tuple[Callable[[int], int], str]] = {
 }
 STARTS = ("always-one", "each-or-one", "one+1", "each+1")
 BETWEEN, ENDS = ("one", "each"), ("none", "one", "each")
-# Text that the normalizer has emptied counts as blank. An empty input has a rule of its own.
-BLANKS, EMPTY = (*ENDS, *STARTS), {"none": "", "one": SPACE_MARK}
+# Text that the normalizer has emptied counts as blank. An empty input has a rule of its own,
+# and with `none-if-blank` so has an input of white space alone.
+BLANKS, EMPTY = (*ENDS, *STARTS), {"none": "", "one": SPACE_MARK, "none-if-blank": ""}
 # What a ▁ in the text does, and which characters are spaces, as a report says them.
 WRITTEN_MARKS = {
     "kept": "a ▁ in the text comes after the marks for the spaces before it",
@@ -65,6 +66,10 @@ class Marking(Value):
 
     def length(self) -> int:
         return 1
+
+    def is_empty(self, given: str) -> bool:
+        is_blank = self.empty == "none-if-blank" and all(c in unicode.white_space() for c in given)
+        return is_blank or not given
 
     def applied(self, text: str) -> str:
         text = text.replace(SPACE_MARK, " ") if self.mark == "space" else text
@@ -126,7 +131,8 @@ def _guess(clue: Clue) -> list[Marking]:
         for step in filterfalse(_handles_spaces, t.normalizers):
             texts = [*map(step.normalize, texts)]
         for rule in rules:
-            marked = "".join(map(rule.applied, texts)) if case.data else EMPTY[rule.empty]
+            is_empty = rule.is_empty(case.text)
+            marked = EMPTY[rule.empty] if is_empty else "".join(map(rule.applied, texts))
             if marked.count(SPACE_MARK) == count:
                 yield rule
 
@@ -146,9 +152,11 @@ def _marked(t: Tokenizer | None, text: str) -> str:
 def _describe(t: Tokenizer, wrong: Marking) -> Words:
     """Only the parts of the rule that change an answer are told."""
     port = space_marks.vary(t, wrong)
+    emptied = {"blank": ("a text that only normalization makes blank", ("\x01", "\x01  "))}
+    places = PLACES | emptied if wrong.empty == "none-if-blank" else PLACES
     parts: dict[str, tuple[str, ...]] = {
         f"{place} becomes {COUNTS[getattr(wrong, field)][1]}": texts
-        for field, (place, texts) in PLACES.items()
+        for field, (place, texts) in places.items()
     }
     parts |= {WRITTEN_MARKS[wrong.mark]: ("▁a", "a ▁a"), SPACES[wrong.spaces]: ("a\x85a",)}
     shown = {
@@ -181,4 +189,8 @@ def space_marks(t: Tokenizer, wrong: Marking) -> Tokenizer | None:
     splitters = tuple(filterfalse(_handles_spaces, t.splitters))
     varied = keeping_spellings(replace(t, normalizers=normalizers, splitters=splitters), t)
     for_empty = t.merge(EMPTY[wrong.empty])
-    return override(varied, ids=lambda ids, s, special: ids(s, special) if s else [*for_empty])
+
+    def ids(inherited: Callable[[str, bool], list[int]], text: str, special: bool) -> list[int]:
+        return [*for_empty] if wrong.is_empty(text) else inherited(text, special)
+
+    return override(varied, ids=ids)
