@@ -20,10 +20,10 @@ def right():
     return faulty(small_gpt2())
 
 
-def passing(port, failing, *causes, op=Op.ENCODE, model_is_faulty=False):
+def passing(port, failing, *causes, op=Op.ENCODE):
     evidence = evidence_of(small_gpt2(), port, {op: failing})
     theories = dict.fromkeys(evidence, ()) | {op: tuple(map(Choice.parse, causes))}
-    return {str(c.cause): c for c in certified(evidence, theories, {}, model_is_faulty).values()}
+    return {str(c.cause): c for c in certified(evidence, theories, {}).values()}
 
 
 def without_nul(tokenizer):
@@ -83,8 +83,8 @@ def test_a_scope_needs_an_operation_that_is_seen_to_be_right(right):
 
 @pytest.mark.parametrize("other_bug", [garbling, losing_merges])
 def test_a_bug_that_nothing_explains_does_not_refute_a_true_cause(right, other_bug):
-    port, faulty_model = other_bug(without_nul(right)), other_bug is losing_merges
-    (certificate,) = passing(port, ["a\0"], "nul-dropped", model_is_faulty=faulty_model).values()
+    port = other_bug(without_nul(right))
+    (certificate,) = passing(port, ["a\0"], "nul-dropped").values()
     assert str(certificate.cause) == "nul-dropped"
     assert certificate.exact < certificate.tried
 
@@ -123,7 +123,7 @@ def test_a_cause_is_not_said_to_hold_in_an_operation_that_has_another(right):
         ENCODINGS, (Choice.parse("nul-dropped"),)
     )
     theories[Op.ENCODE] = (Choice.parse("nul-truncates"),)
-    causes = {str(found.cause) for found in certified(evidence, theories, {}, False).values()}
+    causes = {str(found.cause) for found in certified(evidence, theories, {}).values()}
     assert "nul-truncates@encode" in causes
 
 
@@ -144,7 +144,7 @@ def test_of_two_edits_that_together_spoil_a_right_answer_the_less_likely_is_blam
     )
     evidence = evidence_of(spec, port, {Op.ENCODE: ["\u2602", "\u2603", "\u2604\u2604"]})
     theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: tuple(map(Choice.parse, causes))}
-    assert [*map(str, certified(evidence, theories, {}, False))] == ["unknown-not-fused"]
+    assert [*map(str, certified(evidence, theories, {}))] == ["unknown-not-fused"]
 
 
 def test_a_character_that_fails_by_itself_may_change_what_a_cause_does_after_it(right):
@@ -160,4 +160,15 @@ def test_an_operation_is_not_left_out_of_a_scope_because_the_cause_needs_another
     port = faulty(spec, *map(Choice.parse, causes))
     evidence = evidence_of(spec, port, {Op.ENCODE_WRAPPED: ["\xb2", "\U0001f600", "\0\0"]})
     theories = dict.fromkeys(evidence, ()) | {Op.ENCODE_WRAPPED: tuple(map(Choice.parse, causes))}
-    assert {str(c.cause) for c in certified(evidence, theories, {}, False).values()} == {*causes}
+    assert {str(c.cause) for c in certified(evidence, theories, {}).values()} == {*causes}
+
+
+def test_what_a_cause_gets_wrong_is_not_put_down_to_a_faulty_model(right):
+    """The port changes the text as the cause says, but never merges what it has put there."""
+
+    def ids(inherited, text, special):
+        parts = [inherited(part, special) for part in text.split("~")]
+        return [n for part in parts for n in (*part, *right.encode("e"))][:-1]
+
+    port, cause = override(right, ids=ids), "text-rewritten=input:every:[007E]:0065"
+    assert not passing(port, ["~", "th~"], cause)

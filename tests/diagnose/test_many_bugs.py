@@ -9,11 +9,14 @@ import pytest
 from support.derived_models import small
 from support.diagnosis import evidence_of
 from support.harness import check, faulty, home, named, small_gpt2
-from tokconform.core.model import Level
+from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
+from tokconform.diagnose.evidence import Example
 from tokconform.diagnose.loop import Search
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.traits import TraitReader
 from tokconform.faults import Choice, Failure, switch_on
 from tokconform.faults.edits import on_decoded, on_input, override
@@ -58,7 +61,7 @@ def test_a_bug_that_cancels_another_does_not_refute_its_cause():
     evidence = evidence_of(small("bert"), port, {Op.ENCODE: ["a\u3400", "\u3400\u3400 "]})
     assert any(seen.got == seen.expected for seen in evidence[Op.ENCODE])
     theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: (Choice.parse("cjk-not-isolated"),)}
-    assert [*map(str, certified(evidence, theories, {}, False))] == ["cjk-not-isolated"]
+    assert [*map(str, certified(evidence, theories, {}))] == ["cjk-not-isolated"]
 
 
 @pytest.mark.slow
@@ -178,3 +181,66 @@ def test_a_bug_of_a_class_is_not_pieced_together_from_strings():
     port = on_decoded(right, lambda text: re.sub(r"(?<=[!-/])(?=[:-@])", " ", text))
     failing = [right.encode(one) + right.encode(other) for one in "!#$%" for other in "?;"]
     assert len(theory(small_gpt2(), port, Op.DECODE_TEXT, *failing)) <= 1
+
+
+def noisy(decoded, places):
+    """No edit describes a change that depends on a checksum."""
+    return re.sub(places, lambda _: "xyz"[zlib.crc32(decoded.encode()) % 3] * 2, decoded)
+
+
+@pytest.mark.slow
+def test_wrong_joins_of_unlike_tokens_are_two_findings_although_neither_has_a_cause():
+    port = on_decoded(bert_with(), lambda text: noisy(text, r"(?<=\d) | (?=[(-+])"))
+    run = check(small("bert"), port, Level.QUICK)
+    assert {finding.key for finding in run.findings} == {"decode/Na", "decode/aP"}
+
+
+@pytest.mark.slow
+def test_a_wrong_join_of_any_two_tokens_is_one_finding():
+    port = on_decoded(bert_with(), lambda text: noisy(text, " "))
+    assert len(check(small("bert"), port, Level.QUICK, ["decoding"]).findings) == 1
+
+
+@pytest.mark.slow
+def test_a_wrong_join_does_not_count_against_a_cause_for_single_tokens():
+    port = on_decoded(bert_with("first-prefix-dropped"), lambda s: re.sub(r" (?=\W\W)", "", s))
+    assert "first-prefix-dropped" in named(check(small("bert"), port, Level.QUICK, ["decoding"]))
+
+
+@pytest.mark.slow
+def test_a_token_that_is_neither_added_nor_decoded_is_two_bugs():
+    causes = "wrapper-end-missing", "tokens-decoded=[2]:skipped"
+    run = check(small("bert"), bert_with(*causes), Level.QUICK)
+    assert sorted(len(finding.causes) for finding in run.findings) == [1, 1]
+
+
+@pytest.mark.slow
+def test_a_limit_is_found_behind_a_known_mistake_in_its_stage():
+    causes = {"word-limit-missing", "limit=piece-characters:300:chunks"}
+    found = theory(small("bert"), bert_with(*causes), Op.ENCODE, "a" * 101, "a" * 400)
+    assert {*map(str, found)} == causes
+
+
+@pytest.mark.slow
+def test_the_unknown_token_from_a_byte_level_port_is_not_taken_for_lost_text():
+    right = faulty(home("roberta"))
+    port = override(right, merge=lambda merge, pieces: [3 if n % 2 else n for n in merge(pieces)])
+    evidence = evidence_of(home("roberta"), port, {Op.ENCODE: ["a b c d"]})[Op.ENCODE]
+    kinds = {found.kind for seen in evidence for found in evidence.differences((), seen)}
+    assert Kind.UNKNOWN in kinds
+
+
+@pytest.mark.parametrize("char", ["\x04", "\U00040000"])
+def test_a_piece_that_is_lost_with_a_byte_that_has_no_token_is_lost_by_the_model(char):
+    right = faulty(home("smollm2"))
+    port = override(right, merge=lambda merge, pieces: merge(p for p in pieces if char not in p))
+    evidence = evidence_of(home("smollm2"), port, {Op.ENCODE: [f"{char}."]})[Op.ENCODE]
+    (seen,) = evidence
+    (difference,) = evidence.differences((), seen)
+    assert locate(evidence, (), Example(seen, difference)) is Stage.MERGE
+
+
+@pytest.mark.slow
+def test_a_character_that_is_deleted_first_is_not_said_to_be_in_the_wrong_class():
+    (finding,) = check(small("bert"), bert_with("java-whitespace"), Level.QUICK, ["sweep"]).findings
+    assert [first for first, _ in finding.ranges] == [0xA0, 0x2007, 0x202F]

@@ -38,7 +38,7 @@ def census(port, *causes):
 def passing(spec, port, op, failing, cause):
     evidence = evidence_of(spec, port, {op: failing})
     theories = dict.fromkeys(evidence, ()) | {op: (Choice.parse(cause),)}
-    return bool(certified(evidence, theories, {}, False))
+    return bool(certified(evidence, theories, {}))
 
 
 def test_a_census_finds_just_the_characters_that_the_theory_misses():

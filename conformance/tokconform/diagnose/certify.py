@@ -26,8 +26,8 @@ from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import NO_ANSWER, Kind
-from tokconform.diagnose.views.locate import locate
+from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Difference, Kind
+from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import Choice
 
@@ -61,12 +61,10 @@ def certified(
     evidence: Mapping[Op, Evidence],
     theories: Mapping[Op, Theory],
     rivals: Mapping[Choice, Sequence[Choice]],
-    model_is_faulty: bool,
 ) -> dict[Choice, Certificate]:
     """The edits that pass, and that the port bears out when only those are switched on.
 
     The search could not tell an edit from its `rivals`.
-    `model_is_faulty` says that the port's model is known to have a bug that no edit explains.
     """
     found: Theory = tuple(dict.fromkeys(sum(theories.values(), ())))
 
@@ -74,7 +72,7 @@ def certified(
     def tests(edit: Choice, among: Theory) -> list[_Test]:
         """One for each operation in which the port bears the edit out, beside those others."""
         trials = (
-            _Trial(evidence[op], tuple(filter(among.__contains__, theory)), theory, model_is_faulty)
+            _Trial(evidence[op], tuple(filter(among.__contains__, theory)), theory)
             for op, theory in theories.items()
             if edit in theory
         )
@@ -154,7 +152,6 @@ class _Trial(NamedTuple):
     evidence: Evidence
     theory: Theory  # the edits that are switched on
     found: Theory  # all that the search found; those that failed still show where other bugs are
-    model_is_faulty: bool
 
 
 class _Test:
@@ -252,7 +249,7 @@ class _Test:
         near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
         rest = RestOfBug(evidence, self.theory, self.edit, example, self._stage)
         suspects = self._some(rest.suspects(near, self.judge))
-        return not (any(map(rest.includes, suspects)) or rest.is_in_a_table(self.trial.found))
+        return not (any(map(rest.includes, suspects)) or rest.is_in_a_table())
 
     def pins_its_limit(self, new: Sequence[Observation]) -> bool:
         """Any lower limit explains a failure too, so some answer must rule that one out."""
@@ -284,15 +281,31 @@ class _Test:
         costly = self.example.is_long or self.example.difference.kind in NO_ANSWER[1:]
         return islice(items, 3 if costly else MOST_EXAMINED)
 
+    @cached_property
+    def _left_elsewhere(self) -> dict[frozenset[Difference], Observation]:
+        """How short failures stay wrong where the edit does not act, with the first of each."""
+        evidence = self.evidence
+        short = (seen for seen in evidence.failures() if len(seen.data) <= LONGEST_SEED)
+        apart = [s for s in short if self.judge(s) in (Outcome.NO_EFFECT, Outcome.LOCAL)]
+        return {frozenset(evidence.differences(self.theory, seen)): seen for seen in apart[::-1]}
+
+    @cached_property
+    def _model_is_faulty(self) -> bool:
+        """Whether the port's model goes wrong even where the edit does not act."""
+        examples = (
+            Example(seen, found)
+            for left, seen in self._left_elsewhere.items()
+            for found in sorted(left)
+            if found.stage is Stage.MERGE or found.kind in HIDING
+        )
+        shortest = self._some(sorted(examples, key=lambda example: example.seen.size))
+        return any(is_a_wrong_merge(e, locate(self.evidence, self.theory, e)) for e in shortest)
+
     def _is_left_elsewhere_too(self, seen: Observation) -> bool:
         """Whether what stays wrong here is unlike this bug, and shows where the edit is idle."""
-        evidence, theory = self.evidence, self.theory
-        left = set(evidence.differences(theory, seen))
-        if any(map(self.example.difference.is_related_to, left)):
-            return False
-        short = (other for other in evidence.failures() if len(other.data) <= LONGEST_SEED)
-        idle = (other for other in short if self.judge(other) is Outcome.NO_EFFECT)
-        return any(left == set(evidence.differences(theory, other)) for other in idle)
+        left = frozenset(self.evidence.differences(self.theory, seen))
+        is_unlike = not any(map(self.example.difference.is_related_to, left))
+        return is_unlike and left in self._left_elsewhere
 
     def _is_another_bugs(self, disagreement: Observation) -> bool:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""
@@ -302,7 +315,7 @@ class _Test:
             return True
         left = essential(evidence.differences(theory, seen))
         stage = locate(evidence, theory, Example(seen, left))
-        if stage is not self._stage and stage is Stage.MERGE and self.trial.model_is_faulty:
+        if stage is not self._stage and stage is Stage.MERGE and self._model_is_faulty:
             return True
         less_likely = _likeliest_first(theory)[_likeliest_first(theory).index(self.edit) + 1 :]
         if any(evidence.explaining(without(theory, other))(seen) for other in less_likely):

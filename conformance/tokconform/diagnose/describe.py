@@ -19,7 +19,7 @@ from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import UNKNOWN_TEXT, Kind, common_ends
+from tokconform.diagnose.views.difference import A_TIE, UNKNOWN_TEXT, Kind, common_ends
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
 from tokconform.faults import Choice
@@ -59,6 +59,8 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     title = TITLES.get((stage, difference.kind), difference.kind.value)
     if difference.kind is Kind.SPAN:
         title = f"a span {difference.condition}"
+    elif difference.condition == A_TIE:
+        title = "of two ways to cut a piece whose scores tie to within rounding, the other is taken"
     elif difference.kind is Kind.ERROR and difference.condition:
         message = seen.got.message.encode(errors="replace")
         title = f"the port reports the error {show_text(message, LONGEST_SHOWN)}"
@@ -109,7 +111,8 @@ def describe_list(evidence: Evidence, theory: Theory, edit: Choice) -> Rule | No
     if not telling or not all(found.holds for found in telling):
         return None
     title = edit.words(evidence.port.vocabulary.require_reference("Naming a cause")).title
-    measured = f"This held for all {len(telling)} of them that were tried between two letters."
+    tried = "the one that was" if len(telling) == 1 else f"all {len(telling)} of them that were"
+    measured = f"This held for {tried} tried between two letters."
     return Rule(title, f"{measured} It may be only a part of the bug.")
 
 

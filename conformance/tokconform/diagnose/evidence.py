@@ -218,7 +218,8 @@ class Evidence:
 
         def shows(seen: Observation) -> bool:
             found = self.differences(theory, seen) if seen.verdict.fails else ()
-            if plainly and len(seen.data) > LONG and is_plain(seen.data):
+            # Plain text in place of other text changes the class of what differs.
+            if plainly and (self.op.takes_ids or (len(seen.data) > LONG and is_plain(seen.data))):
                 return any(other.kind is difference.kind for other in found)
             return difference in found and may_stand_in(seen)
 

@@ -183,7 +183,7 @@ class Inquiry:
         Enough such edits can imitate any bug, and each would pass for a bug of its own.
         """
         olds = [old for old in self.acting if old in proposal.theory and old != proposal.edit]
-        if not (olds and proposal.edit.inferred):
+        if not (olds and proposal.edit.inferred) or proposal.edit.sized:
             return False
         stage_of = self.evidence.basis.stage_of
         return stage_of(proposal.edit) in map(stage_of, olds)

@@ -138,9 +138,12 @@ class Search:
         ]
 
     def _is_outdated(self, attempt: Attempt) -> bool:
-        """Whether later edits have changed the prediction for the example."""
+        """Whether the example's prediction has changed, or an edit in its rivals' way has gone."""
         seen = attempt.example.seen
         evidence, theory = self.evidence[seen.op], self.theories[seen.op]
+        gone = without(attempt.theory, *theory) if attempt.nearest else ()
+        if attempt.stage in map(evidence.basis.stage_of, gone):
+            return True
         return evidence.predicting(attempt.theory)(seen) != evidence.predicting(theory)(seen)
 
     def _adopt(self, evidence: Evidence, example: Example, tied: Sequence[Proposal]) -> None:

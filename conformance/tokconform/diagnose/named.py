@@ -19,7 +19,7 @@ from tokconform.faults import FAULTS, Choice, Over, dialect_of
 from tokconform.faults.edits import moved
 from tokconform.report.model import Cause
 from tokconform.vocabularies import Vocabulary
-from tokref import Tokenizer
+from tokref import Tokenizer, unicode
 from tokref.split import Split
 from tokref.unicode import CharSet
 
@@ -75,7 +75,8 @@ class Named:
             return alike or self._acts(one, second.example.seen)
         # One damaged table spoils the same tokens in encoding and in decoding.
         of_tokens = {one.fault.over, other.fault.over} & {Over.TOKENS, Over.MERGES}
-        if not of_tokens or same_side:
+        stages = {edit.fault.stage for edit in (one, other) if not edit.fault.over}
+        if not of_tokens or same_side or not stages <= {Stage.LOAD, Stage.MERGE, Stage.DECODE}:
             return False
         both_ways = self._acts(one, second.example.seen) and self._acts(other, first.example.seen)
         return both_ways or one.members == other.members
@@ -152,7 +153,10 @@ def _affected(reference: Tokenizer, edit: Choice) -> CharSet:
     if edit.fault is FAULTS["chat-trim-set"]:
         return CharSet.of(set(dialect_of([edit]).spaces) ^ set(PYTHON_SPACES))
     alone = edit.fault.stage is Stage.SPLIT and edited(reference, [edit])
-    return moved(reference, alone) if alone else CharSet()
+    chars = moved(reference, alone) if alone else CharSet()
+    # A character that is deleted before the text is split has no class to be wrong.
+    controls = unicode.category("Cc", unicode.VERSIONS[-1]) & chars
+    return chars - CharSet.of(char for char in controls if not reference.normalize(char))
 
 
 def _versions(vocabulary: Vocabulary, reference: Tokenizer, causes: Sequence[Choice]) -> str:

@@ -66,8 +66,7 @@ class _Diagnoser:
         earlier = None if is_a_library else self._search(search)
 
         port.begin_phase("checking the causes on new inputs", share=0.25)
-        faulty_model = search.set_aside.model_is_faulty
-        certificates = certified(evidence, search.theories, search.twins, faulty_model)
+        certificates = certified(evidence, search.theories, search.twins)
         theories = {
             op: tuple(e for e in t if e in certificates) for op, t in search.theories.items()
         }

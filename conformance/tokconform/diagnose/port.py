@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tokconform.core.model import Answer, Status, Verdict, verdict_of
-from tokconform.core.operations import Op
+from tokconform.core.operations import Op, spell_ids
 from tokconform.diagnose.shrink import shrink
 from tokconform.run.session import Session
 from tokconform.run.unit import Failure
@@ -129,10 +129,11 @@ class Port:
     def shrunk(
         self, start: Observation, keeps: Callable[[Observation], bool], plainly: bool = False
     ) -> Observation:
-        """The simplest input that is found for which `keeps` holds. See `shrink` for `plainly`."""
+        """The simplest input that is found for which `keeps` holds. It may be made plain too."""
         self.begin_step(BISECTION_STEPS * len(start.data))
         self.remember([start])
-        data = shrink(start.op, start.data, lambda d: keeps(self.observe(start.op, d)), plainly)
+        plain_id = spell_ids(self.session.context.encode("a")[-1:]) if plainly else b""
+        data = shrink(start.op, start.data, lambda d: keeps(self.observe(start.op, d)), plain_id)
         return self.observe(start.op, data)
 
     def _spend(self, data: bytes, status: Status) -> None:

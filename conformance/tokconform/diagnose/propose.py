@@ -9,12 +9,12 @@ from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Example, sample
 from tokconform.diagnose.inquiry import Inquiry, Proposal
-from tokconform.diagnose.learn import paths, patterns
+from tokconform.diagnose.learn import character_map, paths, patterns
 from tokconform.diagnose.learn.membership import Labels, widened
 from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory, imitation_of, with_edit, without
-from tokconform.diagnose.views.difference import Kind
+from tokconform.diagnose.views.difference import A_TIE, Kind
 from tokconform.diagnose.views.outcome import Outcome, outcome
 from tokconform.diagnose.views.traits import only_character, steps_among, unusual_characters
 from tokconform.faults import (
@@ -61,6 +61,8 @@ class Proposer:
         yield self._tested(listed)
         if not infers:
             return
+        if self._is_of_short_text and inquiry.stage is Stage.NORMALIZE:
+            yield self._tested(character_map.proposals(inquiry))
         if self._is_of_one_character():
             spaces = [space for space in spaces if space not in OF_STEPS]
             listed += (guessed := self._mending(OF_STEPS))
@@ -177,6 +179,9 @@ class Proposer:
         if op.route is Route.SPECIAL and self.inquiry.example.difference.kind is Kind.RECUT:
             # The text is right, so an edit of it could fit only by chance, as by moving a tie.
             faults = [fault for fault in faults if fault.stage is not Stage.NORMALIZE]
+        if self.inquiry.example.difference.condition == A_TIE:
+            # Any change of the scores or the pieces moves some ties, and so fits by chance.
+            faults = [f for f in faults if f.stage is Stage.MERGE and f not in SPACES]
         if self.evidence.basis.spelling.prefix and self._is_of_one_character():
             # BERT has no class of letters or numbers, so a mistake in those fits only by chance.
             char = only_character(self.failure.data)
@@ -274,7 +279,9 @@ class Proposer:
     def swaps(self, proposal: Proposal) -> Iterator[Proposal]:
         """An earlier edit may have been only a part of this mistake, and now be in its way."""
         for old in self.theory:
-            is_rival = old in proposal.theory and old.fault.stage is proposal.edit.fault.stage
+            new = proposal.edit.fault
+            is_alike = old.fault.stage is new.stage or old.in_its_space.fault is new
+            is_rival = is_alike and old in proposal.theory
             theory = without(proposal.theory, old)
             if is_rival and self.inquiry.mends(theory) and self._does_without(old, theory):
                 yield proposal._replace(theory=theory)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS
@@ -16,8 +17,11 @@ from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits, only_character, steps_among
 from tokconform.faults import Choice, Over
+from tokconform.faults.stage_edits import named_stages
+from tokconform.faults.text.own_normalizer import own_normalizer
 
 LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
+CHARACTER_MAPS = ("MapLongest", "MapClusters")
 
 
 def _tables(traits: Traits) -> Traits:
@@ -39,48 +43,63 @@ class RestOfBug:
         """Failures that look like the example, each shrunk. The likeliest come first."""
         evidence, traits = self.evidence, self.evidence.basis.traits.of
         failures = (seen for seen in (*near, *self._known()) if seen.verdict.fails)
-        alike = {
-            seen: found
+        alike = [
+            (seen, found)
             for seen in failures
             for found in evidence.differences(self.theory, seen)
             if self._looks_alike(seen, found) and judge(seen) in (Outcome.NO_EFFECT, Outcome.LOCAL)
-        }
-        for seen in sorted(alike, key=lambda seen: len(traits(seen) ^ self.example.traits)):
-            yield evidence.example(self.theory, seen, alike[seen])
+        ]
 
-    def is_in_a_table(self, found: Theory) -> bool:
+        def distance(seen: Observation) -> int:
+            return 0 if self._is_for_its_step(seen) else len(traits(seen) ^ self.example.traits)
+
+        # A bug that shows on most inputs must not be all that is looked at, so none is met twice.
+        met: list[Example] = []
+        for seen, found in sorted(alike, key=lambda pair: distance(pair[0])):
+            if not any(old.difference == found and old.seen.data in seen.data for old in met):
+                met.append(evidence.example(self.theory, seen, found))
+                yield met[-1]
+
+    def is_in_a_table(self) -> bool:
         """Whether the edit is about a few characters or one token, and others go wrong unexplained.
 
-        Nothing then says that those are not further rows of the same table. `found` has all the
-        edits of the search.
+        Nothing then says that those are not further rows of the same table.
         """
-        evidence, edit = self.evidence, self.edit
+        evidence, edit, theory = self.evidence, self.edit, self.theory
         if evidence.op.takes_ids:
             is_one_token = edit.inferred and self.example.seen.data.isdigit()
             singles = (seen for seen in evidence.failures() if seen.data.isdigit())
-            return is_one_token and not all(map(evidence.explaining(found), singles))
+            return is_one_token and not all(map(evidence.explaining(theory), singles))
         is_list = any(term.span for term in edit.members or ())
-        if not (is_list and is_of_each_character(edit) and evidence.op.takes_text):
+        is_table = (is_list and is_of_each_character(edit)) or edit.fault is own_normalizer
+        if not (is_table and evidence.op.takes_text):
             return False
-        if (failing := failing_characters(evidence, found)) is None:
+        if (failing := failing_characters(evidence, theory)) is None:
             return True
         own, unlike = _tables(self.example.traits), dict[object, Example]()
+        is_error = not self.example.seen.got.ok
         for seen in failing.values():
             tables = _tables(traits := evidence.basis.traits.of(seen))
-            if own & tables or not (own and tables):
-                example = Example(seen, essential(evidence.differences(found, seen)))
+            # An error is a bug of its own, unless the edit is about errors.
+            if (own & tables or not (own and tables)) and (seen.got.ok or is_error):
+                example = Example(seen, essential(evidence.differences(theory, seen)))
                 unlike.setdefault((example.difference, traits), example)
-        return any(locate(evidence, found, e) is self.stage for e in unlike.values())
+        return any(locate(evidence, theory, e) is self.stage for e in unlike.values())
 
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
         is_alike = other.difference.kind is own.difference.kind and other.is_related_to(own)
         # A failure that needs a character of another kind as well is where two things meet.
         is_alike &= not (steps_among(own.traits) and other.traits > own.traits)
+        # A wrong join of tokens is not the same bug as a wrong token, unless they differ alike.
+        if evidence.op.takes_ids and own.seen.data.isdigit() != other.seen.data.isdigit():
+            is_alike &= other.difference.is_related_to(own.difference)
         # Behind the unknown token any two bugs look alike. But if this one shows on a character
         # between two letters, so does the rest of it.
         if is_alike and own.difference.kind in HIDING and self._is_of_a_character:
             is_alike = has_failing_character(evidence, self.theory, other.seen)
+        if self._is_for_its_step(other.seen):
+            is_alike |= has_failing_character(evidence, self.theory, other.seen)
         is_alike |= self._has_its_subject(other.seen)
         return is_alike and locate(evidence, self.theory, other) is self.stage
 
@@ -100,11 +119,13 @@ class RestOfBug:
         if self._is_of_tokens or self.example.difference.kind is Kind.ERROR:
             return failures
         short = [seen for seen in failures if len(seen.data) <= LONGEST_KNOWN]
-        return short if self.evidence.op in DERIVED_OPS else [*filter(self._has_its_steps, short)]
+        if self.evidence.op in DERIVED_OPS:
+            return short
+        return [seen for seen in short if self._has_its_steps(seen) or self._is_for_its_step(seen)]
 
     def _looks_alike(self, seen: Observation, found: Difference) -> bool:
         own = self.example.difference
-        if found.is_related_to(own) or self._has_its_subject(seen):
+        if found.is_related_to(own) or self._has_its_subject(seen) or self._is_for_its_step(seen):
             return True
         return found.kind is own.kind and (self._is_of_tokens or self._has_its_steps(seen))
 
@@ -115,6 +136,25 @@ class RestOfBug:
             return seen.data in added
         char = only_character(own) if seen.op.takes_text else ""
         return self.edit.inferred and not char.isascii() and char.encode() in seen.data
+
+    def _is_for_its_step(self, seen: Observation) -> bool:
+        """An edit that takes a step away says what becomes of all the characters of that step."""
+        lost, new = self._changed_steps
+        if not (lost and seen.got.ok):
+            return False
+        if new and not lost.isdisjoint(CHARACTER_MAPS):  # A stand-in may change any character.
+            return bool(only_character(seen.data))
+        traits = self.evidence.basis.traits.of(seen)
+        return bool(traits) and traits <= lost
+
+    @cached_property
+    def _changed_steps(self) -> tuple[set[str], set[str]]:
+        """The names of the steps that the edit takes away, and of those that it adds."""
+        right, varied = (self.evidence.tokenizer(theory) for theory in ((), (self.edit,)))
+        if not (right and varied and self.evidence.op.takes_text):
+            return set(), set()
+        before, after = set(named_stages(right)), set(named_stages(varied))
+        return before - after, after - before
 
     def _has_its_steps(self, seen: Observation) -> bool:
         traits = self.example.traits

@@ -58,6 +58,8 @@ class SetAside:
         fresh = (attempt for attempt in self.attempts if attempt.example not in self._reopened)
         outdated = {attempt.example for attempt in filter(is_outdated, fresh)}
         self._reopened |= outdated
+        for attempt in (attempt for attempt in self.attempts if attempt.example in outdated):
+            del self._wasted[_kind(attempt.example, attempt.stage)]
         self.attempts = [attempt for attempt in self.attempts if attempt.example not in outdated]
         return bool(outdated)
 

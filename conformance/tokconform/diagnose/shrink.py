@@ -18,10 +18,11 @@ LOW_LIMITS = 9  # Each limit below this is tried with each shorter text.
 LONGEST_DELETED_FROM = 400
 
 
-def shrink(op: Op, data: bytes, fails: Callable[[bytes], bool], plainly: bool = False) -> bytes:
+def shrink(op: Op, data: bytes, fails: Callable[[bytes], bool], plain_id: bytes = b"") -> bytes:
     """`fails` is asked once for each input. It may start to refuse when its effort is spent.
 
-    With `plainly`, a text that stays long gives way to a run of ASCII, even to a longer one.
+    With the ID of a plain letter, the input is also made as plain as it can be. That ID replaces
+    any others that it can, and a text that stays long gives way to a run of ASCII.
     """
     fails = cache(fails)
     if op.route is Route.CHAT:
@@ -47,7 +48,10 @@ def shrink(op: Op, data: bytes, fails: Callable[[bytes], bool], plainly: bool = 
             atoms = _realign(atoms, test)
         if atoms == before:
             break
-    if plainly and op.takes_text and len(atoms) > 2 * FEW:
+    for at in range(len(atoms)) if plain_id and op.takes_ids and len(atoms) <= FEW else ():
+        if test(plainer := [*atoms[:at], plain_id, *atoms[at + 1 :]]):
+            atoms = plainer
+    if plain_id and op.takes_text and len(atoms) > 2 * FEW:
         size = sum(map(len, atoms))
         runs = (op.takes.atoms(run * size * times) for times in (1, 4) for run in PLAIN_RUNS)
         atoms = _bisect(run, test) if (run := next(filter(test, runs), None)) else atoms

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 
-from tokconform.core.model import Stage
-from tokconform.core.operations import Op, Route
+from tokconform.core.model import Stage, well_formed
+from tokconform.core.operations import Op, Route, parse_ids
 from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.describe import Rule, describe, describe_list
 from tokconform.diagnose.diagnosis import Bug
@@ -13,8 +14,9 @@ from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.set_aside import variety
 from tokconform.diagnose.theory import without
-from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Kind
+from tokconform.diagnose.views.difference import A_TIE, HIDING, NO_ANSWER, Kind, class_of
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
+from tokconform.diagnose.views.tokens import Spelling
 from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
 from tokconform.faults import Choice
 from tokconform.system.storage import digest
@@ -63,12 +65,13 @@ class Unnamed:
     def _add(self, found: Left | Choice, example: Example) -> None:
         op = example.seen.op
         stage = locate(self.evidence[op], self.theories[op], example)
+        spelling = self.evidence[op].basis.spelling
         same_error = (
             key
             for key, examples in self._examples.items()
             if any(other.difference.is_same_error(example.difference) for other in examples)
         )
-        self.keys[found] = key = next(same_error, None) or _key(example, stage)
+        self.keys[found] = key = next(same_error, None) or _key(example, stage, spelling)
         self._examples.setdefault(key, {})[example] = stage
 
     def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
@@ -109,7 +112,7 @@ class Unnamed:
         return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
 
 
-def _key(example: Example, stage: Stage) -> str:
+def _key(example: Example, stage: Stage, spelling: Spelling) -> str:
     """Examples with one key are taken for one bug, in any operation and on any vocabulary."""
     seen, (_, kind, condition) = example.seen, example.difference
     side = "decode" if seen.op.decodes else "encode"
@@ -120,7 +123,7 @@ def _key(example: Example, stage: Stage) -> str:
     if kind in NO_ANSWER:
         return f"{seen.verdict}/{side}" + "/long" * example.is_long
     if example.is_long:
-        return f"length/{side}"
+        return f"length/{side}/{stage}"
     if seen.op.route is Route.CHAT:
         return f"chat/{digest(variety(seen))[:8]}"
     if stage is Stage.OFFSETS and ADDED_TOKEN in example.traits:
@@ -135,12 +138,27 @@ def _key(example: Example, stage: Stage) -> str:
         if kind in HIDING and "W" not in classes:
             return f"{stage}/unknown"
         return f"{stage}/{next((name for name in 'CMW' if name in classes), 'L')}"
-    if seen.op.takes_ids and condition == "?":
-        return f"{stage}/ill-formed"
-    if seen.op.takes_ids and condition == "W":
-        return f"{stage}/W"
+    if seen.op.takes_ids:
+        return f"{stage}/{'ill-formed' if condition == '?' else _sorts_of_token(seen, spelling)}"
+    if condition == A_TIE:
+        return f"{stage}/tie"
     if stage is Stage.MERGE and not is_a_wrong_merge(example, stage):
         return f"{stage}/unknown"
     if kind in (Kind.TYPES, Kind.CUT):
         return f"{stage}/{kind.name.lower()}"
     return stage.value
+
+
+def _sorts_of_token(seen: Observation, spelling: Spelling) -> str:
+    """What a decoded example needs. Shrinking has made all its other tokens plain letters."""
+    ids = parse_ids(seen.data)
+    tokens = [spelling.tokens.get(token_id, b"") for token_id in ids]
+    if not spelling.added.isdisjoint(ids):
+        return ADDED_TOKEN
+    if not all(map(well_formed, tokens)) or not spelling.of_bytes.isdisjoint(ids):
+        return "bytes"
+    if len(ids) == 1:
+        return "prefix" if spelling.prefix and tokens[0].startswith(spelling.prefix) else "token"
+    texts = (spelling.text([token_id]).strip() or " " for token_id in ids)
+    sorts = ("a" if text.isascii() and text.isalpha() else class_of(text[0]) for text in texts)
+    return "".join(sort for sort, _ in groupby(sorts))

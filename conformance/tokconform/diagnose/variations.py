@@ -22,6 +22,7 @@ from tokref import unicode
 from tokref.normalize import SPACE_MARK
 
 VERY_LONG = 20_000  # Around an input of more bytes than this, fewer inputs are made.
+MOST_SPECIAL = 120  # added tokens whose spellings are tried as ordinary text
 # A member of each class of character, and strings that common vocabularies have tokens for.
 COMMON_CHARACTERS = "aAs1 \n\r\t'./,-_(\"éÉ中²\u0663\u0301\xa0\u3000’\U0001f600\x00\x0b\ufffd"
 COMMON_STRINGS = (
@@ -29,8 +30,11 @@ COMMON_STRINGS = (
     "\n\n", "\r\n", " \n", "...", "),", ";\n", "://", "中文", " de", "aa", "==", "नी", "ǅ", "ʰ",
 )  # fmt: skip
 
-# Each shows one rule for the spaces of a text. Some models write a space as ▁.
-SPACINGS = ("", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁")
+# Each shows one rule for the spaces of a text. Some models write a space as ▁, and delete U+0001.
+SPACINGS = (
+    "", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁",
+    "\x01", "\x01  ", "a \x01",
+)  # fmt: skip
 
 
 class Variations(ABC):
@@ -161,7 +165,9 @@ class ForSearch(Variations):
         text = data.decode(errors="replace")
         # A port that knows one special token of other vocabularies may well know more of them.
         is_of_spacing = " " in text or SPACE_MARK in text or not text
-        kinds = [FOREIGN] * (text in FOREIGN) + [SPACINGS] * is_of_spacing
+        special = [token.content for token in self.context.vocabulary.added[:MOST_SPECIAL]]
+        is_special_as_text = self.op is Op.ENCODE and any(s in text for s in special)
+        kinds = FOREIGN * (text in FOREIGN), SPACINGS * is_of_spacing, special * is_special_as_text
         return [other.encode() for kind in kinds for other in kind] if self.op.takes_text else []
 
     def across_limit(self, size: int) -> list[bytes]:

@@ -51,8 +51,11 @@ def widened(
 
     def rest(edit: Choice) -> Theory:
         """The theory without what it says of this mistake for other members."""
-        olds = inquiry.related if _is_of_classes(edit) else inquiry.theory
-        same_rule = (old for old in olds if old.members and _rule(old) == _rule(edit))
+        if _is_of_classes(edit):
+            olds = {old: old for old in inquiry.related}
+        else:
+            olds = {old: old.in_its_space for old in inquiry.theory}
+        same_rule = (old for old, e in olds.items() if e.members and _rule(e) == _rule(edit))
         return without(inquiry.theory, *same_rule)
 
     def template(members: Sequence[int]) -> Theory:

@@ -15,6 +15,7 @@ from tokref import unicode
 MOST_ALIGNED = 3000
 UNKNOWN_TEXT = "\U000ffffe"  # This noncharacter spells the unknown token, which hides its text.
 INSIDE_A_CHARACTER = "??"  # the condition of a boundary between the bytes of one character
+A_TIE = "=="  # the condition of two ways to cut a text that a Unigram model scores alike
 
 
 class Kind(StrEnum):

@@ -37,6 +37,9 @@ def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
         return Stage.PAIR if wrong else Stage.TRUNCATE
     if seen.op.route is Route.IDS and _is_wrong_both_ways(evidence, seen):
         return Stage.LOAD
+    if seen.op is Op.DECODE_STREAM and (decoder := evidence.basis.decoder):
+        is_wrong_anyway = evidence.port.observe(decoder, seen.data).got == seen.got
+        return Stage.DECODE if is_wrong_anyway else Stage.STREAM
     of_text = difference.stage in (Stage.NORMALIZE, Stage.SPLIT, Stage.MERGE, Stage.UNKNOWN)
     tokenizer = evidence.tokenizer(theory)
     if seen.op.route is not Route.SPECIAL or not of_text:
@@ -79,6 +82,10 @@ class _Experiments:
         # If the port is right on the normalized text, it is the normalizing that goes wrong.
         if self._as_input(normalized) != text and self._all_pass([self._as_input(normalized)]):
             return Stage.NORMALIZE
+        # A byte that has no token is dropped by the model, so what goes wrong there is the model's.
+        spelled = self.evidence.basis.spelling.starts(self.example.seen.expected.ids)[-1]
+        if tokenizer.model.byte_level and spelled < len(normalized.encode()):
+            return Stage.MERGE
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
         if kind in (Kind.LOST, Kind.EXTRA, Kind.CHANGED):
@@ -93,7 +100,8 @@ class _Experiments:
             return Stage.SPLIT
         if kind is Kind.RECUT:
             return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
-        return self._by_one_character() or (Stage.NORMALIZE if len(text) <= 1 else Stage.MERGE)
+        is_one_character = len(text) <= 1 and not (text.isascii() and text.isalnum())
+        return self._by_one_character() or (Stage.NORMALIZE if is_one_character else Stage.MERGE)
 
     def _by_one_character(self) -> Stage | None:
         """The unknown token hides its text, but the letters around one character show its fate."""

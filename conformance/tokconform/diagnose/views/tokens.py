@@ -4,6 +4,7 @@ Each view is blind to what the others show. The text is compared whatever its to
 boundaries are compared only where both lists spell the same text.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from itertools import accumulate, pairwise
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.views.difference import (
+    A_TIE,
     INSIDE_A_CHARACTER,
     UNKNOWN_TEXT,
     Change,
@@ -27,6 +29,7 @@ from tokconform.diagnose.views.difference import (
 from tokconform.faults import INTENDED_ERRORS
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer
+from tokref.models.unigram import Unigram
 from tokref.models.wordpiece import WordPiece
 
 CONTEXT = 4  # Of the tokens that two answers begin or end with alike, this many are read.
@@ -34,6 +37,7 @@ MOST_READ = 600  # tokens of each answer
 # Each change of the text moves the boundaries near it. With more changes than this, the boundaries
 # that differ are mostly such consequences, so they are not read.
 MOST_CHANGES_READ_AROUND = 3
+ROUNDING = 0.001  # Sums of 32-bit scores can be off by this much in a text of a few kilobytes.
 
 
 class Spelling:
@@ -42,10 +46,13 @@ class Spelling:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.tokens = vocabulary, vocabulary.tokens
         model = vocabulary.reference and vocabulary.reference.model
-        self.unknown = vocabulary.ids.get(getattr(model, "unknown", None) or "")
+        # A byte-level model needs no unknown token, but its port may still give the file's.
+        self.unknown = vocabulary.ids.get(getattr(model, "unknown", None) or "<unk>")
         self.added = vocabulary.added_ids - {self.unknown}
         # WordPiece marks each token that continues a word, so its IDs show where words begin.
         self.prefix = model.prefix.encode() if isinstance(model, WordPiece) else b""
+        self.of_bytes = {n for name, n in vocabulary.ids.items() if name[:3] == "<0x"}
+        self._model = model
         self.bytes_of = cache(self._bytes_of)
 
     def _bytes_of(self, token_id: int) -> bytes:
@@ -55,6 +62,13 @@ class Spelling:
 
     def text(self, ids: list[int]) -> str:
         return b"".join(map(self.bytes_of, ids)).decode(errors="surrogateescape")
+
+    def score(self, ids: list[int]) -> float:
+        """The sum of these tokens' scores. It is not a number unless the model is Unigram."""
+        if not isinstance(self._model, Unigram):
+            return math.nan
+        spellings = self.vocabulary.require_reference("Reading scores").spellings
+        return sum(self._model.scores.get(spellings.get(n, ""), math.nan) for n in ids)
 
     def starts(self, ids: list[int]) -> list[int]:
         """The byte offset at which each token starts, and then the end of the last."""
@@ -153,9 +167,15 @@ def _in_the_text(
             yield Difference(Stage.SPLIT, Kind.JOINED, classes_at(data, joined[0]))
         elif cut := [at for at in words if at not in pieces]:
             yield Difference(Stage.SPLIT, Kind.CUT, classes_at(data, cut[0]))
+        elif _is_a_tie(spelling, right[start:stop], wrong[other_start:other_stop]):
+            yield Difference(Stage.MERGE, Kind.RECUT, A_TIE)
         else:
             at = next(iter([*ports[1:], *own[1:]]), own[0])
             yield Difference(Stage.MERGE, Kind.RECUT, classes_at(data, at))
+
+
+def _is_a_tie(spelling: Spelling, right: list[int], wrong: list[int]) -> bool:
+    return abs(spelling.score(right) - spelling.score(wrong)) < ROUNDING
 
 
 def _unknown_at(text: str, place: int) -> str:
