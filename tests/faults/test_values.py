@@ -9,6 +9,7 @@ from tokconform.core.model import Answer, Status
 from tokconform.core.operations import Op, spell_ids
 from tokconform.faults import FAULTS, Choice, Clue, candidates, switch_on
 from tokconform.faults.sets import Term
+from tokconform.faults.token_sets import Tokens
 from tokconform.targets.faulty import faulty_target
 
 ODD_IDS = [-1, -7, 0, 3, 97, 300, 2**31 - 1, 2**32 - 1, 2**63]
@@ -107,3 +108,11 @@ def test_parts_of_one_mistake_are_joined(name, one, other, both):
     assert (joined and joined.value) == both
     if both and ";" in both:
         assert [part.value for part in joined.parts] == [one, other]
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 20])
+def test_the_surroundings_of_a_set_of_long_tokens_can_be_sampled(length):
+    tokens = Tokens(RANKS)
+    around = tokens.wider(Term((f"over-{length}",)))
+    assert Term((f"length-{length}",)) in around
+    assert all(tokens.holds((t,))(n) for t in around for n in tokens.some(t, 3, random.Random(0)))

@@ -119,6 +119,11 @@ class Tokens(Universe):
     def _shuffled(self) -> list[int]:
         return Random(0).sample(self._ids, len(self._ids))
 
+    @cached_property
+    def _rare(self) -> dict[Term, list[int]]:
+        """All the members of terms that have few, since finding them takes a look at each token."""
+        return {}
+
     def some(self, term: Term, count: int, rng: Random) -> list[int]:
         holds = self.holds((term,))
         if term.span:
@@ -129,14 +134,16 @@ class Tokens(Universe):
         else:
             turn = rng.randrange(len(self._ids))
             inside, mixed = self._ids, self._shuffled[turn:] + self._shuffled[:turn]
-        drawn = [*islice(filter(holds, mixed), count)]
+        drawn = [*islice(filter(holds, self._rare.get(term, mixed)), count)]
         if len(drawn) < count:
+            self._rare[term] = drawn
             return drawn
         return [next(filter(holds, inside)), next(filter(holds, reversed(inside))), *drawn]
 
     def wider(self, term: Term) -> list[Term]:
         limits = (int(f.removeprefix("over-")) for f in term.features if f.startswith("over-"))
-        shorter = (Term((f"length-{n - less}",)) for n in limits for less in (0, 1, 2, n // 4))
+        lengths = (n - less for n in limits for less in (0, 1, 2, n // 4))
+        shorter = (Term((f"length-{length}",)) for length in lengths if length > 0)
         return [*super().wider(term), *shorter]
 
     def count(self, terms: Terms) -> int:
