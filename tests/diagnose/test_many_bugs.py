@@ -244,3 +244,15 @@ def test_a_piece_that_is_lost_with_a_byte_that_has_no_token_is_lost_by_the_model
 def test_a_character_that_is_deleted_first_is_not_said_to_be_in_the_wrong_class():
     (finding,) = check(small("bert"), bert_with("java-whitespace"), Level.QUICK, ["sweep"]).findings
     assert [first for first, _ in finding.ranges] == [0xA0, 0x2007, 0x202F]
+
+
+@pytest.mark.slow
+def test_joins_of_tokens_that_are_wrong_by_themselves_get_no_finding_of_their_own():
+    def chunks(inherited, ids, exact):
+        text = "".join(inherited(ids, exact))
+        if not any(token_id % 9 == 8 for token_id in ids):
+            return [text]
+        return [noisy(text, "$") if len(ids) > 1 else noisy(text, ".")]
+
+    run = check(small("bert"), override(bert_with(), chunks=chunks), Level.QUICK, ["decoding"])
+    assert {len(finding.input.ids) for finding in run.findings} == {1}

@@ -13,7 +13,8 @@ from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.set_aside import variety
-from tokconform.diagnose.theory import without
+from tokconform.diagnose.theory import Theory, without
+from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.difference import A_TIE, HIDING, NO_ANSWER, Kind, class_of
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.tokens import Spelling
@@ -64,6 +65,7 @@ class Unnamed:
 
     def _add(self, found: Left | Choice, example: Example) -> None:
         op = example.seen.op
+        example = _of_one_token(self.evidence[op], self.theories[op], example)
         stage = locate(self.evidence[op], self.theories[op], example)
         spelling = self.evidence[op].basis.spelling
         same_error = (
@@ -110,6 +112,16 @@ class Unnamed:
         bug = Bug(key=key, stage=stage, title=rule.title, seen=seen, detail=rule.measured)
         threshold = seen.op.takes.size(seen.data) if example.is_long else None
         return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
+
+
+def _of_one_token(evidence: Evidence, theory: Theory, example: Example) -> Example:
+    """A join is judged only if each of its tokens is decoded rightly by itself."""
+    op, data = example.seen[:2]
+    atoms = op.takes.atoms(data) if op.takes_ids and not example.is_long else []
+    for alone in evidence.try_out(atoms) if len(atoms) > 1 else ():
+        if alone.verdict.fails and (differences := evidence.differences(theory, alone)):
+            return Example(alone, essential(differences))
+    return example
 
 
 def _key(example: Example, stage: Stage, spelling: Spelling) -> str:
