@@ -11,7 +11,7 @@ from tokconform.components.ports import Loader
 from tokconform.components.suite import saved_settings, variants
 from tokconform.components.trials import Trials
 from tokconform.components.variant import ABSENT, PLAIN, STEPS, Json, Request, Variant, texts
-from tokconform.core.model import Stage, well_formed
+from tokconform.core.model import well_formed
 from tokconform.report.model import Finding, Support
 from tokconform.report.text import counted, show_data
 from tokconform.vocabularies import Vocabulary
@@ -51,12 +51,7 @@ def observe(
         said = f"On a tiny file that tries only {_subject(bug.first.file.variant)}, the port"
         notes.append(f"{said} {shown.title}: see {show_data(shown.input, 30)}.")
         wrong_on = {asked.request.parts for asked in bug.first.own_failures}
-        # A port that always normalizes in its own way is wrong on a file for the split, too.
-        is_of_split = variant.section == "pre_tokenizer"
-        possible = (
-            f for f in failing if not (is_of_split and f.stage is Stage.NORMALIZE and f.causes)
-        )
-        for finding in (f for f in possible if (inputs.get(f.key),) in wrong_on):
+        for finding in (f for f in failing if (inputs.get(f.key),) in wrong_on):
             how = f", and {shown.title}" if bug.as_if else ""
             finding.detail = f"{finding.detail} {said} is wrong on this input too{how}.".strip()
     right = {trial.file.variant.component for trial in tried if trial.name in names}
