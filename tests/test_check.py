@@ -90,8 +90,8 @@ def test_a_panic_in_the_authority_leaves_the_case_undefined(tmp_path, capfd):
     assert "panicked" not in capfd.readouterr().err
 
 
-@pytest.mark.parametrize(("name", "shown"), [("bert", b"~"), ("t5", b"~a")])
-def test_without_a_reference_the_authority_alone_judges(name, shown, tmp_path):
+@pytest.mark.parametrize("name", ["bert", "t5"])
+def test_without_a_reference_the_authority_alone_judges(name, tmp_path):
     described = json.loads(open_vocabulary(Spec(vocab(name))).source.paths[0].read_bytes())
     described["normalizer"] = {"type": "Replace", "pattern": {"Regex": r"(q)\1"}, "content": "q"}
     path = tmp_path / "tokenizer.json"  # the reference follows no backreference
@@ -106,7 +106,7 @@ def test_without_a_reference_the_authority_alone_judges(name, shown, tmp_path):
             return library.encode(text.replace("~", ""), add_special_tokens=False).ids
 
     (finding,) = tokconform.check(path, python=Port(), **options).runs[0].findings
-    assert (finding.causes, finding.input.raw) == ([], shown)
+    assert (finding.causes, finding.input.raw) == ([], b"~")
 
 
 def test_a_model_file_is_compared_with_the_tokenizer_json_beside_it(tmp_path):
