@@ -283,7 +283,10 @@ class _Test:
 
     @cached_property
     def _left_elsewhere(self) -> dict[frozenset[Difference], Observation]:
-        """How short failures stay wrong where the edit does not act, with the first of each."""
+        """What stays wrong in short failures on which the edit is idle or is borne out locally.
+
+        Each set of differences comes with the shortest failure that has it.
+        """
         evidence = self.evidence
         short = (seen for seen in evidence.failures() if len(seen.data) <= LONGEST_SEED)
         apart = [s for s in short if self.judge(s) in (Outcome.NO_EFFECT, Outcome.LOCAL)]
@@ -302,7 +305,7 @@ class _Test:
         return any(is_a_wrong_merge(e, locate(self.evidence, self.theory, e)) for e in shortest)
 
     def _is_left_elsewhere_too(self, seen: Observation) -> bool:
-        """Whether what stays wrong here is unlike this bug, and shows where the edit is idle."""
+        """Whether what stays wrong here is unlike this bug, and is in `_left_elsewhere` too."""
         left = frozenset(self.evidence.differences(self.theory, seen))
         is_unlike = not any(map(self.example.difference.is_related_to, left))
         return is_unlike and left in self._left_elsewhere

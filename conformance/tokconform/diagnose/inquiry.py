@@ -180,7 +180,8 @@ class Inquiry:
     def is_a_patch(self, proposal: Proposal) -> bool:
         """Whether an inferred edit only makes up for what another one in its stage gets wrong.
 
-        Enough such edits can imitate any bug, and each would pass for a bug of its own.
+        Enough such edits can imitate any bug, and each would pass for a bug of its own. A limit
+        cannot, since it leaves short inputs alone.
         """
         olds = [old for old in self.acting if old in proposal.theory and old != proposal.edit]
         if not (olds and proposal.edit.inferred) or proposal.edit.sized:

@@ -138,7 +138,11 @@ class Search:
         ]
 
     def _is_outdated(self, attempt: Attempt) -> bool:
-        """Whether the example's prediction has changed, or an edit in its rivals' way has gone."""
+        """Whether an example that was set aside is worth another try.
+
+        It is if its prediction has changed, or if an edit nearly fitted it and the theory has since
+        lost an edit of that stage, which may have been in the way.
+        """
         seen = attempt.example.seen
         evidence, theory = self.evidence[seen.op], self.theories[seen.op]
         gone = without(attempt.theory, *theory) if attempt.nearest else ()

@@ -75,6 +75,7 @@ class Named:
             return alike or self._acts(one, second.example.seen)
         # One damaged table spoils the same tokens in encoding and in decoding.
         of_tokens = {one.fault.over, other.fault.over} & {Over.TOKENS, Over.MERGES}
+        # An edit of another stage, such as a missing wrapper token, is no part of that table.
         stages = {edit.fault.stage for edit in (one, other) if not edit.fault.over}
         if not of_tokens or same_side or not stages <= {Stage.LOAD, Stage.MERGE, Stage.DECODE}:
             return False

@@ -162,12 +162,12 @@ def _key(example: Example, stage: Stage, spelling: Spelling) -> str:
 
 
 def _sorts_of_token(seen: Observation, spelling: Spelling) -> str:
-    """What a decoded example needs. Shrinking has made all its other tokens plain letters."""
+    """The sorts of token that a wrong decoding needs. Shrinking made the others plain letters."""
     ids = parse_ids(seen.data)
     tokens = [spelling.tokens.get(token_id, b"") for token_id in ids]
     if not spelling.added.isdisjoint(ids):
         return ADDED_TOKEN
-    if not all(map(well_formed, tokens)) or not spelling.of_bytes.isdisjoint(ids):
+    if not all(map(well_formed, tokens)) or not spelling.byte_tokens.isdisjoint(ids):
         return "bytes"
     if len(ids) == 1:
         return "prefix" if spelling.prefix and tokens[0].startswith(spelling.prefix) else "token"

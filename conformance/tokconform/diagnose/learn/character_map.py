@@ -56,10 +56,9 @@ def proposals(inquiry: Inquiry) -> Iterator[Proposal]:
     if _takes_a_mark_for_a_space(evidence):
         own = replace(own, spaces=own.spaces | Listed.of(SPACE_MARK))
     marks = _other_marks(evidence, theory(own))
-    if marks:
-        rest = (*(old for old in rest if old.fault is not space_marks), *marks)
-    for found in (theory(replace(own, when=when)) for when in WHEN):
-        yield Proposal(found, found[-1])
+    kept = [old for old in rest if not (marks and old.fault is space_marks)]
+    for edit in (Choice.of(own_normalizer, replace(own, when=when)) for when in WHEN):
+        yield Proposal((*kept, *marks, edit), edit)
 
 
 def _other_marks(evidence: Evidence, theory: Theory) -> Theory:

@@ -8,7 +8,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 
 from tokconform.core.model import Stage
@@ -29,6 +29,7 @@ from tokconform.diagnose.views.difference import (
 from tokconform.faults import INTENDED_ERRORS
 from tokconform.vocabularies import Vocabulary
 from tokref import Tokenizer
+from tokref.decode import BYTE_TOKEN
 from tokref.models.unigram import Unigram
 from tokref.models.wordpiece import WordPiece
 
@@ -51,9 +52,12 @@ class Spelling:
         self.added = vocabulary.added_ids - {self.unknown}
         # WordPiece marks each token that continues a word, so its IDs show where words begin.
         self.prefix = model.prefix.encode() if isinstance(model, WordPiece) else b""
-        self.of_bytes = {n for name, n in vocabulary.ids.items() if name[:3] == "<0x"}
         self._model = model
         self.bytes_of = cache(self._bytes_of)
+
+    @cached_property
+    def byte_tokens(self) -> set[int]:
+        return {n for name, n in self.vocabulary.ids.items() if BYTE_TOKEN.fullmatch(name)}
 
     def _bytes_of(self, token_id: int) -> bytes:
         if token_id == self.unknown or token_id not in self.tokens:
