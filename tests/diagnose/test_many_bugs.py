@@ -1,12 +1,13 @@
 """In a port with several bugs, none hides another, refutes its cause, or takes its finding."""
 
+import json
 import re
 import unicodedata
 import zlib
 
 import pytest
 
-from support.derived_models import small
+from support.derived_models import library, small
 from support.diagnosis import evidence_of
 from support.harness import check, faulty, home, named, small_gpt2
 from tokconform.core.model import Level, Stage
@@ -20,7 +21,7 @@ from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.traits import TraitReader
 from tokconform.faults import Choice, Failure, switch_on
 from tokconform.faults.edits import on_decoded, on_input, override
-from tokconform.vocabularies import open_vocabulary
+from tokconform.vocabularies import Spec, open_vocabulary
 
 
 def bert_with(*causes):
@@ -256,3 +257,16 @@ def test_joins_of_tokens_that_are_wrong_by_themselves_get_no_finding_of_their_ow
 
     run = check(small("bert"), override(bert_with(), chunks=chunks), Level.QUICK, ["decoding"])
     assert {len(finding.input.ids) for finding in run.findings} == {1}
+
+
+def test_white_space_that_the_split_drops_is_not_taken_for_a_byte_with_no_token(tmp_path):
+    document = json.loads(library("roberta").to_str())
+    steps = [{"type": "WhitespaceSplit"}, document["pre_tokenizer"]]
+    document["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    (path := tmp_path / "tokenizer.json").write_text(json.dumps(document))
+    spec = Spec(str(path))
+    port = on_input(faulty(spec), lambda text: text.replace("a b", "a"))
+    evidence = evidence_of(spec, port, {Op.ENCODE: ["a b"]})[Op.ENCODE]
+    (seen,) = evidence
+    (difference,) = evidence.differences((), seen)
+    assert locate(evidence, (), Example(seen, difference)) is Stage.NORMALIZE

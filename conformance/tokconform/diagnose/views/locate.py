@@ -83,8 +83,7 @@ class _Experiments:
         if self._as_input(normalized) != text and self._all_pass([self._as_input(normalized)]):
             return Stage.NORMALIZE
         # A byte that has no token is dropped by the model, so what goes wrong there is the model's.
-        spelled = self.evidence.basis.spelling.starts(self.example.seen.expected.ids)[-1]
-        if tokenizer.model.byte_level and spelled < len(normalized.encode()):
+        if tokenizer.model.byte_level and self._has_a_byte_with_no_token(tokenizer, normalized):
             return Stage.MERGE
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
@@ -102,6 +101,10 @@ class _Experiments:
             return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
         is_one_character = len(text) <= 1 and not (text.isascii() and text.isalnum())
         return self._by_one_character() or (Stage.NORMALIZE if is_one_character else Stage.MERGE)
+
+    def _has_a_byte_with_no_token(self, tokenizer: Tokenizer, text: str) -> bool:
+        starts = self.evidence.basis.spelling.starts
+        return any(starts(tokenizer.merge([char]))[-1] < len(char.encode()) for char in set(text))
 
     def _by_one_character(self) -> Stage | None:
         """The unknown token hides its text, but the letters around one character show its fate."""
