@@ -9,6 +9,8 @@
     <dependency><groupId>com.yahoo.vespa</groupId><artifactId>vespajlib</artifactId><version>7.594.36</version></dependency>
     <dependency><groupId>com.yahoo.vespa</groupId><artifactId>config-lib</artifactId><version>7.594.36</version></dependency>
     <dependency><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId><version>3.19.2</version></dependency>
+    <dependency><groupId>org.apache.opennlp</groupId><artifactId>opennlp-tools</artifactId><version>2.5.12</version></dependency>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>
   </dependencies>
   <build>
     <plugins>
