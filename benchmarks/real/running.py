@@ -8,12 +8,12 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from huggingface_hub import hf_hub_download
 from real.labels import Request
 from unseen.ports import TOKCONFORM
 from unseen.replay import CODE_RANGES, FAILED, FRAGMENTS, ask, operations_of
 
 from support import vocab
+from tokconform.vocabularies import PLACEHOLDERS, Spec, open_vocabulary
 
 # The labels are against tokenizers 0.23, so a check may not choose to judge a port by 1.x.
 AGAINST_0_23 = [
@@ -27,14 +27,6 @@ TOKEN_SAMPLE = 1500
 SAMPLED_IDS = range(30_000)  # Every vocabulary of the sets has these.
 # Decoding this ID clears what a port keeps from an earlier call, so requests are independent.
 PLAIN_ID = 65
-# For each placeholder: the format to export, and the file's name if that makes a folder.
-EXPORTS = {
-    "{tiktoken}": ("tiktoken", ""),
-    "{vocab.txt}": ("vocab.txt", ""),
-    "{vocab.json}": ("vocab-merges", "vocab.json"),
-    "{merges.txt}": ("vocab-merges", "merges.txt"),
-    "{sentencepiece}": ("sentencepiece", ""),
-}
 
 
 class Runner:
@@ -54,17 +46,13 @@ class Runner:
         self.counts_characters = "offsets=chars" in offered
 
     def fill_in(self, word):
-        if word == "{tokenizer.json}":
-            # The check hands over the model's own file, and an export would differ from it.
-            return hf_hub_download(self.vocabulary[0], "tokenizer.json")
-        if word not in EXPORTS:
+        """The port must get the file that a check gives it, from which an export may differ."""
+        if word not in PLACEHOLDERS:
             return word
-        kind, name = EXPORTS[word]
-        path = self.folder / kind
-        if not path.exists():
-            export = [*TOKCONFORM, "export", *self.vocabulary, "--as", kind, "--out", path]
-            subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
-        return str(path / name)
+        kind, index = PLACEHOLDERS[word]
+        name, *authority = self.vocabulary
+        spec = Spec(name, authority=authority[-1] if authority else None)
+        return str(open_vocabulary(spec).files_for_port(kind)[index])
 
     def ask_port(self, requests):
         answers = answers_of(self.command, requests)
