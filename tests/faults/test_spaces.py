@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from support.harness import faulty, home
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS, exercise
 from tokconform.core.model import Answer, CheckError, Status
 from tokconform.core.operations import Op, spell_ids
@@ -86,6 +87,17 @@ def test_the_dummy_prefix_can_be_left_out_before_a_space_but_not_before_its_mark
 )
 def test_spaces_can_be_marked_by_other_rules(rule, text, marked):
     assert switch_on(SCORES, [Choice.parse(f"space-marks={rule}:blank")]).normalize(text) == marked
+
+
+def test_a_rule_for_spaces_with_many_parts_has_a_short_title_and_is_told_in_full():
+    rule = Choice.parse("space-marks=each+1:each:each:each+1:kept:one:blank")
+    words = rule.words(faulty(home("t5")))
+    assert len(words.title) < 60 and words.mistake.endswith("empty text becomes ▁.")
+
+
+def test_text_with_no_tokens_can_go_unwrapped():
+    port = faulty(home("t5"), Choice.parse("wrapper-rule=unless-tokenless"))
+    assert [*map(port.encode_wrapped, ("", " ", "the"))] == [[], [], [8, 1]]
 
 
 @pytest.mark.parametrize("right", FAMILIES.values(), ids=FAMILIES)

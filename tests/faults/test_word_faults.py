@@ -18,6 +18,7 @@ ON_BERT = [
     ("accents-kept", "naïve", [15743], [100]),
     ("wordpiece-partial-unk", "dog🐕", [100], [3899, 100]),
     ("decomposition-first-only", "가", [1455, 30006], [1455]),
+    ("wordpiece-stuck-in-trie", "1s", [1015, 2015], [100]),
     ("final-sigma", "aΣ", [1037, 29733], [1037, 19579]),
     ("cjk-by-utf16-unit", "0\U00020000", [1014, 100], [100]),
     ("cjk-extension-e-whole", "x\U0002b830y", [100], [1060, 100, 1061]),
@@ -28,6 +29,29 @@ ON_BERT = [
 def test_a_fault_gives_what_its_port_gives(name, text, right, wrong):
     assert faulty(home("bert")).encode(text) == right
     assert faulty(home("bert"), Choice.parse(name)).encode(text) == wrong
+
+
+# The right IDs are those of sentencepiece.
+@pytest.mark.parametrize(
+    ("name", "text", "right", "wrong"),
+    [
+        ("sums-restart-at-unknown", "\u0323 lll", [3, 2, 3, 40, 195], [3, 2, 3, 195, 40]),
+        ("unigram-backwards", "ggg", [3, 122, 4102], [3, 4102, 122]),
+    ],
+)
+def test_a_fault_in_sums_decides_a_tie_as_its_port_does(name, text, right, wrong):
+    assert faulty(home("t5-model")).encode(text) == right
+    assert faulty(home("t5-model"), Choice.parse(name)).encode(text) == wrong
+
+
+def test_sums_across_words_are_those_of_the_library_with_no_split():
+    document = json.loads(open_vocabulary(home("t5")).files("tokenizer.json")[0].read_bytes())
+    library = tokenizers.Tokenizer.from_str(json.dumps(document))
+    library.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(split=False)
+    texts = ["x ggggg", "the cat ggggggggg", "Hello -------"]
+    wrong = [library.encode(text, add_special_tokens=False).ids for text in texts]
+    port = faulty(home("t5"), Choice.parse("sums-across-words"))
+    assert [*map(port.encode, texts)] == wrong != [*map(faulty(home("t5")).encode, texts)]
 
 
 @pytest.mark.parametrize("name", ["ascii-only-whitespace", "java-whitespace"])

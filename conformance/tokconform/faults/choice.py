@@ -125,6 +125,10 @@ class Choice(NamedTuple):
         found = getattr(self._rows()[-1], "members", None)
         return found.terms if isinstance(found, Members) else None
 
+    @property
+    def is_of_tokens(self) -> bool:
+        return self.fault.over in (Over.TOKENS, Over.MERGES)
+
     def with_members(self, terms: Terms) -> "Choice":
         *earlier, last = self._rows()
         return self._with_rows([*earlier, replace(last, members=type(last.members)(terms))])

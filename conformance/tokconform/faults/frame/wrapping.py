@@ -58,6 +58,10 @@ wrapper_rule = space_of_variants(
             "text that begins with the opening token is not wrapped",
             _wrapping(lambda a, ids, z: ids if ids[: len(a)] == a else a + ids + z),
         ),
+        "unless-tokenless": Variant(
+            "text that has no tokens gets no wrapper tokens either",
+            _wrapping(lambda opening, ids, closing: ids and opening + ids + closing),
+        ),
         "unless-anywhere": Variant(
             "a wrapper token is not added if it occurs anywhere in the text",
             _wrapping(

@@ -5,7 +5,8 @@ spelling beside an unknown character.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Annotated
 
 from tokconform.core.model import Stage
@@ -40,8 +41,14 @@ def matching(t: Tokenizer, holds: Callable[[int], bool], fusing: str) -> Tokeniz
         return [token for run in runs for token in inherited(run)]
 
     texts = (token.content for token in t.added if holds(token.id))
-    new = {text: 0.0 for text in texts if text in model.vocab and text not in model.scores}
-    return in_model(t, scores={**model.scores, **new}, fuse=fuse) if new else None
+    new = tuple(text for text in texts if text in model.vocab and text not in model.scores)
+    return in_model(replace(t, model=_with_pieces(model, new)), fuse=fuse) if new else None
+
+
+@lru_cache(maxsize=8)
+def _with_pieces(model: Unigram, pieces: tuple[str, ...]) -> Unigram:
+    """The table is large, so the variants of a tokenizer share one copy."""
+    return replace(model, scores={**model.scores, **dict.fromkeys(pieces, 0.0)})
 
 
 def control_pieces_matched(t: Tokenizer) -> Tokenizer | None:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from math import inf
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -73,9 +74,15 @@ def scores_read_exactly(t: Tokenizer) -> Tokenizer | None:
     return _summing(t)
 
 
+def sums_across_words(t: Tokenizer) -> Tokenizer | None:
+    if not (isinstance(t.model, Unigram) and t.splitters):
+        return None
+    return override(t, merge=lambda merge, pieces: merge(["".join(pieces)]))
+
+
 def sums_as_sentencepiece(t: Tokenizer) -> Tokenizer | None:
     varied = _summing(t, single_precision=True, rebase_beyond=REBASE_BEYOND)
-    return varied and override(varied, merge=lambda merge, pieces: merge(["".join(pieces)]))
+    return varied and (sums_across_words(varied) or varied)
 
 
 def sums_in_32_bits(t: Tokenizer) -> Tokenizer | None:
@@ -86,6 +93,29 @@ def sums_in_64_bits(t: Tokenizer) -> Tokenizer | None:
     if not getattr(t.model, "single_precision", False):
         return None
     return in_unigram(t, single_precision=False, rebase_beyond=None)
+
+
+def sums_restart_at_unknown(t: Tokenizer) -> Tokenizer | None:
+    def add(inherited: Callable[[float, float], float], total: float, score: float) -> float:
+        return 0.0 if score == -inf else inherited(total, score)
+
+    return in_unigram(t, add=add, unknown_score=lambda _: -inf)
+
+
+def unigram_backwards(t: Tokenizer) -> Tokenizer | None:
+    def best_path(inherited: Callable[[str], list[str]], piece: str) -> Iterator[str]:
+        model: Unigram = owner(inherited)
+        # For each place, the sum of the best way from there on, and where its first token stops.
+        best = {len(piece): (0.0, len(piece))}
+        for start in reversed(range(len(piece))):
+            found = [*model.candidates(piece, start)]
+            tokens = [(stop, score) for stop, score in found if piece[start:stop] in model.scores]
+            best[start] = max((model.add(best[at][0], score), at) for at, score in tokens or found)
+        start = 0
+        while start < len(piece):
+            yield piece[start : (start := best[start][1])]
+
+    return in_unigram(t, best_path=lambda inherited, piece: [*best_path(inherited, piece)])
 
 
 def unigram_ties_to_last(t: Tokenizer) -> Tokenizer | None:

@@ -1,6 +1,8 @@
 """Mistakes in WordPiece's search for the tokens of a word."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -91,6 +93,20 @@ def wordpiece_backtracks(t: Tokenizer) -> Tokenizer | None:
         return rests.get(0, greedy)
 
     return in_wordpiece(t, tokens=tokens)
+
+
+def wordpiece_stuck_in_trie(t: Tokenizer) -> Tokenizer | None:
+    def match(inherited: Callable[[str, int], int | None], word: str, start: int) -> int | None:
+        model: WordPiece = owner(inherited)
+        stop = inherited(word, start)
+        if stop is None or stop == len(word):
+            return stop
+        longer, tokens = model.spell(word, start, stop + 1), in_order()
+        following = tokens[min(bisect_left(tokens, longer), len(tokens) - 1)]
+        return None if following.startswith(longer) else stop
+
+    in_order = cache(lambda: sorted(t.model.vocab))
+    return in_wordpiece(t, match=match)
 
 
 def word_mark_in_text(t: Tokenizer) -> Tokenizer | None:

@@ -52,6 +52,7 @@ PLACES = {
     "blank": ("a text of white space alone", (" ", "  ")),
 }
 MOST_GUESSED = 8
+MOST_IN_A_TITLE = 2  # parts of a rule
 
 
 @dataclass(frozen=True)
@@ -168,8 +169,12 @@ def _describe(t: Tokenizer, wrong: Marking) -> Words:
     if EMPTY[wrong.empty]:
         shown["empty text becomes ▁"] = "empty text should have no tokens"
     shown = shown or {"spaces are marked by another rule": "mark spaces as the vocabulary does"}
-    fix = f"Before the text is cut into tokens, {in_words([*shown.values()])}."
-    return Words.of(Stage.NORMALIZE, in_words([*shown]), fix)
+    fix = f"Before the text is cut into tokens, {'; '.join(shown.values())}."
+    if len(shown) <= MOST_IN_A_TITLE:
+        return Words.of(Stage.NORMALIZE, in_words([*shown]), fix)
+    rule = "; ".join(shown)
+    title = "spaces become ▁ by another rule"
+    return Words.of(Stage.NORMALIZE, title, fix, f"By that rule, {rule}.")
 
 
 @space(
