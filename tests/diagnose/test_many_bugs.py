@@ -8,13 +8,12 @@ import zlib
 import pytest
 
 from support.derived_models import library, small
-from support.diagnosis import evidence_of
+from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, named, small_gpt2
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
 from tokconform.diagnose.evidence import Example
-from tokconform.diagnose.loop import Search
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.locate import locate
@@ -29,9 +28,7 @@ def bert_with(*causes):
 
 
 def theory(spec, port, op, *failing):
-    search = Search(evidence_of(spec, port, {op: failing}), [], lambda op, edit: True)
-    search.run()
-    return search.theories[op]
+    return searched(evidence_of(spec, port, {op: failing})).theories[op]
 
 
 @pytest.mark.parametrize(

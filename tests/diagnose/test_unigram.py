@@ -8,12 +8,11 @@ import pytest
 import tokenizers
 
 from support.derived_models import Port, small
-from support.diagnosis import evidence_of
+from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, named
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
-from tokconform.diagnose.loop import Search
 from tokconform.diagnose.views.difference import A_TIE
 from tokconform.faults import Choice
 from tokconform.faults.edits import in_model, on_ids, on_input, override
@@ -21,8 +20,7 @@ from tokconform.vocabularies import open_vocabulary
 
 
 def theory(spec, port, *failing):
-    search = Search(evidence_of(spec, port, {Op.ENCODE: failing}), [], lambda op, edit: True)
-    search.run()
+    search = searched(evidence_of(spec, port, {Op.ENCODE: failing}))
     return [*map(str, search.theories[Op.ENCODE])]
 
 

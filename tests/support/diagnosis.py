@@ -5,8 +5,10 @@ import zlib
 from support.harness import bench_for
 from tokconform.core.model import Level
 from tokconform.diagnose.evidence import Evidence
+from tokconform.diagnose.loop import Search
 from tokconform.diagnose.port import Port
 from tokconform.diagnose.views.basis import Basis
+from tokconform.faults import Choice
 from tokconform.faults.edits import in_model, on_input
 from tokref.models.bpe import NEVER
 
@@ -18,6 +20,17 @@ def evidence_of(spec, port, asked):
     for op, inputs in asked.items():
         evidence[op].ask(op.takes.spell(given) for given in inputs)
     return evidence
+
+
+def searched(evidence, suspects=()):
+    """A finished search. An error in it fails the test."""
+
+    def on_error(error):
+        raise error
+
+    search = Search(evidence, [*map(Choice.parse, suspects)], lambda op, edit: True, on_error)
+    search.run()
+    return search
 
 
 # No edit reproduces these bugs, since each depends on a checksum.

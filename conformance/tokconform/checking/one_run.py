@@ -310,16 +310,20 @@ class OneRun:
             real_run=self.real,
             time_budget=budget,
             on_progress=on_progress,
+            on_error=self._note_error,
         )
         try:
             diagnosis = diagnose(result, workers, given)
             check_complete(diagnosis, result)
         except Exception as error:  # the verdicts are settled, and do not need it
-            if os.environ.get("TOKCONFORM_DEBUG"):
-                raise
-            self.diagnosis_error = f"{type(error).__name__}: {error}"
+            self._note_error(error)
             return undiagnosed(result)
         return diagnosis
+
+    def _note_error(self, error: Exception) -> None:
+        if os.environ.get("TOKCONFORM_DEBUG"):
+            raise error
+        self.diagnosis_error = f"{type(error).__name__}: {error}"
 
     def _rule(self, result: RunResult, diagnosis: Diagnosis) -> Ruling:
         options = self.options
@@ -369,8 +373,8 @@ class OneRun:
         run.notes = [*self.remarks.notes, *conclude.notes(run, result, vocabulary, is_port)]
         if self.diagnosis_error:
             run.warnings.append(
-                "The search for causes failed, so the findings have none. The verdicts still hold. "
-                f"{self.diagnosis_error} (set TOKCONFORM_DEBUG=1 to see where)."
+                "The search for causes failed, so findings may lack theirs. The verdicts still "
+                f"hold. {self.diagnosis_error} (set TOKCONFORM_DEBUG=1 to see where)."
             )
         if disagreements := list(conclude.misrecorded(run, result)):
             # A port is not to be blamed for a file. With no port, the file is what is checked.

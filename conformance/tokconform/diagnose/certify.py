@@ -5,6 +5,7 @@ An edit must be:
 
 - sound: wherever it changes the prediction the port agrees, unless another bug is shown there;
 - whole: no neighbour of its example fails in the same way, or else it is only a part of a bug;
+- pinned: some answer rules out each other limit or value that it could have;
 - its own bug: it does more than undo or adjust another edit;
 - scoped by a witness: it is held to some operations only if another is seen not to have it.
 """
@@ -26,7 +27,14 @@ from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import HIDING, NO_ANSWER, Difference, Kind
+from tokconform.diagnose.views.difference import (
+    HIDING,
+    NO_ANSWER,
+    OF_BOUNDARIES,
+    OF_CHANGED_TEXT,
+    Difference,
+    Kind,
+)
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import Choice
@@ -114,7 +122,9 @@ def _new_if_sound(tests: Sequence["_Test"]) -> list[Observation] | None:
         return None
     first, *others = tests
     new = first.new_observations(NEW_INPUTS)
-    if not (first.is_its_own_bug() and first.is_sound(new) and first.pins_its_limit(new)):
+    if not (first.is_its_own_bug() and first.is_sound(new)):
+        return None
+    if not (first.pins_its_limit(new) and first.pins_its_value(new)):
         return None
     # Another operation may have a bug of its own in the same place, but it may not be right there.
     elsewhere = (test.is_sound(test.new_observations(NEW_INPUTS // 5), False) for test in others)
@@ -267,6 +277,21 @@ class _Test:
         judge = self.evidence.judging((*self.rest, lower), self.theory)
         return any(judge(seen).holds for seen in (self.example.seen, *shorter, *new))
 
+    def pins_its_value(self, new: Sequence[Observation]) -> bool:
+        """Another bug may hide all the inputs that would tell this value from another one."""
+        evidence, edit = self.evidence, self.edit
+        if edit.inferred or evidence.op.route is not Route.SPECIAL or not edit.value:
+            return True
+        short = [seen for seen in (self.example.seen, *new, *evidence) if len(seen.data) <= SHORT]
+        hidden = [*filterfalse(evidence.explaining(self.theory), short)]
+        for rival in ((*self.rest, edit._replace(value=value)) for value in edit.fault.tries):
+            if hidden and rival[-1].value and evidence.applies(rival):
+                judge = evidence.judging(rival, self.theory)
+                in_doubt = any(judge(seen) is not Outcome.NO_EFFECT for seen in hidden)
+                if in_doubt and not any(judge(seen).holds for seen in (*short, *new)):
+                    return False
+        return True
+
     def answers_alike(self, twin: Choice, new: Sequence[Observation]) -> bool:
         evidence = self.evidence
         known = (seen for seen in (*new, *evidence) if len(seen.data) <= LONGEST_ALWAYS_JUDGED)
@@ -335,5 +360,8 @@ class _Test:
                 return True
         if found is Outcome.CONTRADICTED:
             return False
+        # Boundaries cannot be judged in a text that the port has changed or lost.
+        if self.example.difference.kind in OF_BOUNDARIES and left.kind in OF_CHANGED_TEXT:
+            return True
         is_of_added_tokens = stage is not self._stage and stage is Stage.ADDED_TOKENS
         return is_of_added_tokens or self._is_left_elsewhere_too(seen)

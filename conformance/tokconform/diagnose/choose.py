@@ -1,15 +1,19 @@
 """Decide which of the edits that mend an example joins the theory, if any does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import takewhile
 
 from tokconform.core.operations import DERIVED_OPS
 from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
 from tokconform.diagnose.propose import Proposer
+from tokconform.diagnose.theory import Theory
 from tokconform.faults import DERIVED_FAULTS, Choice
 
 MOST_WORK = 6_000_000  # No further edits are gathered for an example that has taken this much.
+MOST_HELPED = 2  # For so many of the best rivals, a second mistake is sought.
+MOST_ROWS = 2  # A theory takes no more edits than this from one space of edits to tokens.
 STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.
 STRONG_IF_INFERRED = 600  # An inferred one needs this much, if the contradictions refute it.
 
@@ -27,6 +31,7 @@ class Chooser:
     proposer: Proposer
     effort: Effort
     allowed: Callable[[Choice], bool]
+    _helped: set[Theory] = field(default_factory=set)
 
     @property
     def _inquiry(self) -> Inquiry:
@@ -45,6 +50,7 @@ class Chooser:
             if wave:
                 swaps = [swap for s in inquiry.ranked(wave) for swap in proposer.swaps(s.proposal)]
                 standings = inquiry.best([*(s.proposal for s in standings), *wave, *swaps])
+                standings = self._with_second_mistakes(standings)
                 if standings and self._ends_the_search(standings[0]):
                     break
             if port.work - work_before > MOST_WORK:
@@ -53,6 +59,16 @@ class Chooser:
         if (infers or standings) and (joint := [*proposer.in_place_of_related(best)]):
             standings = inquiry.best([*(s.proposal for s in standings), *joint])
         return [standing for standing in standings if self.allowed(standing.proposal.edit)]
+
+    def _with_second_mistakes(self, standings: list[Standing]) -> list[Standing]:
+        """Add the theories in which a further known mistake answers what speaks against a rival."""
+        leaders = takewhile(lambda standing: standing.contradictions, standings)
+        unlike = {s.proposal.edit.fault: s.proposal for s in reversed([*leaders][:MOST_HELPED])}
+        rivals = [rival for rival in unlike.values() if rival.theory not in self._helped]
+        self._helped.update(rival.theory for rival in rivals)
+        if not (pairs := [pair for rival in rivals for pair in self.proposer.with_a_second(rival)]):
+            return standings
+        return self._inquiry.best([*(s.proposal for s in standings), *pairs])
 
     def winners(self, standings: list[Standing]) -> list[Proposal]:
         """The rivals that tie for the best score, the one to prefer first, if that is any good."""
@@ -91,6 +107,12 @@ class Chooser:
             return only_adds and (is_suspect or is_likely)
         if is_suspect or not edit.inferred:
             return True
+        # A damaged table would take an edit for each of its tokens, and none would be a cause.
+        if (
+            sum(old.fault is edit.fault for old in inquiry.theory) >= MOST_ROWS
+            and edit.is_of_tokens
+        ):
+            return False
         # The spaces are so large that something in them always fits in part.
         if best.contradictions and not is_strong:
             return False

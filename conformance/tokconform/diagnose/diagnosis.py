@@ -23,6 +23,8 @@ class Given:
     real_run: RealRun | None = None  # on a probe, the run on the vocabulary that it stands in for
     time_budget: float | None = None
     on_progress: Callable[[str], None] = lambda doing: None
+    # It is told of a bug in tokconform that has cost one example its cause.
+    on_error: Callable[[Exception], None]
 
 
 @dataclass(frozen=True, kw_only=True)

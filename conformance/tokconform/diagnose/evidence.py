@@ -14,7 +14,7 @@ from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, edited, same, without
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS, Basis
 from tokconform.diagnose.views.difference import HIDING, Difference
-from tokconform.diagnose.views.outcome import Outcome, outcome
+from tokconform.diagnose.views.outcome import AGAINST, Outcome, outcome
 from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
 from tokconform.faults import Choice
 from tokref import Tokenizer
@@ -176,7 +176,13 @@ class Evidence:
     def judging(self, before: Theory, after: Theory) -> Callable[[Observation], Outcome]:
         """A test of whether the port bears out the step from one theory to another."""
         one, other = self.predicting(before), self.predicting(after)
-        return lambda seen: outcome(self.basis.spelling, self.op, one(seen), other(seen), seen.got)
+
+        def judge(seen: Observation) -> Outcome:
+            found = outcome(self.basis.spelling, self.op, one(seen), other(seen), seen.got)
+            is_against = self.op is Op.ENCODE_OFFSETS and found in AGAINST
+            return Outcome.NO_EFFECT if is_against and self.basis.hides_its_text(seen) else found
+
+        return judge
 
     def acting(self, theory: Theory, seen: Observation) -> Theory:
         """The edits of a theory that its prediction for this input needs."""
@@ -246,7 +252,7 @@ class Evidence:
         has_added = any(spelling in seen.data for spelling in self.port.vocabulary.added_spellings)
         if changes_text(seen) and not (has_added or any(map(changes_text, self.try_out([b"a"])))):
             seen = self.shrunk(seen, changes_like_text, plainly)
-        return self._example(seen, self.differences(theory, seen) or (difference,))
+        return self.as_example(seen, self.differences(theory, seen) or (difference,))
 
     def between_letters(self, theory: Theory, example: Example) -> Example:
         """Move a lone character between two letters, away from bugs at the ends of a text."""
@@ -258,7 +264,7 @@ class Evidence:
             return example
         own, of_letters = (self.differences(theory, seen) for seen in asked)
         found = tuple(difference for difference in own if difference not in of_letters)
-        return self._example(asked[0], found) if found else example
+        return self.as_example(asked[0], found) if found else example
 
     def example_of(self, theory: Theory, edit: Choice) -> Example | None:
         """A shortest failure that bears out an edit, with as few other bugs as can be."""
@@ -284,9 +290,9 @@ class Evidence:
             return None
         seen = min(found, key=lambda s: (company(s), len(s.data), not s.data.isascii()))
         before, after = self.differences(rest, seen), self.differences(theory, seen)
-        return self._example(seen, tuple(d for d in before if d not in after) or before)
+        return self.as_example(seen, tuple(d for d in before if d not in after) or before)
 
-    def _example(self, seen: Observation, differences: tuple[Difference, ...]) -> Example:
+    def as_example(self, seen: Observation, differences: tuple[Difference, ...]) -> Example:
         is_long = self.op.route is not Route.CHAT and self.op.takes.size(seen.data) > LONG
         is_long &= self.port.is_available
         return Example(seen, views.essential(differences), is_long, self.basis.traits.of(seen))

@@ -144,6 +144,14 @@ class Inquiry:
             self.evidence, theory, self.example, self.stage, others, self._model_is_faulty, {}
         )
 
+    def beyond(self, rival: Proposal) -> "Inquiry | None":
+        """The work on the shortest answer that speaks against a rival, as if that were adopted."""
+        against = (s for s in self._against(rival, self.observations) if len(s.data) <= LONG)
+        if not (seen := min(against, key=lambda seen: seen.size, default=None)):
+            return None
+        example = self.evidence.as_example(seen, self.evidence.differences(rival.theory, seen))
+        return Inquiry(self.evidence, rival.theory, example, self.stage, (), False, {})
+
     def ask(self, inputs: Iterable[bytes]) -> list[Observation]:
         self.evidence.port.begin_step()
         observations = self.evidence.ask(inputs)

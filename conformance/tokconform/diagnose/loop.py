@@ -39,8 +39,9 @@ class Search:
         evidence: Mapping[Op, Evidence],
         suspects: Sequence[Choice],
         allowed: Callable[[Op, Choice], bool],
+        on_error: Callable[[Exception], None],
     ) -> None:
-        self.evidence, self.allowed = evidence, allowed
+        self.evidence, self.allowed, self._on_error = evidence, allowed, on_error
         self.theories: dict[Op, Theory] = dict.fromkeys(evidence, ())
         self.twins: dict[Choice, Sequence[Choice]] = {}
         self.set_aside = SetAside(self.theories)
@@ -53,11 +54,19 @@ class Search:
 
     def run(self) -> None:
         """It can be run again once the evidence has more failures."""
+        near_fits = []
         if not self._infers:
             self._step()
+            near_fits = [attempt for attempt in self.set_aside.attempts if attempt.nearest]
             self._infers, self.set_aside = True, SetAside(self.theories)
         while self._step() or self.set_aside.reopen(self._is_outdated):
             pass
+        # A bug that no edit describes may have used up the effort before these had their turn.
+        for seen, difference, *_ in (attempt.example for attempt in near_fits):
+            evidence = self.evidence[seen.op]
+            is_left = difference in evidence.differences(self.theories[seen.op], seen)
+            if is_left and evidence.port.is_available:
+                self._follow(evidence, seen, difference)
 
     def _step(self) -> bool:
         """Go through all failures, the shortest first, and say whether a theory has changed."""
@@ -96,7 +105,12 @@ class Search:
             evidence.port.work += WORK_OF_GATHERING[effort]
             proposer = self._proposer(evidence, attempt)
             chooser = Chooser(proposer, effort, partial(self.allowed, op))
-            if tied := chooser.winners(standings := chooser.standings()):
+            try:
+                standings = chooser.standings()
+            except Exception as error:  # A bug in one edit must not cost the other causes.
+                self._on_error(error)
+                standings = []
+            if tied := chooser.winners(standings):
                 self._adopt(evidence, proposer.inquiry.example, tied)
             attempt = attempt._replace(nearest=standings[0].proposal.theory if standings else ())
         self._work[op.route] += (work := evidence.port.work - work_before)
@@ -156,8 +170,10 @@ class Search:
             self._found_for[proposal.edit] = example
             evidence.note_support(proposal.edit, example.seen)
         before = self.theories[evidence.op]
-        held = evidence.borne_out(tied[0].theory, tied[0].edit, SHARED_INPUTS)
-        inputs = sample(held, SHARED_INPUTS, 40_000) or held[:1]
+        inputs: list[Observation] = []
+        for edit in dict.fromkeys([tied[0].edit, *without(tied[0].theory, *before)]):
+            held = evidence.borne_out(tied[0].theory, edit, SHARED_INPUTS)
+            inputs += sample(held, SHARED_INPUTS, 40_000) or held[:1]
         scores = {proposal: self._elsewhere(evidence.op, proposal, inputs) for proposal in tied}
         best = max(tied, key=lambda rival: sum(score for _, score in scores[rival].values()))
         self.theories[evidence.op] = _pruned(evidence, best.theory, best.edit)

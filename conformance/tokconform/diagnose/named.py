@@ -12,10 +12,12 @@ from tokconform.diagnose.describe import describe
 from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.set_aside import SHORT
 from tokconform.diagnose.theory import edited, without
 from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Kind
-from tokconform.faults import FAULTS, Choice, Over, dialect_of
+from tokconform.diagnose.views.outcome import Outcome
+from tokconform.faults import FAULTS, Choice, dialect_of
 from tokconform.faults.edits import moved
 from tokconform.report.model import Cause
 from tokconform.vocabularies import Vocabulary
@@ -44,6 +46,8 @@ class Named:
                 group.append(edit)
             else:
                 groups.append([edit])
+        for group in groups:  # The first edit of a group gives the bug its title.
+            group.sort(key=lambda edit: not self._acts(edit, certificates[edit].example.seen))
         self.causes: dict[Choice, Choice] = {}  # how each edit is reported
         for group in groups:
             for edit in group:
@@ -74,7 +78,7 @@ class Named:
             alike &= first.example.is_related_to(second.example)
             return alike or self._acts(one, second.example.seen)
         # One damaged table spoils the same tokens in encoding and in decoding.
-        of_tokens = {one.fault.over, other.fault.over} & {Over.TOKENS, Over.MERGES}
+        of_tokens = one.is_of_tokens or other.is_of_tokens
         # An edit of another stage, such as a missing wrapper token, is no part of that table.
         stages = {edit.fault.stage for edit in (one, other) if not edit.fault.over}
         if not of_tokens or same_side or not stages <= {Stage.LOAD, Stage.MERGE, Stage.DECODE}:
@@ -83,13 +87,19 @@ class Named:
         return both_ways or one.members == other.members
 
     def _only_adjusts(self, edit: Choice, other: Choice) -> bool:
-        """Whether an inferred edit shows only on top of another edit of its stage."""
+        """Whether an edit shows only on top of another, so that mending that one mends both."""
         seen = self.certificates[edit].example.seen
         evidence = self.evidence[seen.op]
-        if not (edit.inferred and seen.op.route is Route.SPECIAL) or self._acts(edit, seen):
+        if seen.op.route is not Route.SPECIAL or self._acts(edit, seen):
             return False
-        same_stage = evidence.basis.stage_of(edit) is evidence.basis.stage_of(other)
-        return same_stage and other in evidence.acting(self.theories[seen.op], seen)
+        if other not in evidence.acting(self.theories[seen.op], seen):
+            return False
+        if edit.inferred and evidence.basis.stage_of(edit) is evidence.basis.stage_of(other):
+            return True
+        theory = without(self.theories[seen.op], other)
+        judge = evidence.judging(without(theory, edit), theory)
+        short = (known for known in evidence if len(known.data) <= SHORT)
+        return evidence.applies(theory) and all(judge(s) is Outcome.NO_EFFECT for s in short)
 
     def _acts(self, edit: Choice, seen: Observation) -> bool:
         """Whether the edit changes its own operation's answer for this text or these tokens."""

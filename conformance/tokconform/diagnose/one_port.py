@@ -60,7 +60,7 @@ class _Diagnoser:
         port.begin_phase("finding causes", share=0.5)
         state, libraries = StateCheck(port, records, sampled), OtherLibraries(port, failures)
         evidence = self._evidence([*filter(state.is_steady, port.ops)], failures)
-        search = Search(evidence, self._suspects(), self._allowed)
+        search = Search(evidence, self._suspects(), self._allowed, self.given.on_error)
         # A port that simply is another library has no bug to seek.
         is_a_library = not self.given.accepted and libraries.one_is_the_port(self.result)
         earlier = None if is_a_library else self._search(search)

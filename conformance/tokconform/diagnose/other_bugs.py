@@ -16,6 +16,7 @@ from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits, unusual_characters
 
 MOST_TRIED_ALONE = 24  # characters or IDs of one input
+MOST_MADE_PLAIN = 4  # characters of one input that are replaced by a plain one, each in turn
 
 
 def is_explained_by_parts(
@@ -63,9 +64,12 @@ def _is_of_text(found: Difference) -> bool:
 
 
 def _parts(seen: Observation) -> Iterator[bytes]:
-    """The input less one character or ID, each of its IDs, and the ends of a long one."""
+    """The input less one character or ID, or with one plain; each ID; and a long one's ends."""
     takes, atoms = seen.op.takes, seen.op.takes.atoms(seen.data)
     yield from one_step_simpler(seen.op, seen.data)
+    for char in unusual_characters(seen.data)[:MOST_MADE_PLAIN] if seen.op.takes_text else ():
+        if not char.isascii():
+            yield seen.data.replace(char.encode(), b" " if char.isspace() else b"a")
     yield from atoms[:MOST_TRIED_ALONE] if seen.op.takes_ids else ()
     if len(atoms) > MOST_TRIED_ALONE:
         yield from map(takes.join, (atoms[:MOST_TRIED_ALONE], atoms[-MOST_TRIED_ALONE:]))

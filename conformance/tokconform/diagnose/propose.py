@@ -41,6 +41,7 @@ MOST_PAIRED = 24  # Of this many edits that change the answer, every two are tri
 MOST_WIDENED = 4  # rival mistakes whose sets are sought
 MOST_REPLACED = 2  # earlier edits in whose place one is sought that mends their example too
 FURTHER_CLUES = 3
+SHORTEST_FAILURES = 500  # among which a second mistake must show
 PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
 
 
@@ -238,6 +239,9 @@ class Proposer:
         if not (olds and self.evidence.op.route is Route.CHAT):  # An option has one value.
             added = with_edit(theory, edit)
             yield Proposal(added, added[-1], edit.steps)
+            # An edit that takes a step away replaces one that only changed that step.
+            for old in () if self.evidence.applies(added) else added[:-1]:
+                yield Proposal(without(added, old), added[-1], edit.steps)
 
     def _screen(self, start: Theory, edit: Choice) -> Outcome:
         """Putting an edit on top of a tokenizer is much quicker than building the theory anew."""
@@ -292,6 +296,19 @@ class Proposer:
         if not example or example.seen.op is not self.evidence.op:
             return True
         return self.evidence.judging(without(self.theory, old), theory)(example.seen).holds
+
+    def with_a_second(self, rival: Proposal) -> Iterator[Proposal]:
+        """A true edit is contradicted where a second known mistake acts on the same characters."""
+        if not (further := self.inquiry.beyond(rival)):
+            return
+        failures = [*self.inquiry.observations, *self.evidence.failures()[:SHORTEST_FAILURES]]
+        for second in Proposer(further, self.suspects, self.labels)._mending(PLAIN):
+            if second.theory[:-1] != rival.theory or not self.inquiry.mends(second.theory):
+                continue
+            # One that only undoes the first is no mistake of the port's.
+            judge = self.evidence.judging(rival.theory, second.theory)
+            if any(judge(seen).holds for seen in failures if seen.verdict.fails):
+                yield Proposal(second.theory, rival.edit, rival.steps + 1)
 
     def _pairs(self) -> Iterator[Proposal]:
         """Two known mistakes may show only together, as two slips in one span do."""

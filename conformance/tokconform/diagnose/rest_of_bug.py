@@ -16,7 +16,7 @@ from tokconform.diagnose.views.difference import HIDING, Difference, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits, only_character, steps_among
-from tokconform.faults import Choice, Over
+from tokconform.faults import Choice
 from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
 
@@ -43,6 +43,7 @@ class RestOfBug:
         """Failures that look like the example, each shrunk. The likeliest come first."""
         evidence, traits = self.evidence, self.evidence.basis.traits.of
         failures = (seen for seen in (*near, *self._known()) if seen.verdict.fails)
+        failures = (seen for seen in failures if not evidence.basis.hides_its_text(seen))
         alike = [
             (seen, found)
             for seen in failures
@@ -84,7 +85,8 @@ class RestOfBug:
             if (own & tables or not (own and tables)) and (seen.got.ok or is_error):
                 example = Example(seen, essential(evidence.differences(theory, seen)))
                 unlike.setdefault((example.difference, traits), example)
-        return any(locate(evidence, theory, e) is self.stage for e in unlike.values())
+        # A wrong ID for one character looks just like a change of that character.
+        return any(locate(evidence, theory, e) in (self.stage, Stage.LOAD) for e in unlike.values())
 
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
@@ -110,7 +112,7 @@ class RestOfBug:
 
     @property
     def _is_of_tokens(self) -> bool:
-        return self.edit.fault.over in (Over.TOKENS, Over.MERGES) or self.stage is Stage.MERGE
+        return self.edit.is_of_tokens or self.stage is Stage.MERGE
 
     def _known(self) -> list[Observation]:
         """The failures that count although they are not near the example."""

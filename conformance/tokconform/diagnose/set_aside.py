@@ -141,4 +141,6 @@ def _group(seen: Observation) -> object:
 
 def _kind(example: Example, stage: Stage) -> object:
     steps = frozenset() if example.is_long else steps_among(example.traits)
-    return _group(example.seen), stage, steps or example.difference.kind
+    # A damaged table can spoil any text in any way.
+    look = None if stage is Stage.LOAD else steps or example.difference.kind
+    return _group(example.seen), stage, look

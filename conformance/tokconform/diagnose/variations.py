@@ -1,5 +1,6 @@
 """Inputs that no corpus holds, made by varying inputs that show a bug."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,8 @@ SPACINGS = (
     "", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁",
     "\x01", "\x01  ", "a \x01",
 )  # fmt: skip
+# In a run of one character, many ways to cut it tie, so these tell the rules for ties apart.
+RUNS = tuple(char * size for size in (3, 5, 7, 10, 13) for char in "10aoe.-*")
 
 
 class Variations(ABC):
@@ -167,7 +170,13 @@ class ForSearch(Variations):
         is_of_spacing = " " in text or SPACE_MARK in text or not text
         special = [token.content for token in self.context.vocabulary.added[:MOST_SPECIAL]]
         is_special_as_text = self.op is Op.ENCODE and any(s in text for s in special)
-        kinds = FOREIGN * (text in FOREIGN), SPACINGS * is_of_spacing, special * is_special_as_text
+        has_a_run = re.search(r"(\S)\1\1", text) and len(text) < len(RUNS[-1])
+        kinds = (
+            FOREIGN * (text in FOREIGN),
+            SPACINGS * is_of_spacing,
+            special * is_special_as_text,
+            RUNS * bool(has_a_run),
+        )
         return [other.encode() for kind in kinds for other in kind] if self.op.takes_text else []
 
     def across_limit(self, size: int) -> list[bytes]:
@@ -207,7 +216,8 @@ class ForCertifying(Variations):
         anywhere = members_of(rng.choice(CATEGORIES))
         printable = [chr(rng.randint(0x20, 0x7E))]
         pools = [anywhere, anywhere, printable, printable, " ", self._spaces, self.context.words]
-        return rng.choice(rng.choice([*pools, *pools, added or printable]))
+        run = [printable[0] * rng.randint(3, 14)]
+        return rng.choice(rng.choice([*pools, *pools, added or printable, run]))
 
     @cached_property
     def _spaces(self) -> str:

@@ -16,7 +16,7 @@ from tokconform.core.operations import DERIVED_OPS, SPANS, Op, Route, parse_ids,
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.theory import Theory, imitation_of
 from tokconform.diagnose.views.tokens import Spelling
-from tokconform.diagnose.views.traits import TraitReader
+from tokconform.diagnose.views.traits import TraitReader, steps_among, unusual_characters
 from tokconform.faults import Choice, Failure, dialect_of
 from tokconform.faults.edits import override
 from tokconform.targets.base import Functions
@@ -91,6 +91,16 @@ class Basis:
         # After an error there are no IDs to build on, and the operation may or may not share it.
         has_ids = all(basis.got.ok for basis in self.inherited(seen))
         return seen.verdict.fails and has_ids and bool(can_be_allowed_for)
+
+    def hides_its_text(self, seen: Observation) -> bool:
+        """Whether spans may follow a wrongly normalized text that the unknown token hides."""
+        reference = self.vocabulary.reference
+        if not (reference and _has_right_ids(seen)):
+            return False
+        rows = SPANS.rows(seen.expected.payload)
+        hidden = (seen.data[start:stop] for n, start, stop in rows if n == self.spelling.unknown)
+        chars = {char for data in hidden for char in unusual_characters(data)}
+        return bool(steps_among(frozenset(map(self.traits.of_character, chars))))
 
     def prepare(self, observations: Iterable[Observation]) -> None:
         """Ask in one go what would otherwise be asked for one input at a time."""

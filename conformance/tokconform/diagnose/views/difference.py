@@ -45,7 +45,8 @@ class Kind(StrEnum):
 NO_ANSWER = (Kind.ERROR, Kind.CRASH, Kind.TIMEOUT)
 OF_BOUNDARIES = (Kind.JOINED, Kind.CUT, Kind.RECUT)
 HIDING = (Kind.UNKNOWN, Kind.KNOWN)  # The unknown token hides what happened to the text.
-OF_TEXT = (Kind.LOST, Kind.EXTRA, Kind.CHANGED, *HIDING, *OF_BOUNDARIES)
+OF_CHANGED_TEXT = (Kind.LOST, Kind.EXTRA, Kind.CHANGED)
+OF_TEXT = (*OF_CHANGED_TEXT, *HIDING, *OF_BOUNDARIES)
 
 
 class Difference(NamedTuple):

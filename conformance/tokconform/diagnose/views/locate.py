@@ -16,16 +16,19 @@ from tokconform.diagnose.views.difference import (
     HIDING,
     INSIDE_A_CHARACTER,
     NO_ANSWER,
+    OF_CHANGED_TEXT,
     UNKNOWN_TEXT,
     Kind,
     class_of,
 )
 from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
+from tokconform.faults.stage_edits import named_stages
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 
 TRIED, LEAST_TRIED = 12, 3  # tokens of the vocabulary on which an experiment is made
+ELSEWHERE = ("{}", "a{}", "{}a", "the{} the", "the {}")  # places in which a token is sought
 
 
 def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
@@ -63,10 +66,11 @@ def _is_wrong_both_ways(evidence: Evidence, decoded: Observation) -> bool:
     encoder, text = evidence.basis.encoder, decoded.expected.data
     if not (encoder and decoded.data.isdigit() and well_formed(text)):
         return False
-    plain, own = evidence.port.observe_all(encoder, [b"a", text])
-    if not (plain.verdict is Verdict.PASS and own.verdict is Verdict.WRONG):
-        return False
-    return int(decoded.data) in set(own.expected.ids).difference(own.got.ids)
+    # A token that continues a word is given only after a letter.
+    plain, *own = evidence.port.observe_all(encoder, [b"a", text, b"a" + text])
+    wrong = (seen for seen in own if seen.verdict is Verdict.WRONG)
+    missed = {token for seen in wrong for token in set(seen.expected.ids).difference(seen.got.ids)}
+    return plain.verdict is Verdict.PASS and int(decoded.data) in missed
 
 
 class _Experiments:
@@ -87,7 +91,7 @@ class _Experiments:
             return Stage.MERGE
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
-        if kind in (Kind.LOST, Kind.EXTRA, Kind.CHANGED):
+        if kind in OF_CHANGED_TEXT:
             of_table = self._decodes_back() or self._depends_on_the_token()
             return Stage.LOAD if of_table else Stage.NORMALIZE
         pieces = tokenizer.split(normalized, True)
@@ -100,7 +104,13 @@ class _Experiments:
         if kind is Kind.RECUT:
             return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
         is_one_character = len(text) <= 1 and not (text.isascii() and text.isalnum())
-        return self._by_one_character() or (Stage.NORMALIZE if is_one_character else Stage.MERGE)
+        if stage := self._by_one_character():
+            return stage
+        if not is_one_character:
+            return Stage.MERGE
+        steps = (named_stages(tokenizer).get(name) for name in self.example.traits)
+        is_split_off = any(step and step.group == "splitters" for step in steps)
+        return Stage.SPLIT if is_split_off else Stage.NORMALIZE
 
     def _has_a_byte_with_no_token(self, tokenizer: Tokenizer, text: str) -> bool:
         starts = self.evidence.basis.spelling.starts
@@ -142,13 +152,19 @@ class _Experiments:
         return own.got.ok and own.expected != own.got == right.expected
 
     def _depends_on_the_token(self) -> bool:
-        """Whether the same text comes out right wherever it is a part of a longer token."""
-        longer = [word for word in self.words if self.text in word and word != self.text]
-        at_each_end = (
-            [*islice((word for word in longer if has(word, self.text)), TRIED)]
-            for has in (str.startswith, str.endswith)
-        )
-        return all(len(words) >= LEAST_TRIED and self._all_pass(words) for words in at_each_end)
+        """Whether one token never comes, while its text mostly does as a part of longer tokens."""
+        evidence, seen = self.evidence, self.example.seen
+        predict = evidence.predicting(self.theory)
+        if not (lacking := [n for n in predict(seen).ids if n not in seen.got.ids]):
+            return False
+        token = lacking[-1]
+        text = evidence.basis.spelling.text([token]).replace(SPACE_MARK, " ")
+        elsewhere = (frame.format(text).encode(errors="ignore") for frame in ELSEWHERE)
+        if any(other.got.ok and token in other.got.ids for other in evidence.try_out(elsewhere)):
+            return False
+        longer = [*islice((word for word in self.words if text in word and word != text), TRIED)]
+        right = sum(self._all_pass([word]) for word in longer)
+        return right >= LEAST_TRIED and 3 * right > 2 * len(longer)
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""

@@ -26,6 +26,9 @@ class Outcome(Enum):
         return self in (Outcome.EXACT, Outcome.LOCAL, Outcome.SAME_TEXT)
 
 
+AGAINST = (Outcome.CONTRADICTED, Outcome.UNCLEAR)
+
+
 def outcome(spelling: Spelling, op: Op, before: Answer, after: Answer, got: Answer) -> Outcome:
     """`before` and `after` are the predictions without the edit and with it."""
     if before == after or not (before.ok or after.ok):
