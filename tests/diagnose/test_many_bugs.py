@@ -128,7 +128,7 @@ def test_other_rules_for_spaces_are_one_cause():
 
     (edit,) = theory(small("t5"), override(right, ids=ids), Op.ENCODE, " a")
     assert str(edit).startswith("space-marks=one+1:one:one:")
-    assert "white space at the end of a text becomes one ▁" in edit.words(right).title
+    assert "white space at the end of a text becomes one ▁" in edit.words(right).mistake
 
 
 @pytest.mark.slow

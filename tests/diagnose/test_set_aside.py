@@ -29,7 +29,7 @@ def evidence():
 @pytest.fixture(scope="module")
 def examples(evidence):
     failures = evidence.try_out(map(str.encode, TEXTS))
-    return [evidence._example(seen, evidence.differences((), seen)) for seen in failures]
+    return [evidence.as_example(seen, evidence.differences((), seen)) for seen in failures]
 
 
 def after(example, work, theory=(), nearest=()):
