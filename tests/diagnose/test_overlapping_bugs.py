@@ -113,7 +113,17 @@ def test_a_damaged_table_is_not_learned_token_by_token():
     assert sum(edit.startswith("tokens-encoded") for edit in found) == 2
 
 
-def test_punctuation_that_comes_out_unknown_is_put_down_to_the_split():
+@pytest.mark.slow
+def test_a_change_of_one_character_is_no_cause_beside_a_damaged_table():
+    cause = "text-rewritten=input:not-start:[0060]:0071"
+    port = having(home("t5"), cause)
+    assert passes(home("t5"), port, cause, "a`")
+    assert not passes(home("t5"), with_wrong_ids(port, "0"), cause, "a`")
+
+
+def test_a_character_that_becomes_two_unknown_words_is_put_down_to_the_split():
     right = having(home("bert"))
     port = on_input(right, lambda text: text.replace("\xa7", " \u2603 \u2603"))
     assert stage_of(home("bert"), port, "\xa7") is Stage.SPLIT
+    port = on_input(right, lambda text: text.replace("\xa7", " \u2603 !"))
+    assert stage_of(home("bert"), port, "\xa7") is Stage.NORMALIZE

@@ -20,13 +20,14 @@ from tokref.unicode import CharSet, forms
 
 BYTES_OF_AN_INPUT = 400
 MOST_ASKED_SINGLY = 12_000
+INSIDE_A_TEXT = ("every", "runs", "not-start", "not-end")
 HANGUL_SYLLABLES = CharSet.between(0xAC00, 0xD7A3)
 
 
 def is_of_each_character(edit: Choice) -> bool:
-    """Whether the edit says what becomes of a set of characters, wherever they stand."""
-    is_everywhere = edit.fault is text_rewritten and edit.edit[-1].where in ("every", "runs")
-    return bool(edit.members) and (is_everywhere or edit.fault is class_table)
+    """Whether the edit says what becomes of a set of characters, anywhere inside a text."""
+    is_inside = edit.fault is text_rewritten and edit.edit[-1].where in INSIDE_A_TEXT
+    return bool(edit.members) and (is_inside or edit.fault is class_table)
 
 
 def failing_characters(evidence: Evidence, theory: Theory) -> dict[int, Observation] | None:

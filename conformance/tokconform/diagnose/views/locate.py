@@ -23,7 +23,6 @@ from tokconform.diagnose.views.difference import (
 )
 from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
-from tokconform.faults.stage_edits import named_stages
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 
@@ -108,9 +107,15 @@ class _Experiments:
             return stage
         if not is_one_character:
             return Stage.MERGE
-        steps = (named_stages(tokenizer).get(name) for name in self.example.traits)
-        is_split_off = any(step and step.group == "splitters" for step in steps)
-        return Stage.SPLIT if is_split_off else Stage.NORMALIZE
+        return Stage.SPLIT if self._has_more_unknown_words() else Stage.NORMALIZE
+
+    def _has_more_unknown_words(self) -> bool:
+        """WordPiece gives one unknown token for a word, so further ones show further words."""
+        seen, spelling = self.example.seen, self.evidence.basis.spelling
+        right, got = self.evidence.predicting(self.theory)(seen).ids, seen.got.ids
+        has_no_other_text = {*right, spelling.unknown}.issuperset(got)
+        has_a_word = not spelling.added.issuperset(right)
+        return bool(spelling.prefix) and has_a_word and has_no_other_text and len(got) > len(right)
 
     def _has_a_byte_with_no_token(self, tokenizer: Tokenizer, text: str) -> bool:
         starts = self.evidence.basis.spelling.starts
