@@ -98,6 +98,11 @@ def test_scratch_files_of_killed_runs_are_swept_and_those_in_use_are_not(tmp_pat
     assert (tmp_path / "slow").read_text() == "whole"
 
 
+def test_an_error_on_another_file_is_not_put_down_to_the_one_that_is_written(tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"), replacing(tmp_path / "written"):
+        (tmp_path / "absent").read_text()
+
+
 def test_windows_is_sent_to_wsl(monkeypatch):
     monkeypatch.setattr("tokconform.core.model.os", type("os", (), {"name": "nt"}))
     with pytest.raises(tokconform.CheckError, match="WSL"):

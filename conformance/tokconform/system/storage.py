@@ -52,6 +52,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield scratch
             scratch.replace(path)
     except OSError as error:
+        if error.filename and Path(os.fsdecode(error.filename)) != scratch:
+            raise  # The block failed on another file, which the message must name.
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
