@@ -85,6 +85,17 @@ def test_a_version_is_no_cause_if_another_bug_hides_what_tells_it_from_later_one
     assert not passes(small("bert"), hidden, cause, *asked)
 
 
+def test_a_cause_is_not_whole_if_more_goes_wrong_just_where_it_acts():
+    """This port drops the unknown characters of a word, and not the whole word."""
+    right = having(small("bert"))
+
+    def without_unknown(text):
+        return "".join(c for c in text if right.model.vocab["[UNK]"] not in right.encode(c))
+
+    assert passes(small("bert"), having(small("bert"), "unknown-dropped"), "unknown-dropped", "☃")
+    assert not passes(small("bert"), on_input(right, without_unknown), "unknown-dropped", "☃")
+
+
 def test_spans_under_the_unknown_token_say_nothing_against_a_cause():
     """The port may have normalized such a character wrongly, and its IDs would not show that."""
     port = offering(having(home("bert")), [Op.ENCODE_SPECIAL, Op.ENCODE_OFFSETS])

@@ -149,7 +149,7 @@ def _outliving_its_reader(stream: Any) -> Any:
 
 def main() -> None:
     sys.stdout, sys.stderr = map(_outliving_its_reader, (sys.stdout, sys.stderr))
-    gc.set_threshold(50_000)  # a run makes millions of short-lived lists, and few cycles
+    gc.set_threshold(200_000, 50)  # A run makes millions of lists, and few cycles.
     # A cancelled CI job is treated as Ctrl-C is: save what there is, and leave no process behind.
     for stop in STOPS:
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as nohup sets it

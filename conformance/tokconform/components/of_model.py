@@ -51,7 +51,9 @@ def observe(
         said = f"On a tiny file that tries only {_subject(bug.first.file.variant)}, the port"
         notes.append(f"{said} {shown.title}: see {show_data(shown.input, 30)}.")
         wrong_on = {asked.request.parts for asked in bug.first.own_failures}
-        for finding in (f for f in failing if (inputs.get(f.key),) in wrong_on):
+        # Any bug of the port can show on a base, so that says nothing of the base's component.
+        has_control = variant.name not in BASE_FILES
+        for finding in (f for f in failing if has_control and (inputs.get(f.key),) in wrong_on):
             how = f", and {shown.title}" if bug.as_if else ""
             finding.detail = f"{finding.detail} {said} is wrong on this input too{how}.".strip()
     right = {trial.file.variant.component for trial in tried if trial.name in names}

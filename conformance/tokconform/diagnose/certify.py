@@ -95,7 +95,8 @@ def certified(
         """An edit that has failed may have made up for what this one gets wrong."""
         for test in tests(edit, among)[:1]:
             own = [seen for seen in new[edit] or () if seen.op is test.evidence.op]
-            return test.theory == test.trial.found or test.is_sound(own, only_these=True)
+            is_sound = test.theory == test.trial.found or test.is_sound(own, only_these=True)
+            return is_sound and not test.rest_of_bug.shows_where_the_edit_acts(own, test.judge)
         return False
 
     while True:
@@ -257,9 +258,13 @@ class _Test:
             made = self.variations.neighbours(example.seen.data, NEIGHBOURS)
         evidence.port.begin_step()
         near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
-        rest = RestOfBug(evidence, self.theory, self.edit, example, self._stage)
+        rest = self.rest_of_bug
         suspects = self._some(rest.suspects(near, self.judge))
         return not (any(map(rest.includes, suspects)) or rest.is_in_a_table())
+
+    @cached_property
+    def rest_of_bug(self) -> RestOfBug:
+        return RestOfBug(self.evidence, self.theory, self.edit, self.example, self._stage)
 
     def pins_its_limit(self, new: Sequence[Observation]) -> bool:
         """Any lower limit explains a failure too, so some answer must rule that one out."""
@@ -333,7 +338,9 @@ class _Test:
         """Whether what stays wrong here is unlike this bug, and is in `_left_elsewhere` too."""
         left = frozenset(self.evidence.differences(self.theory, seen))
         is_unlike = not any(map(self.example.difference.is_related_to, left))
-        return is_unlike and left in self._left_elsewhere
+        # All that can be seen of a span is the way that it moves, which any two bugs may share.
+        is_of_spans = any(found.kind is Kind.SPAN for found in left)
+        return is_unlike and not is_of_spans and left in self._left_elsewhere
 
     def _is_another_bugs(self, disagreement: Observation) -> bool:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""

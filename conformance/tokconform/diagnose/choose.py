@@ -13,7 +13,7 @@ from tokconform.faults import DERIVED_FAULTS, Choice
 
 MOST_WORK = 6_000_000  # No further edits are gathered for an example that has taken this much.
 MOST_HELPED = 2  # For so many of the best rivals, a second mistake is sought.
-MOST_ROWS = 2  # A theory takes no more edits than this from one space of edits to tokens.
+MOST_ROWS_OF_TOKENS, MOST_ROWS_OF_CHARACTERS = 2, 4  # edits that a theory takes for one table
 STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.
 STRONG_IF_INFERRED = 600  # An inferred one needs this much, if the contradictions refute it.
 
@@ -107,13 +107,17 @@ class Chooser:
             return only_adds and (is_suspect or is_likely)
         if is_suspect or not edit.inferred:
             return True
-        # A damaged table would take an edit for each of its tokens, and none would be a cause.
-        if (
-            sum(old.fault is edit.fault for old in inquiry.theory) >= MOST_ROWS
-            and edit.is_of_tokens
-        ):
+        if _is_a_row_too_many(inquiry.theory, edit):
             return False
         # The spaces are so large that something in them always fits in part.
         if best.contradictions and not is_strong:
             return False
         return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
+
+
+def _is_a_row_too_many(theory: Theory, edit: Choice) -> bool:
+    """A large table would take an edit for each of its rows, and none of them would be a cause."""
+    alike = [old for old in theory if old.fault is edit.fault and edit.fault.over]
+    if edit.is_of_tokens:
+        return len(alike) >= MOST_ROWS_OF_TOKENS
+    return sum(old.joined(edit) is not None for old in alike) >= MOST_ROWS_OF_CHARACTERS

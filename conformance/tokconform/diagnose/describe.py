@@ -3,6 +3,7 @@
 All that is said here was observed, so it is true whether or not a cause is found.
 """
 
+import string
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
@@ -19,21 +20,24 @@ from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import CATEGORIES, ForCertifying, members_of
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
-from tokconform.diagnose.views.difference import A_TIE, UNKNOWN_TEXT, Kind, common_ends
+from tokconform.diagnose.views.difference import A_TIE, UNKNOWN_TEXT, Kind, class_of, common_ends
 from tokconform.diagnose.views.outcome import Outcome
-from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
+from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among, unusual_characters
 from tokconform.faults import Choice
 from tokconform.faults.sets import CHARACTERS, Term, char_set, in_words
 from tokconform.faults.stage_edits import stage_phrase
-from tokconform.report.data import Data
-from tokconform.report.text import show_data, show_text
+from tokconform.report.data import Data, output_of
+from tokconform.report.text import show_data, show_output, show_text
 
 MOST_PARTS = 6  # The parts of an example are varied over classes only if it has no more than this.
 PER_CLASS, NEEDED = 6, 5  # A part takes a class if so many of so many members fail in its place.
 TRIED = 200  # new inputs on which a rule is counted
+MOST_LISTED = 1000  # characters of a list that are tried one by one
 CONTEXT, LONGEST_SHOWN = 12, 70  # characters around a difference in text, and of each side
 LONGEST_IN_A_TITLE = 90  # A longer account of the inputs that fail is left to the details.
+NO_SHORTER = "No shorter part of it was found to go wrong in this way."
 ALONE = "No new input near this one was found to go wrong in this way."
+LETTERS = [letter.encode() for letter in string.ascii_lowercase]
 TITLES = {
     (Stage.SPLIT, Kind.RECUT): "text is split at other places",
     (Stage.MERGE, Kind.RECUT): "one piece is cut into other tokens",
@@ -44,6 +48,7 @@ TITLES = {
 class Rule(NamedTuple):
     title: str
     measured: str  # whole sentences, with the counts
+    example: str = ""  # the input, if the title does not say which inputs go wrong
 
 
 class Part(NamedTuple):
@@ -51,31 +56,25 @@ class Part(NamedTuple):
 
     members: Sequence[bytes]
     words: str = ""  # for the class, if others can
+    is_filler: bool = False  # It is a plain letter, which only keeps the unusual parts company.
+
+
+def _is_general(parts: Sequence[Part]) -> bool:
+    return any(part.words and not part.is_filler for part in parts)
 
 
 def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage) -> Rule:
     """`theory` has the port's other bugs, so that the rule is about this one alone."""
     seen, difference = example.seen, example.difference
-    title = TITLES.get((stage, difference.kind), difference.kind.value)
-    if difference.kind is Kind.SPAN:
-        title = f"a span {difference.condition}"
-    elif difference.condition == A_TIE:
-        title = "of two ways to cut a piece whose scores tie to within rounding, the other is taken"
-    elif difference.kind is Kind.ERROR and difference.condition:
-        message = seen.got.message.encode(errors="replace")
-        title = f"the port reports the error {show_text(message, LONGEST_SHOWN)}"
-    elif stage is Stage.LOAD and difference.kind is not Kind.NO_SUCH_ID:
-        title = f"the table of tokens differs, so that {title}"
-    elif seen.op is Op.DECODE_AFTER and seen.got.ok:
-        title = f"after a prompt, {title}"
-    elif seen.op.takes_ids and seen.got.ok:
-        title = f"in decoding, {title}"
-    if all(found.kind is not difference.kind for found in evidence.differences((), seen)):
+    title, beside_others = _title(evidence, theory, example, stage), ""
+    if not any(map(difference.reads_like, evidence.differences((), seen))):
         title = f"compared with what the other causes predict, {title}"
+        predicted = output_of(seen.op, evidence.predicting(theory)(seen))
+        beside_others = f"They predict {show_output(predicted, LONGEST_SHOWN)}."
     evidence.port.begin_step()
     if example.is_long:
         size = f"{seen.op.takes.size(seen.data):,} {seen.op.takes.unit}s"
-        return Rule(f"{title}, in an input of {size}", "No shorter part of it was found to fail.")
+        return Rule(f"{title}, in an input of {size}", NO_SHORTER)
     if seen.verdict in (Verdict.CRASH, Verdict.TIMEOUT) or not seen.expected.ok:
         return Rule(title, "")  # Each experiment would cost a restart.
 
@@ -87,16 +86,47 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     parts = [] if stage is Stage.MERGE else [*_parts(evidence, seen, count)]
     counts = ((*count(inputs), what) for inputs, what in _new_inputs(evidence, seen, parts, stage))
     failed, tried, what = next((found for found in counts if found[0]), (0, 0, ""))
-    is_general = any(part.words for part in parts)
-    sentences = [_change(evidence, theory, seen), _steps(example)]
+    sentences = [beside_others, _change(evidence, theory, seen)]
     go = "goes" if failed == 1 else "go"
     sentences.append(f"Of {tried} {what}, {failed} {go} wrong in this way." if failed else ALONE)
     simpler = evidence.try_out(islice(one_step_simpler(seen.op, seen.data), TRIED))
     if passing := next((s for s in simpler if s.data and s.verdict is Verdict.PASS), None):
         sentences.append(f"The port is right on {_shown(passing)}." * (stage is not Stage.TEMPLATE))
-    inputs = _in_words(seen.op, parts) if is_general and 10 * failed >= 9 * tried > 0 else ""
-    title += f", for {inputs}" if 0 < len(inputs) <= LONGEST_IN_A_TITLE else ""
-    return Rule(title, " ".join(filter(None, sentences)))
+    measured = " ".join(filter(None, sentences))
+    is_general = _is_general(parts) and 10 * failed >= 9 * tried > 0
+    if is_general and len(inputs := _in_words(evidence, parts)) <= LONGEST_IN_A_TITLE:
+        return Rule(f"{title}, for {inputs}", measured)
+    is_short = seen.got.ok and seen.op.route is not Route.CHAT
+    return Rule(title, measured, example=_shown(seen) if is_short else "")
+
+
+def _title(evidence: Evidence, theory: Theory, example: Example, stage: Stage) -> str:
+    seen, (_, kind, condition) = example.seen, example.difference
+    if kind is Kind.SPAN:
+        return f"a span {condition}"
+    if condition == A_TIE:
+        return "of two ways to cut a piece whose scores tie to within rounding, the other is taken"
+    if kind is Kind.ERROR and condition:
+        message = seen.got.message.encode(errors="replace")
+        return f"the port reports the error {show_text(message, LONGEST_SHOWN)}"
+    if stage is Stage.LOAD and kind is not Kind.NO_SUCH_ID:
+        return "the table of tokens differs"
+    title = TITLES.get((stage, kind), kind.value)
+    if kind in (Kind.LOST, Kind.EXTRA) and _differs_in_spaces(evidence, theory, seen):
+        title = title.replace("text", "white space")
+    if seen.op is Op.DECODE_AFTER and seen.got.ok:
+        return f"after a prompt, {title}"
+    return f"in decoding, {title}" if seen.op.takes_ids and seen.got.ok else title
+
+
+def _differs_in_spaces(evidence: Evidence, theory: Theory, seen: Observation) -> bool:
+    """Whether the answer has the predicted text, if white space is left out of both."""
+    answers = evidence.predicting(theory)(seen), seen.got
+    if not all(answer.ok for answer in answers):
+        return False
+    texts = (text_of(evidence.basis.spelling, seen.op, answer) for answer in answers)
+    right, wrong = ([char for char in text if class_of(char) != "W"] for text in texts)
+    return right == wrong
 
 
 def describe_list(evidence: Evidence, theory: Theory, edit: Choice) -> Rule | None:
@@ -104,12 +134,15 @@ def describe_list(evidence: Evidence, theory: Theory, edit: Choice) -> Rule | No
     if not (is_of_each_character(edit) and evidence.op.takes_text):
         return None
     chars = [*char_set(edit.members or ())]
-    inputs = (BETWEEN_LETTERS % c.encode() for c in Random(0).sample(chars, min(len(chars), TRIED)))
+    some = Random(0).sample(chars, min(len(chars), MOST_LISTED))
+    inputs = {BETWEEN_LETTERS % char.encode(): ord(char) for char in some}
     evidence.port.begin_step()
-    outcomes = map(evidence.judging(without(theory, edit), theory), evidence.try_out(inputs))
-    telling = [found for found in outcomes if found is not Outcome.NO_EFFECT]
-    if not telling or not all(found.holds for found in telling):
+    judge = evidence.judging(without(theory, edit), theory)
+    telling = [seen for seen in evidence.try_out(inputs) if judge(seen) is not Outcome.NO_EFFECT]
+    if not telling or not all(judge(seen).holds for seen in telling):
         return None
+    if len(some) == len(chars):  # The members on which the edit does nothing can be left out.
+        edit = edit.parts[-1].listing(inputs[seen.data] for seen in telling)
     title = edit.words(evidence.port.vocabulary.require_reference("Naming a cause")).title
     tried = "the one that was" if len(telling) == 1 else f"all {len(telling)} of them that were"
     measured = f"This held for {tried} tried between two letters."
@@ -130,7 +163,12 @@ def _parts(evidence: Evidence, seen: Observation, count: Count) -> Iterator[Part
             inputs = [op.takes.join([*atoms[:at], other, *atoms[at + 1 :]]) for other in some]
             return count(inputs)[0] >= NEEDED
 
-        found = _token_part(evidence, atom, takes) if op.takes_ids else _text_part(atom, takes)
+        if op.takes_ids:
+            found = _token_part(evidence, atom, takes)
+        elif atom in LETTERS and unusual_characters(seen.data):
+            found = Part(LETTERS, "a letter", is_filler=True) if takes(LETTERS) else None
+        else:
+            found = _text_part(atom, takes)
         yield found or Part([atom])
 
 
@@ -183,9 +221,9 @@ def _new_inputs(
 ) -> Iterator[tuple[list[bytes], str]]:
     """Inputs on which to count the rule, with the words for them. The most general come first."""
     rng, context = Random(1), evidence.port.session.context
-    if any(part.words for part in parts):
+    if _is_general(parts):
         made = (seen.op.takes.join(rng.choice(p.members) for p in parts) for _ in range(TRIED))
-        yield [*dict.fromkeys(made)], f"new inputs that are {_in_words(seen.op, parts)}"
+        yield [*dict.fromkeys(made)], f"new inputs that are {_in_words(evidence, parts)}"
     if stage in (Stage.MERGE, Stage.LOAD) and seen.op.takes_text:
         texts = ("".join(rng.choices(context.words, k=2)).strip() for _ in range(TRIED))
         yield [text.encode() for text in texts], "new texts of two tokens each"
@@ -194,15 +232,27 @@ def _new_inputs(
     yield made_near, "new inputs that differ a little from this one"
 
 
-def _in_words(op: Op, parts: Sequence[Part]) -> str:
+def _in_words(evidence: Evidence, parts: Sequence[Part]) -> str:
     phrases = []
-    for words, run in groupby(parts, key=lambda part: part.words):
+    for (words, is_filler), run in groupby(parts, key=lambda part: part[1:]):
         atoms = [part.members[0] for part in run]
-        joined = op.takes.join(atoms)
-        literal = f"[{joined.decode()}]" if op.takes_ids else show_text(joined)
-        counted = f"a run of {len(atoms)} that are {words}" if len(atoms) > 1 else words
-        phrases.append(counted if words else literal)
+        if not words:
+            phrases.append(_literally(evidence, atoms))
+        elif len(atoms) > 1:
+            phrases.append(
+                f"{len(atoms)} letters" if is_filler else f"{words}, {len(atoms)} in a row"
+            )
+        else:
+            phrases.append(words)
     return " followed by ".join(phrases)
+
+
+def _literally(evidence: Evidence, atoms: Sequence[bytes]) -> str:
+    if not evidence.op.takes_ids:
+        return show_text(b"".join(atoms))
+    tokens = evidence.port.vocabulary.tokens
+    shown = (show_text(tokens[int(n)]) if int(n) in tokens else n.decode() for n in atoms)
+    return f"the token{'s' * (len(atoms) > 1)} {' '.join(shown)}"
 
 
 def _change(evidence: Evidence, theory: Theory, seen: Observation) -> str:
@@ -217,7 +267,7 @@ def _change(evidence: Evidence, theory: Theory, seen: Observation) -> str:
     return "The text has {} in place of {}.".format(*shown) if right != wrong else ""
 
 
-def _steps(example: Example) -> str:
+def where_to_look(example: Example) -> str:
     """The steps that should act on the input are the likeliest to have the bug."""
     steps = sorted(steps_among(example.traits) - {ADDED_TOKEN})
     phrases = in_words([*map(stage_phrase, steps)]) if steps else ""

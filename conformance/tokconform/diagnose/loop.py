@@ -91,6 +91,8 @@ class Search:
             return None
         if not (differences := evidence.differences(theory, seen)):
             explained.add(seen.data)
+        if evidence.basis.hides_its_text(seen):  # No edit could be judged on it.
+            return None
         answered = (found for found in differences if found.kind is not Kind.TIMEOUT)
         return next(filter(partial(self.set_aside.is_new, evidence, seen), answered), None)
 

@@ -123,8 +123,12 @@ class Named:
         words = {named: named.words(reference) for named in (cause, *listed, *others)}
         said = words[cause]
         title = said.title
+        # No input told these values apart, so the title must not choose one.
+        values = [named.value for named in (cause, *listed) if named.fault is cause.fault]
         if cause.name == UNICODE_VERSION:
-            title = _versions(vocabulary, reference, [cause, *twins]) + cause.scope.say("bytes")
+            title = _versions(vocabulary, reference, values) + cause.scope.say("bytes")
+        elif len(values) > 1:
+            title = _with_any_of(values, cause, reference)
         rule = describe(evidence, without(theory, *edits), example, said.stage)
         # The title of an inferred cause tells the whole mistake, so that is not said twice.
         mistake = said.mistake if said.more is None else said.more
@@ -152,7 +156,7 @@ def _joined(one: Choice, other: Choice) -> Choice:
 
 def _how_checked(tried: int, exact: int) -> str:
     if not tried:
-        return "This cause changes the answer to none of the new inputs that were made to check it."
+        return "No new input was found on which this cause acts, so it rests on the known ones."
     checked = f"Checked on {tried} new input{'s' * (tried > 1)}: this cause predicted the port's"
     if exact == tried:
         return f"{checked} answer every time."
@@ -170,10 +174,21 @@ def _affected(reference: Tokenizer, edit: Choice) -> CharSet:
     return chars - CharSet.of(char for char in controls if not reference.normalize(char))
 
 
-def _versions(vocabulary: Vocabulary, reference: Tokenizer, causes: Sequence[Choice]) -> str:
-    # White space is the same in every version.
+def _either(values: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(values[:-1]), values[-1]]))
+
+
+def _with_any_of(values: Sequence[str], cause: Choice, reference: Tokenizer) -> str:
+    """The title with these values. Of a value in two parts, each part is said only once."""
+    parts = zip(*(value.split(":", 1) for value in values), strict=False)
+    joined = ":".join(_either([*dict.fromkeys(part)]) for part in parts)
+    return cause._replace(value=joined).words(reference).title
+
+
+def _versions(vocabulary: Vocabulary, reference: Tokenizer, versions: Sequence[str]) -> str:
+    # White space is the same in every version, and a step that has the port's version is right.
     splits = (s for s in reference.splitters if isinstance(s, Split) and s.pattern.source != r"\s")
-    right = " and ".join(sorted({stage.pattern.unicode for stage in splits}))
-    versions = " or ".join(cause.value for cause in causes if cause.name == UNICODE_VERSION)
+    used = {stage.pattern.unicode for stage in splits}
+    right = " and ".join(sorted(used.difference(versions) or used))
     chooser = "--unicode asks for" if vocabulary.unicode else f"{vocabulary.judge} uses"
-    return f"uses Unicode {versions}, {chooser} {right}"
+    return f"uses Unicode {_either(versions)}, {chooser} {right}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tokconform.core.model import Stage
-from tokconform.core.operations import DERIVED_OPS
+from tokconform.core.operations import DERIVED_OPS, Route, spell_ids
 from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.other_bugs import has_failing_character
@@ -21,6 +21,8 @@ from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
 
 LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
+MUCH_LEFT = 5  # Much stays wrong if one in this many of the edit's new inputs does.
+LEFT_SHRUNK = 9  # So many of those are shrunk.
 CHARACTER_MAPS = ("MapLongest", "MapClusters")
 
 
@@ -60,6 +62,29 @@ class RestOfBug:
             if not any(old.difference == found and old.seen.data in seen.data for old in met):
                 met.append(evidence.example(self.theory, seen, found))
                 yield met[-1]
+
+    def shows_where_the_edit_acts(
+        self, new: Sequence[Observation], judge: Callable[[Observation], Outcome]
+    ) -> bool:
+        """Whether much stays wrong in the edit's inputs, and needs just what the edit needs.
+
+        Another bug would still show once an input is shrunk to where the edit is idle.
+        """
+        evidence, op = self.evidence, self.evidence.op
+        if op.route not in (Route.SPECIAL, Route.IDS) or self.example.is_long:
+            return False
+        left = [seen for seen in new if seen.verdict.fails and judge(seen) is not Outcome.EXACT]
+        if MUCH_LEFT * len(left) <= len(new):
+            return False
+        plain = b"a" if op.takes_text else spell_ids(evidence.port.session.context.encode("a"))
+        if any(judge(seen) is not Outcome.NO_EFFECT for seen in evidence.try_out([plain])):
+            return False  # It acts on any input, and so on those of other bugs too.
+        explains = evidence.explaining(self.theory)
+        shrunk = (
+            evidence.shrunk(seen, lambda other: other.verdict.fails and not explains(other))
+            for seen in left[:LEFT_SHRUNK]
+        )
+        return 2 * sum(judge(seen) is not Outcome.NO_EFFECT for seen in shrunk) > LEFT_SHRUNK
 
     def is_in_a_table(self) -> bool:
         """Whether the edit is about a few characters or one token, and others go wrong unexplained.

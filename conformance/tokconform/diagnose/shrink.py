@@ -1,5 +1,6 @@
 """Make a failing input as short as it can be while it still fails in the same way."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import combinations
@@ -14,6 +15,9 @@ PLAIN_RUNS = (b"a ", b"a", b" ", b"0", b".")  # A bug of length is shown on one 
 FEW = 14  # Up to this many atoms, each pair is tried for deletion and each atom is simplified.
 LONGEST_REALIGNED = 2000  # atoms
 LOW_LIMITS = 9  # Each limit below this is tried with each shorter text.
+# Under a low limit, `tokenizers` pairs each cut-off part of one text with each of the other. So
+# those limits are not tried while the product of the two lengths is greater than this.
+MOST_CUT_SHORT = 20_000
 # An input that stays longer than this shows a bug of length, so deleting from it is futile.
 LONGEST_DELETED_FROM = 400
 
@@ -83,6 +87,8 @@ def _shrink_limited(op: Op, data: bytes, fails: Callable[[bytes], bool]) -> byte
     *texts, limit = op.takes.arguments(data)
 
     def lowered(tried: list[str], limits: Iterable[int]) -> int | None:
+        if math.prod(map(len, tried)) > MOST_CUT_SHORT and len(tried) > 1:
+            limits = (n for n in limits if n == limit)
         return next((n for n in limits if fails(op.takes.spell(*tried, n))), None)
 
     def takes_place(at: int, text: bytes) -> bool:

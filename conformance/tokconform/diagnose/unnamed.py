@@ -8,7 +8,7 @@ from itertools import groupby
 from tokconform.core.model import Stage, well_formed
 from tokconform.core.operations import Op, Route, parse_ids
 from tokconform.diagnose.attribute import Edits, Left
-from tokconform.diagnose.describe import Rule, describe, describe_list
+from tokconform.diagnose.describe import Rule, describe, describe_list, where_to_look
 from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
@@ -103,15 +103,25 @@ class Unnamed:
             key=lambda item: (item[1] is Stage.UNKNOWN, len(item[0].seen.data)),
         )
         seen = example.seen
-        evidence, theory = self.evidence[seen.op], self.theories[seen.op]
-        rule = self._rules.get(example) or describe(evidence, theory, example, stage)
+        rule = self._rules.get(example) or self._rule(example, stage)
         inputs = {other.seen.data: other.seen[:2] for other, _ in others}
         unlike = (
             inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER
         )
-        bug = Bug(key=key, stage=stage, title=rule.title, seen=seen, detail=rule.measured)
+        title = f"{rule.title}, as for {rule.example}" if rule.example else rule.title
+        hint = where_to_look(example) if stage in (Stage.NORMALIZE, Stage.SPLIT) else ""
+        detail = f"{rule.measured} {hint}".strip()
+        bug = Bug(key=key, stage=stage, title=title, seen=seen, detail=detail)
         threshold = seen.op.takes.size(seen.data) if example.is_long else None
         return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
+
+    def _rule(self, example: Example, stage: Stage) -> Rule:
+        """The example was found beside edits that are no causes, which no reader can see."""
+        evidence, theory = self.evidence[example.seen.op], self.theories[example.seen.op]
+        left = evidence.differences(theory, example.seen)
+        if left and not any(map(example.difference.reads_like, left)):
+            example = example._replace(difference=essential(left))
+        return describe(evidence, theory, example, stage)
 
 
 def _of_one_token(evidence: Evidence, theory: Theory, example: Example) -> Example:

@@ -30,7 +30,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     space: str = ""
 
     stage: Stage = Stage.UNKNOWN
-    title: str = ""  # this and the sentences may hold {value}, and the fix {pattern}
+    title: str = ""  # this and the sentences may hold the placeholders of `Choice.say`
     mistake: str = ""  # left out where the title says it all
     fix: str = ""
     reason: str = ""  # how ports have come to behave so

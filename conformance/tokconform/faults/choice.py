@@ -1,5 +1,6 @@
 """A choice is one edit of the reference: a fault, a value for it, and where it holds."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
@@ -17,6 +18,7 @@ from tokref import Tokenizer
 from tokref.patterns.families import PORTABLE
 from tokref.split import Split
 
+PLACEHOLDER = re.compile(r"\{(value|first|second|pattern)\}")
 DECODING = (Stage.DECODE, Stage.STREAM)
 COST_OF_A_SPACE = 100  # every entry of the catalogue costs less than this
 COST_OF_A_PART = 10  # for each thing that a space's value or a scope says
@@ -181,7 +183,10 @@ class Choice(NamedTuple):
     # Words.
 
     def say(self, sentence: str, pattern: str = "") -> str:
-        return sentence.replace("{value}", self.value).replace("{pattern}", pattern or ".")
+        """Fill in the value, or its parts before and after a colon, and the pattern."""
+        first, _, second = self.value.partition(":")
+        filled = {"value": self.value, "first": first, "second": second, "pattern": pattern or "."}
+        return PLACEHOLDER.sub(lambda found: filled[found[1]], sentence)
 
     def words(self, t: Tokenizer) -> Words:
         """How a report tells this mistake, in a port of that tokenizer."""

@@ -8,9 +8,10 @@ In this package, `t` is the tokenizer to vary, and `inherited` the method that i
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
-from tokref import Tokenizer, bytelevel
+from tokref import Tokenizer, bytelevel, unicode
 from tokref.added import AddedToken
 from tokref.normalize import Normalizer, Replace
 from tokref.patterns import families
@@ -206,12 +207,14 @@ def _patterns(t: Tokenizer) -> list[Pattern]:
 
 def moved(reference: Tokenizer, varied: Tokenizer) -> CharSet:
     """The characters that `varied` puts in another class, where it has the same patterns."""
-    everything = "".join(map(chr, range(0x40000)))  # no later character differs between versions
-    found = CharSet()
+    # The later planes are long stretches of one category, so each is judged by its first member.
+    unassigned = unicode.category("Cn", unicode.VERSIONS[-1])
+    edges = [*range(0x40001), *(edge for edge in unassigned.edges if edge > 0x40000)]
+    found, firsts = CharSet(), "".join(map(chr, edges[:-1]))
     for old, new in zip(_patterns(reference), _patterns(varied), strict=False):
         if old.source != new.source:
             return CharSet()
         if old is not new:
-            labels = zip(everything, old.label(everything), new.label(everything), strict=True)
-            found |= CharSet.of(char for char, before, after in labels if before != after)
+            labels = zip(pairwise(edges), old.label(firsts), new.label(firsts), strict=True)
+            found |= CharSet.of_spans(span for span, before, after in labels if before != after)
     return found

@@ -119,7 +119,7 @@ class Parameter(NamedTuple):
 class Fault:
     name: str
     stage: Stage  # a space that can strike any stage has LOAD
-    title: str  # this and the two sentences may hold {value}, and the fix {pattern}
+    title: str  # this and the two sentences may hold the placeholders of `Choice.say`
     mistake: str
     fix: str
     vary: Vary  # takes a tokenizer and any value; gives None if there is nothing to change

@@ -299,3 +299,23 @@ class Chars(Members):
 
     def say(self) -> str:
         return CHARACTERS.say(self.terms)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its terms are a class or two, with no ranges and no exceptions.
+
+        Those of a learned set are free to take in characters on which its edit does nothing.
+        """
+        exceptions = {NOT + name for name in _NEGATED}
+        are_classes = all(not t.span and exceptions.isdisjoint(t.features) for t in self.terms)
+        return are_classes and len(self.terms) <= 2
+
+
+def in_sum(chars: CharSet) -> str:
+    """A few characters by name, and many by their number and their narrowest class."""
+    spans = chars.spans()
+    if len(spans) < MOST_TERMS_SAID:
+        return CHARACTERS.say(tuple(Term(span=(start, stop - 1)) for start, stop in spans))
+    kinds = (name for name in _KINDS if len(name) <= 2 and not chars - char_feature(name))
+    kind = _KINDS.get(max(kinds, key=len, default=""), "characters")
+    return f"{len(chars):,} {kind} between U+{spans[0][0]:04X} and U+{spans[-1][1] - 1:04X}"

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import islice
 from random import Random
 
 from tokconform.core.model import well_formed
@@ -110,35 +109,25 @@ class Tokens(Universe):
 
     def members(self, term: Term) -> Sequence[int]:
         low, high = term.span or (0, self._ids[-1])
-        found: Iterable[int] = (n for n in self._ids if low <= n <= high)
-        for feature in term.features:
-            found = filter(self.test(feature), found)
-        return list(found)
+        ids = self._having(term.features)
+        return ids[bisect_left(ids, low) : bisect_right(ids, high)]
+
+    def _having(self, features: tuple[str, ...]) -> list[int]:
+        """The tokens with all these features. Finding them is slow, so they are remembered."""
+        if not features:
+            return self._ids
+        if features not in self._found:
+            *others, last = features
+            self._found[features] = [*filter(self.test(last), self._having(tuple(others)))]
+        return self._found[features]
 
     @cached_property
-    def _shuffled(self) -> list[int]:
-        return Random(0).sample(self._ids, len(self._ids))
-
-    @cached_property
-    def _rare(self) -> dict[Term, list[int]]:
-        """All the members of terms that have few, since finding them takes a look at each token."""
+    def _found(self) -> dict[tuple[str, ...], list[int]]:
         return {}
 
     def some(self, term: Term, count: int, rng: Random) -> list[int]:
-        holds = self.holds((term,))
-        if term.span:
-            inside = self._ids[
-                bisect_left(self._ids, term.span[0]) : bisect_right(self._ids, term.span[1])
-            ]
-            mixed = rng.sample(inside, len(inside))
-        else:
-            turn = rng.randrange(len(self._ids))
-            inside, mixed = self._ids, self._shuffled[turn:] + self._shuffled[:turn]
-        drawn = [*islice(filter(holds, self._rare.get(term, mixed)), count)]
-        if len(drawn) < count:
-            self._rare[term] = drawn
-            return drawn
-        return [next(filter(holds, inside)), next(filter(holds, reversed(inside))), *drawn]
+        ids = self.members(term)
+        return [*ids] if len(ids) < count else [ids[0], ids[-1], *rng.sample(ids, count)]
 
     def wider(self, term: Term) -> list[Term]:
         limits = (int(f.removeprefix("over-")) for f in term.features if f.startswith("over-"))

@@ -211,7 +211,12 @@ def explained(bug: Bug, limit: int, most_ranges: int = 0) -> list[Fact]:
     said, others = {cause.name: cause for cause in finding.explanations}, alternatives(finding)
     for cause in (cause for cause in finding.explanations if cause.name not in others):
         facts += [(terms.cause, one_line(cause.mistake)), (terms.fix, one_line(cause.fix))]
-        for name in cause.or_else:
+        # The words of a cause hold for its other values too, so they are not repeated for those.
+        fault = cause.name.partition("=")[0]
+        values = [name for name in cause.or_else if name.partition("=")[0] == fault]
+        if values:
+            facts.append(("or else", one_line(f"{' or '.join(values)}, with the same answers.")))
+        for name in (name for name in cause.or_else if name not in values):
             words = f" {said[name].mistake} {said[name].fix}" if name in said else ""
             facts.append(("or else", one_line(f"{name}, which gives the same answers.{words}")))
     return [fact for fact in facts if fact[1]]

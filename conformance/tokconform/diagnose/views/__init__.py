@@ -39,6 +39,8 @@ STAGE_OF = {
 MESSAGE_WORDS = 10  # Two errors are the same if their messages begin with this many equal words.
 # A quotation may hold quotation marks, and a long one may be cut off.
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.*\1(?!\w)|.*)""", re.DOTALL)
+# A whole sentence in quotation marks is the message itself, as Python's repr and Go's %q print it.
+_WRAPPED = re.compile(r"""^(\w*)\(?(['"])(\S+ \S+ .*?)(\2\)?)?$""", re.DOTALL)
 _WORD = re.compile(r"(?<![\w\\])[A-Za-z_]{2,}(?!\w)")
 
 
@@ -63,8 +65,12 @@ def _differences(
     elif op.decodes or op.route is Route.CHAT:
         right, wrong = (text_of(spelling, op, answer) for answer in (predicted, got))
         changed = before_the_cut([*changes(right, wrong)], MOST_ALIGNED)
-        for start, stop, other_start, other_stop in changed:
-            yield of_text(stage, right[start:stop], wrong[other_start:other_stop])
+        found = [of_text(stage, right[a:b], wrong[c:d]) for a, b, c, d in changed]
+        # If two texts drift apart, aligning only their starts makes it seem that the longer one
+        # has lost some text too.
+        seeming = Kind.LOST if len(wrong) > len(right) else Kind.EXTRA
+        is_cut = max(len(right), len(wrong)) > MOST_ALIGNED
+        yield from [d for d in found if not (is_cut and d.kind is seeming)] or found
         if right == wrong:
             yield Difference(stage, Kind.RECUT, "--")
     elif op is Op.ENCODE_BATCH:
@@ -87,7 +93,8 @@ def _without_answer(stage: Stage, seen: Observation) -> Difference:
     if got.status is Status.CRASH:
         return Difference(stage, Kind.CRASH)
     # Numbers and quotations in a message mostly come from the input, so they are left out.
-    words, *clauses = map(_WORD.findall, _QUOTED.sub("", got.message).split(": "))
+    message = _WRAPPED.sub(r"\1: \3", got.message)
+    words, *clauses = map(_WORD.findall, _QUOTED.sub("", message).split(": "))
     for clause in clauses:
         if not all(word.encode() in seen.data for word in clause):  # It does not repeat the input.
             words += clause

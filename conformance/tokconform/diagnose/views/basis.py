@@ -44,6 +44,7 @@ class Basis:
         self.decoder = next((op for op in (Op.DECODE_TEXT, Op.DECODE) if op in port.ops), None)
         self.streamer = Op.DECODE_STREAM if Op.DECODE_STREAM in port.ops else self.decoder
         self._wraps_pairs_alike = False
+        self._stages: dict[Choice, Stage] = {}
         self._inherited: dict[Observation, list[Observation]] = {}
 
     @cached_property
@@ -56,7 +57,10 @@ class Basis:
 
     def stage_of(self, edit: Choice) -> Stage:
         """The stage of an inferred edit depends on its value and on the vocabulary."""
-        return edit.words(self.vocabulary.require_reference("Naming a cause")).stage
+        if edit not in self._stages:
+            reference = self.vocabulary.require_reference("Naming a cause")
+            self._stages[edit] = edit.words(reference).stage
+        return self._stages[edit]
 
     def tokenizer(self, op: Op) -> Tokenizer | None:
         """The tokenizer that edits are applied to."""

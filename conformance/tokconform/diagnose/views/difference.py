@@ -61,6 +61,10 @@ class Difference(NamedTuple):
         """Whether it is another cut between two letters or two bytes, where patterns seldom cut."""
         return self.stage is Stage.MERGE and self.condition in ("LL", INSIDE_A_CHARACTER)
 
+    def reads_like(self, other: "Difference") -> bool:
+        """Whether a finding would say the same of both."""
+        return self == other if self.kind is Kind.SPAN else self.kind is other.kind
+
     def is_same_error(self, other: "Difference") -> bool:
         """A message that quotes a long input is cut off, and then has only its first words."""
         shorter, longer = sorted((self.condition, other.condition), key=len)

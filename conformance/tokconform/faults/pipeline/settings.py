@@ -163,8 +163,9 @@ def _describe_setting(t: Tokenizer, wrong: Setting) -> Words:
     right = getattr(_owners(t).get(wrong.owner), wrong.field, None)
     new = _read(wrong.value, right) if right is not None else wrong.value
     whose = stage_phrase(wrong.owner) if found else "the model"
-    phrase = f"{whose} behaves as if {MEANINGS.get(wrong.field, wrong.field)} were {_shown(new)}"
-    fix = f"For this vocabulary it is {_shown(right)}."
+    meaning = MEANINGS.get(wrong.field, wrong.field)
+    phrase = f"{whose} behaves as if {meaning} were {_shown(new)}"
+    fix = f"For this vocabulary, {meaning} is {_shown(right)}."
     return Words.of(found.place if found else Stage.MERGE, phrase, fix)
 
 

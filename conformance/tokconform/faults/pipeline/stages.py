@@ -206,7 +206,7 @@ def _describe_edit(t: Tokenizer, edit: StageEdit) -> Words:
     if others:
         subject += f", with {' and '.join(map(stage_phrase, others))},"
     settings = _settings_of(found.stage) if found else ""
-    more = f"The settings of that step are {settings}." if settings else ""
+    more = f"The vocabulary gives that step as `{settings}`." if settings else ""
     phrase = title.format(stage=subject, other=_other_phrase(edit))
     return Words.of(found.place if found else Stage.SPLIT, phrase, fix, more)
 

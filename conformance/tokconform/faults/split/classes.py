@@ -9,18 +9,21 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Annotated, Any, Self
 
 from tokconform.core.model import Stage
 from tokconform.faults import values
 from tokconform.faults.edits import in_splits, override, reclassed, reclassing, with_raw_bytes
 from tokconform.faults.fault import Clue, Over, Words, space
-from tokconform.faults.sets import Chars, in_words
+from tokconform.faults.sets import Chars, in_sum
 from tokconform.faults.stage_edits import named_stages, stage_phrase, with_stages
 from tokconform.faults.values import Table, Value, one_of
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.patterns.pattern import Pattern
 from tokref.split import Split
+from tokref.unicode import CharSet
 
 # Edits are proposed for at most this many of a failure's characters.
 MOST_CHARACTERS = 6
@@ -104,15 +107,31 @@ def _stage_matches(t: Tokenizer, move: Move) -> bool | None:
     return CLASSES[move.to][0] in classes[0] if classes and classes[0] else None
 
 
+@lru_cache(maxsize=8)
+def _changed_by(stage: Any, chars: CharSet) -> str:
+    return "".join(char for char in chars if stage.normalize(char) != char)
+
+
+def _affected(t: Tokenizer, move: Move) -> CharSet:
+    """The members that the move's stage treats otherwise, each by itself."""
+    chars, found = move.members.set, named_stages(t).get(move.stage)
+    if move.to == PASSED_OVER:
+        return CharSet.of(_changed_by(found.stage, chars)) if found else chars
+    stages = [found.stage] if found else t.splitters
+    kinds = (kind for stage in stages for p in _patterns(stage).values() for kind in p.kinds)
+    return reduce(or_, (chars - kind for kind in kinds if CLASSES[move.to][0] in kind), CharSet())
+
+
 def _describe(t: Tokenizer, moves: Table[Move]) -> Words:
     def say(move: Move) -> str:
-        chars = move.members.say()
+        affected = move.members.set if move.members.is_plain else _affected(t, move)
+        chars = move.members.say() if move.members.is_plain or not affected else in_sum(affected)
         if move.to == PASSED_OVER:
             return f"{stage_phrase(move.stage)} passes over {chars}"
         if (matched := _stage_matches(t, move)) is not None:
             verb = "also applies" if matched else "does not apply"
             return f"{stage_phrase(move.stage)} {verb} to {chars}"
-        verb = "is" if len(move.members.set) == 1 else "are"
+        verb = "is" if len(affected) == 1 else "are"
         where = f" in {stage_phrase(move.stage)}" if move.stage else ""
         return f"{chars} {verb} classed with {CLASSES[move.to][1]}{where}"
 
@@ -120,8 +139,9 @@ def _describe(t: Tokenizer, moves: Table[Move]) -> Words:
     fix = "Class each code point as the library's tables do. The export format unicode-c has them."
     if found:
         sources = [pattern.source for pattern in _patterns(found.stage).values()]
-        fix = f"That step matches `{sources[0]}`." if sources else "Apply it to every character."
-    return Words.of(found.place if found else Stage.SPLIT, in_words([*map(say, moves)]), fix)
+        reach = f"just the characters of `{sources[0]}`" if sources else "every character"
+        fix = f"Apply that step to {reach}."
+    return Words.of(found.place if found else Stage.SPLIT, "; ".join(map(say, moves)), fix)
 
 
 def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from string import ascii_lowercase, ascii_uppercase
 from typing import Annotated
 
 import regex
 
-from tokconform.faults.edits import keeping_spellings
+from tokconform.faults.edits import keeping_spellings, override
 from tokconform.faults.fault import Parameter
 from tokconform.faults.stage_edits import (
     in_stage,
@@ -93,6 +93,23 @@ def combining_marks_kept(t: Tokenizer) -> Tokenizer | None:
 
     varied = _in_decomposing(t, normalize)
     return varied and without_stages(varied, "accent")
+
+
+def unknown_characters_removed(t: Tokenizer) -> Tokenizer | None:
+    if not isinstance(t.model, WordPiece):
+        return None
+    known = _characters_of(t.model)
+    is_kept = cache(lambda char: known.issuperset(t.normalize(char)))
+
+    def normalize(inherited: Normalize, text: str) -> str:
+        return inherited("".join(filter(is_kept, text)))
+
+    return override(t, normalize=normalize)
+
+
+@lru_cache(maxsize=4)
+def _characters_of(model: WordPiece) -> set[str]:
+    return set("".join([" ", *model.vocab]))
 
 
 def accent_strip_partial(t: Tokenizer) -> Tokenizer | None:
