@@ -174,4 +174,6 @@ class _Reader:
         suffices = evidence.predicting(likely)(seen) == evidence.predicting(theory)(seen)
         self._likely = evidence.acting(likely if suffices else theory, seen)
         others = without(self._likely, *certified)
+        if not (left or self._likely):  # Two edits cancel here, so what is left is neither's.
+            left = evidence.differences(theory, seen)
         return without(self._likely, *others), others, left

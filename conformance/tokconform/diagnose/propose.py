@@ -252,7 +252,11 @@ class Proposer:
             return Outcome.NO_EFFECT
         before, after = evidence.answering(start)(seen.data), imitation.answer(seen.op, seen.data)
         evidence.port.work += len(seen.data)
-        return outcome(evidence.basis.spelling, seen.op, before, after, seen.got)
+        found = outcome(evidence.basis.spelling, seen.op, before, after, seen.got)
+        # A theory puts its edits in the catalogue's order, which matters where two of them meet.
+        if found is Outcome.UNCLEAR and not edit.inferred and before != seen.expected:
+            return evidence.judging(start, (*start, edit))(seen)
+        return found
 
     def _tested(self, proposals: Iterable[Proposal]) -> list[Proposal]:
         """Those that mend the example. Some limit fits any long one, so more are asked for."""

@@ -55,9 +55,10 @@ def shrink(op: Op, data: bytes, fails: Callable[[bytes], bool], plain_id: bytes 
     for at in range(len(atoms)) if plain_id and op.takes_ids and len(atoms) <= FEW else ():
         if test(plainer := [*atoms[:at], plain_id, *atoms[at + 1 :]]):
             atoms = plainer
-    if plain_id and op.takes_text and len(atoms) > 2 * FEW:
+    if plain_id and len(atoms) > 2 * FEW:
         size = sum(map(len, atoms))
-        runs = (op.takes.atoms(run * size * times) for times in (1, 4) for run in PLAIN_RUNS)
+        texts = (op.takes.atoms(run * size * times) for times in (1, 4) for run in PLAIN_RUNS)
+        runs = texts if op.takes_text else [[plain_id] * len(atoms)] * op.takes_ids
         atoms = _bisect(run, test) if (run := next(filter(test, runs), None)) else atoms
     return op.takes.join(atoms)
 

@@ -10,12 +10,20 @@ from tokconform.core.operations import Op, Route, parse_ids
 from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.describe import Rule, describe, describe_list, where_to_look
 from tokconform.diagnose.diagnosis import Bug
-from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.evidence import LONG, Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.set_aside import variety
+from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views import essential
-from tokconform.diagnose.views.difference import A_TIE, HIDING, NO_ANSWER, Kind, class_of
+from tokconform.diagnose.views.difference import (
+    A_TIE,
+    HIDING,
+    NO_ANSWER,
+    Difference,
+    Kind,
+    class_of,
+)
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.tokens import Spelling
 from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
@@ -61,7 +69,7 @@ class Unnamed:
                 continue
             shrunk[kind, is_long] += 1
             theory = edits.found[seen.op]
-            self._add(found, self.evidence[seen.op].example(theory, seen, found.difference, True))
+            self._add(found, _example(self.evidence[seen.op], theory, seen, found.difference))
 
     def _add(self, found: Left | Choice, example: Example) -> None:
         op = example.seen.op
@@ -122,6 +130,23 @@ class Unnamed:
         if left and not any(map(example.difference.reads_like, left)):
             example = example._replace(difference=essential(left))
         return describe(evidence, theory, example, stage)
+
+
+def _example(
+    evidence: Evidence, theory: Theory, seen: Observation, difference: Difference
+) -> Example:
+    """A long answer is read only in part, so a bug of short inputs can look like another there."""
+    example = evidence.example(theory, seen, difference, plainly=True)
+    op, data = example.seen[:2]
+    if not (example.is_long and example.seen.got.ok and (op.takes_text or op.takes_ids)):
+        return example
+    plain_ids = evidence.port.session.context.encode("a")[-1:]
+    if is_plain(data) if op.takes_text else set(parse_ids(data)) == set(plain_ids):
+        return example
+    for start in evidence.try_out([op.takes.join(op.takes.atoms(data)[:LONG])]):
+        if start.verdict.fails and (left := evidence.differences(theory, start)):
+            return evidence.example(theory, start, essential(left), plainly=True)
+    return example
 
 
 def _of_one_token(evidence: Evidence, theory: Theory, example: Example) -> Example:

@@ -11,6 +11,7 @@ from tokconform.core.operations import Op, Route
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.variations import members_of
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import (
     HIDING,
@@ -27,6 +28,7 @@ from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 
 TRIED, LEAST_TRIED = 12, 3  # tokens of the vocabulary on which an experiment is made
+UNLIKE_CATEGORIES = ("Lo", "Ll", "Nd", "So", "Sm")
 ELSEWHERE = ("{}", "a{}", "{}a", "the{} the", "the {}")  # places in which a token is sought
 
 
@@ -56,7 +58,9 @@ def locate(evidence: Evidence, theory: Theory, example: Example) -> Stage:
 
 def is_a_wrong_merge(example: Example, stage: Stage) -> bool:
     """The model also handles characters that no token has, but that is a matter of its own."""
-    of_unknown = example.difference.kind in HIDING and only_character(example.seen.data)
+    of_unknown = example.difference.kind in (*HIDING, *OF_CHANGED_TEXT) and only_character(
+        example.seen.data
+    )
     return stage is Stage.MERGE and not (example.is_long or of_unknown)
 
 
@@ -87,6 +91,8 @@ class _Experiments:
             return Stage.NORMALIZE
         # A byte that has no token is dropped by the model, so what goes wrong there is the model's.
         if tokenizer.model.byte_level and self._has_a_byte_with_no_token(tokenizer, normalized):
+            return Stage.MERGE
+        if self._follows_the_vocabulary(tokenizer):
             return Stage.MERGE
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
@@ -120,6 +126,31 @@ class _Experiments:
     def _has_a_byte_with_no_token(self, tokenizer: Tokenizer, text: str) -> bool:
         starts = self.evidence.basis.spelling.starts
         return any(starts(tokenizer.merge([char]))[-1] < len(char.encode()) for char in set(text))
+
+    def _follows_the_vocabulary(self, tokenizer: Tokenizer) -> bool:
+        """Whether characters go wrong here just if they have no token, whatever their class.
+
+        Only the model knows which characters have a token.
+        """
+        spelling = self.evidence.basis.spelling
+
+        def has_token(char: str) -> bool:
+            ids = tokenizer.encode(char)
+            return spelling.unknown not in ids and spelling.byte_tokens.isdisjoint(ids)
+
+        lacking = [char for char in dict.fromkeys(self.text) if not has_token(char)]
+        if not lacking or self.example.is_long or self.example.difference.kind in NO_ANSWER:
+            return False
+        outcomes: dict[bool, list[bool]] = {True: [], False: []}
+        for category in UNLIKE_CATEGORIES:
+            chars = (c for c in members_of(category) if (c > "\uffff") is (lacking[0] > "\uffff"))
+            plain = [c for c in chars if not c.isascii() and tokenizer.normalize(c).endswith(c)]
+            for is_known in outcomes:
+                for char in islice((c for c in plain if has_token(c) is is_known), 2):
+                    text = self.text.translate(dict.fromkeys(map(ord, lacking), char))
+                    outcomes[is_known].append(self._all_pass([text]))
+        known, unknown = outcomes[True], outcomes[False]
+        return len(unknown) > LEAST_TRIED and sum(unknown) <= 1 and 2 * sum(known) >= len(known)
 
     def _by_one_character(self) -> Stage | None:
         """The unknown token hides its text, but the letters around one character show its fate."""
