@@ -76,6 +76,16 @@ def test_errors_differ_by_their_words_and_not_by_the_input_that_they_quote():
     assert difference("no token 'ab' at 0x1f, 12") == difference('no token "xyz" at 0xa0, 7')
     assert difference('no token "a" b" is known') == difference('no token "c" is known')
     assert difference("no token 'ab'") != difference("buffer is full")
+    assert difference("OSError('the buffer is full')") != difference("OSError('no IDs were given')")
+    assert difference('"index out of range [5]"') != difference('"the map is nil"')
+    assert difference("KeyError('ab')") == difference("KeyError('xyz')")
+
+
+def test_a_long_text_that_only_gains_spaces_is_not_read_as_having_lost_text():
+    right, wrong = (Answer.of_bytes(unit * 700) for unit in (b"<unk> ", b"<unk>  "))
+    seen = Observation(Op.DECODE_TEXT, b"", right, wrong)
+    found = read(Spelling(open_vocabulary(small_gpt2())), None, seen, right)
+    assert {difference.kind for difference in found} == {Kind.EXTRA}
 
 
 @pytest.mark.parametrize(

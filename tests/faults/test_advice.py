@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from dataclasses import fields
 
 import pytest
@@ -10,6 +11,7 @@ from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS
 from tokconform.core.model import Answer, Status
 from tokconform.core.operations import Op
 from tokconform.faults import CHAT_FAULTS, FAULTS, Choice, Clue, candidates, switch_on
+from tokconform.faults.edits import moved
 from tokconform.faults.pipeline.settings import MEANINGS
 from tokconform.targets.faulty import faulty_target
 
@@ -49,11 +51,29 @@ def test_joining_is_advised_by_how_the_vocabulary_marks_words():
 def test_a_setting_is_told_in_words_and_not_by_its_field():
     words = Choice.parse("setting=Lowercase.unicode:15.0").words(WORDS)
     assert words.title == "the Lowercase step behaves as if the version of Unicode were 15.0"
-    assert words.fix == "For this vocabulary it is 17.0."
+    assert words.fix == "For this vocabulary, the version of Unicode is 17.0."
     for right in (RANKS, MERGE_LIST, SCORES, WORDS, UNIGRAM):
         owners = [right.model, *right.normalizers, *right.splitters, *right.decoders]
         simple = (f.name for o in owners for f in fields(o) if f.type in (bool, int, float, str))
         assert set(simple) - {"name"} <= MEANINGS.keys()
+
+
+def test_a_learned_set_is_told_by_the_characters_that_it_changes():
+    cause = Choice.parse("class-table=Punctuation:[00A0-00FF]:symbol")
+    marks = [char for char in map(chr, range(0xA0, 0x100)) if unicodedata.category(char)[0] == "P"]
+    told = f"does not apply to {len(marks)} punctuation marks between U+00A1 and U+00BF"
+    assert cause.words(WORDS).title.endswith(told)
+
+
+def test_a_value_in_two_parts_is_told_part_by_part():
+    mistake = Choice.parse("output-buffer-estimated=2:16").words(WORDS).mistake
+    assert "one ID for every 2 bytes of the text, and 16 IDs more" in mistake
+
+
+def test_the_affected_characters_include_the_last_planes():
+    varied = switch_on(WORDS, [Choice.parse("private-use-kept")])
+    assert "\U0010fffd" in moved(WORDS, varied)
+    assert "\U0010fffe" not in moved(WORDS, varied)
 
 
 def test_a_class_of_one_step_is_told_by_what_the_step_then_does():

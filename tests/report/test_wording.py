@@ -34,6 +34,14 @@ def test_a_cause_and_its_alternatives_are_one_bug():
     assert told.count("  fix ") == 1
 
 
+def test_other_values_of_a_cause_do_not_repeat_its_words():
+    names = ["version=15", "version=16", "version=17"]
+    causes = [Cause(name, "Old.", "Renew.", names[1:] * (name == names[0])) for name in names]
+    told = summary_text(Report(runs=[run(finding(names[0], causes=names, explanations=causes))]))
+    assert "or else   version=16 or version=17, with the same answers." in told
+    assert told.count("Renew.") == 1
+
+
 def test_probes_with_the_same_gap_share_one_remark():
     def refused(count):
         return [Unjudged(reason="probe-refused", words="the port refused it", count=count)]

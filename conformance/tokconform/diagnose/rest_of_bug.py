@@ -115,6 +115,7 @@ class RestOfBug:
 
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
+        shown, other = other, other._replace(difference=self._as_own_kind(other.difference))
         is_alike = other.difference.kind is own.difference.kind and other.is_related_to(own)
         # A failure that needs a character of another kind as well is where two things meet.
         is_alike &= not (steps_among(own.traits) and other.traits > own.traits)
@@ -128,7 +129,13 @@ class RestOfBug:
         if self._is_for_its_step(other.seen):
             is_alike |= has_failing_character(evidence, self.theory, other.seen)
         is_alike |= self._has_its_subject(other.seen)
-        return is_alike and locate(evidence, self.theory, other) is self.stage
+        return is_alike and locate(evidence, self.theory, shown) is self.stage
+
+    def _as_own_kind(self, found: Difference) -> Difference:
+        """A misplaced boundary shows as a join only where some token happens to lie across it."""
+        own = self.example.difference.kind
+        is_same = self.stage is Stage.SPLIT and {own, found.kind} == {Kind.JOINED, Kind.RECUT}
+        return found._replace(kind=own) if is_same else found
 
     @property
     def _is_of_a_character(self) -> bool:
@@ -151,7 +158,7 @@ class RestOfBug:
         return [seen for seen in short if self._has_its_steps(seen) or self._is_for_its_step(seen)]
 
     def _looks_alike(self, seen: Observation, found: Difference) -> bool:
-        own = self.example.difference
+        own, found = self.example.difference, self._as_own_kind(found)
         if found.is_related_to(own) or self._has_its_subject(seen) or self._is_for_its_step(seen):
             return True
         return found.kind is own.kind and (self._is_of_tokens or self._has_its_steps(seen))

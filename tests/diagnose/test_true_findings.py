@@ -1,0 +1,135 @@
+"""What a finding says is true of its own example, and sends no reader to the wrong place."""
+
+import re
+import zlib
+
+import pytest
+
+from support.derived_models import small
+from support.diagnosis import evidence_of, searched
+from support.harness import check, faulty, home, offering, small_gpt2
+from tokconform.core.model import Level, Stage
+from tokconform.core.operations import Op
+from tokconform.diagnose.certify import certified
+from tokconform.diagnose.shrink import shrink
+from tokconform.diagnose.views.locate import locate
+from tokconform.faults import Choice
+from tokconform.faults.edits import on_decoded, on_input
+from tokconform.faults.offsets.counting import on_spans
+
+
+def having(spec, *causes):
+    return faulty(spec, *map(Choice.parse, causes))
+
+
+def findings(spec, port, *corpora, ops=(Op.ENCODE,)):
+    return check(spec, offering(port, ops), Level.QUICK, corpora).findings
+
+
+def is_certified(spec, port, op, cause, *asked):
+    evidence = evidence_of(spec, offering(port, [Op.ENCODE_SPECIAL, op]), {op: asked})
+    theories = dict.fromkeys(evidence, ()) | {op: (Choice.parse(cause),)}
+    return bool(certified(evidence, theories, {}))
+
+
+def test_an_unrelated_bug_in_spans_does_not_excuse_a_wrong_cause():
+    """The port starts counting again after an added token, which the cause only comes near."""
+
+    def misplace_last_bracket(_, text, rows):
+        return [*rows[:-1], (rows[-1][0], 0, 1)] if text.endswith("[") else rows
+
+    spec, asked = small("bert"), ("[CLS]", "a[SEP]b", " [")
+    restarting = having(spec, "added-token-span-empty", "offsets-restart-after-added-token")
+    port = on_spans(restarting, misplace_last_bracket)
+    assert not is_certified(spec, port, Op.ENCODE_OFFSETS, "added-tokens-not-counted=zero", *asked)
+
+
+def test_a_cause_of_joins_is_not_whole_if_the_same_boundary_moves_where_no_token_spans_it():
+    spec, cause, asked = home("gpt2"), "lookahead-for-spaces-only", ("\n\na", "  a")
+    assert is_certified(spec, having(spec, cause), Op.ENCODE, cause, *asked)
+    assert not is_certified(spec, having(spec, "lookahead-dropped"), Op.ENCODE, cause, *asked)
+
+
+def test_two_known_mistakes_in_one_span_are_found_in_either_order():
+    causes, op = {"span-takes-space", "prefix-span-empty"}, Op.ENCODE_OFFSETS
+    port = offering(having(home("t5"), *causes), [Op.ENCODE_SPECIAL, op])
+    search = searched(evidence_of(home("t5"), port, {op: ["a", " a"]}))
+    assert {*map(str, search.theories[op])} == causes
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "cause", "text", "stage"),
+    [
+        ("t5", "unknown-spoils-word", "\\", Stage.MERGE),
+        ("t5", "unknown-by-utf16-unit", "\U0001d164", Stage.MERGE),
+        ("mistral", "unknown-for-each-character", "\n", Stage.MERGE),
+        ("bert", "unassigned-deleted=15.0", "\u0378", Stage.NORMALIZE),
+    ],
+)
+def test_a_bug_of_all_characters_that_have_no_token_is_the_models(vocabulary, cause, text, stage):
+    spec = home(vocabulary)
+    evidence = evidence_of(spec, having(spec, cause), {Op.ENCODE: [text]})[Op.ENCODE]
+    (seen,) = evidence
+    assert locate(evidence, (), evidence.as_example(seen, evidence.differences((), seen))) is stage
+
+
+@pytest.mark.slow
+def test_a_finding_with_a_cause_points_to_no_other_step():
+    (finding,) = findings(home("bert"), having(home("bert"), "output-buffer-estimated=2:16"))
+    assert finding.causes == ["output-buffer-estimated=2:16"]
+    assert "Look first" not in finding.detail
+
+
+@pytest.mark.slow
+def test_a_title_names_each_version_that_no_input_rules_out():
+    port = having(home("bert"), "punctuation-unicode-version=15.0")
+    (finding,) = findings(home("bert"), port, "sweep")
+    assert finding.title == "punctuation is that of Unicode 15.0 or 15.1"
+
+
+@pytest.mark.slow
+def test_a_title_does_not_give_the_ports_version_as_the_authoritys():
+    port = having(home("smollm2"), "unicode-table-version=17.0")
+    (finding,) = findings(home("smollm2"), port, "sweep")
+    assert finding.title == "uses Unicode 17.0, tokenizers uses 16.0"
+
+
+def test_a_rule_is_not_made_general_by_varying_only_a_plain_letter():
+    def rewrite(text):
+        return re.sub("(?<=[a-z])~", "#" * (1 + zlib.crc32(text.encode()) % 5), text)
+
+    (finding,) = findings(small_gpt2(), on_input(having(small_gpt2()), rewrite), "sweep", "short")
+    assert not finding.causes
+    assert finding.title.endswith(f', as for "{finding.input.raw.decode()}"')
+
+
+@pytest.mark.slow
+def test_a_bug_of_short_inputs_is_not_shown_again_as_one_of_length():
+    def unspaced(text):
+        return " " * (1 + zlib.crc32(text[:1].encode()) % 2) + text.replace(" [UNK]", "[UNK]")
+
+    port = on_decoded(having(home("bert")), unspaced)
+    found = findings(home("bert"), port, ops=[Op.DECODE_TEXT])
+    assert found and not any(finding.threshold for finding in found)
+    assert all("white space" in finding.title for finding in found)
+
+
+@pytest.mark.slow
+def test_a_large_table_of_characters_is_not_learned_row_by_row():
+    folds = str.maketrans("ßøħłŋđƒŧþð", "zxcvqwjkyg")
+    port = on_input(having(home("bert")), lambda text: text.translate(folds))
+    evidence = evidence_of(home("bert"), port, {Op.ENCODE: [f"a{chr(n)}b" for n in folds]})
+    assert 0 < len(searched(evidence).theories[Op.ENCODE]) <= 4
+
+
+def test_two_long_texts_of_a_pair_are_not_cut_to_a_low_limit():
+    asked = []
+
+    def fails(data):
+        first, second, limit = Op.ENCODE_PAIR.takes.arguments(data)
+        asked.append((len(first) * len(second), limit))
+        return bool(first and second)
+
+    data = Op.ENCODE_PAIR.takes.spell("a " * 600, "b " * 600, 512)
+    assert Op.ENCODE_PAIR.takes.texts(shrink(Op.ENCODE_PAIR, data, fails)) == [b"a", b"a"]
+    assert all(limit == 512 for size, limit in asked if size > 100_000)
