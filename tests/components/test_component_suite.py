@@ -344,6 +344,16 @@ def test_a_models_components_are_tried_one_at_a_time(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_wrong_base_is_noted_but_no_finding_is_put_down_to_it(tmp_path):
+    """Any bug of a port can show on a base, since there is no plainer file to compare it with."""
+    port = picky('reads:"BertPreTokenizer"="WhitespaceSplit"')
+    path = model_file(tmp_path, lambda document: None)
+    (run,) = tokconform.check(path, port=port, corpus="adversarial").runs
+    assert run.findings and any("`pre_tokenizer`" in note for note in run.notes)
+    assert not any("tiny file" in finding.detail for finding in run.findings)
+
+
+@pytest.mark.slow
 def test_one_probe_is_checked_by_its_name(tmp_path):
     path = model_file(tmp_path, lambda document: None)
     with pytest.raises(CheckError, match=r"no probe 'none'.*Use: ") as raised:
