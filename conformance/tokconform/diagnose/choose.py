@@ -1,5 +1,6 @@
 """Decide which of the edits that mend an example joins the theory, if any does."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -9,6 +10,7 @@ from tokconform.core.operations import DERIVED_OPS
 from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
 from tokconform.diagnose.propose import Proposer
 from tokconform.diagnose.theory import Theory
+from tokconform.diagnose.views.locate import is_a_wrong_merge
 from tokconform.faults import DERIVED_FAULTS, Choice
 
 MOST_WORK = 6_000_000  # No further edits are gathered for an example that has taken this much.
@@ -107,7 +109,7 @@ class Chooser:
             return only_adds and (is_suspect or is_likely)
         if is_suspect or not edit.inferred:
             return True
-        if _is_a_row_too_many(inquiry.theory, edit):
+        if _is_a_row_too_many(inquiry, edit):
             return False
         # The spaces are so large that something in them always fits in part.
         if best.contradictions and not is_strong:
@@ -115,9 +117,16 @@ class Chooser:
         return inquiry.is_settled(best) or not inquiry.only_repeats_the_example(best.proposal)
 
 
-def _is_a_row_too_many(theory: Theory, edit: Choice) -> bool:
-    """A large table would take an edit for each of its rows, and none of them would be a cause."""
-    alike = [old for old in theory if old.fault is edit.fault and edit.fault.over]
+def _is_a_row_too_many(inquiry: Inquiry, edit: Choice) -> bool:
+    """A large table would take an edit for each of its rows, and none of them would be a cause.
+
+    An edit of almost any space can be made to fit one wrong merge, and is then such a row too.
+    """
+    theory = inquiry.theory
+    spaces = Counter(old.fault for old in theory if old.is_of_tokens)
+    if is_a_wrong_merge(inquiry.example, inquiry.stage):
+        return max(spaces.values(), default=0) >= MOST_ROWS_OF_TOKENS
     if edit.is_of_tokens:
-        return len(alike) >= MOST_ROWS_OF_TOKENS
-    return sum(old.joined(edit) is not None for old in alike) >= MOST_ROWS_OF_CHARACTERS
+        return spaces[edit.fault] >= MOST_ROWS_OF_TOKENS
+    rows = (old for old in theory if edit.fault.over and old.joined(edit))
+    return len([*rows]) >= MOST_ROWS_OF_CHARACTERS

@@ -27,7 +27,7 @@ from tokconform.faults import Choice
 from tokconform.faults.sets import CHARACTERS, Term, char_set, in_words
 from tokconform.faults.stage_edits import stage_phrase
 from tokconform.report.data import Data, output_of
-from tokconform.report.text import show_data, show_output, show_text
+from tokconform.report.text import counted, show_data, show_output, show_text
 
 MOST_PARTS = 6  # The parts of an example are varied over classes only if it has no more than this.
 PER_CLASS, NEEDED = 6, 5  # A part takes a class if so many of so many members fail in its place.
@@ -144,8 +144,7 @@ def describe_list(evidence: Evidence, theory: Theory, edit: Choice) -> Rule | No
     if len(some) == len(chars):  # The members on which the edit does nothing can be left out.
         edit = edit.parts[-1].listing(inputs[seen.data] for seen in telling)
     title = edit.words(evidence.port.vocabulary.require_reference("Naming a cause")).title
-    tried = "the one that was" if len(telling) == 1 else f"all {len(telling)} of them that were"
-    measured = f"This held for {tried} tried between two letters."
+    measured = f"This held on {counted(len(telling), 'character')}, tried between two letters."
     return Rule(title, f"{measured} It may be only a part of the bug.")
 
 

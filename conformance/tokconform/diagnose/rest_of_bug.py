@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tokconform.core.model import Stage
-from tokconform.core.operations import DERIVED_OPS, Route, spell_ids
+from tokconform.core.operations import DERIVED_OPS, Route
 from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.other_bugs import has_failing_character
@@ -70,14 +70,13 @@ class RestOfBug:
 
         Another bug would still show once an input is shrunk to where the edit is idle.
         """
-        evidence, op = self.evidence, self.evidence.op
-        if op.route not in (Route.SPECIAL, Route.IDS) or self.example.is_long:
+        evidence = self.evidence
+        if evidence.op.route is not Route.SPECIAL or self.example.is_long:
             return False
         left = [seen for seen in new if seen.verdict.fails and judge(seen) is not Outcome.EXACT]
         if MUCH_LEFT * len(left) <= len(new):
             return False
-        plain = b"a" if op.takes_text else spell_ids(evidence.port.session.context.encode("a"))
-        if any(judge(seen) is not Outcome.NO_EFFECT for seen in evidence.try_out([plain])):
+        if any(judge(seen) is not Outcome.NO_EFFECT for seen in evidence.try_out([b"a"])):
             return False  # It acts on any input, and so on those of other bugs too.
         explains = evidence.explaining(self.theory)
         shrunk = (
