@@ -67,7 +67,7 @@ def test_a_list_is_only_a_measurement_while_another_character_fails_in_its_stage
     run = check(small("t5"), port, Level.QUICK, ["sweep"])
     (finding,) = [finding for finding in run.findings if "U+2424" in finding.title]
     assert not named(run)
-    assert "held for all 3 of them" in finding.detail
+    assert "held on 3 characters" in finding.detail
 
 
 @pytest.mark.slow
