@@ -13,7 +13,7 @@ from support.loaders import changing, check, findings, fixing, having, ignores_i
 from tokconform.cli import app
 from tokconform.components.files import whole_suite
 from tokconform.components.suite import names_under
-from tokconform.core.model import CheckError
+from tokconform.core.model import CheckError, Stage
 from tokconform.report import store
 from tokconform.report.terminal import summary_text
 
@@ -341,6 +341,19 @@ def test_a_models_components_are_tried_one_at_a_time(tmp_path):
     assert any(f"{said} answers as if `lowercase` were `false`" in note for note in run.notes)
     assert any(f"{said} is wrong on this input too" in finding.detail for finding in run.findings)
     assert any("passed" in note and "normalizer/NFKC" in note for note in run.notes)
+
+
+@pytest.mark.slow
+def test_a_component_that_is_wrong_on_every_input_is_not_blamed_for_another_stage(tmp_path):
+    def with_prefix(document):
+        steps = [{"type": "Prepend", "prepend": "a "}, document["normalizer"]]
+        document["normalizer"] = {"type": "Sequence", "normalizers": steps}
+
+    port = picky('reads:"a "="b "', 'reads:"BertPreTokenizer"="WhitespaceSplit"')
+    (run,) = tokconform.check(model_file(tmp_path, with_prefix), port=port, corpus="sweep").runs
+    blamed = {f.stage for f in run.findings if "only the `normalizer` Prepend" in f.detail}
+    assert any(finding.stage is Stage.SPLIT for finding in run.findings)
+    assert blamed == {Stage.NORMALIZE}
 
 
 @pytest.mark.slow

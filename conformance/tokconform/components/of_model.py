@@ -11,7 +11,7 @@ from tokconform.components.ports import Loader
 from tokconform.components.suite import saved_settings, variants
 from tokconform.components.trials import Trials
 from tokconform.components.variant import ABSENT, PLAIN, STEPS, Json, Request, Variant, texts
-from tokconform.core.model import well_formed
+from tokconform.core.model import Stage, well_formed
 from tokconform.report.model import Finding, Support
 from tokconform.report.text import counted, show_data
 from tokconform.vocabularies import Vocabulary
@@ -53,7 +53,9 @@ def observe(
         wrong_on = {asked.request.parts for asked in bug.first.own_failures}
         # Any bug of the port can show on a base, so that says nothing of the base's component.
         has_control = variant.name not in BASE_FILES
-        for finding in (f for f in failing if has_control and (inputs.get(f.key),) in wrong_on):
+        # A component can be wrong on every input, and so on the examples of other stages' bugs.
+        related = (f for f in failing if has_control and f.stage in (shown.stage, Stage.UNKNOWN))
+        for finding in (f for f in related if (inputs.get(f.key),) in wrong_on):
             how = f", and {shown.title}" if bug.as_if else ""
             finding.detail = f"{finding.detail} {said} is wrong on this input too{how}.".strip()
     right = {trial.file.variant.component for trial in tried if trial.name in names}
