@@ -104,13 +104,6 @@ def spans_in_spellings(text):
     return rows
 
 
-def spans_without_added_tokens(text):
-    found = library(bert()).encode(text, add_special_tokens=False)
-    rows = zip(found.ids, found.offsets, strict=True)
-    ends = ((n, [len(text[:at].replace("[SEP]", "")) for at in span]) for n, span in rows)
-    return [(n, 0, 0) if WORDS[n] == "[SEP]" else (n, *span) for n, span in ends]
-
-
 def spans_in_marked_words(text):
     found, rows = library(unigram()).encode(text), []
     for token_id, token, (start, _) in zip(found.ids, found.tokens, found.offsets, strict=True):
@@ -244,14 +237,6 @@ CASES = [
     ("space-dropped=before:[002C]:letter", "bpe", TEXT, tidied, [*b"a ,"], [*b"1 , b ,"]),
     ("offsets-of-mapped-text", "bpe", Op.ENCODE_OFFSETS, spans_in_spellings, "é", "a 中 b"),
     ("offsets-in-marked-piece", "unigram", Op.ENCODE_OFFSETS, spans_in_marked_words, "a", "as a"),
-    (
-        "added-tokens-not-counted=zero",
-        "bert",
-        Op.ENCODE_OFFSETS,
-        spans_without_added_tokens,
-        "[SEP]a",
-        "vegan [SEP] b[SEP]c",
-    ),
     (
         "span-ends-in-last-character",
         "bert",

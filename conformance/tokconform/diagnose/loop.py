@@ -135,7 +135,7 @@ class Search:
         others, found_for = self._others(evidence, example), self._found_for
         inquiry = Inquiry(evidence, theory, example, attempt.stage, others, faulty, found_for)
         suspects = [*dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])]
-        return Proposer(inquiry, suspects, self._labels)
+        return Proposer(inquiry, suspects, self._labels, self.twins)
 
     def _others(self, evidence: Evidence, example: Example) -> list[Observation]:
         """Failures that may be unexplained, and answers that a new theory must not lose."""
@@ -181,7 +181,7 @@ class Search:
         self.theories[evidence.op] = _pruned(evidence, best.theory, best.edit)
         for op, (theory, _) in scores[best].items():
             self.theories[op] = _pruned(self.evidence[op], theory, best.edit)
-        alike = (rival for rival in tied if rival.theory[:-1] == best.theory[:-1] == before)
+        alike = (rival for rival in tied if rival.theory == (*best.theory[:-1], rival.edit))
         self.twins[best.edit] = [rival.edit for rival in alike if rival is not best]
 
     def _elsewhere(

@@ -1,6 +1,6 @@
 """Gather the edits that mend an example, those that are cheapest to find first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, cycle, filterfalse, islice, product
@@ -44,10 +44,15 @@ FURTHER_CLUES = 3
 SHORTEST_FAILURES = 500  # among which a second mistake must show
 PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
 
+Twins = Mapping[Choice, Sequence[Choice]]  # for each adopted edit, the rivals that tied with it
+
 
 class Proposer:
-    def __init__(self, inquiry: Inquiry, suspects: Sequence[Choice], labels: Labels) -> None:
+    def __init__(
+        self, inquiry: Inquiry, suspects: Sequence[Choice], labels: Labels, twins: Twins
+    ) -> None:
         """`suspects` have been named elsewhere, so they are tried first."""
+        self.twins = twins
         self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
         self.suspects, self.labels, self.failure = suspects, labels, inquiry.failure
 
@@ -59,7 +64,7 @@ class Proposer:
         """Without `infers`, there is only the first, which has the known mistakes."""
         inquiry, spaces = self.inquiry, list(SPACES)
         listed = self._mending(LISTED if infers else PLAIN, self.suspects)
-        yield self._tested(listed)
+        yield self._tested([*self._twins_instead(), *listed])
         if not infers:
             return
         if self._is_of_short_text and inquiry.stage is Stage.NORMALIZE:
@@ -84,6 +89,12 @@ class Proposer:
             yield self._tested(paths.proposals(inquiry, self.clue(self.theory), listed + guessed))
         if not inquiry.example.is_long:
             yield self._tested(self._pairs())
+
+    def _twins_instead(self) -> Iterator[Proposal]:
+        """The example may be the first to tell an edit from a rival that tied with it."""
+        for old in self.evidence.acting(self.theory, self.failure):
+            for twin in self.twins.get(old, ()):
+                yield Proposal((*without(self.theory, old, twin), twin), twin)
 
     def _is_of_one_character(self) -> bool:
         """Whether the example shows what becomes of one character, whatever stands beside it."""
@@ -306,7 +317,7 @@ class Proposer:
         if not (further := self.inquiry.beyond(rival)):
             return
         failures = [*self.inquiry.observations, *self.evidence.failures()[:SHORTEST_FAILURES]]
-        for second in Proposer(further, self.suspects, self.labels)._mending(PLAIN):
+        for second in Proposer(further, self.suspects, self.labels, {})._mending(PLAIN):
             if second.theory[:-1] != rival.theory or not self.inquiry.mends(second.theory):
                 continue
             # One that only undoes the first is no mistake of the port's.

@@ -224,8 +224,11 @@ def unknown_for_each_character(t: Tokenizer) -> Tokenizer | None:
     def ids(inherited: Callable[[list[str]], list[int]], tokens: list[str]) -> list[int]:
         return [token_id for token in tokens for token_id in inherited([token])]
 
-    applies = isinstance(t.model, ScoreBPE) and t.model.byte_fallback
-    return in_bpe(t, byte_fallback=False, ids=ids) if applies else None
+    if not _has_byte_fallback(t):
+        return None
+    if isinstance(t.model, MergeListBPE):  # Unless the file fuses, this is `byte_fallback_missing`.
+        return in_bpe(t, byte_fallback=False, fuse_unknown=False) if t.model.fuse_unknown else None
+    return in_bpe(t, byte_fallback=False, ids=ids)
 
 
 def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from tokconform.core.offset_units import Rows, widened
+from tokconform.core.offset_units import widened
 from tokconform.faults.edits import override
-from tokconform.faults.fault import Parameter
 from tokconform.faults.offsets.counting import on_spans, with_own_bytes
 from tokconform.faults.offsets.moves import SpanMove
 from tokref import Tokenizer
@@ -71,29 +70,6 @@ def offsets_restart_after_added_token(t: Tokenizer) -> Tokenizer:
         return inherited(normalized) if normalized else override(inherited(normalized), cut=cut)
 
     return override(t, scanner=scanner)
-
-
-# Where an added token that is not counted has its empty span: at 0, or where the token stands.
-EMPTY_SPAN = Parameter.among(("zero", "in-place"))
-
-
-def added_tokens_not_counted(t: Tokenizer, span: str) -> Tokenizer | None:
-    sizes = {token.id: len(token.content.encode()) for token in t.added}
-
-    def rewrite(_: Tokenizer, text: str, rows: Rows) -> Rows:
-        # The unknown token is an added one too, but only where the text spells it.
-        spelled = {token.id for token in t.added if token.content in text}
-        moved: Rows = []
-        skipped = 0
-        for token_id, start, end in rows:
-            start, end = max(start - skipped, 0), max(end - skipped, 0)
-            if token_id in spelled and end - start in (0, sizes[token_id]):
-                start = end = 0 if span == "zero" else start
-                skipped += sizes[token_id]
-            moved.append((token_id, start, end))
-        return moved
-
-    return on_spans(t, rewrite) if t.added else None
 
 
 def offsets_restart_in_each_word(t: Tokenizer) -> Tokenizer:

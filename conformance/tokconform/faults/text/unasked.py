@@ -1,0 +1,69 @@
+"""Changes of the whole text that no vocabulary step asks for, made with a runtime's own tables.
+
+Each runtime has its own version of Unicode, and leaves newer characters alone. An edit with
+another version would be wrong about those, and so would be refused as a cause.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, get_args
+
+from tokconform.faults.edits import on_input
+from tokconform.faults.fault import Clue, Parameter
+from tokconform.faults.stage_edits import named_stages
+from tokconform.faults.text.bert import FINAL_SIGMA
+from tokconform.faults.values import Value, one_of
+from tokref import Tokenizer, unicode
+from tokref.unicode.forms import Form, normalize
+
+LATEST = unicode.VERSIONS[-1]
+# Runtimes differ in how they lower two letters. These rewrite them before the table is applied.
+LOWERING_RULES: dict[str, Callable[[str], str]] = {
+    # Python, and the string methods of JavaScript, Rust and Java.
+    "final-sigma": lambda text: FINAL_SIGMA.sub("\u03c2", text) if "\u03a3" in text else text,
+    # Rust's `char`, and tokenizers.
+    "each-character": lambda text: text,
+    # Go, C and Java's `Character`, which cannot give two characters for one.
+    "one-to-one": lambda text: text.replace("\u0130", "i"),
+}
+
+
+@dataclass(frozen=True)
+class Normalizing(Value):
+    form: Annotated[Form, one_of(get_args(Form))]
+    version: Annotated[str, one_of(unicode.VERSIONS)]
+
+
+@dataclass(frozen=True)
+class Lowering(Value):
+    rule: Annotated[str, one_of(LOWERING_RULES)]
+    version: Annotated[str, one_of(unicode.VERSIONS)]
+
+
+def _guess_normalizing(clue: Clue) -> Iterator[Normalizing]:
+    """The fault unasked-normalization has the version of the regex engines, so that is left out."""
+    text = clue.text if clue.op.takes_text else ""
+    forms = (form for form in get_args(Form) if normalize(form, text, LATEST) != text)
+    versions = (version for version in unicode.VERSIONS if version != unicode.REGEX_ENGINES)
+    return (Normalizing(form, version) for form, version in product(forms, versions))
+
+
+def _guess_lowering(clue: Clue) -> Iterator[Lowering]:
+    if clue.op.takes_text and clue.text.translate(unicode.lowercase(LATEST)) != clue.text:
+        yield from (Lowering(*parts) for parts in product(LOWERING_RULES, unicode.VERSIONS))
+
+
+NORMALIZING = Parameter(Normalizing.read, guess=_guess_normalizing)
+LOWERING = Parameter(Lowering.read, guess=_guess_lowering)
+
+
+def unasked_normalization_version(t: Tokenizer, how: Normalizing) -> Tokenizer:
+    return on_input(t, lambda text: normalize(how.form, text, how.version))
+
+
+def unasked_lowering(t: Tokenizer, how: Lowering) -> Tokenizer | None:
+    if "Lowercase" in named_stages(t):
+        return None
+    rule, table = LOWERING_RULES[how.rule], unicode.lowercase(how.version)
+    return on_input(t, lambda text: rule(text).translate(table))
