@@ -6,11 +6,12 @@ import zlib
 import pytest
 
 from support.derived_models import small
-from support.diagnosis import evidence_of, searched
+from support.diagnosis import evidence_of, losing_merges, searched
 from support.harness import check, faulty, home, named, offering, small_gpt2
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
+from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import Choice
@@ -138,3 +139,22 @@ def test_a_character_that_becomes_two_unknown_words_is_put_down_to_the_split():
     assert stage_of(home("bert"), port, "\xa7") is Stage.SPLIT
     port = on_input(right, lambda text: text.replace("\xa7", " \u2603 !"))
     assert stage_of(home("bert"), port, "\xa7") is Stage.NORMALIZE
+
+
+def test_a_wrong_merge_that_moves_the_cut_of_a_limit_is_no_loss_of_text():
+    spec, cause = small_gpt2(), "output-truncated=16"
+    port = losing_merges(having(spec, cause), one_in=2)
+    evidence = evidence_of(spec, port, {Op.ENCODE: [" the and of in" * 9]})[Op.ENCODE]
+    (seen,) = evidence
+    left = evidence.differences((Choice.parse(cause),), seen)
+    assert {found.kind for found in left} == {Kind.RECUT}
+
+
+def test_a_learned_edit_is_no_cause_if_another_hides_most_of_what_it_says():
+    spec = small_gpt2()
+    causes = ("text-rewritten=input:not-start:[0009-000B]:0020", "text-rewritten=word:every:{}")
+    spaces, lost = Choice.parse(causes[0]), Choice.parse(causes[1].format("[0009-000C]:nothing"))
+    asked = ["\ta", *(f"a{char}b" for char in "\t\n\v\f")]
+    evidence = evidence_of(spec, faulty(spec, spaces, lost), {Op.ENCODE: asked})
+    theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: (spaces, lost)}
+    assert lost not in certified(evidence, theories, {})

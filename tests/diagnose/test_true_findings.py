@@ -10,11 +10,15 @@ from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, offering, small_gpt2
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
+from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.certify import certified
+from tokconform.diagnose.describe import describe
 from tokconform.diagnose.shrink import shrink
+from tokconform.diagnose.unnamed import Unnamed
+from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Choice
-from tokconform.faults.edits import on_decoded, on_input
+from tokconform.faults.edits import on_decoded, on_ids, on_input
 from tokconform.faults.offsets.counting import on_spans
 
 
@@ -33,15 +37,56 @@ def is_certified(spec, port, op, cause, *asked):
 
 
 def test_an_unrelated_bug_in_spans_does_not_excuse_a_wrong_cause():
-    """The port starts counting again after an added token, which the cause only comes near."""
+    """The port counts text as if no [SEP] came before it, which the cause only comes near."""
 
-    def misplace_last_bracket(_, text, rows):
+    def miscount(_, text, rows):
+        skipped = (5 * text.encode()[:start].count(b"[SEP]") for _, start, _ in rows)
+        rows = [(n, a - less, b - less) for (n, a, b), less in zip(rows, skipped, strict=True)]
         return [*rows[:-1], (rows[-1][0], 0, 1)] if text.endswith("[") else rows
 
-    spec, asked = small("bert"), ("[CLS]", "a[SEP]b", " [")
-    restarting = having(spec, "added-token-span-empty", "offsets-restart-after-added-token")
-    port = on_spans(restarting, misplace_last_bracket)
-    assert not is_certified(spec, port, Op.ENCODE_OFFSETS, "added-tokens-not-counted=zero", *asked)
+    spec, asked = small("bert"), ("[SEP]a", "a[SEP]b", " [")
+    cause, op = "offsets-restart-after-added-token", Op.ENCODE_OFFSETS
+    assert is_certified(spec, having(spec, cause), op, cause, *asked)
+    assert not is_certified(spec, on_spans(having(spec), miscount), op, cause, *asked)
+
+
+def test_a_rule_is_not_made_general_by_respelling_an_added_token():
+    spec, op = small("bert"), Op.ENCODE_OFFSETS
+    port = on_spans(having(spec), lambda _, text, rows: [(n, a, b - 1) for n, a, b in rows])
+    evidence = evidence_of(spec, offering(port, [Op.ENCODE_SPECIAL, op]), {op: ["[SEP]"]})[op]
+    (seen,) = evidence
+    example = evidence.as_example(seen, evidence.differences((), seen))
+    assert describe(evidence, (), example, Stage.OFFSETS).title == "a span ends too early"
+
+
+def test_an_answer_that_is_cut_off_is_not_put_down_to_the_normalizer():
+    spec = small_gpt2()
+    port = on_ids(having(spec), lambda ids: ids[: 20 + zlib.crc32(bytes(len(ids))) % 3])
+    (finding,) = findings(spec, port, "adversarial")
+    assert finding.stage is Stage.TRUNCATE
+
+
+def test_a_title_does_not_miss_an_unknown_token_that_the_port_gave():
+    spec = small("bert")
+    port = on_input(having(spec), lambda text: text.replace("\u2603", " \u2603"))
+    evidence = evidence_of(spec, port, {Op.ENCODE: ["a\u2603"]})[Op.ENCODE]
+    (seen,) = evidence
+    example = evidence.as_example(seen, evidence.differences((), seen))
+    title = describe(evidence, (), example, Stage.MERGE).title
+    assert title == "text that should be a part of an unknown token gets tokens of its own"
+
+
+def test_a_change_of_text_beside_punctuation_is_not_put_down_to_the_split():
+    spec = small("bert")
+    port = on_input(having(spec), lambda text: text.replace("\u2028'", "x'"))
+    evidence = evidence_of(spec, port, {Op.ENCODE: ["\u2028'"]})
+    own, theories = evidence[Op.ENCODE], dict.fromkeys(evidence, ())
+    (seen,) = own
+    left = Left(seen.op, essential(own.differences((), seen)), 0, own.basis.traits.of(seen))
+    unnamed = Unnamed(evidence, Edits(theories, theories), {left: seen})
+    bug = unnamed.bug(unnamed.keys[left])
+    assert (bug.key, bug.seen) == ("normalize/W", seen)
+    assert "Look first" not in bug.detail
 
 
 def test_a_cause_of_joins_is_not_whole_if_the_same_boundary_moves_where_no_token_spans_it():

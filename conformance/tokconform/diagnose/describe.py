@@ -83,7 +83,9 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
         found = (evidence.differences(theory, other) for other in answers if other.verdict.fails)
         return sum(any(d.kind is difference.kind for d in some) for some in found), len(answers)
 
-    parts = [] if stage is Stage.MERGE else [*_parts(evidence, seen, count)]
+    # With one character changed, a token is another one, and any failure is of another bug.
+    is_of_tokens = stage is Stage.MERGE or ADDED_TOKEN in evidence.basis.traits.of(seen)
+    parts = [] if is_of_tokens else [*_parts(evidence, seen, count)]
     counts = ((*count(inputs), what) for inputs, what in _new_inputs(evidence, seen, parts, stage))
     failed, tried, what = next((found for found in counts if found[0]), (0, 0, ""))
     sentences = [beside_others, _change(evidence, theory, seen)]
@@ -111,12 +113,21 @@ def _title(evidence: Evidence, theory: Theory, example: Example, stage: Stage) -
         return f"the port reports the error {show_text(message, LONGEST_SHOWN)}"
     if stage is Stage.LOAD and kind is not Kind.NO_SUCH_ID:
         return "the table of tokens differs"
+    if kind is Kind.KNOWN and _keeps_unknown_tokens(evidence, theory, seen):
+        return "text that should be a part of an unknown token gets tokens of its own"
     title = TITLES.get((stage, kind), kind.value)
     if kind in (Kind.LOST, Kind.EXTRA) and _differs_in_spaces(evidence, theory, seen):
         title = title.replace("text", "white space")
     if seen.op is Op.DECODE_AFTER and seen.got.ok:
         return f"after a prompt, {title}"
     return f"in decoding, {title}" if seen.op.takes_ids and seen.got.ok else title
+
+
+def _keeps_unknown_tokens(evidence: Evidence, theory: Theory, seen: Observation) -> bool:
+    answers = evidence.predicting(theory)(seen), seen.got
+    texts = (text_of(evidence.basis.spelling, seen.op, answer) for answer in answers)
+    predicted, given = (text.count(UNKNOWN_TEXT) for text in texts)
+    return given >= predicted > 0
 
 
 def _differs_in_spaces(evidence: Evidence, theory: Theory, seen: Observation) -> bool:

@@ -13,10 +13,11 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, edited, same, without
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS, Basis
-from tokconform.diagnose.views.difference import HIDING, Difference
+from tokconform.diagnose.views.difference import HIDING, OF_BOUNDARIES, Difference, Kind
 from tokconform.diagnose.views.outcome import AGAINST, Outcome, outcome
 from tokconform.diagnose.views.traits import Traits, steps_among, unusual_characters
 from tokconform.faults import Choice
+from tokconform.faults.parameters import LEAST_LIMIT
 from tokref import Tokenizer
 
 LONG = 100  # If the shortest input that shows a bug has more bytes, the bug is one of length.
@@ -170,8 +171,18 @@ class Evidence:
             return ()
         if (key := (predicted, seen.data)) not in self._differences:
             found = views.read(self.basis.spelling, self.tokenizer(theory), seen, predicted)
+            # Other boundaries give another number of tokens, and so other text under a limit.
+            if any(d.kind in OF_BOUNDARIES for d in found) and self._cuts_off(theory, seen):
+                found = tuple(d for d in found if d.kind not in (Kind.LOST, Kind.EXTRA))
             self._differences[key] = found
         return self._differences[key]
+
+    def _cuts_off(self, theory: Theory, seen: Observation) -> bool:
+        """Whether the theory has a limit on the number of IDs, which this answer reaches."""
+        limits = [edit for edit in theory if edit.sized or edit.fault.stage is Stage.WRAP]
+        whole, kept = (self.predicting(t)(seen) for t in (without(theory, *limits), theory))
+        are_ids = self.op.route is Route.SPECIAL and whole.ok and kept.ok
+        return are_ids and LEAST_LIMIT <= len(kept.ids) < len(whole.ids)
 
     def judging(self, before: Theory, after: Theory) -> Callable[[Observation], Outcome]:
         """A test of whether the port bears out the step from one theory to another."""

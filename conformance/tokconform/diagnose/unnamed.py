@@ -49,7 +49,7 @@ class Unnamed:
         for op, found in edits.found.items():
             for edit in without(found, *self.theories[op]):
                 if edit not in self.keys and (example := evidence[op].example_of(found, edit)):
-                    self._add(edit, example)
+                    example = self._add(edit, example)
                     self._rules[example] = describe_list(evidence[op], found, edit)
         self._add_differences(edits, left)
         # A damaged table also gives wrong merges.
@@ -71,11 +71,15 @@ class Unnamed:
             theory = edits.found[seen.op]
             self._add(found, _example(self.evidence[seen.op], theory, seen, found.difference))
 
-    def _add(self, found: Left | Choice, example: Example) -> None:
+    def _add(self, found: Left | Choice, example: Example) -> Example:
+        """Return the example as it is kept."""
         op = example.seen.op
         example = _of_one_token(self.evidence[op], self.theories[op], example)
         stage = locate(self.evidence[op], self.theories[op], example)
         spelling = self.evidence[op].basis.spelling
+        if stage is Stage.NORMALIZE:  # A punctuation mark beside the changed text is only company.
+            others = example.traits - self.evidence[op].basis.traits.splitting
+            example = example._replace(traits=others or example.traits)
         same_error = (
             key
             for key, examples in self._examples.items()
@@ -83,6 +87,7 @@ class Unnamed:
         )
         self.keys[found] = key = next(same_error, None) or _key(example, stage, spelling)
         self._examples.setdefault(key, {})[example] = stage
+        return example
 
     def _known_keys(self, found: Left, seen: Observation, loosely: bool) -> Iterator[str]:
         """The bugs that have an example with this difference, of a text like a part of this one."""

@@ -24,6 +24,7 @@ from tokconform.diagnose.views.difference import (
 )
 from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
+from tokconform.faults.parameters import LEAST_LIMIT
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 
@@ -83,7 +84,7 @@ class _Experiments:
 
     def stage(self, tokenizer: Tokenizer) -> Stage:
         kind, text = self.example.difference.kind, self.text
-        if self.example.is_long and kind is Kind.LOST:
+        if kind is Kind.LOST and (self.example.is_long or self._is_cut_off()):
             return Stage.TRUNCATE
         normalized = tokenizer.normalize(text)
         # If the port is right on the normalized text, it is the normalizing that goes wrong.
@@ -114,6 +115,13 @@ class _Experiments:
         if not is_one_character:
             return Stage.MERGE
         return Stage.SPLIT if self._has_more_unknown_words() else Stage.NORMALIZE
+
+    def _is_cut_off(self) -> bool:
+        """Whether the answer stops early, although the port is right on each half of the text."""
+        seen, half = self.example.seen, len(self.text) // 2
+        whole, kept = self.evidence.predicting(self.theory)(seen).ids, seen.got.ids
+        stops_early = len(kept) >= LEAST_LIMIT and kept[:-1] == whole[: len(kept) - 1]
+        return stops_early and self._all_pass([self.text[:half], self.text[half:]])
 
     def _has_more_unknown_words(self) -> bool:
         """WordPiece gives one unknown token for a word, so further ones show further words."""

@@ -41,6 +41,7 @@ def only_character(data: bytes) -> str:
 class TraitReader:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._steps = named_stages(vocabulary.reference) if vocabulary.reference else {}
+        self.splitting = {n for n, step in self._steps.items() if isinstance(step.stage, Split)}
         spellings = sorted(vocabulary.added_spellings, key=len, reverse=True)
         self._added = re.compile(b"|".join(map(re.escape, spellings)) or b"(?!)")
         self.of_character = cache(self._of_character)
