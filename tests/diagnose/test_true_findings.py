@@ -37,14 +37,19 @@ def is_certified(spec, port, op, cause, *asked):
 
 
 def test_an_unrelated_bug_in_spans_does_not_excuse_a_wrong_cause():
-    """The port counts text as if no [SEP] came before it, which the cause only comes near."""
+    """The port counts text as if it had no added tokens, which the cause only comes near."""
 
-    def miscount(_, text, rows):
-        skipped = (5 * text.encode()[:start].count(b"[SEP]") for _, start, _ in rows)
+    def miscount(t, text, rows):
+        added = [token.content.encode() for token in t.added]
+        data = text.encode()
+        # An added token keeps its own span, as it does under the cause.
+        befores = (b"" if data[a:b] in added else data[:a] for _, a, b in rows)
+        skipped = (sum(len(s) * before.count(s) for s in added) for before in befores)
         rows = [(n, a - less, b - less) for (n, a, b), less in zip(rows, skipped, strict=True)]
-        return [*rows[:-1], (rows[-1][0], 0, 1)] if text.endswith("[") else rows
+        # This unrelated bug moves spans the same way as the cause's own error does.
+        return [(n, a + 1, b + 1) for n, a, b in rows] if text == "[ " else rows
 
-    spec, asked = small("bert"), ("[SEP]a", "a[SEP]b", " [")
+    spec, asked = small("bert"), ("[SEP]a", "a[SEP]b", "[ ")
     cause, op = "offsets-restart-after-added-token", Op.ENCODE_OFFSETS
     assert is_certified(spec, having(spec, cause), op, cause, *asked)
     assert not is_certified(spec, on_spans(having(spec), miscount), op, cause, *asked)
