@@ -152,8 +152,8 @@ def test_a_wrong_merge_that_moves_the_cut_of_a_limit_is_no_loss_of_text():
 
 def test_a_learned_edit_is_no_cause_if_another_hides_most_of_what_it_says():
     spec = small_gpt2()
-    causes = ("text-rewritten=input:not-start:[0009-000B]:0020", "text-rewritten=word:every:{}")
-    spaces, lost = Choice.parse(causes[0]), Choice.parse(causes[1].format("[0009-000C]:nothing"))
+    spaces = Choice.parse("text-rewritten=input:not-start:[0009-000B]:0020")
+    lost = Choice.parse("text-rewritten=word:every:[0009-000C]:nothing")
     asked = ["\ta", *(f"a{char}b" for char in "\t\n\v\f")]
     evidence = evidence_of(spec, faulty(spec, spaces, lost), {Op.ENCODE: asked})
     theories = dict.fromkeys(evidence, ()) | {Op.ENCODE: (spaces, lost)}

@@ -216,7 +216,7 @@ class _Test:
         hidden = [self.judge(s) is Outcome.NO_EFFECT for s in singles if alone(s) != s.expected]
         if len(hidden) > PLAINEST and 10 * sum(hidden) > 9 * len(hidden):
             return False
-        # A learned edit has nothing else to speak for it, so most of what it says must be seen.
+        # A learned edit was fitted to the answers, so at least half of its effects must show.
         if self.edit.inferred and 2 * sum(hidden) > len(hidden):
             return False
         right = [other for other in plainest if other.got == other.expected]

@@ -83,7 +83,7 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
         found = (evidence.differences(theory, other) for other in answers if other.verdict.fails)
         return sum(any(d.kind is difference.kind for d in some) for some in found), len(answers)
 
-    # With one character changed, a token is another one, and any failure is of another bug.
+    # Changing a character destroys the token that the bug needs, so such examples are not varied.
     is_of_tokens = stage is Stage.MERGE or ADDED_TOKEN in evidence.basis.traits.of(seen)
     parts = [] if is_of_tokens else [*_parts(evidence, seen, count)]
     counts = ((*count(inputs), what) for inputs, what in _new_inputs(evidence, seen, parts, stage))

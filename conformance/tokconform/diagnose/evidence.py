@@ -171,7 +171,8 @@ class Evidence:
             return ()
         if (key := (predicted, seen.data)) not in self._differences:
             found = views.read(self.basis.spelling, self.tokenizer(theory), seen, predicted)
-            # Other boundaries give another number of tokens, and so other text under a limit.
+            # A wrong boundary changes the number of tokens, so a limit cuts the text elsewhere.
+            # The text that is then lost or extra is not a further bug.
             if any(d.kind in OF_BOUNDARIES for d in found) and self._cuts_off(theory, seen):
                 found = tuple(d for d in found if d.kind not in (Kind.LOST, Kind.EXTRA))
             self._differences[key] = found
@@ -180,9 +181,10 @@ class Evidence:
     def _cuts_off(self, theory: Theory, seen: Observation) -> bool:
         """Whether the theory has a limit on the number of IDs, which this answer reaches."""
         limits = [edit for edit in theory if edit.sized or edit.fault.stage is Stage.WRAP]
+        if not (limits and self.op.route is Route.SPECIAL):
+            return False
         whole, kept = (self.predicting(t)(seen) for t in (without(theory, *limits), theory))
-        are_ids = self.op.route is Route.SPECIAL and whole.ok and kept.ok
-        return are_ids and LEAST_LIMIT <= len(kept.ids) < len(whole.ids)
+        return whole.ok and kept.ok and LEAST_LIMIT <= len(kept.ids) < len(whole.ids)
 
     def judging(self, before: Theory, after: Theory) -> Callable[[Observation], Outcome]:
         """A test of whether the port bears out the step from one theory to another."""

@@ -77,7 +77,8 @@ class Unnamed:
         example = _of_one_token(self.evidence[op], self.theories[op], example)
         stage = locate(self.evidence[op], self.theories[op], example)
         spelling = self.evidence[op].basis.spelling
-        if stage is Stage.NORMALIZE:  # A punctuation mark beside the changed text is only company.
+        # Splitting cannot cause a bug of normalizing, even if the example holds punctuation.
+        if stage is Stage.NORMALIZE:
             others = example.traits - self.evidence[op].basis.traits.splitting
             example = example._replace(traits=others or example.traits)
         same_error = (

@@ -37,6 +37,16 @@ FINAL_SIGMA = regex.compile(
 Normalize = Callable[[str], str]
 
 
+def with_final_sigmas(text: str) -> str:
+    """Lower each capital sigma that ends a word, which a table of single characters cannot do."""
+    return FINAL_SIGMA.sub("\u03c2", text) if "\u03a3" in text else text
+
+
+def with_plain_i(text: str) -> str:
+    """Lower İ to one character, where Unicode's full table gives two."""
+    return text.replace("\u0130", "i")
+
+
 def _with_bert_stages(t: Tokenizer, *, lowercase: bool, strip_accents: bool) -> Tokenizer | None:
     """BERT's stages for these settings, added to a pipeline that has none of them."""
     plain = {"clean_text": False, "handle_chinese_chars": False}
@@ -68,7 +78,7 @@ def only_lowered(t: Tokenizer) -> Tokenizer | None:
     """Go, C and Java's `Character` map one character to one, so İ loses its dot all the same."""
     kept = accents_kept(t)
     return kept and in_stage(
-        kept, "Lowercase", normalize=lambda lower, text: lower(text.replace("\u0130", "i"))
+        kept, "Lowercase", normalize=lambda lower, text: lower(with_plain_i(text))
     )
 
 
@@ -132,7 +142,7 @@ def lowercase_ascii_only(t: Tokenizer) -> Tokenizer | None:
 
 def final_sigma(t: Tokenizer) -> Tokenizer | None:
     def normalize(lower: Normalize, text: str) -> str:
-        return lower(FINAL_SIGMA.sub("\u03c2", text) if "\u03a3" in text else text)
+        return lower(with_final_sigmas(text))
 
     return in_stage(t, "Lowercase", normalize=normalize) if isinstance(t.model, WordPiece) else None
 

@@ -12,7 +12,7 @@ from typing import Annotated, get_args
 from tokconform.faults.edits import on_input
 from tokconform.faults.fault import Clue, Parameter
 from tokconform.faults.stage_edits import named_stages
-from tokconform.faults.text.bert import FINAL_SIGMA
+from tokconform.faults.text.bert import with_final_sigmas, with_plain_i
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, unicode
 from tokref.unicode.forms import Form, normalize
@@ -21,11 +21,11 @@ LATEST = unicode.VERSIONS[-1]
 # Runtimes differ in how they lower two letters. These rewrite them before the table is applied.
 LOWERING_RULES: dict[str, Callable[[str], str]] = {
     # Python, and the string methods of JavaScript, Rust and Java.
-    "final-sigma": lambda text: FINAL_SIGMA.sub("\u03c2", text) if "\u03a3" in text else text,
+    "final-sigma": with_final_sigmas,
     # Rust's `char`, and tokenizers.
     "each-character": lambda text: text,
     # Go, C and Java's `Character`, which cannot give two characters for one.
-    "one-to-one": lambda text: text.replace("\u0130", "i"),
+    "one-to-one": with_plain_i,
 }
 
 
