@@ -44,6 +44,13 @@ def test_an_unasked_change_of_the_whole_text_is_named(change, cause):
     assert found.startswith(cause) or found == plain
 
 
+def test_a_form_that_the_vocabulary_asks_for_is_not_called_unasked():
+    spec = home("pythia")
+    port = faulty(spec, Choice.parse("normalizer-unicode-version=14.0"))
+    (finding,) = check(spec, offering(port, [Op.ENCODE]), Level.QUICK).findings
+    assert {cause.partition("=")[0] for cause in finding.causes} == {"normalizer-unicode-version"}
+
+
 def test_a_version_is_corrected_once_another_bug_no_longer_hides_it():
     found = causes("mistral", normalizers.NFKC().normalize_str, "unknown-for-each-character")
     assert found == ["unasked-normalization-version=NFKC:9.0", "unknown-for-each-character"]

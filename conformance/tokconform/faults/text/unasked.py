@@ -15,6 +15,7 @@ from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.bert import with_final_sigmas, with_plain_i
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, unicode
+from tokref.normalize import NormalForm
 from tokref.unicode.forms import Form, normalize
 
 LATEST = unicode.VERSIONS[-1]
@@ -58,7 +59,9 @@ NORMALIZING = Parameter(Normalizing.read, guess=_guess_normalizing)
 LOWERING = Parameter(Lowering.read, guess=_guess_lowering)
 
 
-def unasked_normalization_version(t: Tokenizer, how: Normalizing) -> Tokenizer:
+def unasked_normalization_version(t: Tokenizer, how: Normalizing) -> Tokenizer | None:
+    if any(isinstance(step, NormalForm) and step.form == how.form for step in t.normalizers):
+        return None  # The vocabulary asks for this form, so only the version can be wrong.
     return on_input(t, lambda text: normalize(how.form, text, how.version))
 
 
