@@ -9,6 +9,7 @@ from functools import cache
 
 from tokconform.cases.recipe import chunked
 from tokconform.cases.sweep import choose_probes, edge_characters
+from tokconform.core.operations import spell_ids
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
@@ -30,14 +31,22 @@ def is_of_each_character(edit: Choice) -> bool:
     return bool(edit.members) and (is_inside or edit.fault is class_table)
 
 
+def input_for(evidence: Evidence, text: str) -> bytes:
+    """The text itself, or for decoding its right IDs."""
+    if evidence.op.takes_text:
+        return text.encode()
+    return spell_ids(evidence.port.session.context.encode(text))
+
+
 def failing_characters(evidence: Evidence, theory: Theory) -> dict[int, Observation] | None:
     """The code points that the theory does not predict. None if too many fail to sort them out."""
-    is_by_class = evidence.port.vocabulary.require_reference("Naming a cause").model.byte_level
+    model = evidence.port.vocabulary.require_reference("Naming a cause").model
+    is_by_class = model.byte_level and evidence.op.takes_text
     frame = choose_probes(evidence.port.vocabulary).around if is_by_class else "a{}b".format
     explains = evidence.explaining(theory)
 
     def text(chars: Iterable[str]) -> bytes:
-        return " ".join(map(frame, chars)).encode()
+        return input_for(evidence, " ".join(map(frame, chars)))
 
     evidence.port.begin_step()
     size = BYTES_OF_AN_INPUT // len(text("\u4e2d")) + 1

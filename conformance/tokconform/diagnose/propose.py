@@ -9,7 +9,7 @@ from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Example, sample
 from tokconform.diagnose.inquiry import Inquiry, Proposal
-from tokconform.diagnose.learn import character_map, paths, patterns
+from tokconform.diagnose.learn import character_map, paths, patterns, replacements
 from tokconform.diagnose.learn.membership import Labels, widened
 from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
 from tokconform.diagnose.port import Observation
@@ -69,11 +69,14 @@ class Proposer:
             return
         if self._is_of_short_text and inquiry.stage is Stage.NORMALIZE:
             yield self._tested(character_map.proposals(inquiry))
+        guessed = []
         if self._is_of_one_character():
             spaces = [space for space in spaces if space not in OF_STEPS]
             listed += (guessed := self._mending(OF_STEPS))
             yield self._tested(p for p in guessed if not p.edit.members)
-            yield from self._with_whole_sets(guessed)
+        if self.evidence.op.route in (Route.SPECIAL, Route.IDS):
+            yield self._tested(replacements.proposals(inquiry))
+        yield from self._with_whole_sets(guessed)
         is_only_decoder = self.evidence.op is Op.DECODE_PLAIN and not self.evidence.basis.decoder
         if self.evidence.op.route in (Route.SPECIAL, Route.IDS) or is_only_decoder:
             edited_patterns = patterns.proposals(inquiry)

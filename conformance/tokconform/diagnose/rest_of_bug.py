@@ -19,10 +19,12 @@ from tokconform.diagnose.views.traits import Traits, only_character, steps_among
 from tokconform.faults import Choice
 from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
+from tokconform.faults.text.replacements import characters_replaced
 
 LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
 MUCH_LEFT = 5  # Much stays wrong if one in this many of the edit's new inputs does.
 LEFT_SHRUNK = 9  # So many of those are shrunk.
+OF_TABLES = (own_normalizer, characters_replaced)
 CHARACTER_MAPS = ("MapLongest", "MapClusters")
 
 
@@ -96,7 +98,7 @@ class RestOfBug:
             singles = (seen for seen in evidence.failures() if seen.data.isdigit())
             return is_one_token and not all(map(evidence.explaining(theory), singles))
         is_list = any(term.span for term in edit.members or ())
-        is_table = (is_list and is_of_each_character(edit)) or edit.fault is own_normalizer
+        is_table = (is_list and is_of_each_character(edit)) or edit.fault in OF_TABLES
         if not (is_table and evidence.op.takes_text):
             return False
         if (failing := failing_characters(evidence, theory)) is None:

@@ -75,7 +75,7 @@ class Unnamed:
         """Return the example as it is kept."""
         op = example.seen.op
         example = _of_one_token(self.evidence[op], self.theories[op], example)
-        stage = locate(self.evidence[op], self.theories[op], example)
+        stage = locate(self.evidence[op], self.theories[op], self._as_shown(example))
         spelling = self.evidence[op].basis.spelling
         # Splitting cannot cause a bug of normalizing, even if the example holds punctuation.
         if stage is Stage.NORMALIZE:
@@ -86,7 +86,9 @@ class Unnamed:
             for key, examples in self._examples.items()
             if any(other.difference.is_same_error(example.difference) for other in examples)
         )
-        self.keys[found] = key = next(same_error, None) or _key(example, stage, spelling)
+        self.keys[found] = key = next(same_error, None) or _key(
+            self._as_shown(example), stage, spelling
+        )
         self._examples.setdefault(key, {})[example] = stage
         return example
 
@@ -117,7 +119,9 @@ class Unnamed:
             key=lambda item: (item[1] is Stage.UNKNOWN, len(item[0].seen.data)),
         )
         seen = example.seen
-        rule = self._rules.get(example) or self._rule(example, stage)
+        evidence, theory = self.evidence[seen.op], self.theories[seen.op]
+        shown = self._as_shown(example)
+        rule = self._rules.get(example) or describe(evidence, theory, shown, stage)
         inputs = {other.seen.data: other.seen[:2] for other, _ in others}
         unlike = (
             inputs[data] for data in inputs if seen.data != data and len(data) < LONGEST_OTHER
@@ -129,13 +133,13 @@ class Unnamed:
         threshold = seen.op.takes.size(seen.data) if example.is_long else None
         return replace(bug, threshold=threshold, other_inputs=[*unlike][:MOST_OTHERS])
 
-    def _rule(self, example: Example, stage: Stage) -> Rule:
+    def _as_shown(self, example: Example) -> Example:
         """The example was found beside edits that are no causes, which no reader can see."""
         evidence, theory = self.evidence[example.seen.op], self.theories[example.seen.op]
         left = evidence.differences(theory, example.seen)
         if left and not any(map(example.difference.reads_like, left)):
-            example = example._replace(difference=essential(left))
-        return describe(evidence, theory, example, stage)
+            return example._replace(difference=essential(left))
+        return example
 
 
 def _example(

@@ -145,7 +145,6 @@ RENUMBERINGS = Parameter(Several.of(Renumbering.read), guess=swapped_ids, severa
 INVENTED_TOKENS = Parameter(Several.of(NamedToken.read), guess=invented_tokens, several=True)
 AFTER_APOSTROPHE = Parameter(Several.of(str), guess=endings, several=True)
 UNICODE_VERSION = Parameter(unicode.check_version, unicode.VERSIONS)
-NORMAL_FORM = Parameter.among(("NFC", "NFD", "NFKC", "NFKD"))
 OFFSET_UNIT = Parameter(OffsetUnit, tuple(OffsetUnit))
 
 

@@ -23,6 +23,11 @@ def _unaccented(text: str) -> str:
     return "".join(c for c in _normal("NFD", text) if unicodedata.category(c) != "Mn")
 
 
+def _without_marks(text: str, version: str) -> str:
+    marks = unicode.category("Mn", version)
+    return "".join(char for char in forms.normalize("NFD", text, version) if char not in marks)
+
+
 def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
@@ -93,4 +98,10 @@ CONVERSIONS = {
     "by-lines": Action(
         lambda s: CUT.join(s.splitlines(keepends=True)), "is encoded line by line", True
     ),
+}
+# These conversions depend on a runtime's tables, so each can be given a version of Unicode.
+BY_VERSION: dict[str, Callable[[str, str], str]] = {
+    **{form: partial(forms.normalize, form) for form in get_args(forms.Form)},
+    "unaccented": _without_marks,
+    "unaccented-nfc": lambda text, v: forms.normalize("NFC", _without_marks(text, v), v),
 }

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import product
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from tokconform.core.model import Stage
 from tokconform.faults.fault import INTENDED_ERRORS, Clue, Over, Words, fail, space
 from tokconform.faults.sets import Chars, in_words
 from tokconform.faults.sites import SITES, Rewrite, texts_at
-from tokconform.faults.text.actions import ACTIONS, CONVERSIONS, CUT, STOP, Action
+from tokconform.faults.text.actions import ACTIONS, CUT, STOP, Action
 from tokconform.faults.values import Table, Value, one_of
 from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
@@ -106,7 +106,7 @@ def _finder(where: str, what: Chars | LiteralText) -> re.Pattern[str]:
     return re.compile(WHERE[where][0].format(one))
 
 
-def _parts(marked: str) -> list[str]:
+def parts_of(marked: str) -> list[str]:
     return marked.partition(STOP)[0].split(CUT)
 
 
@@ -120,7 +120,7 @@ def _change(rule: Rule) -> Callable[[str], str]:
 
 def _rewrite(rules: Iterable[Rule]) -> Rewrite:
     changes = list(map(_change, rules))
-    return lambda text: _parts(reduce(lambda so_far, change: change(so_far), changes, text))
+    return lambda text: parts_of(reduce(lambda so_far, change: change(so_far), changes, text))
 
 
 def read_rules(written: str) -> Table[Rule]:
@@ -144,7 +144,7 @@ def _say(rule: Rule) -> str:
     return f"{subject} becomes {result.say()}" if result.text else f"{subject} is lost"
 
 
-def _words(site_name: str, phrase: str, action: Action | None) -> Words:
+def words_at(site_name: str, phrase: str, action: Action | None) -> Words:
     site = SITES[site_name]
     if action and action.cuts:
         fix = "Encode the text whole: only added tokens and the pre-tokenizer may cut it."
@@ -159,7 +159,7 @@ def _words(site_name: str, phrase: str, action: Action | None) -> Words:
 
 
 def _describe(t: Tokenizer, rules: Table[Rule]) -> Words:
-    return _words(rules[0].site, in_words([*map(_say, rules)]), rules[0].action)
+    return words_at(rules[0].site, in_words([*map(_say, rules)]), rules[0].action)
 
 
 def _differing_parts(right: str, wrong: str) -> tuple[str, str]:
@@ -208,20 +208,10 @@ def _rules(clue: Clue) -> Iterator[Rule]:
         yield from (Rule("input", where, NOTHING, LiteralText(new)) for where in ("start", "end"))
 
 
-@dataclass(frozen=True)
-class Conversion(Value):
-    site: Annotated[str, one_of(SITES)]
-    name: Annotated[str, one_of(CONVERSIONS)]
-
-    @property
-    def action(self) -> Action:
-        return CONVERSIONS[self.name]
+Sited = TypeVar("Sited", bound=Any)  # a value that has a `site` and an `action`
 
 
-Sited = TypeVar("Sited", bound=Rule | Conversion)
-
-
-def _reproducing(clue: Clue, rewrites: Mapping[Sited, Rewrite]) -> Iterator[Sited]:
+def reproducing(clue: Clue, rewrites: Mapping[Sited, Rewrite]) -> Iterator[Sited]:
     """Each edit, at each site where it gives the port's answer. Earlier edits come first."""
     found: list[tuple[int, Sited]] = []
     for name, site in SITES.items():
@@ -248,33 +238,7 @@ def _reproducing(clue: Clue, rewrites: Mapping[Sited, Rewrite]) -> Iterator[Site
 
 def _guess_rules(clue: Clue) -> Iterator[Rule]:
     rules = _rules(clue) if len(clue.text) <= LONGEST_GUESSED else ()
-    return _reproducing(clue, {rule: _rewrite([rule]) for rule in rules})
-
-
-def _converting(action: Action) -> Rewrite:
-    return lambda text: _parts(action.change(text))
-
-
-def _guess_conversions(clue: Clue) -> Iterator[Conversion]:
-    rewrites = {Conversion("input", name): _converting(a) for name, a in CONVERSIONS.items()}
-    return _reproducing(clue, rewrites)
-
-
-def _describe_conversion(t: Tokenizer, wrong: Conversion) -> Words:
-    return _words(wrong.site, f"{SITES[wrong.site].noun} {wrong.action.phrase}", wrong.action)
-
-
-@space(
-    Stage.LOAD,
-    "text is converted",
-    "The whole text goes through a conversion on its way in or out: SITE:CONVERSION.",
-    example="input:lower",
-    read=Conversion.read,
-    guess=_guess_conversions,
-    words=_describe_conversion,
-)
-def text_converted(t: Tokenizer, wrong: Conversion) -> Tokenizer:
-    return SITES[wrong.site].apply(t, _converting(wrong.action))
+    return reproducing(clue, {rule: _rewrite([rule]) for rule in rules})
 
 
 @space(

@@ -42,12 +42,21 @@ class Lowering(Value):
     version: Annotated[str, one_of(unicode.VERSIONS)]
 
 
+def _asks_for(t: Tokenizer, form: Form) -> bool:
+    return any(isinstance(step, NormalForm) and step.form == form for step in t.normalizers)
+
+
+def _guess_forms(clue: Clue) -> Iterator[Form]:
+    """Of a form that the vocabulary asks for, only the version can be wrong."""
+    text = clue.text if clue.op.takes_text else ""
+    unasked = (form for form in get_args(Form) if not _asks_for(clue.reference, form))
+    return (form for form in unasked if normalize(form, text, LATEST) != text)
+
+
 def _guess_normalizing(clue: Clue) -> Iterator[Normalizing]:
     """The fault unasked-normalization has the version of the regex engines, so that is left out."""
-    text = clue.text if clue.op.takes_text else ""
-    forms = (form for form in get_args(Form) if normalize(form, text, LATEST) != text)
     versions = (version for version in unicode.VERSIONS if version != unicode.REGEX_ENGINES)
-    return (Normalizing(form, version) for form, version in product(forms, versions))
+    return (Normalizing(form, version) for form, version in product(_guess_forms(clue), versions))
 
 
 def _guess_lowering(clue: Clue) -> Iterator[Lowering]:
@@ -55,13 +64,12 @@ def _guess_lowering(clue: Clue) -> Iterator[Lowering]:
         yield from (Lowering(*parts) for parts in product(LOWERING_RULES, unicode.VERSIONS))
 
 
+FORM = Parameter(one_of(get_args(Form)), guess=_guess_forms)
 NORMALIZING = Parameter(Normalizing.read, guess=_guess_normalizing)
 LOWERING = Parameter(Lowering.read, guess=_guess_lowering)
 
 
-def unasked_normalization_version(t: Tokenizer, how: Normalizing) -> Tokenizer | None:
-    if any(isinstance(step, NormalForm) and step.form == how.form for step in t.normalizers):
-        return None  # The vocabulary asks for this form, so only the version can be wrong.
+def unasked_normalization_version(t: Tokenizer, how: Normalizing) -> Tokenizer:
     return on_input(t, lambda text: normalize(how.form, text, how.version))
 
 
