@@ -38,10 +38,16 @@ def input_for(evidence: Evidence, text: str) -> bytes:
     return spell_ids(evidence.port.session.context.encode(text))
 
 
-def failing_characters(evidence: Evidence, theory: Theory) -> dict[int, Observation] | None:
-    """The code points that the theory does not predict. None if too many fail to sort them out."""
+def failing_characters(
+    evidence: Evidence, theory: Theory, of_classes: bool = True
+) -> dict[int, Observation] | None:
+    """The code points that the theory does not predict. None if too many fail to sort them out.
+
+    Without `of_classes`, a character is only put between two letters, where a byte-level model
+    shows a change of it but not always a wrong class.
+    """
     model = evidence.port.vocabulary.require_reference("Naming a cause").model
-    is_by_class = model.byte_level and evidence.op.takes_text
+    is_by_class = of_classes and model.byte_level
     frame = choose_probes(evidence.port.vocabulary).around if is_by_class else "a{}b".format
     explains = evidence.explaining(theory)
 

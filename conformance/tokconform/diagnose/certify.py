@@ -7,10 +7,10 @@ An edit must be:
 - whole: no neighbour of its example fails in the same way, or else it is only a part of a bug;
 - pinned: some answer rules out each other limit or value that it could have;
 - its own bug: it does more than undo or adjust another edit;
-- scoped by a witness: it is held to some operations only if another is seen not to have it.
+- scoped by a witness: it is held to some operations or inputs only if others are seen to lack it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from itertools import filterfalse, islice
 from typing import NamedTuple, TypeVar
@@ -248,7 +248,9 @@ class _Test:
         judged = [(self.judge(seen), seen) for seen in known]
         grave = DISAGREEMENTS if strictly else DISAGREEMENTS[:1]
         against = (seen for wanted in grave for found, seen in judged if found is wanted)
-        doubtful = filterfalse(excused, islice(against, MOST_LOOKED_INTO))
+        # Another edit may excuse a disagreement, so those on which none acts must have their turn.
+        ordered = sorted(islice(against, NEW_INPUTS), key=self._has_company)
+        doubtful = filterfalse(excused, ordered[:MOST_LOOKED_INTO])
         return all(map(self._is_another_bugs, self._some(doubtful)))
 
     @cached_property
@@ -263,7 +265,8 @@ class _Test:
         near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
         rest = self.rest_of_bug
         suspects = self._some(rest.suspects(near, self.judge))
-        return not (any(map(rest.includes, suspects)) or rest.is_in_a_table())
+        is_part = rest.lies_outside_its_path(near) or any(map(rest.includes, suspects))
+        return not (is_part or rest.is_in_a_table())
 
     @cached_property
     def rest_of_bug(self) -> RestOfBug:
@@ -345,10 +348,30 @@ class _Test:
         is_of_spans = any(found.kind is Kind.SPAN for found in left)
         return is_unlike and not is_of_spans and left in self._left_elsewhere
 
+    @cached_property
+    def _other_edits(self) -> list[Callable[[Observation], Outcome]]:
+        """A judge for each other edit, unless it acts on this one's example.
+
+        One that acts there may act on every input, and would then excuse any disagreement.
+        """
+        judges = []
+        for other in without(self.trial.found, self.edit):
+            # One that has failed shows another bug only where it acts without this one.
+            beside = without(self.theory if other in self.theory else self.rest, other)
+            judges.append(self.evidence.judging(beside, (*beside, other)))
+        return [judge for judge in judges if judge(self.example.seen) is Outcome.NO_EFFECT]
+
+    def _has_company(self, seen: Observation) -> bool:
+        return any(judge(seen) is not Outcome.NO_EFFECT for judge in self._other_edits)
+
     def _is_another_bugs(self, disagreement: Observation) -> bool:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""
         evidence, theory, found = self.evidence, self.theory, self.judge(disagreement)
-        seen = evidence.shrunk(disagreement, lambda other: self.judge(other) is found)
+        had_company = self._has_company(disagreement)
+        seen = evidence.shrunk(
+            disagreement,
+            lambda s: self.judge(s) is found and (had_company or not self._has_company(s)),
+        )
         if is_explained_by_parts(evidence, self.rest, theory, seen):
             return True
         left = essential(evidence.differences(theory, seen))
@@ -361,13 +384,8 @@ class _Test:
             return True
         if seen.got == seen.expected:  # Here the causes would make a right answer wrong.
             return False
-        for other in without(self.trial.found, self.edit):
-            # An edit that acts on every input, as on this one's example, would excuse anything.
-            # One that has failed shows another bug only where it acts without this one.
-            beside = without(theory if other in theory else self.rest, other)
-            acts = evidence.judging(beside, (*beside, other))
-            if acts(seen) is not Outcome.NO_EFFECT is acts(self.example.seen):
-                return True
+        if self._has_company(seen):
+            return True
         if found is Outcome.CONTRADICTED:
             return False
         # Boundaries cannot be judged in a text that the port has changed or lost.

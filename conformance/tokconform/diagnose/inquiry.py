@@ -31,6 +31,9 @@ POINTS = {
     Outcome.UNCLEAR: -1,
     Outcome.CONTRADICTED: -8,
 }
+# Among the many inferred edits, some gain a few points by chance. So a theory must gain this much
+# for each one that it has.
+LEAD_IF_INFERRED = 4
 NEIGHBOURS = 120  # inputs around the example that the port is asked about in any case
 POOL = 600  # further inputs, which it is asked about only where rivals disagree
 TELLING = 24  # At most this many of those are asked about for each two rivals.
@@ -70,7 +73,8 @@ class Standing(NamedTuple):
     @property
     def rank(self) -> tuple[bool, int]:
         """The best is the least."""
-        return self.is_refuted, -self.score
+        inferred = sum(edit.inferred for edit in self.proposal.theory)
+        return self.is_refuted, LEAD_IF_INFERRED * inferred - self.score
 
 
 def narrowed(

@@ -95,8 +95,11 @@ class Proposer:
 
     def _twins_instead(self) -> Iterator[Proposal]:
         """The example may be the first to tell an edit from a rival that tied with it."""
-        for old in self.evidence.acting(self.theory, self.failure):
-            for twin in self.twins.get(old, ()):
+        acting = self.evidence.acting(self.theory, self.failure)
+        for old in self.theory:
+            tied = self.twins.get(old, ()) if old in acting else ()
+            versions = () if self.failure.data.isascii() else old.in_other_versions
+            for twin in (*tied, *versions):
                 yield Proposal((*without(self.theory, old, twin), twin), twin)
 
     def _is_of_one_character(self) -> bool:

@@ -87,6 +87,15 @@ class RestOfBug:
         )
         return 2 * sum(judge(seen) is not Outcome.NO_EFFECT for seen in shrunk) > LEFT_SHRUNK
 
+    def lies_outside_its_path(self, near: Sequence[Observation]) -> bool:
+        """Whether the edit is held to some inputs, such as short ones, and others have it too."""
+        evidence, edit, theory = self.evidence, self.edit, self.theory
+        wider = (*without(theory, edit), edit._replace(scope=edit.scope._replace(path=None)))
+        if not (edit.scope.path and evidence.applies(wider)):
+            return False
+        judge = evidence.judging(theory, wider)
+        return any(judge(seen) is Outcome.EXACT for seen in near if seen.verdict.fails)
+
     def is_in_a_table(self) -> bool:
         """Whether the edit is about a few characters or one token, and others go wrong unexplained.
 

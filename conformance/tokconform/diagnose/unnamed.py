@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
-from tokconform.core.model import Stage, well_formed
+from tokconform.core.model import Stage, Verdict, well_formed
 from tokconform.core.operations import Op, Route, parse_ids
 from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.describe import Rule, describe, describe_list, where_to_look
@@ -16,6 +16,7 @@ from tokconform.diagnose.set_aside import variety
 from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views import essential
+from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.difference import (
     A_TIE,
     HIDING,
@@ -26,7 +27,7 @@ from tokconform.diagnose.views.difference import (
 )
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.tokens import Spelling
-from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among
+from tokconform.diagnose.views.traits import ADDED_TOKEN, steps_among, unusual_characters
 from tokconform.faults import Choice
 from tokconform.system.storage import digest
 
@@ -146,7 +147,7 @@ def _example(
     evidence: Evidence, theory: Theory, seen: Observation, difference: Difference
 ) -> Example:
     """A long answer is read only in part, so a bug of short inputs can look like another there."""
-    example = evidence.example(theory, seen, difference, plainly=True)
+    example = _unhidden(evidence, theory, evidence.example(theory, seen, difference, plainly=True))
     op, data = example.seen[:2]
     if not (example.is_long and example.seen.got.ok and (op.takes_text or op.takes_ids)):
         return example
@@ -156,6 +157,21 @@ def _example(
     for start in evidence.try_out([op.takes.join(op.takes.atoms(data)[:LONG])]):
         if start.verdict.fails and (left := evidence.differences(theory, start)):
             return evidence.example(theory, start, essential(left), plainly=True)
+    return example
+
+
+def _unhidden(evidence: Evidence, theory: Theory, example: Example) -> Example:
+    """An unknown character may only hide a bug that shows as well with a letter in its place."""
+    seen, unknown = example.seen, evidence.basis.spelling.unknown
+    if example.difference.kind not in HIDING or seen.op.route is not Route.SPECIAL:
+        return example
+    chars = unusual_characters(seen.data)
+    alone = evidence.try_out(BETWEEN_LETTERS % char.encode() for char in chars * (len(chars) > 1))
+    hiding = (s.data[1:-1] for s in alone if s.verdict is Verdict.PASS and unknown in s.got.ids)
+    for plainer in evidence.try_out(seen.data.replace(char, b"a") for char in hiding):
+        left = evidence.differences(theory, plainer) if plainer.verdict.fails else ()
+        if left and essential(left).kind is not Kind.FRAME:
+            return evidence.example(theory, plainer, essential(left), plainly=True)
     return example
 
 

@@ -14,7 +14,7 @@ from tokconform.faults.scope import Scope
 from tokconform.faults.sets import CHARACTERS, Members, Terms, Universe
 from tokconform.faults.token_sets import tokens_of
 from tokconform.faults.values import Several
-from tokref import Tokenizer
+from tokref import Tokenizer, unicode
 from tokref.patterns.families import PORTABLE
 from tokref.split import Split
 
@@ -95,6 +95,13 @@ class Choice(NamedTuple):
         if self.fault.words:
             return COST_OF_A_SPACE + COST_OF_A_PART * phrase + scope
         return min(1 + phrase + scope, COST_OF_A_SPACE - 1)
+
+    @property
+    def in_other_versions(self) -> list["Choice"]:
+        """The same edit with each other version of Unicode, if its value names one."""
+        own = getattr(self.edit, "version", "")
+        others = (version for version in unicode.VERSIONS if own and version != own)
+        return [self._with(replace(self.edit, version=version)) for version in others]
 
     # Limits.
 

@@ -27,10 +27,11 @@ def proposals(inquiry: Inquiry) -> Iterator[Proposal]:
     That would be a rule for a set of characters, which is shorter to say.
     """
     evidence, seen = inquiry.evidence, inquiry.failure
-    char = only_character(seen.data if evidence.op.takes_text else seen.expected.data)
+    text = seen.data if evidence.op.takes_text else seen.expected.data
+    char = text.decode() if text.isalnum() and len(text) == 1 else only_character(text)
     if not (char and any(_rows(inquiry, char))):
         return
-    failing = failing_characters(evidence, inquiry.theory) or {}
+    failing = failing_characters(evidence, inquiry.theory, of_classes=False) or {}
     rows = Several(_rows(inquiry, "".join(map(chr, sorted({ord(char), *failing})))))
     if len(rows) <= MOST_ROWS and len({row.text for row in rows}) > 1:
         site = "input" if evidence.op.takes_text else "output"

@@ -207,8 +207,15 @@ class _Experiments:
         if any(other.got.ok and token in other.got.ids for other in evidence.try_out(elsewhere)):
             return False
         longer = [*islice((word for word in self.words if text in word and word != text), TRIED)]
-        right = sum(self._all_pass([word]) for word in longer)
+        right = sum(self._all_pass([word]) and self._spells(word, text) for word in longer)
         return right >= LEAST_TRIED and 3 * right > 2 * len(longer)
+
+    def _spells(self, word: str, text: str) -> bool:
+        """A word also passes if the theory explains a change of it, and the text is then gone."""
+        got = self.evidence.port.observe(self.evidence.op, word.encode()).got
+        return got.ok and text in self.evidence.basis.spelling.text(got.ids).replace(
+            SPACE_MARK, " "
+        )
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""

@@ -7,11 +7,13 @@ from itertools import groupby
 from typing import Any
 
 from tokconform.core.model import well_formed
+from tokconform.core.operations import parse_ids
 from tokconform.faults.edits import as_text, on_decoded, on_tokens, override, owner
-from tokconform.faults.fault import Parameter, fail
+from tokconform.faults.fault import Clue, Parameter, fail
 from tokconform.faults.parameters import Estimate
 from tokconform.faults.sites import on_token_bytes
 from tokconform.faults.stage_edits import in_stage, replace_stage
+from tokconform.faults.text.rewrites import LiteralText
 from tokref import Tokenizer, bytelevel
 from tokref.decode import (
     BYTE_TOKEN,
@@ -199,6 +201,26 @@ def decoded_with_word_marks(t: Tokenizer) -> Tokenizer | None:
             yield clean_up(text) if stage.cleanup else text
 
     return in_stage(t, DECODER, run=run) if isinstance(t.model, WordPiece) else None
+
+
+def _unknown_id(t: Tokenizer) -> int | None:
+    return t.model.vocab.get(getattr(t.model, "unknown", None) or "")
+
+
+def _guess_unknown_texts(clue: Clue) -> list[LiteralText]:
+    """A decoder may take a space off the start of a text, so one is tried there too."""
+    is_alone = clue.op.takes_ids and parse_ids(clue.data) == [_unknown_id(clue.reference)]
+    text = clue.got.data.decode(errors="replace") if is_alone and clue.got.ok else ""
+    return [LiteralText(text), LiteralText(f" {text}")] if text else []
+
+
+UNKNOWN_TEXT = Parameter(LiteralText.read, guess=_guess_unknown_texts)
+
+
+def unknown_decoded_otherwise(t: Tokenizer, wrong: LiteralText) -> Tokenizer | None:
+    if (unknown := _unknown_id(t)) is None:
+        return None
+    return override(t, spelling=lambda inner, n: wrong.text if n == unknown else inner(n))
 
 
 def first_prefix_dropped(t: Tokenizer) -> Tokenizer | None:

@@ -28,6 +28,14 @@ def _without_marks(text: str, version: str) -> str:
     return "".join(char for char in forms.normalize("NFD", text, version) if char not in marks)
 
 
+def _without_latin_marks(text: str, version: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", forms.normalize("NFD", text, version))
+
+
+def _ascii_of_nfkd(text: str, version: str) -> str:
+    return forms.normalize("NFKD", text, version).encode("ascii", "ignore").decode()
+
+
 def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
@@ -84,6 +92,18 @@ CONVERSIONS = {
         lambda s: "".join(_normal("NFD", char)[0] for char in s),
         "keeps only the first code point of each decomposition",
     ),
+    "latin-unaccented": Action(
+        lambda s: _without_latin_marks(s, unicode.REGEX_ENGINES),
+        "is put into NFD and loses U+0300 to U+036F",
+    ),
+    "NFKD-ascii": Action(
+        lambda s: _ascii_of_nfkd(s, unicode.REGEX_ENGINES),
+        "is put into NFKD and loses all that is not ASCII",
+    ),
+    "to-cp1252": Action(
+        lambda s: s.encode("cp1252", "replace").decode("cp1252"),
+        "has ? for each character that Windows-1252 lacks",
+    ),
     "html-unescaped": Action(html.unescape, "has its HTML entities read"),
     "html-escaped": Action(html.escape, "is escaped for HTML"),
     "url-unquoted": Action(unquote, "has its percent escapes read"),
@@ -102,6 +122,8 @@ CONVERSIONS = {
 # These conversions depend on a runtime's tables, so each can be given a version of Unicode.
 BY_VERSION: dict[str, Callable[[str, str], str]] = {
     **{form: partial(forms.normalize, form) for form in get_args(forms.Form)},
+    "latin-unaccented": _without_latin_marks,
+    "NFKD-ascii": _ascii_of_nfkd,
     "unaccented": _without_marks,
     "unaccented-nfc": lambda text, v: forms.normalize("NFC", _without_marks(text, v), v),
 }

@@ -23,7 +23,7 @@ from tokref import Tokenizer, unicode
 from tokref.formats import components
 from tokref.models.wordpiece import WordPiece
 from tokref.normalize import NormalForm
-from tokref.unicode import CharSet
+from tokref.unicode import CharSet, forms
 from tokref.versions import at_version
 
 # A member of each class. A stage is made to take some characters for one of these.
@@ -34,6 +34,7 @@ FINAL_SIGMA = regex.compile(
     r"(?V1)(?<=[\p{Cased}--\p{Case_Ignorable}]\p{Case_Ignorable}*)\u03a3"
     r"(?!\p{Case_Ignorable}*+\p{Cased})"
 )
+ASCII_LOWERING = str.maketrans(ascii_uppercase, ascii_lowercase)
 Normalize = Callable[[str], str]
 
 
@@ -131,13 +132,18 @@ def all_marks_stripped(t: Tokenizer) -> Tokenizer | None:
     return reclassing_in(t, "accent", partial(unicode.category, "M"), ACCENT)
 
 
+def accents_by_combining_class(t: Tokenizer, version: str) -> Tokenizer | None:
+    marks = CharSet.of(filter(forms.combining, unicode.category("M", version)))
+    kept = reclassing_in(t, "accent", lambda v: unicode.category("Mn", v) - marks, LETTER)
+    return kept and reclassing_in(kept, "accent", lambda _: marks, ACCENT)
+
+
 def recomposed_after_stripping(t: Tokenizer) -> Tokenizer | None:
     return replace_stage(t, "accent", lambda stage: [stage, NormalForm("NFC")])
 
 
 def lowercase_ascii_only(t: Tokenizer) -> Tokenizer | None:
-    table = str.maketrans(ascii_uppercase, ascii_lowercase)
-    return in_stage(t, "Lowercase", normalize=lambda _, text: text.translate(table))
+    return in_stage(t, "Lowercase", normalize=lambda _, text: text.translate(ASCII_LOWERING))
 
 
 def final_sigma(t: Tokenizer) -> Tokenizer | None:

@@ -1,7 +1,8 @@
 """The whole text goes through a conversion, such as a normal form, on its way in or out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Self
 
 from tokconform.core.model import Stage
@@ -46,10 +47,9 @@ def _converting(action: Action) -> Rewrite:
 
 
 def _guess_conversions(clue: Clue) -> Iterator[Conversion]:
-    rewrites = {Conversion("input", name): _converting(a) for name, a in CONVERSIONS.items()}
-    for found in reproducing(clue, rewrites):
-        versions = unicode.VERSIONS if found.name in BY_VERSION else ()
-        yield from (replace(found, version=version) for version in ("", *versions))
+    plain = (Conversion("input", name) for name in CONVERSIONS)
+    versioned = (Conversion("input", *parts) for parts in product(BY_VERSION, unicode.VERSIONS))
+    return reproducing(clue, {one: _converting(one.action) for one in (*plain, *versioned)})
 
 
 def _describe_conversion(t: Tokenizer, wrong: Conversion) -> Words:

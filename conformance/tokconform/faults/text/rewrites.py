@@ -137,7 +137,8 @@ def _say(rule: Rule) -> str:
     what = rule.members.say()
     several = isinstance(rule.members, Chars) and len(rule.members.set) > 1
     if several and phrase.startswith(("{what}", "the first")):
-        what = f"any of {what}"
+        what = f"of {what}" if what.startswith("U+") else f"of the {what}"
+        what = f"any {what}" if phrase.startswith("{what}") else what
     subject = phrase.format(what=what, site=site.noun)
     if isinstance(result, str):
         return f"{subject} {ACTIONS[result].phrase}"

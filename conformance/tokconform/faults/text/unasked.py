@@ -12,7 +12,7 @@ from typing import Annotated, get_args
 from tokconform.faults.edits import on_input
 from tokconform.faults.fault import Clue, Parameter
 from tokconform.faults.stage_edits import named_stages
-from tokconform.faults.text.bert import with_final_sigmas, with_plain_i
+from tokconform.faults.text.bert import ASCII_LOWERING, with_final_sigmas, with_plain_i
 from tokconform.faults.values import Value, one_of
 from tokref import Tokenizer, unicode
 from tokref.normalize import NormalForm
@@ -78,3 +78,9 @@ def unasked_lowering(t: Tokenizer, how: Lowering) -> Tokenizer | None:
         return None
     rule, table = LOWERING_RULES[how.rule], unicode.lowercase(how.version)
     return on_input(t, lambda text: rule(text).translate(table))
+
+
+def unasked_ascii_lowering(t: Tokenizer) -> Tokenizer | None:
+    if "Lowercase" in named_stages(t):
+        return None
+    return on_input(t, lambda text: text.translate(ASCII_LOWERING))
