@@ -46,6 +46,28 @@ def test_a_cause_that_the_port_follows_in_another_way_is_not_sound(right):
     assert not passing(port, ["a\0"], "nul-dropped")
 
 
+def test_many_disagreements_that_another_edit_excuses_do_not_hide_one_that_none_does(right):
+    def rewrite(text):
+        text = re.sub("\0\t|(?<=qzqzq)\0", "-", text)
+        return text.replace("\0", "").replace("\t", " ")
+
+    excused = [f"\0\t{chr(point)}" for point in range(ord("A"), ord("z"))]
+    causes = "nul-dropped", "text-rewritten=input:every:[0009]:0020"
+    asked = ["a\0", "a\t", *excused]
+    assert "nul-dropped" in passing(on_input(right, rewrite), asked, *causes)
+    assert "nul-dropped" not in passing(on_input(right, rewrite), [*asked, "qzqzq\0"], *causes)
+
+
+def test_a_cause_is_held_to_inputs_in_ascii_only_if_others_lack_it(right):
+    def in_ascii(text):
+        return text.replace("\0", "") if text.isascii() else text
+
+    cause = "nul-dropped@inputs-ascii"
+    assert passing(on_input(right, in_ascii), ["a\0"], cause)
+    port = on_input(right, lambda text: text.translate(str.maketrans("A", "a")))
+    assert not passing(port, ["A"], "text-rewritten@inputs-ascii=input:every:[0041]:0061")
+
+
 def test_a_cause_for_a_part_of_a_bug_is_not_whole(right):
     def trimmed_if_both_ends_are_blank(text):
         return text.strip() if text[:1].isspace() and text[-1:].isspace() else text

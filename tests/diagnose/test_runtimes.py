@@ -35,6 +35,11 @@ def one_to_one(text):
         (normalizers.Lowercase().normalize_str, "unasked-lowering=each-character:17.0"),
         (str.lower, "unasked-lowering=final-sigma:"),
         (one_to_one, "unasked-lowering=one-to-one:"),
+        (lambda text: text.encode().lower().decode(), "unasked-ascii-lowering"),
+        (
+            lambda text: text.encode("cp1252", "replace").decode("cp1252"),
+            "text-converted=input:to-",
+        ),
     ],
 )
 def test_an_unasked_change_of_the_whole_text_is_named(change, cause):
@@ -44,9 +49,40 @@ def test_an_unasked_change_of_the_whole_text_is_named(change, cause):
     assert found.startswith(cause) or found == plain
 
 
-def test_a_form_that_the_vocabulary_asks_for_is_not_called_unasked():
+def without_marks(text, is_mark, form="NFD"):
+    return "".join(char for char in unicodedata.normalize(form, text) if not is_mark(char))
+
+
+@pytest.mark.parametrize(
+    ("conversion", "is_mark", "form"),
+    [
+        ("unaccented", lambda char: unicodedata.category(char) == "Mn", "NFD"),
+        ("latin-unaccented", lambda char: "\u0300" <= char <= "\u036f", "NFD"),
+        ("NFKD-ascii", lambda char: not char.isascii(), "NFKD"),
+    ],
+)
+def test_unasked_stripping_of_accents_is_one_finding(conversion, is_mark, form):
+    (found,) = causes("gpt2", partial(without_marks, is_mark=is_mark, form=form))
+    assert found.startswith(f"text-converted=input:{conversion}")
+
+
+def test_accents_that_are_told_by_their_combining_class_are_named():
+    change = partial(without_marks, is_mark=unicodedata.combining)
+    found = causes("bert", change, "accents-kept")
+    assert "" not in found
+    assert any(cause.startswith("accents-by-combining-class=") for cause in found)
+
+
+def test_lowering_after_a_normal_form_is_two_known_mistakes():
+    lowering, form = causes("gpt2", lambda text: unicodedata.normalize("NFKC", text).lower())
+    assert lowering.startswith("unasked-lowering=")
+    assert form.startswith("unasked-normalization")
+
+
+@pytest.mark.parametrize("version", ["14.0", "16.0"])
+def test_a_form_that_the_vocabulary_asks_for_is_not_called_unasked(version):
     spec = home("pythia")
-    port = faulty(spec, Choice.parse("normalizer-unicode-version=14.0"))
+    port = faulty(spec, Choice.parse(f"normalizer-unicode-version={version}"))
     (finding,) = check(spec, offering(port, [Op.ENCODE]), Level.QUICK).findings
     assert {cause.partition("=")[0] for cause in finding.causes} == {"normalizer-unicode-version"}
 

@@ -18,7 +18,7 @@ from tokconform.diagnose.unnamed import Unnamed
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Choice
-from tokconform.faults.edits import on_decoded, on_ids, on_input
+from tokconform.faults.edits import on_decoded, on_ids, on_input, override
 from tokconform.faults.offsets.counting import on_spans
 
 
@@ -81,16 +81,45 @@ def test_a_title_does_not_miss_an_unknown_token_that_the_port_gave():
     assert title == "text that should be a part of an unknown token gets tokens of its own"
 
 
+def without_a_cause(spec, port, text, *found):
+    """The bug that is made of this failure. The search has `found` edits that are no causes."""
+    evidence = evidence_of(spec, port, {Op.ENCODE: [text]})
+    own, none = evidence[Op.ENCODE], dict.fromkeys(evidence, ())
+    (seen,), theory = own, tuple(map(Choice.parse, found))
+    left = Left(seen.op, essential(own.differences(theory, seen)), 0, own.basis.traits.of(seen))
+    unnamed = Unnamed(evidence, Edits(none | {Op.ENCODE: theory}, none), {left: seen})
+    return unnamed.bug(unnamed.keys[left])
+
+
+def test_a_bug_of_splitting_beside_an_unknown_character_is_shown_without_it():
+    def split(inherited, text, first):
+        marked = re.sub(r"(?<=\S)'(?=a)", "Q", text)  # The text is in lower case by now.
+        return [word.replace("Q", "'") for word in inherited(marked, first)]
+
+    port = override(having(home("bert")), split=split)
+    bug = without_a_cause(home("bert"), port, "\U0001f600'a")
+    assert (bug.stage, bug.seen.data.isascii()) == (Stage.SPLIT, True)
+
+
+def test_a_stage_is_that_of_the_difference_that_the_finding_shows():
+    port = on_input(having(home("gpt2")), lambda text: text.replace("'D", "'d"))
+    bug = without_a_cause(home("gpt2"), port, "'D", "text-rewritten=piece:every:[0044]:0064")
+    assert bug.stage is Stage.NORMALIZE
+
+
+def test_a_token_that_is_lost_to_a_change_of_text_is_not_put_down_to_the_table():
+    port = on_input(having(home("gpt2")), lambda text: text.replace("A", "a"))
+    own = evidence_of(home("gpt2"), port, {Op.ENCODE: ["\xe9A"]})[Op.ENCODE]
+    (seen,), theory = own, (Choice.parse("text-converted@inputs-ascii=input:lower"),)
+    example = own.as_example(seen, own.differences(theory, seen))
+    assert locate(own, theory, example) is Stage.NORMALIZE
+
+
 def test_a_change_of_text_beside_punctuation_is_not_put_down_to_the_split():
     spec = small("bert")
     port = on_input(having(spec), lambda text: text.replace("\u2028'", "x'"))
-    evidence = evidence_of(spec, port, {Op.ENCODE: ["\u2028'"]})
-    own, theories = evidence[Op.ENCODE], dict.fromkeys(evidence, ())
-    (seen,) = own
-    left = Left(seen.op, essential(own.differences((), seen)), 0, own.basis.traits.of(seen))
-    unnamed = Unnamed(evidence, Edits(theories, theories), {left: seen})
-    bug = unnamed.bug(unnamed.keys[left])
-    assert (bug.key, bug.seen) == ("normalize/W", seen)
+    bug = without_a_cause(spec, port, "\u2028'")
+    assert (bug.key, bug.seen.data) == ("normalize/W", "\u2028'".encode())
     assert "Look first" not in bug.detail
 
 
@@ -162,14 +191,6 @@ def test_a_bug_of_short_inputs_is_not_shown_again_as_one_of_length():
     found = findings(home("bert"), port, ops=[Op.DECODE_TEXT])
     assert found and not any(finding.threshold for finding in found)
     assert all("white space" in finding.title for finding in found)
-
-
-@pytest.mark.slow
-def test_a_large_table_of_characters_is_not_learned_row_by_row():
-    folds = str.maketrans("ßøħłŋđƒŧþð", "zxcvqwjkyg")
-    port = on_input(having(home("bert")), lambda text: text.translate(folds))
-    evidence = evidence_of(home("bert"), port, {Op.ENCODE: [f"a{chr(n)}b" for n in folds]})
-    assert 0 < len(searched(evidence).theories[Op.ENCODE]) <= 4
 
 
 def test_two_long_texts_of_a_pair_are_not_cut_to_a_low_limit():

@@ -34,6 +34,10 @@ REPLAYS = [
     ("sequence=ids:repeats-lost", "encode", "bbcb", [98, 99, 98]),
     ("decoded-sequence=joined-by-spaces", "decode_text", [98, 99], "b c"),
     ("text-converted=input:lower", "encode", "B", [98]),
+    ("text-converted=input:NFKC:9.0", "encode", "\xb2\U0001fbf0", [50, 240, 159, 175, 176]),
+    ("text-converted=input:NFKC:13.0", "encode", "\xb2\U0001fbf0", [50, 48]),
+    ("characters-replaced=input:0062=0063+0063=0062.0064", "encode", "bc", [99, 98, 100]),
+    ("characters-replaced=output:0062=0063+0063=0062.0064", "decode_text", [98, 99], "cbd"),
     ("text-rewritten=input:not-end:[0009]:0020", "encode", "\tb\t", [32, 98, 9]),
     ("empty-text=32", "encode", "", [32]),
     ("bytes-of=[0080-00FF]:one-byte", "encode", "\xe9\u0100", [233, 196, 128]),
@@ -68,6 +72,33 @@ def test_a_cause_replays_as_it_is_written(cause, op, given, answer):
     choice = Choice.parse(cause)
     assert str(choice) == cause
     assert getattr(switch_on(RANKS, [choice]), op)(given) == answer
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "characters-replaced=input:",
+        "characters-replaced=input:0061.0062=0063",
+        "characters-replaced=piece:0061=0063",
+        "text-converted=input:lower:14.0",
+    ],
+)
+def test_a_value_that_means_nothing_is_refused(cause):
+    with pytest.raises(CheckError, match="is no value"):
+        switch_on(RANKS, [Choice.parse(cause)])
+
+
+@pytest.mark.parametrize(
+    ("rule", "start"),
+    [
+        ("every:[astral]", "any of the characters above U+FFFF in"),
+        ("every:[0009-000A]", "any of U+0009 to U+000A in"),
+        ("first:[Nd]", "the first of the decimal digits in"),
+    ],
+)
+def test_a_rule_for_a_set_is_a_sentence(rule, start):
+    cause = Choice.parse(f"text-rewritten=input:{rule}:nothing")
+    assert cause.words(RANKS).title.startswith(start)
 
 
 def test_the_dummy_prefix_can_be_left_out_before_a_space_but_not_before_its_mark():

@@ -247,11 +247,13 @@ class _Test:
         known = sorted([*new, *earlier], key=lambda seen: seen.size)
         judged = [(self.judge(seen), seen) for seen in known]
         grave = DISAGREEMENTS if strictly else DISAGREEMENTS[:1]
-        against = (seen for wanted in grave for found, seen in judged if found is wanted)
-        # Another edit may excuse a disagreement, so those on which none acts must have their turn.
-        ordered = sorted(islice(against, NEW_INPUTS), key=self._has_company)
-        doubtful = filterfalse(excused, ordered[:MOST_LOOKED_INTO])
-        return all(map(self._is_another_bugs, self._some(doubtful)))
+        against = [seen for wanted in grave for found, seen in judged if found is wanted]
+        # Another edit may excuse any number of these, so those that meet none get their own turn.
+        turns = (
+            pick(self._meets_another_edit, against[:NEW_INPUTS]) for pick in (filterfalse, filter)
+        )
+        doubtful = (filterfalse(excused, islice(turn, MOST_LOOKED_INTO)) for turn in turns)
+        return all(self._is_another_bugs(seen) for turn in doubtful for seen in self._some(turn))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -361,17 +363,19 @@ class _Test:
             judges.append(self.evidence.judging(beside, (*beside, other)))
         return [judge for judge in judges if judge(self.example.seen) is Outcome.NO_EFFECT]
 
-    def _has_company(self, seen: Observation) -> bool:
+    def _meets_another_edit(self, seen: Observation) -> bool:
         return any(judge(seen) is not Outcome.NO_EFFECT for judge in self._other_edits)
 
     def _is_another_bugs(self, disagreement: Observation) -> bool:
         """Shrink a disagreement, and look for proof that another bug acts on what is left."""
         evidence, theory, found = self.evidence, self.theory, self.judge(disagreement)
-        had_company = self._has_company(disagreement)
-        seen = evidence.shrunk(
-            disagreement,
-            lambda s: self.judge(s) is found and (had_company or not self._has_company(s)),
-        )
+        may_meet = self._meets_another_edit(disagreement)
+
+        def disagrees_alike(other: Observation) -> bool:
+            """Shrinking must not bring in another edit, which would then serve as an excuse."""
+            return self.judge(other) is found and (may_meet or not self._meets_another_edit(other))
+
+        seen = evidence.shrunk(disagreement, disagrees_alike)
         if is_explained_by_parts(evidence, self.rest, theory, seen):
             return True
         left = essential(evidence.differences(theory, seen))
@@ -384,7 +388,7 @@ class _Test:
             return True
         if seen.got == seen.expected:  # Here the causes would make a right answer wrong.
             return False
-        if self._has_company(seen):
+        if self._meets_another_edit(seen):
             return True
         if found is Outcome.CONTRADICTED:
             return False

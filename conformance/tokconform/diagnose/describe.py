@@ -68,9 +68,9 @@ def describe(evidence: Evidence, theory: Theory, example: Example, stage: Stage)
     seen, difference = example.seen, example.difference
     title, beside_others = _title(evidence, theory, example, stage), ""
     if not any(map(difference.reads_like, evidence.differences((), seen))):
-        title = f"compared with what the other causes predict, {title}"
+        title = f"once the other bugs are allowed for, {title}"
         predicted = output_of(seen.op, evidence.predicting(theory)(seen))
-        beside_others = f"They predict {show_output(predicted, LONGEST_SHOWN)}."
+        beside_others = f"The other bugs alone would give {show_output(predicted, LONGEST_SHOWN)}."
     evidence.port.begin_step()
     if example.is_long:
         size = f"{seen.op.takes.size(seen.data):,} {seen.op.takes.unit}s"
@@ -191,7 +191,7 @@ def _text_part(atom: bytes, takes: Callable[[Sequence[bytes]], bool]) -> Part | 
     if takes(members(own)):
         found = [name for name in CATEGORIES if name == own or takes(members(name))]
         if len(found) > len(CATEGORIES) * 2 // 3:
-            return Part(members(*found), "most characters")
+            return Part(members(*found), "characters of most categories")
         # Categories are named by their first letter where all of them are there.
         lacking = {name[0] for name in CATEGORIES if name not in found}
         names = dict.fromkeys(name if name[0] in lacking else name[0] for name in found)
