@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.harness import check, faulty, home, offering
+from support.harness import check, faulty, home, named, offering
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
 from tokconform.faults import Choice
@@ -38,7 +38,13 @@ def rows_of(cause):
 
 @pytest.mark.parametrize(
     ("vocabulary", "table"),
-    [("bert", FOLDS), ("bert", WIDE), ("gpt2", QUOTES), ("gpt2", ESCAPES), ("mistral", QUOTES)],
+    [
+        ("bert", FOLDS),
+        ("bert-cased", WIDE),
+        ("gpt2", QUOTES),
+        ("gpt2", ESCAPES),
+        ("mistral", QUOTES),
+    ],
 )
 def test_every_row_is_read_from_the_answers(vocabulary, table):
     assert rows_of(only_cause(vocabulary, replacing(on_input, table), Op.ENCODE)) == table
@@ -52,6 +58,14 @@ def test_a_table_is_found_in_decoding_too():
 def test_the_characters_of_another_bug_are_no_rows():
     vary = replacing(on_input, FOLDS)
     assert rows_of(only_cause("bert", vary, Op.ENCODE, "format-characters-kept")) == FOLDS
+
+
+def test_characters_that_the_character_map_should_change_are_no_rows():
+    table = {"\xbd": "half", "\u2122": "tm", "\u2014": "-"}
+    port = replacing(on_input, table)(faulty(home("t5")))
+    run = check(home("t5"), offering(port, [Op.ENCODE]), Level.QUICK)
+    assert run.findings
+    assert not any(cause.startswith("characters-replaced") for cause in named(run))
 
 
 def test_one_replacement_for_many_characters_stays_a_rule_for_a_set():

@@ -54,15 +54,15 @@ def without_marks(text, is_mark, form="NFD"):
 
 
 @pytest.mark.parametrize(
-    ("conversion", "is_mark", "form"),
+    ("vocabulary", "conversion", "is_mark", "form"),
     [
-        ("unaccented", lambda char: unicodedata.category(char) == "Mn", "NFD"),
-        ("latin-unaccented", lambda char: "\u0300" <= char <= "\u036f", "NFD"),
-        ("NFKD-ascii", lambda char: not char.isascii(), "NFKD"),
+        ("gpt2", "unaccented", lambda char: unicodedata.category(char) == "Mn", "NFD"),
+        ("gpt2", "latin-unaccented", lambda char: "\u0300" <= char <= "\u036f", "NFD"),
+        ("bert", "NFKD-ascii", lambda char: not char.isascii(), "NFKD"),
     ],
 )
-def test_unasked_stripping_of_accents_is_one_finding(conversion, is_mark, form):
-    (found,) = causes("gpt2", partial(without_marks, is_mark=is_mark, form=form))
+def test_unasked_stripping_of_accents_is_one_finding(vocabulary, conversion, is_mark, form):
+    (found,) = causes(vocabulary, partial(without_marks, is_mark=is_mark, form=form))
     assert found.startswith(f"text-converted=input:{conversion}")
 
 

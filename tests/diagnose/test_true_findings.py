@@ -55,6 +55,19 @@ def test_an_unrelated_bug_in_spans_does_not_excuse_a_wrong_cause():
     assert not is_certified(spec, on_spans(having(spec), miscount), op, cause, *asked)
 
 
+def test_an_edit_that_only_passes_over_the_ports_own_decoding_is_no_cause():
+    right = having(home("t5"))
+    port = override(
+        right,
+        decode_text=lambda decode_text, ids: decode_text(ids).replace("a", "b"),
+        decode_plain=lambda _, ids: right.decode_plain(ids).replace("c", "k"),
+    )
+    op, asked = Op.DECODE_PLAIN, [right.encode(text) for text in ("a cat", "a cap")]
+    evidence = evidence_of(home("t5"), offering(port, [Op.DECODE_TEXT, op]), {op: asked})
+    theories = dict.fromkeys(evidence, ()) | {op: (Choice.parse("strict-utf8-decode"),)}
+    assert not certified(evidence, theories, {})
+
+
 def test_a_rule_is_not_made_general_by_respelling_an_added_token():
     spec, op = small("bert"), Op.ENCODE_OFFSETS
     port = on_spans(having(spec), lambda _, text, rows: [(n, a, b - 1) for n, a, b in rows])

@@ -119,3 +119,11 @@ def test_all_marks_are_those_of_the_ports_own_unicode_version():
     causes = map(Choice.parse, ["all-marks-stripped", "one-table-unicode-version=accent:15.0"])
     spacing_mark_of_15 = "\u0cf3"
     assert faulty(small("bert"), *causes).normalize(f"a{spacing_mark_of_15}") == "a"
+
+
+def test_an_added_token_is_overwritten_only_by_one_that_follows_it_at_once():
+    right = faulty(home("bert"))
+    port = faulty(home("bert"), Choice.parse("added-token-overwritten"))
+    assert port.encode_special("a[MASK][PAD]") == right.encode_special("a[PAD]")
+    apart = "a[MASK]\u05aa[PAD]"  # Normalizing deletes this accent.
+    assert port.encode_special(apart) == right.encode_special(apart)

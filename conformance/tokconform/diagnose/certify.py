@@ -16,14 +16,14 @@ from itertools import filterfalse, islice
 from typing import NamedTuple, TypeVar
 
 from tokconform.core.model import Stage
-from tokconform.core.operations import Op, Route
+from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Evidence, Example, sample
 from tokconform.diagnose.other_bugs import is_explained_by_parts
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.rest_of_bug import RestOfBug
 from tokconform.diagnose.scope import scope_of
 from tokconform.diagnose.shrink import one_step_simpler
-from tokconform.diagnose.theory import Theory, without
+from tokconform.diagnose.theory import Theory, imitation_of, without
 from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
@@ -37,7 +37,7 @@ from tokconform.diagnose.views.difference import (
 )
 from tokconform.diagnose.views.locate import is_a_wrong_merge, locate
 from tokconform.diagnose.views.outcome import Outcome
-from tokconform.faults import Choice
+from tokconform.faults import DERIVED_FAULTS, Choice
 
 NEW_INPUTS = 300  # on which the edit changes the prediction; a fifth as many in other operations
 MOST_MADE = 2000  # inputs among which those are sought
@@ -201,6 +201,8 @@ class _Test:
     def is_its_own_bug(self) -> bool:
         """Whether it is more than a way to adjust what another edit does."""
         evidence, seen = self.evidence, self.example.seen
+        if evidence.op in DERIVED_OPS and self.edit.name not in DERIVED_FAULTS:
+            return self._acts_on_the_reference()
         has_company = evidence.op.route is Route.SPECIAL and self.rest
         if not (has_company and evidence.applies((self.edit,))):
             return True
@@ -227,6 +229,15 @@ class _Test:
         real = (e for e in self.rest if any(map(evidence.explaining((e,)), failures)))
         explains = evidence.explaining((*real, self.edit))
         return 2 * sum(not explains(other) for other in right) <= len(plainest)
+
+    def _acts_on_the_reference(self) -> bool:
+        """This operation is predicted from the port's own IDs or text, right or wrong.
+
+        An edit can seem to fit just because it computes those anew, whatever its mistake is.
+        """
+        reference, (op, data) = self.evidence.port.vocabulary.reference, self.example.seen[:2]
+        before, after = (imitation_of(reference, theory) for theory in (self.rest, self.theory))
+        return not (before and after) or before.answer(op, data) != after.answer(op, data)
 
     def is_sound(
         self, new: Sequence[Observation], strictly: bool = True, only_these: bool = False

@@ -31,9 +31,9 @@ POINTS = {
     Outcome.UNCLEAR: -1,
     Outcome.CONTRADICTED: -8,
 }
-# Among the many inferred edits, some gain a few points by chance. So a theory must gain this much
-# for each one that it has.
-LEAD_IF_INFERRED = 4
+# Some edit always gains a few points by chance, so a theory must earn this many for each of its
+# edits. An inferred one is picked from far more rivals, and must earn twice as many.
+POINTS_FOR_AN_EDIT = 4
 NEIGHBOURS = 120  # inputs around the example that the port is asked about in any case
 POOL = 600  # further inputs, which it is asked about only where rivals disagree
 TELLING = 24  # At most this many of those are asked about for each two rivals.
@@ -73,8 +73,8 @@ class Standing(NamedTuple):
     @property
     def rank(self) -> tuple[bool, int]:
         """The best is the least."""
-        inferred = sum(edit.inferred for edit in self.proposal.theory)
-        return self.is_refuted, LEAD_IF_INFERRED * inferred - self.score
+        weight = sum(1 + edit.inferred for edit in self.proposal.theory)
+        return self.is_refuted, POINTS_FOR_AN_EDIT * weight - self.score
 
 
 def narrowed(
@@ -239,9 +239,11 @@ class Inquiry:
         # An answer that has told against one rival is the likeliest to tell against others.
         telling = (seen for seen in observations if seen.data in self._contrary)
         right = [*filter(explains, (*telling, *self.standard, *mixed(observations)))]
-        rivals = narrowed(
+        finalists = narrowed(
             rivals, self._score, [*dict.fromkeys([*around, *wrong])], [*dict.fromkeys(right)]
         )
+        # Only a finalist is excused where another bug acts, so the plainest rival is always one.
+        rivals = [*dict.fromkeys([rivals[0], *finalists])]
         short = [seen for seen in observations if len(seen.data) <= LONG or seen is self.failure]
         standings = []
         for rival in rivals:

@@ -15,7 +15,7 @@ from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.difference import HIDING, Difference, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
-from tokconform.diagnose.views.traits import Traits, only_character, steps_among
+from tokconform.diagnose.views.traits import CHARACTER_MAPS, Traits, only_character, steps_among
 from tokconform.faults import Choice
 from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
@@ -25,7 +25,6 @@ LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
 MUCH_LEFT = 5  # Much stays wrong if one in this many of the edit's new inputs does.
 LEFT_SHRUNK = 9  # So many of those are shrunk.
 OF_TABLES = (own_normalizer, characters_replaced)
-CHARACTER_MAPS = ("MapLongest", "MapClusters")
 
 
 def _tables(traits: Traits) -> Traits:

@@ -226,7 +226,7 @@ def _sorts_of_token(seen: Observation, spelling: Spelling) -> str:
     """The sorts of token that a wrong decoding needs. Shrinking made the others plain letters."""
     ids = parse_ids(seen.data)
     tokens = [spelling.tokens.get(token_id, b"") for token_id in ids]
-    if not spelling.added.isdisjoint(ids):
+    if not spelling.added.isdisjoint(ids) or (len(ids) > 1 and spelling.unknown in ids):
         return ADDED_TOKEN
     if not all(map(well_formed, tokens)) or not spelling.byte_tokens.isdisjoint(ids):
         return "bytes"

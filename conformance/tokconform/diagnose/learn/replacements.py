@@ -12,7 +12,7 @@ from tokconform.diagnose.census import failing_characters, input_for
 from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.difference import UNKNOWN_TEXT
-from tokconform.diagnose.views.traits import only_character
+from tokconform.diagnose.views.traits import CHARACTER_MAPS, only_character
 from tokconform.faults import Choice
 from tokconform.faults.text.replacements import Replacements, Row, characters_replaced
 from tokconform.faults.values import Several
@@ -46,7 +46,10 @@ def _rows(inquiry: Inquiry, chars: str) -> Iterator[Row]:
     if not (letters := answer(input_for(evidence, "ab"))).ok:
         return
     before, _, after = spelled(letters).partition("ab")  # A wrapper or a dummy prefix may be there.
-    inputs = {input_for(evidence, f"a{char}b"): char for char in chars}
+    # What goes wrong with a character of the vocabulary's own map is a mistake in that map.
+    step_of = evidence.basis.traits.of_character
+    mapped = {c for c in chars if evidence.op.takes_text and step_of(c) in CHARACTER_MAPS}
+    inputs = {input_for(evidence, f"a{char}b"): char for char in chars if char not in mapped}
     evidence.port.begin_step()
     for seen in evidence.try_out(inputs):
         if seen.got.ok and seen.got != answer(seen.data):

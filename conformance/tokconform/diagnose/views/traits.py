@@ -16,6 +16,7 @@ from tokconform.vocabularies import Vocabulary
 from tokref.split import Split
 
 ADDED_TOKEN = "added-token"
+CHARACTER_MAPS = ("MapLongest", "MapClusters")
 REMEMBERED_TEXTS = 50_000
 
 # A trait is the name of a step, or for a character on which no step acts, the letter of its class.

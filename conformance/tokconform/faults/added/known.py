@@ -92,6 +92,8 @@ def added_token_overwritten(t: Tokenizer) -> Tokenizer | None:
             at
             for at in range(1, len(found) - 1)
             if found[at].token and found[at + 1].token and not found[at - 1].token
+            # A character that is deleted leaves no segment, but it still stood between the two.
+            if found[at + 1].start == found[at].start + len(found[at].text)
             if is_open(owner(inherited), found[at - 1].text)
         }
         return [segment for at, segment in enumerate(found) if at not in lost]
