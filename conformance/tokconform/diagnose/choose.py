@@ -76,11 +76,17 @@ class Chooser:
         """The rivals that tie for the best score, the one to prefer first, if that is any good."""
         if not (standings and self._is_worth_adopting(standings[0])):
             return []
-        tied = [standing.proposal for standing in standings if standing.rank == standings[0].rank]
+        tied = [standing.proposal for standing in standings if self._ties(standing, standings[0])]
         if self._inquiry.evidence.op in DERIVED_OPS:
             # A mistake of the operation's own is simpler than one with a scope.
             tied = [proposal for proposal in tied if proposal.edit.name in DERIVED_FAULTS] or tied
         return sorted(tied, key=self._strangeness)
+
+    def _ties(self, rival: Standing, best: Standing) -> bool:
+        """A cause that a baseline or an earlier run has named pays nothing for being inferred."""
+        scores_alike = (rival.is_refuted, rival.score) == (best.is_refuted, best.score)
+        is_suspect = rival.proposal.edit in self.proposer.suspects
+        return rival.rank == best.rank or (is_suspect and scores_alike)
 
     def _strangeness(self, proposal: Proposal) -> tuple[bool, int, int, bool]:
         """Of theories that answer alike, the likelier has fewer edits, of this family of models."""

@@ -87,9 +87,8 @@ class Unnamed:
             for key, examples in self._examples.items()
             if any(other.difference.is_same_error(example.difference) for other in examples)
         )
-        self.keys[found] = key = next(same_error, None) or _key(
-            self._as_shown(example), stage, spelling
-        )
+        key = next(same_error, None) or _key(self._as_shown(example), stage, spelling)
+        self.keys[found] = key
         self._examples.setdefault(key, {})[example] = stage
         return example
 
