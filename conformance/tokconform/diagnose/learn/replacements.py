@@ -18,7 +18,7 @@ from tokconform.faults.text.replacements import Replacements, Row, characters_re
 from tokconform.faults.values import Several
 from tokref.normalize import SPACE_MARK
 
-MOST_ROWS = 400  # More than this are the work of a library's conversion, and not of a table.
+MOST_ROWS = 400  # A change of more characters comes from a library, and not from a table.
 
 
 def proposals(inquiry: Inquiry) -> Iterator[Proposal]:
@@ -57,5 +57,15 @@ def _rows(inquiry: Inquiry, chars: str) -> Iterator[Row]:
             text = text.replace(SPACE_MARK, " ")
             is_legible = well_formed(text.encode(errors="surrogateescape"))
             is_legible &= bool(text) and UNKNOWN_TEXT not in text
-            if is_legible and answer(input_for(evidence, f"a{text}b")) == seen.got:
-                yield Row(inputs[seen.data], text)
+            if is_legible and _holds(inquiry, row := Row(inputs[seen.data], text)):
+                yield row
+
+
+def _holds(inquiry: Inquiry, row: Row) -> bool:
+    """Another bug may give a text that depends on the neighbours, so two places are tried."""
+    evidence, answer = inquiry.evidence, inquiry.evidence.answering(inquiry.theory)
+    return all(
+        evidence.port.observe(evidence.op, input_for(evidence, place.format(row.char))).got
+        == answer(input_for(evidence, place.format(row.text)))
+        for place in ("a{}b", "b{}a")
+    )
