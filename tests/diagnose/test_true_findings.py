@@ -56,16 +56,18 @@ def test_an_unrelated_bug_in_spans_does_not_excuse_a_wrong_cause():
 
 
 def test_an_edit_that_only_passes_over_the_ports_own_decoding_is_no_cause():
-    right = having(home("t5"))
+    right, op = having(home("t5")), Op.DECODE_PLAIN
+    (the,), (cat,) = right.encode("the"), right.encode("cat")
     port = override(
         right,
-        decode_text=lambda decode_text, ids: decode_text(ids).replace("a", "b"),
-        decode_plain=lambda _, ids: right.decode_plain(ids).replace("c", "k"),
+        decode_text=lambda decode_text, ids: decode_text(ids).replace("e", "b"),
+        decode_plain=lambda _, ids: right.decode_plain([n for n in ids if n != cat]),
     )
-    op, asked = Op.DECODE_PLAIN, [right.encode(text) for text in ("a cat", "a cap")]
-    evidence = evidence_of(home("t5"), offering(port, [Op.DECODE_TEXT, op]), {op: asked})
-    theories = dict.fromkeys(evidence, ()) | {op: (Choice.parse("strict-utf8-decode"),)}
-    assert not certified(evidence, theories, {})
+    asked = {op: [[the, cat], [cat], [cat, the, the]]}
+    evidence = evidence_of(home("t5"), offering(port, [Op.DECODE_TEXT, op]), asked)
+    skipped, strict = map(Choice.parse, [f"tokens-decoded=[{cat}]:skipped", "strict-utf8-decode"])
+    theories = dict.fromkeys(evidence, ()) | {op: (skipped, strict)}
+    assert strict not in certified(evidence, theories, {})
 
 
 def test_a_rule_is_not_made_general_by_respelling_an_added_token():
