@@ -160,7 +160,10 @@ def _example(
 
 
 def _unhidden(evidence: Evidence, theory: Theory, example: Example) -> Example:
-    """An unknown character may only hide a bug that shows as well with a letter in its place."""
+    """Put a letter in place of a character that has no token, if the input then still fails.
+
+    That character was not the bug, and its unknown token kept the real difference from being seen.
+    """
     seen, unknown = example.seen, evidence.basis.spelling.unknown
     if example.difference.kind not in HIDING or seen.op.route is not Route.SPECIAL:
         return example

@@ -48,6 +48,19 @@ class Value:
         return False
 
 
+@dataclass(frozen=True)
+class ValueWithOptionalEnd(Value):
+    """A value whose last field may be empty, and is then written without its colon."""
+
+    @classmethod
+    def read(cls, written: str) -> Self:
+        is_whole = written.count(":") + 1 >= len(fields(cls))
+        return super().read(written if is_whole else f"{written}:")
+
+    def __str__(self) -> str:
+        return super().__str__().removesuffix(":")
+
+
 @cache
 def _readers(kind: Any) -> list[Callable[[str], Any]]:
     hints = get_type_hints(kind, include_extras=True)

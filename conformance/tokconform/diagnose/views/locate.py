@@ -211,11 +211,13 @@ class _Experiments:
         return right >= LEAST_TRIED and 3 * right > 2 * len(longer)
 
     def _spells(self, word: str, text: str) -> bool:
-        """A word also passes if the theory explains a change of it, and the text is then gone."""
+        """Whether the port's tokens for this word still hold the text.
+
+        A word that is changed as the theory predicts passes too, so passing does not show that.
+        """
         got = self.evidence.port.observe(self.evidence.op, word.encode()).got
-        return got.ok and text in self.evidence.basis.spelling.text(got.ids).replace(
-            SPACE_MARK, " "
-        )
+        spelling = self.evidence.basis.spelling
+        return got.ok and text in spelling.text(got.ids).replace(SPACE_MARK, " ")
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""

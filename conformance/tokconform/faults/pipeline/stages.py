@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
 from functools import cache, reduce
 from operator import or_
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from tokconform.core.model import Stage
 from tokconform.faults.edits import on_input, on_pieces, override
@@ -18,7 +18,7 @@ from tokconform.faults.stage_edits import (
     with_stages,
 )
 from tokconform.faults.text.actions import CONVERSIONS
-from tokconform.faults.values import Value, one_of
+from tokconform.faults.values import ValueWithOptionalEnd, one_of
 from tokref import Tokenizer, unicode
 from tokref.decode import ReplaceInTokens
 from tokref.normalize import Normalizer, Replace
@@ -125,7 +125,7 @@ def _replacing_once(stage: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class StageEdit(Value):
+class StageEdit(ValueWithOptionalEnd):
     how: Annotated[str, one_of(_HOW)]
     stages: str  # a name, or several joined by +; for an extra step, `first` or `last`
     other: str = ""
@@ -138,13 +138,6 @@ class StageEdit(Value):
         }
         if self.other not in allowed.get(self.how, [self.other]):
             raise ValueError("there is no such step")
-
-    @classmethod
-    def read(cls, written: str) -> Self:
-        return super().read(written if written.count(":") > 1 else f"{written}:")
-
-    def __str__(self) -> str:
-        return super().__str__().removesuffix(":")
 
     @property
     def steps(self) -> int:

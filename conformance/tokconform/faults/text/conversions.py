@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Self
+from typing import Annotated
 
 from tokconform.core.model import Stage
 from tokconform.faults.fault import Clue, Words, space
 from tokconform.faults.sites import SITES, Rewrite
 from tokconform.faults.text.actions import BY_VERSION, CONVERSIONS, Action
 from tokconform.faults.text.rewrites import parts_of, reproducing, words_at
-from tokconform.faults.values import Value, one_of
+from tokconform.faults.values import ValueWithOptionalEnd, one_of
 from tokref import Tokenizer, unicode
 
 
 @dataclass(frozen=True)
-class Conversion(Value):
+class Conversion(ValueWithOptionalEnd):
     site: Annotated[str, one_of(SITES)]
     name: Annotated[str, one_of(CONVERSIONS)]
     version: Annotated[str, one_of(["", *unicode.VERSIONS])] = ""
@@ -23,13 +23,6 @@ class Conversion(Value):
     def __post_init__(self) -> None:
         if self.version and self.name not in BY_VERSION:
             raise ValueError("this conversion has no version")
-
-    @classmethod
-    def read(cls, written: str) -> Self:
-        return super().read(written if written.count(":") > 1 else f"{written}:")
-
-    def __str__(self) -> str:
-        return super().__str__().removesuffix(":")
 
     def length(self) -> int:
         return 2 + bool(self.version)
