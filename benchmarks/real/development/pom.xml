@@ -10,6 +10,12 @@
     <dependency><groupId>com.yahoo.vespa</groupId><artifactId>config-lib</artifactId><version>7.594.36</version></dependency>
     <dependency><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId><version>3.19.2</version></dependency>
     <dependency><groupId>org.apache.opennlp</groupId><artifactId>opennlp-tools</artifactId><version>2.5.12</version></dependency>
+    <!-- This package's own dependencies are for running models, but for the two that follow it. -->
+    <dependency>
+      <groupId>org.deeplearning4j</groupId><artifactId>deeplearning4j-nlp</artifactId><version>1.0.0-M2.1</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency><groupId>it.unimi.dsi</groupId><artifactId>fastutil</artifactId><version>6.5.7</version></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>
   </dependencies>
   <build>
