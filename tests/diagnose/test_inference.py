@@ -73,7 +73,7 @@ def test_what_nothing_explains_gets_no_name_and_hides_no_other_bug():
     unknown, known = sorted(run.findings, key=lambda finding: finding.causes)
     assert known.causes == ["nul-truncates"]
     assert (unknown.causes, unknown.stage, unknown.input.raw) == ([], "normalize", b"~")
-    assert unknown.title == 'text is changed, as for "~"' and "new inputs" in unknown.detail
+    assert unknown.title == 'text is changed, as for "~"' and "48 tried" in unknown.detail
 
 
 @pytest.mark.slow
@@ -157,4 +157,4 @@ def test_a_digit_in_a_rule_is_shown_as_text_and_not_as_an_id(right):
         return right.encode(re.sub(r"(?<=[^\W\d_a-z])0", noise, text))
 
     (finding,) = gate(port).runs[0].findings
-    assert 'followed by "0"' in finding.detail
+    assert 'followed by "0"' in finding.title

@@ -76,7 +76,8 @@ def test_a_rule_is_not_made_general_by_respelling_an_added_token():
     evidence = evidence_of(spec, offering(port, [Op.ENCODE_SPECIAL, op]), {op: ["[SEP]"]})[op]
     (seen,) = evidence
     example = evidence.as_example(seen, evidence.differences((), seen))
-    assert describe(evidence, (), example, Stage.OFFSETS).title == "a span ends too early"
+    title = describe(evidence, (), example, Stage.OFFSETS).title
+    assert title == "a span ends too early, for added tokens"
 
 
 def test_an_answer_that_is_cut_off_is_not_put_down_to_the_normalizer():

@@ -56,8 +56,20 @@ class Unnamed:
         # A damaged table also gives wrong merges.
         table, model = Stage.LOAD.value, Stage.MERGE.value
         if table in self._examples and model in self._examples:
-            self._examples[table] |= dict.fromkeys(self._examples.pop(model), Stage.LOAD)
-            self.keys = {left: table if key == model else key for left, key in self.keys.items()}
+            self._join(model, table, Stage.LOAD)
+        self._join_those_with_one_rule()
+
+    def _join(self, key: str, kept: str, stage: Stage) -> None:
+        self._examples[kept] |= dict.fromkeys(self._examples.pop(key), stage)
+        self.keys = {left: kept if own == key else own for left, own in self.keys.items()}
+
+    def _join_those_with_one_rule(self) -> None:
+        """For a wrong text or wrong IDs, the title says which inputs go wrong, and how."""
+        first: dict[tuple[Stage, str], str] = {}
+        for bug in [*map(self.bug, self._examples)]:
+            has_a_rule = bug.seen.got.ok and bug.seen.op.route in (Route.SPECIAL, Route.IDS)
+            if has_a_rule and first.setdefault((bug.stage, bug.title), bug.key) != bug.key:
+                self._join(bug.key, first[bug.stage, bug.title], bug.stage)
 
     def _add_differences(self, edits: Edits, left: Mapping[Left, Observation]) -> None:
         shrunk = Counter[tuple[Kind, bool]]()
@@ -146,7 +158,10 @@ def _example(
     evidence: Evidence, theory: Theory, seen: Observation, difference: Difference
 ) -> Example:
     """A long answer is read only in part, so a bug of short inputs can look like another there."""
-    example = _unhidden(evidence, theory, evidence.example(theory, seen, difference, plainly=True))
+    example = evidence.example(theory, seen, difference, plainly=True)
+    if example.difference != difference:  # Shrinking has kept what only the first difference needs.
+        example = evidence.example(theory, example.seen, example.difference, plainly=True)
+    example = _unhidden(evidence, theory, example)
     op, data = example.seen[:2]
     if not (example.is_long and example.seen.got.ok and (op.takes_text or op.takes_ids)):
         return example

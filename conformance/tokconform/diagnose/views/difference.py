@@ -30,7 +30,7 @@ class Kind(StrEnum):
     LOST = "text is lost"
     EXTRA = "there is text that should not be there"
     CHANGED = "text is changed"
-    UNKNOWN = "the unknown token is given for text that should have other tokens or none"
+    UNKNOWN = "the unknown token is given for text that has tokens"
     KNOWN = "text that should give the unknown token does not"
     JOINED = "text that should be split stays in one piece"
     CUT = "text that should stay in one piece is split"

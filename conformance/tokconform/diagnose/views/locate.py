@@ -103,9 +103,9 @@ class _Experiments:
         pieces = tokenizer.split(normalized, True)
         if kind in NO_ANSWER:
             # The port takes each character of this one piece, so it fails on putting them together.
-            is_one_piece = len(pieces) == 1 and len(text) > 1 and self._all_pass(text)
-            return Stage.MERGE if is_one_piece and not self.example.is_long else Stage.UNKNOWN
-        if len(pieces) > 1 and self._all_pass(map(self._as_input, pieces)):
+            is_one_piece = len(pieces) == 1 and len(text) > 1 and not self.example.is_long
+            return Stage.MERGE if is_one_piece and self._takes_them_apart() else Stage.UNKNOWN
+        if pieces and self._all_pass(map(self._as_input, pieces)):
             return Stage.SPLIT
         if kind is Kind.RECUT:
             return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
@@ -115,6 +115,11 @@ class _Experiments:
         if not is_one_character:
             return Stage.MERGE
         return Stage.SPLIT if self._has_more_unknown_words() else Stage.NORMALIZE
+
+    def _takes_them_apart(self) -> bool:
+        """Whether the port answers for the characters, each alone and with spaces between them."""
+        answers = self.evidence.try_out([" ".join(self.text).encode()])
+        return self._all_pass(self.text) and all(seen.got.ok for seen in answers)
 
     def _is_cut_off(self) -> bool:
         """Whether the answer stops early, although the port is right on each half of the text."""
