@@ -8,10 +8,10 @@ from support.diagnosis import evidence_of, garbling, losing_merges, searched
 from support.harness import check, faulty, named, small_gpt2
 from tokconform.core.model import Level
 from tokconform.core.operations import Op
-from tokconform.diagnose import loop
-from tokconform.diagnose.inquiry import Inquiry
-from tokconform.diagnose.loop import Search
-from tokconform.diagnose.propose import Proposer
+from tokconform.diagnose.search import loop
+from tokconform.diagnose.search.inquiry import Inquiry
+from tokconform.diagnose.search.loop import Search
+from tokconform.diagnose.search.propose import Proposer
 from tokconform.faults import Choice
 from tokconform.faults.edits import on_decoded, on_ids
 

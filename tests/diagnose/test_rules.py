@@ -10,8 +10,8 @@ from support.diagnosis import evidence_of, losing_merges
 from support.harness import faulty, home
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
-from tokconform.diagnose.attribute import Edits, Left
-from tokconform.diagnose.unnamed import Unnamed
+from tokconform.diagnose.findings.attribute import Edits, Left
+from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.views import essential
 from tokconform.faults import Failure
 from tokconform.faults.edits import in_model, on_decoded, on_ids, on_input, override

@@ -6,7 +6,7 @@ from support.diagnosis import evidence_of
 from support.harness import faulty, small_gpt2
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
-from tokconform.diagnose.set_aside import (
+from tokconform.diagnose.search.set_aside import (
     WASTE_FOR_A_KIND,
     WASTE_FOR_EACH_EDIT,
     WASTE_IN_ALL,

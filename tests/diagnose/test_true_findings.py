@@ -10,11 +10,11 @@ from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, offering, small_gpt2
 from tokconform.core.model import Level, Stage
 from tokconform.core.operations import Op
-from tokconform.diagnose.attribute import Edits, Left
 from tokconform.diagnose.certify import certified
-from tokconform.diagnose.describe import describe
+from tokconform.diagnose.findings.attribute import Edits, Left
+from tokconform.diagnose.findings.describe import describe
+from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.shrink import shrink
-from tokconform.diagnose.unnamed import Unnamed
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Choice

@@ -5,8 +5,8 @@ import zlib
 from support.harness import bench_for
 from tokconform.core.model import Level
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.loop import Search
 from tokconform.diagnose.port import Port
+from tokconform.diagnose.search.loop import Search
 from tokconform.diagnose.views.basis import Basis
 from tokconform.faults import Choice
 from tokconform.faults.edits import in_model, on_input

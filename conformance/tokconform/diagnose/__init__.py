@@ -1,8 +1,8 @@
 """From failures to bugs and their causes. After a run, this is the only code that asks a target.
 
 Start at `one_port.py`. Answers are read into local differences (`views/`), one loop searches for
-edits of the reference that explain them (`loop.py`), and an edit is reported as a cause only if
-it passes a test on new inputs (`certify.py`). Every bug gets a measured rule (`describe.py`).
+edits of the reference that explain them (`search/`), and an edit is reported as a cause only if
+it passes a test on new inputs (`certify/`). Every bug gets a measured rule (`findings/`).
 """
 
 from dataclasses import replace

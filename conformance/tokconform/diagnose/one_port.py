@@ -8,19 +8,19 @@ from functools import cached_property
 from tokconform.cases.builtin import BuiltinUnit
 from tokconform.core.model import Gap
 from tokconform.core.operations import Op
-from tokconform.diagnose.attribute import Edits, Readings, is_about_input, read_failures
 from tokconform.diagnose.certify import certified
-from tokconform.diagnose.conclusion import Conclusion
 from tokconform.diagnose.diagnosis import Attribution, Diagnosis, Given
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.loop import Search
-from tokconform.diagnose.named import Named
+from tokconform.diagnose.findings.attribute import Edits, Readings, is_about_input, read_failures
+from tokconform.diagnose.findings.conclusion import Conclusion
+from tokconform.diagnose.findings.named import Named
+from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.other_library import OtherLibraries
 from tokconform.diagnose.port import Observation, Port
+from tokconform.diagnose.search.loop import Search
 from tokconform.diagnose.slowness import slow_bug
 from tokconform.diagnose.state.history import StateCheck
 from tokconform.diagnose.tally import sample_failures
-from tokconform.diagnose.unnamed import Unnamed
 from tokconform.diagnose.views.basis import Basis
 from tokconform.faults import Choice
 from tokconform.run.result import RunResult
@@ -66,7 +66,7 @@ class _Diagnoser:
         earlier = None if is_a_library else self._search(search)
 
         port.begin_phase("checking the causes on new inputs", share=0.25)
-        certificates = certified(evidence, search.theories, search.twins)
+        certificates = certified(evidence, search.theories, search.lookalikes)
         theories = {
             op: tuple(e for e in t if e in certificates) for op, t in search.theories.items()
         }

@@ -24,6 +24,10 @@ def with_edit(theory: Theory, new: Choice) -> Theory:
     return (*without(theory, new), new)
 
 
+def likeliest_first(theory: Theory) -> list[Choice]:
+    return sorted(theory, key=lambda edit: edit.cost)
+
+
 def same(predicted: Answer, got: Answer) -> bool:
     """An edit that fails a request stands for a port that reports an error or dies."""
     if predicted.ok:

@@ -12,10 +12,10 @@ from itertools import islice, pairwise
 from tokconform.core.model import Stage
 from tokconform.diagnose.census import failing_characters
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn.membership import surveyed_characters
 from tokconform.diagnose.learn.sets import widen
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.variations import SPACINGS
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS

@@ -10,9 +10,9 @@ from tokconform.core.model import Stage, well_formed
 from tokconform.core.operations import parse_ids, spell_ids
 from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.evidence import Evidence
-from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn.sets import Membership, widen
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
 from tokconform.diagnose.views.outcome import Outcome

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from tokconform.core.model import Stage, well_formed
-from tokconform.diagnose.inquiry import Inquiry, Proposal
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.theory import same
 from tokconform.faults import CATALOGUE, FAULTS, OF_TEXT, Clue, Path, Scope, candidates

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from tokconform.core.model import well_formed
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import mixed, sample
-from tokconform.diagnose.inquiry import Inquiry, Proposal, narrowed
 from tokconform.diagnose.learn.pattern_edits import Pattern, is_atom, members, neighbours
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal, narrowed
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.variations import COMMON_CHARACTERS
 from tokconform.faults import INTENDED_ERRORS, Choice

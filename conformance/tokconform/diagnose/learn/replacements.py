@@ -9,7 +9,7 @@ from functools import partial
 
 from tokconform.core.model import well_formed
 from tokconform.diagnose.census import failing_characters, input_for
-from tokconform.diagnose.inquiry import Inquiry, Proposal
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.difference import UNKNOWN_TEXT
 from tokconform.diagnose.views.traits import CHARACTER_MAPS, only_character

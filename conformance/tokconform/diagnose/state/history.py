@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from tokconform.core.model import Answer, Stage, Status
 from tokconform.core.operations import DERIVED_OPS, Op, Route
-from tokconform.diagnose.attribute import is_about_input
 from tokconform.diagnose.diagnosis import Bug, Request
+from tokconform.diagnose.findings.attribute import is_about_input
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.state.memory import remembered
 from tokconform.diagnose.state.prefixes import cached_prefix

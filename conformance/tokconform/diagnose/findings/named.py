@@ -6,13 +6,13 @@ from functools import reduce
 from tokconform.chat.dialect import PYTHON_SPACES
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op, Route
-from tokconform.diagnose.attribute import Theories
 from tokconform.diagnose.certify import Certificate
-from tokconform.diagnose.describe import describe
 from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import Evidence
+from tokconform.diagnose.findings.attribute import Theories
+from tokconform.diagnose.findings.describe import describe
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.set_aside import SHORT
+from tokconform.diagnose.search.set_aside import SHORT
 from tokconform.diagnose.theory import edited, without
 from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Kind
@@ -116,10 +116,10 @@ class Named:
         evidence, theory = self.evidence[example.seen.op], self.theories[example.seen.op]
         vocabulary = evidence.port.vocabulary
         reference = vocabulary.require_reference("Naming a cause")
-        twins = [twin._replace(scope=cause.scope) for twin in alike]
+        lookalikes = [lookalike._replace(scope=cause.scope) for lookalike in alike]
         others = (self.causes[edit] for edit in (*edits, *evidence.acting(theory, example.seen)))
         # Two edits of a template engine may set one option, so they cannot be replayed together.
-        listed = twins if example.seen.op.route is not Route.CHAT else []
+        listed = lookalikes if example.seen.op.route is not Route.CHAT else []
         words = {named: named.words(reference) for named in (cause, *listed, *others)}
         said = words[cause]
         title = said.title
@@ -136,7 +136,7 @@ class Named:
             str(cause),
             f"{mistake} {_how_checked(tried, exact)}".strip(),
             said.fix,
-            [*map(str, twins)],
+            [*map(str, lookalikes)],
         )
         return Bug(
             key=key,

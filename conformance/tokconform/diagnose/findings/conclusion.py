@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tokconform.core.model import Stage
-from tokconform.diagnose.attribute import Reading, is_about_input
 from tokconform.diagnose.diagnosis import Attribution, Bug
-from tokconform.diagnose.named import Named
+from tokconform.diagnose.findings.attribute import Reading, is_about_input
+from tokconform.diagnose.findings.named import Named
+from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.other_library import OtherLibraries
 from tokconform.diagnose.port import Observation, Port
 from tokconform.diagnose.state.history import STATE, StateCheck
 from tokconform.diagnose.tally import Tally
-from tokconform.diagnose.unnamed import Unnamed
 from tokconform.run.result import UnitRecord
 from tokconform.run.unit import Failure
 

@@ -7,12 +7,12 @@ from itertools import groupby
 
 from tokconform.core.model import Stage, Verdict, well_formed
 from tokconform.core.operations import Op, Route, parse_ids
-from tokconform.diagnose.attribute import Edits, Left
-from tokconform.diagnose.describe import Rule, describe, describe_list, where_to_look
 from tokconform.diagnose.diagnosis import Bug
 from tokconform.diagnose.evidence import LONG, Evidence, Example
+from tokconform.diagnose.findings.attribute import Edits, Left
+from tokconform.diagnose.findings.describe import Rule, describe, describe_list, where_to_look
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.set_aside import variety
+from tokconform.diagnose.search.set_aside import variety
 from tokconform.diagnose.shrink import is_plain
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views import essential

@@ -9,7 +9,7 @@ from tokconform.core.model import Status
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation, Port
-from tokconform.diagnose.set_aside import SHORT, variety
+from tokconform.diagnose.search.set_aside import SHORT, variety
 from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views.basis import Basis
 from tokconform.diagnose.views.difference import Difference

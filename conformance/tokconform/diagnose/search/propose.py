@@ -8,11 +8,11 @@ from itertools import combinations, cycle, filterfalse, islice, product
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Example, sample
-from tokconform.diagnose.inquiry import Inquiry, Proposal
 from tokconform.diagnose.learn import character_map, paths, patterns, replacements
 from tokconform.diagnose.learn.membership import Labels, widened
 from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
 from tokconform.diagnose.port import Observation
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.theory import Theory, imitation_of, with_edit, without
 from tokconform.diagnose.views.difference import A_TIE, Kind
 from tokconform.diagnose.views.outcome import Outcome, outcome
@@ -44,15 +44,16 @@ FURTHER_CLUES = 3
 SHORTEST_FAILURES = 500  # among which a second mistake must show
 PLAIN_PAIR = ("a", "b", 0)  # A pair's template can be read from the answer for this.
 
-Twins = Mapping[Choice, Sequence[Choice]]  # for each adopted edit, the rivals that tied with it
+# For each adopted edit, these are the rivals that tied with it.
+Lookalikes = Mapping[Choice, Sequence[Choice]]
 
 
 class Proposer:
     def __init__(
-        self, inquiry: Inquiry, suspects: Sequence[Choice], labels: Labels, twins: Twins
+        self, inquiry: Inquiry, suspects: Sequence[Choice], labels: Labels, lookalikes: Lookalikes
     ) -> None:
         """`suspects` have been named elsewhere, so they are tried first."""
-        self.twins = twins
+        self.lookalikes = lookalikes
         self.inquiry, self.evidence, self.theory = inquiry, inquiry.evidence, inquiry.theory
         self.suspects, self.labels, self.failure = suspects, labels, inquiry.failure
 
@@ -64,7 +65,7 @@ class Proposer:
         """Without `infers`, there is only the first, which has the known mistakes."""
         inquiry, spaces = self.inquiry, list(SPACES)
         listed = self._mending(LISTED if infers else PLAIN, self.suspects)
-        yield self._tested([*self._twins_instead(), *listed])
+        yield self._tested([*self._lookalikes_instead(), *listed])
         if not infers:
             return
         if self._is_of_short_text and inquiry.stage is Stage.NORMALIZE:
@@ -93,14 +94,14 @@ class Proposer:
         if not inquiry.example.is_long:
             yield self._tested(self._pairs())
 
-    def _twins_instead(self) -> Iterator[Proposal]:
+    def _lookalikes_instead(self) -> Iterator[Proposal]:
         """The example may be the first to tell an edit from a rival that tied with it."""
         acting = self.evidence.acting(self.theory, self.failure)
         for old in self.theory:
-            tied = self.twins.get(old, ()) if old in acting else ()
+            tied = self.lookalikes.get(old, ()) if old in acting else ()
             versions = () if self.failure.data.isascii() else old.in_other_versions
-            for twin in (*tied, *versions):
-                yield Proposal((*without(self.theory, old, twin), twin), twin)
+            for lookalike in (*tied, *versions):
+                yield Proposal((*without(self.theory, old, lookalike), lookalike), lookalike)
 
     def _is_of_one_character(self) -> bool:
         """Whether the example shows what becomes of one character, whatever stands beside it."""

@@ -7,8 +7,8 @@ from enum import Enum, auto
 from itertools import takewhile
 
 from tokconform.core.operations import DERIVED_OPS
-from tokconform.diagnose.inquiry import Inquiry, Proposal, Standing
-from tokconform.diagnose.propose import Proposer
+from tokconform.diagnose.search.inquiry import Inquiry, Proposal, Standing
+from tokconform.diagnose.search.propose import Proposer
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.locate import is_a_wrong_merge
 from tokconform.faults import DERIVED_FAULTS, Choice

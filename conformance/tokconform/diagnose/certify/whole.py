@@ -1,12 +1,14 @@
-"""Find failures that have the same bug as an edit's example, but that the edit leaves wrong."""
+"""Test that an edit is a whole bug: it leaves no failure wrong that has its example's bug."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Route
 from tokconform.diagnose.census import failing_characters, is_of_each_character
+from tokconform.diagnose.certify.trial import LEAST_MADE, Trial
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.other_bugs import has_failing_character
 from tokconform.diagnose.port import Observation
@@ -21,10 +23,26 @@ from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
 from tokconform.faults.text.replacements import characters_replaced
 
+NEIGHBOURS = 400
 LONGEST_KNOWN = 60  # bytes of a known failure that is compared with the example
 MUCH_LEFT = 5  # Much stays wrong if one in this many of the edit's new inputs does.
 LEFT_SHRUNK = 9  # So many of those are shrunk.
 OF_TABLES = (own_normalizer, characters_replaced)
+
+
+def is_whole(trial: Trial) -> bool:
+    """No failure that the edit leaves, near its example or among those known, has its bug."""
+    evidence, example = trial.evidence, trial.example
+    if example.is_long:
+        made = [*islice(trial.variations.of_length(example.seen.data), LEAST_MADE)]
+    else:
+        made = trial.variations.neighbours(example.seen.data, NEIGHBOURS)
+    evidence.port.begin_step()
+    near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
+    rest = RestOfBug.of(trial)
+    suspects = trial.some(rest.suspects(near, trial.judge))
+    is_part = rest.lies_outside_its_path(near) or any(map(rest.includes, suspects))
+    return not (is_part or rest.is_in_a_table())
 
 
 def _tables(traits: Traits) -> Traits:
@@ -34,11 +52,17 @@ def _tables(traits: Traits) -> Traits:
 
 @dataclass(frozen=True)
 class RestOfBug:
+    """Finds the failures that an edit leaves of its own bug."""
+
     evidence: Evidence
     theory: Theory  # with the edit
     edit: Choice
     example: Example
     stage: Stage  # of the example
+
+    @classmethod
+    def of(cls, trial: Trial) -> "RestOfBug":
+        return cls(trial.evidence, trial.theory, trial.edit, trial.example, trial.stage)
 
     def suspects(
         self, near: Sequence[Observation], judge: Callable[[Observation], Outcome]

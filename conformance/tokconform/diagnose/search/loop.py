@@ -13,13 +13,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 
 from tokconform.core.operations import DERIVED_OPS, Op, Route
-from tokconform.diagnose.choose import Chooser, Effort
 from tokconform.diagnose.evidence import Evidence, Example, sample
-from tokconform.diagnose.inquiry import POINTS, Inquiry, Proposal
 from tokconform.diagnose.learn.membership import Labels
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.propose import Proposer
-from tokconform.diagnose.set_aside import SHORT, Attempt, SetAside, key_of
+from tokconform.diagnose.search.choose import Chooser, Effort
+from tokconform.diagnose.search.inquiry import POINTS, Inquiry, Proposal
+from tokconform.diagnose.search.propose import Proposer
+from tokconform.diagnose.search.set_aside import SHORT, Attempt, SetAside, key_of
 from tokconform.diagnose.theory import Theory, with_edit, without
 from tokconform.diagnose.variations import for_operation
 from tokconform.diagnose.views.difference import Difference, Kind
@@ -43,7 +43,7 @@ class Search:
     ) -> None:
         self.evidence, self.allowed, self._on_error = evidence, allowed, on_error
         self.theories: dict[Op, Theory] = dict.fromkeys(evidence, ())
-        self.twins: dict[Choice, Sequence[Choice]] = {}
+        self.lookalikes: dict[Choice, Sequence[Choice]] = {}
         self.set_aside = SetAside(self.theories)
         self._suspects = [edit._replace(scope=edit.scope._replace(ops=())) for edit in suspects]
         self._found_for: dict[Choice, Example] = {}
@@ -135,7 +135,7 @@ class Search:
         others, found_for = self._others(evidence, example), self._found_for
         inquiry = Inquiry(evidence, theory, example, attempt.stage, others, faulty, found_for)
         suspects = [*dict.fromkeys([*self._suspects, *sum(self.theories.values(), ())])]
-        return Proposer(inquiry, suspects, self._labels, self.twins)
+        return Proposer(inquiry, suspects, self._labels, self.lookalikes)
 
     def _others(self, evidence: Evidence, example: Example) -> list[Observation]:
         """Failures that may be unexplained, and answers that a new theory must not lose."""
@@ -182,7 +182,7 @@ class Search:
         for op, (theory, _) in scores[best].items():
             self.theories[op] = _pruned(self.evidence[op], theory, best.edit)
         alike = (rival for rival in tied if rival.theory == (*best.theory[:-1], rival.edit))
-        self.twins[best.edit] = [rival.edit for rival in alike if rival is not best]
+        self.lookalikes[best.edit] = [rival.edit for rival in alike if rival is not best]
 
     def _elsewhere(
         self, found_in: Op, proposal: Proposal, held: Sequence[Observation]

@@ -12,11 +12,11 @@ from tokconform.core.model import Stage, Verdict
 from tokconform.core.operations import Route
 from tokconform.diagnose.census import is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
-from tokconform.diagnose.extent import MOST_PARTS, Extent, Place, literally
+from tokconform.diagnose.findings.extent import MOST_PARTS, Extent, Place, literally
+from tokconform.diagnose.findings.titles import title_of
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
 from tokconform.diagnose.theory import Theory, without
-from tokconform.diagnose.titles import title_of
 from tokconform.diagnose.variations import ForCertifying
 from tokconform.diagnose.views import text_of
 from tokconform.diagnose.views.basis import BETWEEN_LETTERS
