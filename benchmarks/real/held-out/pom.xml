@@ -1,0 +1,19 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tokconform</groupId>
+  <artifactId>adapters</artifactId>
+  <version>0</version>
+  <dependencies>
+    <!-- This package's own dependencies are for running models. -->
+    <dependency>
+      <groupId>ai.djl</groupId><artifactId>api</artifactId><version>0.36.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.17</version></dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
+    </plugins>
+  </build>
+</project>
