@@ -159,6 +159,15 @@ def test_a_stray_token_for_a_space_beside_one_word_is_not_put_down_to_merging():
     assert bug.title.startswith("there is an unknown token too many")
 
 
+def test_a_token_for_blank_text_is_one_bug_of_splitting_for_any_white_space():
+    def vary(t):
+        return override(t, encode=lambda encode, text: [100] if text.isspace() else encode(text))
+
+    (bug,) = bugs_of("bert", vary, " ", "\u3000", "\t")
+    assert bug.stage is Stage.SPLIT
+    assert bug.title.endswith("for white-space characters as the whole input")
+
+
 def in_any_order(t):
     """Equal pairs are merged in an order that no edit predicts, as a heap of ranks does."""
 

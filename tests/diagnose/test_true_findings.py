@@ -8,7 +8,7 @@ import pytest
 from support.derived_models import small
 from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, offering, small_gpt2
-from tokconform.core.model import Level, Stage
+from tokconform.core.model import Answer, Level, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.certify import certified
 from tokconform.diagnose.findings.attribute import Edits, Left
@@ -17,9 +17,10 @@ from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.shrink import shrink
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.locate import locate
-from tokconform.faults import Choice
+from tokconform.faults import Choice, Clue, candidates
 from tokconform.faults.edits import on_decoded, on_ids, on_input, override
 from tokconform.faults.offsets.counting import on_spans
+from tokconform.faults.text.rewrites import text_rewritten
 
 
 def having(spec, *causes):
@@ -143,6 +144,20 @@ def test_a_cause_of_joins_is_not_whole_if_the_same_boundary_moves_where_no_token
     spec, cause, asked = home("gpt2"), "lookahead-for-spaces-only", ("\n\na", "  a")
     assert is_certified(spec, having(spec, cause), Op.ENCODE, cause, *asked)
     assert not is_certified(spec, having(spec, "lookahead-dropped"), Op.ENCODE, cause, *asked)
+
+
+def test_a_text_that_the_unknown_token_hides_is_not_given_as_a_replacement():
+    """The port leaves this punctuation mark in the word, so that the letter is unknown with it."""
+    t, text = having(home("bert")), "\U00010102a"
+    answers = Answer.of_ids(t.encode(text)), Answer.of_ids([100])
+    proposed = [*candidates(Clue(t, t, Op.ENCODE, text.encode(), *answers), [text_rewritten])]
+    assert proposed and not any(edit.value.endswith(("FFFD", "ascii")) for edit in proposed)
+
+
+def test_marks_that_are_stripped_too_are_put_down_to_the_accents_and_not_the_controls():
+    port = having(home("bert"), "class-table=accent:[Mc&Devanagari]:mark")
+    search = searched(evidence_of(home("bert"), port, {Op.ENCODE: ["a\u093eb"]}))
+    assert [edit.edit[0].stage for edit in search.theories[Op.ENCODE]] == ["accent"]
 
 
 def test_two_known_mistakes_in_one_span_are_found_in_either_order():

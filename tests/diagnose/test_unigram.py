@@ -147,3 +147,13 @@ def test_a_known_mistake_about_one_character_joins_the_list_that_it_is_a_part_of
     port = override(faulty(small("t5")), normalize=lambda inner, text: inner(cleaned(text)))
     (cause,) = theory(small("t5"), port, "a\0b", "a\ue000b")
     assert re.fullmatch(r"text-rewritten=\w+:every:\[(Co\+0000|0000\+Co)\]:nothing", cause)
+
+
+@pytest.mark.parametrize(("steps", "of_astral"), [("UTF-8", 4), ("UTF-16", 6)])
+def test_an_unknown_token_for_each_byte_is_named(steps, of_astral):
+    cause, unknown = f"unknown-for-each-byte={steps}", 2
+    port = faulty(home("t5"), Choice.parse(cause))
+    counts = [port.encode(text).count(unknown) for text in ("<<", "\u4e2d", "\U0001f600")]
+    assert counts == [2, 3, of_astral]
+    evidence = evidence_of(home("t5"), port, {Op.ENCODE: ["<<", "\u4e2d", "\U0001f600"]})
+    assert [*map(str, searched(evidence).theories[Op.ENCODE])] == [cause]

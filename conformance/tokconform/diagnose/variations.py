@@ -31,6 +31,12 @@ COMMON_STRINGS = (
     "\n\n", "\r\n", " \n", "...", "),", ";\n", "://", "中文", " de", "aa", "==", "नी", "ǅ", "ʰ",
 )  # fmt: skip
 
+# A port that has a built-in list of special tokens is likely to have some of these.
+SPECIAL_ELSEWHERE = (
+    *FOREIGN, "<|fim_middle|>", "<|fim_suffix|>", "<|end|>", "<|message|>", "<|begin_of_text|>",
+    "<|end_of_text|>", "<|start_header_id|>", "<|end_header_id|>", "<s>", "</s>", "<unk>", "<pad>",
+    "<mask>", "[SEP]", "[PAD]", "[UNK]", "[MASK]",
+)  # fmt: skip
 # Each shows one rule for the spaces of a text. Some models write a space as ▁, and delete U+0001.
 SPACINGS = (
     "", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁",
@@ -172,7 +178,7 @@ class ForSearch(Variations):
         is_special_as_text = self.op is Op.ENCODE and any(s in text for s in special)
         has_a_run = re.search(r"(\S)\1\1", text) and len(text) < len(RUNS[-1])
         kinds = (
-            FOREIGN * (text in FOREIGN),
+            SPECIAL_ELSEWHERE * (text in SPECIAL_ELSEWHERE and text not in special),
             SPACINGS * is_of_spacing,
             special * is_special_as_text,
             RUNS * bool(has_a_run),

@@ -117,6 +117,9 @@ def swapped_ids(clue: Clue) -> Iterator[Renumbering]:
 
 def invented_tokens(clue: Clue) -> list[NamedToken]:
     ids, looks_special = _got_ids(clue), re.fullmatch(rb"[<\[][\w|/]+[>\]]", clue.data)
+    if clue.op is Op.ENCODE_WRAPPED:
+        before, after = clue.reference.wrapper
+        ids = ids[len(before) : len(ids) - len(after)]
     known = any(token.content.encode() == clue.data for token in clue.reference.added)
     return [NamedToken(clue.text, ids[0])] if looks_special and len(ids) == 1 and not known else []
 

@@ -12,6 +12,7 @@ from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import DERIVED_FAULTS
 
 PLAINEST = 20  # known inputs on which an edit is tried by itself
+OF_TEXT = (Stage.NORMALIZE, Stage.SPLIT)
 
 
 def is_its_own_bug(trial: Trial) -> bool:
@@ -19,12 +20,16 @@ def is_its_own_bug(trial: Trial) -> bool:
     evidence, seen = trial.evidence, trial.example.seen
     if evidence.op in DERIVED_OPS and trial.edit.name not in DERIVED_FAULTS:
         return _acts_on_the_reference(trial)
+    of_text = evidence.op.route is Route.SPECIAL and evidence.basis.stage_of(trial.edit) in OF_TEXT
+    is_of_a_token = of_text and trial.example.difference.kind is Kind.ADDED
+    # Some set of letters breaks the spellings of just those added tokens that a port lacks.
+    if is_of_a_token and trial.edit.members:
+        return False
     has_company = evidence.op.route is Route.SPECIAL and trial.rest
     if not (has_company and evidence.applies((trial.edit,))):
         return True
-    of_text = evidence.basis.stage_of(trial.edit) in (Stage.NORMALIZE, Stage.SPLIT)
     alone = evidence.predicting((trial.edit,))
-    if alone(seen) == seen.expected and of_text and trial.example.difference.kind is Kind.ADDED:
+    if alone(seen) == seen.expected and is_of_a_token:
         return False
     short = [other for other in evidence if len(other.data) <= SHORT and other.expected.ok]
     acted_on = (s for s in sorted(short, key=lambda s: s.size) if alone(s) != s.expected)

@@ -31,6 +31,7 @@ MOST_TRIED = 300  # members of a class that are tried one by one, to list those 
 SURROUNDINGS = 24  # texts that are put before the example, and as many after it
 LETTERS = [letter.encode() for letter in string.ascii_lowercase]
 ASCII_SIGNS = [sign.encode() for sign in string.punctuation]
+WHITE_SPACE = Term(("White_Space",))
 
 Failing = Callable[[Sequence[bytes]], list[bytes]]  # those members that fail in a part's place
 
@@ -206,6 +207,9 @@ def _listed(
 def _character_part(atom: bytes, failing: Failing) -> Part | None:
     char = atom.decode()
     own = unicodedata.category(char)
+    spaces = Part(_members([WHITE_SPACE]), CHARACTERS.say((WHITE_SPACE,)))
+    if atom in spaces.members and _takes(spaces.members, failing) and not failing(LETTERS[:1]):
+        return spaces
     if _takes(_members([Term((own,))]), failing):
         part = _by_categories(own, failing)
         if len(part.members) > 1 and not (char.isascii() and "outside ASCII" in part.words):

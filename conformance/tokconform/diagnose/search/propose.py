@@ -8,7 +8,7 @@ from itertools import combinations, cycle, filterfalse, islice, product
 from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Op, Route
 from tokconform.diagnose.evidence import Example, sample
-from tokconform.diagnose.learn import character_map, paths, patterns, replacements
+from tokconform.diagnose.learn import added_tokens, character_map, paths, patterns, replacements
 from tokconform.diagnose.learn.membership import Labels, widened
 from tokconform.diagnose.learn.trim_sets import nearby_trim_sets
 from tokconform.diagnose.port import Observation
@@ -65,7 +65,8 @@ class Proposer:
         """Without `infers`, there is only the first, which has the known mistakes."""
         inquiry, spaces = self.inquiry, list(SPACES)
         listed = self._mending(LISTED if infers else PLAIN, self.suspects)
-        yield self._tested([*self._lookalikes_instead(), *listed])
+        whole_lists = added_tokens.proposals(inquiry, listed)
+        yield self._tested([*self._lookalikes_instead(), *listed, *whole_lists])
         if not infers:
             return
         if self._is_of_short_text and inquiry.stage is Stage.NORMALIZE:

@@ -114,6 +114,9 @@ class _Experiments:
             return stage
         if not is_one_character:
             return Stage.MERGE
+        # If it is right between two letters, a token for it alone comes of an empty piece.
+        if not pieces and self._all_pass([f"a{text}b"]):
+            return Stage.SPLIT
         return Stage.SPLIT if self._has_more_unknown_words() else Stage.NORMALIZE
 
     def _takes_them_apart(self) -> bool:

@@ -342,6 +342,10 @@ RULES = {
     "text-repeated": Variant(
         "an added token's spelling is encoded too", _cutting(_repeating_spelling(0))
     ),
+    "rest-repeated": Variant(
+        "an added token is encoded again from its second character",
+        _cutting(_repeating_spelling(1)),
+    ),
     "to-the-end": Variant(
         "added tokens come after all of the text",
         _cutting(lambda found: sorted(found, key=lambda s: bool(s.token))),

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from tokconform.faults.edits import in_model, on_ids, override, owner
+from tokconform.faults.fault import Parameter
 from tokref import Tokenizer
 from tokref.formats.sentencepiece import REBASE_BEYOND
 from tokref.models.unigram import Unigram, single
@@ -154,6 +155,24 @@ def unknown_by_utf16_unit(t: Tokenizer) -> Tokenizer | None:
         return inherited(token) * (1 if is_known else 1 + sum(c > "\uffff" for c in token))
 
     return None if getattr(t.model, "byte_fallback", False) else in_unigram(t, ids=ids)
+
+
+def unknown_for_each_byte(t: Tokenizer, steps: str) -> Tokenizer | None:
+    """A search by UTF-16 units sees two halves of a character, which have three bytes each."""
+
+    def ids(inherited: Callable[[str], list[int]], token: str) -> list[int]:
+        halves = 2 * sum(char > "\uffff" for char in token) * (steps == "UTF-16")
+        size = len(token.encode(errors="surrogateescape")) + halves
+        return inherited(token) * (1 if token in owner(inherited).scores else size)
+
+    return (
+        None
+        if getattr(t.model, "byte_fallback", False)
+        else in_unigram(t, ids=ids, fuse_unknown=False)
+    )
+
+
+SEARCH_STEPS = Parameter.among(("UTF-8", "UTF-16"))
 
 
 def unknown_spoils_word(t: Tokenizer) -> Tokenizer | None:

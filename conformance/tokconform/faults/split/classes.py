@@ -159,6 +159,14 @@ def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:
             yield name
 
 
+def _is_unlikely(step: str, char: str) -> bool:
+    """Two steps can set a character apart, and two can delete it. Its class says which one did."""
+    category = unicodedata.category(char)
+    if step == "ideograph":
+        return not (category in ("Lo", "Cn") and char >= FIRST_IDEOGRAPH)
+    return step == "control" and category.startswith("M")
+
+
 def _guess(clue: Clue) -> Iterator[Move]:
     t = clue.varied
     chars = sorted(set(clue.text), reverse=True)[:MOST_CHARACTERS]
@@ -174,10 +182,9 @@ def _guess(clue: Clue) -> Iterator[Move]:
         yield from (
             move for move in moves if not in_one_step or len(splitting) < 2 or move.to == "space"
         )
-        # To set a character apart is the same in either step, so the likelier one comes first.
-        steps = named_stages(t).items()
-        is_letter = unicodedata.category(some[0]) in ("Lo", "Cn") and some[0] >= FIRST_IDEOGRAPH
-        for name, found in sorted(steps, key=lambda step: step[0] == "ideograph" and not is_letter):
+        for name, found in sorted(
+            named_stages(t).items(), key=lambda s: _is_unlikely(s[0], some[0])
+        ):
             patterns = [*_patterns(found.stage).values()]
             if patterns != splitting:
                 yield from (Move(name, members, to) for to in _other_classes(patterns, some[0]))

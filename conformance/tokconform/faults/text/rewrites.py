@@ -188,7 +188,8 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     results: list[str | LiteralText] = (
         [*map(LiteralText, usable), *ACTIONS] if clue.got.ok else ["fails"]
     )
-    if any(token.content in new for token in clue.reference.added):
+    unknown = getattr(clue.reference.model, "unknown", None)
+    if (unknown and unknown in wrong) or any(a.content in new for a in clue.reference.added):
         # Almost any change can make text unknown, so such an answer bears out only the plainest.
         plain = (NOTHING, LiteralText(" "), *(name for name in ACTIONS if name not in CONVERTING))
         results = [result for result in results if result in plain]
