@@ -35,6 +35,18 @@ def test_several_missing_tokens_are_one_cause(op):
     assert [*map(str, causes)] == ["added-token-missing=101+102+103"]
 
 
+def test_missing_tokens_are_listed_although_the_model_still_gives_their_ids():
+    port = with_list(home("t5"), {"<pad>": 0, "</s>": 1, "<unk>": 2})
+    (cause,) = causes_of(home("t5"), port, Op.ENCODE_SPECIAL, "<extra_id_0>")
+    assert [*cause.edit.missing] == [*range(32000, 32100)]
+
+
+def test_a_set_of_unseen_tokens_is_told_by_its_added_tokens_alone():
+    title = Choice.parse("tokens-encoded=[holds-53]:unseen").words(faulty(home("bert"))).title
+    assert all(spelling in title for spelling in ("[CLS]", "[SEP]", "[MASK]"))
+    assert "hold" not in title
+
+
 def test_a_set_of_letters_that_only_breaks_added_tokens_is_no_cause():
     spec, op = home("bert"), Op.ENCODE_SPECIAL
     port = offering(with_list(spec, {"[PAD]": 0, "[UNK]": 100}), [op])

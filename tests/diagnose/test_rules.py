@@ -82,6 +82,14 @@ def test_a_rule_is_found_although_the_unknown_token_hides_the_bug_in_most_of_a_c
     assert "characters outside ASCII that are tokens" in bug.title
 
 
+def test_a_bug_of_characters_that_have_no_token_is_not_told_by_their_categories():
+    def doubling(t):
+        return on_ids(t, lambda ids: [m for n in ids for m in [n] * (1 + (n == 2))])
+
+    (bug,) = bugs_of("t5", doubling, "\u2603")
+    assert bug.title == "there is an unknown token too many, for characters that are not tokens"
+
+
 def test_added_tokens_are_varied_whole_and_those_that_fail_are_listed():
     vary = rewriting(r"\[(CLS|SEP)\]", r"[ \1 ]")
     (bug,) = bugs_of("bert", vary, "[CLS]", op=Op.ENCODE_SPECIAL)

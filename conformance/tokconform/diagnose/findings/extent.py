@@ -31,7 +31,7 @@ MOST_TRIED = 300  # members of a class that are tried one by one, to list those 
 SURROUNDINGS = 24  # texts that are put before the example, and as many after it
 LETTERS = [letter.encode() for letter in string.ascii_lowercase]
 ASCII_SIGNS = [sign.encode() for sign in string.punctuation]
-WHITE_SPACE = Term(("White_Space",))
+WHITE_SPACE = [char.encode() for char in unicode.white_space()]
 
 Failing = Callable[[Sequence[bytes]], list[bytes]]  # those members that fail in a part's place
 
@@ -167,13 +167,25 @@ class Extent:
             return _listed(self._added, "added tokens", show_text, failing)
         if atom in LETTERS and unusual_characters(self.example.seen.data):
             return Part(LETTERS, "a letter", is_filler=True) if _takes(LETTERS, failing) else None
-        if part := well_formed(atom) and _character_part(atom, failing):
-            return part
-        # Most members of a class have no token, and the unknown token can hide a bug in those.
+        classes = self._classes_of(atom, failing) if well_formed(atom) else ()
+        return next(filter(None, classes), None)
+
+    def _classes_of(self, atom: bytes, failing: Failing) -> Iterator[Part | None]:
+        """Ways to vary one character. The first that works is the likeliest to be the rule."""
         words = self.evidence.port.session.context.words
-        known = [word.encode() for word in words if len(word) == 1 and not word.isascii()]
-        is_of_known = atom in known and len(known) > 1 and _takes(known, failing)
-        return Part(known, "characters outside ASCII that are tokens") if is_of_known else None
+        known = dict.fromkeys(word.encode() for word in words if len(word) == 1)
+        wide = [char for char in known if not char.isascii()]
+        of_known = len(wide) > 1 and _takes(wide, failing)
+        if atom not in known and wide and not of_known:
+            lacking = [char for char in _members([Term((c,)) for c in "LNS"]) if char not in known]
+            if _takes(lacking, failing):
+                yield Part(lacking, "characters that are not tokens")
+        if atom in WHITE_SPACE and not of_known:
+            yield _listed(WHITE_SPACE, "white-space characters", show_text, failing)
+        yield _character_part(atom, failing)
+        # Most members of a class have no token, and the unknown token can hide a bug in those.
+        if atom in wide and of_known:
+            yield Part(wide, "characters outside ASCII that are tokens")
 
 
 def literally(evidence: Evidence, atoms: Sequence[bytes]) -> str:
@@ -207,9 +219,6 @@ def _listed(
 def _character_part(atom: bytes, failing: Failing) -> Part | None:
     char = atom.decode()
     own = unicodedata.category(char)
-    spaces = Part(_members([WHITE_SPACE]), CHARACTERS.say((WHITE_SPACE,)))
-    if atom in spaces.members and _takes(spaces.members, failing) and not failing(LETTERS[:1]):
-        return spaces
     if _takes(_members([Term((own,))]), failing):
         part = _by_categories(own, failing)
         if len(part.members) > 1 and not (char.isascii() and "outside ASCII" in part.words):

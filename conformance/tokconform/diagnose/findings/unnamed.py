@@ -65,11 +65,11 @@ class Unnamed:
 
     def _join_those_with_one_rule(self) -> None:
         """For a wrong text or wrong IDs, the title says which inputs go wrong, and how."""
-        first: dict[tuple[Stage, str], str] = {}
+        first: dict[str, Bug] = {}
         for bug in [*map(self.bug, self._examples)]:
             has_a_rule = bug.seen.got.ok and bug.seen.op.route in (Route.SPECIAL, Route.IDS)
-            if has_a_rule and first.setdefault((bug.stage, bug.title), bug.key) != bug.key:
-                self._join(bug.key, first[bug.stage, bug.title], bug.stage)
+            if has_a_rule and (kept := first.setdefault(bug.title, bug)) is not bug:
+                self._join(bug.key, kept.key, kept.stage)
 
     def _add_differences(self, edits: Edits, left: Mapping[Left, Observation]) -> None:
         shrunk = Counter[tuple[Kind, bool]]()

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from tokconform.core.model import Verdict
+from tokconform.core.model import Stage, Verdict
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence
 from tokconform.diagnose.port import Observation
@@ -17,10 +17,11 @@ from tokconform.diagnose.variations import SPECIAL_ELSEWHERE
 from tokconform.diagnose.views.difference import Kind
 from tokconform.faults import FAULTS, Choice
 from tokconform.faults.added.table import AddedList, added_list
+from tokconform.faults.sets import MOST_TERMS_SAID
 from tokconform.faults.values import NamedToken, Renumbering, Several
 from tokref.added import AddedToken
 
-# Each of these tells a list that differs in only one way.
+# Each of these tells a list that differs in only one way, and in a few tokens.
 OF_ONE_PART = [
     FAULTS[name] for name in ("added-token-missing", "special-id-wrong", "special-invented")
 ]
@@ -30,7 +31,8 @@ NUMBERS_BEYOND = 3  # A port may have so many more of a numbered series of token
 def proposals(inquiry: Inquiry, rivals: Sequence[Proposal]) -> Iterator[Proposal]:
     """The port's list, unless one of the rivals already says what becomes of each token."""
     evidence = inquiry.evidence
-    is_of_a_token = inquiry.example.difference.kind in (Kind.ADDED, Kind.NO_SUCH_ID)
+    is_of_a_token = inquiry.stage is Stage.ADDED_TOKENS
+    is_of_a_token |= inquiry.example.difference.kind is Kind.NO_SUCH_ID
     if not (is_of_a_token and evidence.op in (Op.ENCODE_SPECIAL, Op.ENCODE_WRAPPED)):
         return
     added = sorted(evidence.port.vocabulary.added, key=lambda token: token.id)
@@ -43,7 +45,8 @@ def proposals(inquiry: Inquiry, rivals: Sequence[Proposal]) -> Iterator[Proposal
     own = _ports_list(evidence, added, inquiry.ask(seen.data for seen in asked))
     parts = zip(OF_ONE_PART, (own.missing, own.moved, own.invented), strict=True)
     if edits := [Choice.of(fault, part) for fault, part in parts if part]:
-        edit = edits[0] if len(edits) == 1 else Choice.of(added_list, own)
+        is_short = len(edits) == 1 and len(edits[0].parts) <= MOST_TERMS_SAID
+        edit = edits[0] if is_short else Choice.of(added_list, own)
         rest = (old for old in inquiry.theory if old.fault not in (*OF_ONE_PART, added_list))
         yield Proposal((*rest, edit), edit)
 
@@ -54,7 +57,7 @@ def _ports_list(evidence: Evidence, added: list[AddedToken], asked: list[Observa
     given = [(token, wrong.pop(token.content)) for token in added if token.content in wrong]
     whole = {text: ids[0] for text, ids in wrong.items() if len(ids) == 1}
     return AddedList(
-        Several(token.id for token, ids in given if token.id not in ids and len(ids) > 1),
+        Several(token.id for token, ids in given if len(ids) > 1),
         Several(_runs([(token.id, ids[0]) for token, ids in given if len(ids) == 1])),
         Several(
             NamedToken(text, n) for text, n in whole.items() if n != evidence.basis.spelling.unknown

@@ -231,6 +231,15 @@ def unknown_for_each_character(t: Tokenizer) -> Tokenizer | None:
     return in_bpe(t, byte_fallback=False, ids=ids)
 
 
+def byte_tokens_unknown(t: Tokenizer) -> Tokenizer | None:
+    def ids(inherited: Callable[[list[str]], list[int]], tokens: list[str]) -> list[int]:
+        return [vocab[unknown] if n in of_bytes else n for n in inherited(tokens)]
+
+    vocab, unknown = t.model.vocab, getattr(t.model, "unknown", None) or ""
+    of_bytes = {vocab.get(f"<0x{byte:02X}>") for byte in range(256)}
+    return in_bpe(t, ids=ids) if _has_byte_fallback(t) and unknown in vocab else None
+
+
 def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:
     def symbols(inherited: Callable[[str], list[str]], spelled: str) -> list[str]:
         parts = enumerate(re.split("(<0x[0-9A-F]{2}>)", spelled))

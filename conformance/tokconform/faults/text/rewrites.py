@@ -28,7 +28,8 @@ LONGEST_GUESSED = 24
 # Edits are proposed for at most this many of a failure's characters.
 MOST_CHARACTERS = 5
 
-CONVERTING = ("latin-1", "cp1252", "ascii", "low-8-bits", "low-16-bits", "upper")
+# What these actions make of a text cannot be seen if the unknown token stands for it.
+EASILY_HIDDEN = ("latin-1", "cp1252", "ascii", "low-8-bits", "low-16-bits", "upper", "doubled")
 
 # A regex around the regex of WHAT, and how to say it.
 WHERE = {
@@ -191,7 +192,11 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     unknown = getattr(clue.reference.model, "unknown", None)
     if (unknown and unknown in wrong) or any(a.content in new for a in clue.reference.added):
         # Almost any change can make text unknown, so such an answer bears out only the plainest.
-        plain = (NOTHING, LiteralText(" "), *(name for name in ACTIONS if name not in CONVERTING))
+        plain = (
+            NOTHING,
+            LiteralText(" "),
+            *(name for name in ACTIONS if name not in EASILY_HIDDEN),
+        )
         results = [result for result in results if result in plain]
     yield from (Rule("input", *parts) for parts in product(WHERE, sets, results))
     # What happens to the spelling of an added token is a mistake about that token, not about text.

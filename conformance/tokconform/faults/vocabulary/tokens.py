@@ -68,10 +68,12 @@ def _reader(effects: Mapping[str, Effect]) -> Callable[[str], Change]:
 def _describer(effects: Mapping[str, Effect]) -> Callable[[Tokenizer, Change], Words]:
     def describe(t: Tokenizer, change: Change) -> Words:
         effect, tokens = effects[change.effect], tokens_of(t)
-        verb = "is" if tokens.count(change.members.terms) == 1 else "are"
-        phrase = (
-            f"{tokens.say(change.members.terms)} {verb} {effect.phrase.format(n=change.number)}"
-        )
+        terms = change.members.terms
+        if effect.stage is Stage.ADDED_TOKENS:  # A learned set may take in ordinary tokens too.
+            added = filter(tokens.holds(terms), (token.id for token in t.added))
+            terms = change.members.listing(added).terms or terms
+        verb = "is" if tokens.count(terms) == 1 else "are"
+        phrase = f"{tokens.say(terms)} {verb} {effect.phrase.format(n=change.number)}"
         return Words.of(effect.stage, phrase, effect.fix)
 
     return describe
