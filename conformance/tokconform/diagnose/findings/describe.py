@@ -12,7 +12,8 @@ from tokconform.core.model import Stage, Verdict
 from tokconform.core.operations import Route
 from tokconform.diagnose.census import is_of_each_character
 from tokconform.diagnose.evidence import Evidence, Example
-from tokconform.diagnose.findings.extent import MOST_PARTS, Extent, Place, literally
+from tokconform.diagnose.findings.extent import MOST_PARTS, Extent, Place
+from tokconform.diagnose.findings.parts import literally
 from tokconform.diagnose.findings.titles import title_of
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.shrink import one_step_simpler
