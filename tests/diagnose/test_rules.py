@@ -5,6 +5,7 @@ import zlib
 from itertools import pairwise, product
 
 import pytest
+import regex
 
 from support.diagnosis import evidence_of, losing_merges
 from support.harness import faulty, home
@@ -65,6 +66,14 @@ def test_a_class_leaves_out_ascii_if_the_port_is_right_there():
 
     (bug,) = bugs_of("gpt2", dropping, "\xbf")
     assert "punctuation marks outside ASCII" in bug.title + bug.detail
+
+
+def test_a_character_of_ascii_keeps_its_wider_class_where_another_class_leaves_ascii_out():
+    def dropping(t):
+        return on_input(t, lambda text: regex.sub(r"\p{Cc}|(?![ -~])\p{P}", "", text))
+
+    (bug,) = bugs_of("gpt2", dropping, "\x00")
+    assert "punctuation marks outside ASCII and control characters" in bug.title
 
 
 def test_punctuation_of_ascii_that_has_no_class_is_listed():

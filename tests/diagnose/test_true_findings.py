@@ -154,6 +154,12 @@ def test_a_text_that_the_unknown_token_hides_is_not_given_as_a_replacement():
     assert proposed and not any(edit.value.endswith(("FFFD", "ascii")) for edit in proposed)
 
 
+def test_a_letter_that_a_character_becomes_is_read_without_the_prefix_of_wordpiece():
+    port = on_input(having(small("bert")), lambda text: text.replace("\0", "x"))
+    search = searched(evidence_of(small("bert"), port, {Op.ENCODE: ["a\0b"]}))
+    assert [*map(str, search.theories[Op.ENCODE])] == ["text-rewritten=input:every:[0000]:0078"]
+
+
 def test_marks_that_are_stripped_too_are_put_down_to_the_accents_and_not_the_controls():
     port = having(home("bert"), "class-table=accent:[Mc&Devanagari]:mark")
     search = searched(evidence_of(home("bert"), port, {Op.ENCODE: ["a\u093eb"]}))

@@ -95,10 +95,10 @@ def _listed(
 def _by_category(atom: bytes, failing: Failing) -> Part | None:
     char = atom.decode()
     own = unicodedata.category(char)
-    if _takes(_members([Term((own,))]), failing):
-        part = _with_other_categories(own, failing)
-        if len(part.members) > 1 and not (char.isascii() and "outside ASCII" in part.words):
-            return part
+    if _takes(_members([Term((own,))]), failing) and (
+        part := _with_other_categories(char, failing)
+    ):
+        return part
     if atom in ASCII_SIGNS:
         return _listed(ASCII_SIGNS, "punctuation marks of ASCII", show_text, failing)
     for narrower in ("not-ascii", "ascii", "two-bytes", "three-bytes", "astral", *_scripts(char)):
@@ -109,7 +109,9 @@ def _by_category(atom: bytes, failing: Failing) -> Part | None:
     return None
 
 
-def _with_other_categories(own: str, failing: Failing) -> Part:
+def _with_other_categories(char: str, failing: Failing) -> Part | None:
+    """All the categories that fail in this character's place, unless they leave it out."""
+    own = unicodedata.category(char)
     found = [c for c in CATEGORIES if c == own or _takes(_members([Term((c,))]), failing)]
     if len(found) > len(CATEGORIES) * 2 // 3:
         return Part(_members([Term((c,)) for c in found]), "characters of most categories")
@@ -121,7 +123,9 @@ def _with_other_categories(own: str, failing: Failing) -> Part:
         of_ascii = _members([Term((name, "ascii"))])
         holds_in_ascii = 2 * len(failing(of_ascii)) >= len(of_ascii)
         terms.append(Term((name,) if holds_in_ascii else (name, "not-ascii")))
-    return Part(_members(terms), CHARACTERS.say(tuple(terms)))
+    chars = char_set(tuple(terms))
+    is_a_class = char in chars and len(chars) > 1
+    return Part(_members(terms), CHARACTERS.say(tuple(terms))) if is_a_class else None
 
 
 def _scripts(char: str) -> list[str]:

@@ -181,7 +181,9 @@ def _rules(clue: Clue) -> Iterator[Rule]:
     sets = [*map(Chars.of, chars)]
     sets += [Chars.of(chars)] if len(chars) > 1 else []
     sets += [Chars.of(SPACE_MARK)] if SPACE_MARK in clue.reference.model.vocab else []
-    literals = ["", " ", "?", "\ufffd", new, wrong, wrong.removeprefix(" ")]
+    # WordPiece marks each token that continues a word, and the port did not write that mark.
+    unmarked = new.replace(getattr(clue.reference.model, "prefix", ""), "")
+    literals = ["", " ", "?", "\ufffd", unmarked, new, wrong, wrong.removeprefix(" ")]
     literals += [joined for char in chars for joined in (char + new, new + char) if new]
     # An added token in the port's answer, such as the unknown one, is no text that the port wrote.
     unusable = "|".join(["[\ud800-\udfff]", *(re.escape(a.content) for a in clue.reference.added)])
