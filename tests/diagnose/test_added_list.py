@@ -74,6 +74,15 @@ def test_invented_tokens_are_sought_beyond_those_that_the_cases_hold():
     assert {token.spelling: token.id for token in cause.edit} == extra
 
 
+def test_an_extra_token_and_an_unrelated_wrong_id_are_two_causes():
+    port = with_list(home("gpt2"), {"<|endoftext|>": 50301, "<|im_end|>": 50300})
+    causes = causes_of(home("gpt2"), port, Op.ENCODE_SPECIAL, "<|im_end|>", "<|endoftext|>")
+    assert {*map(str, causes)} == {
+        "special-id-wrong=50256:50301",
+        "special-invented=<|im_end|>:50300",
+    }
+
+
 def test_an_invented_token_is_read_inside_the_wrapper():
     spec = home("bert")
     port = with_list(spec, own_ids(spec) | {"[unused0]": 1})

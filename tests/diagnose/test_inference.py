@@ -82,9 +82,8 @@ def test_an_unexplained_failure_is_generalised_by_experiment(right):
         return right.encode(re.sub("[A-Z]", str(zlib.crc32(text.encode())), text))
 
     (finding,) = gate(port).runs[0].findings
-    assert re.search(
-        r"Of (\d+) new inputs that are capital letters in ASCII, \1 go", finding.detail
-    )
+    assert finding.title.endswith(", for capital letters in ASCII")
+    assert finding.detail.startswith("Of 26 such inputs, 26 go wrong")
 
 
 def test_a_cache_with_a_weak_key_is_named(right):

@@ -15,13 +15,13 @@ from tokconform.diagnose.port import Observation
 from tokconform.diagnose.search.inquiry import Inquiry, Proposal
 from tokconform.diagnose.variations import SPECIAL_ELSEWHERE
 from tokconform.diagnose.views.difference import Kind
-from tokconform.faults import FAULTS, Choice
+from tokconform.faults import FAULTS, Choice, Fault
 from tokconform.faults.added.table import AddedList, added_list
 from tokconform.faults.sets import MOST_TERMS_SAID
 from tokconform.faults.values import NamedToken, Renumbering, Several
 from tokref.added import AddedToken
 
-# Each of these tells a list that differs in only one way, and in a few tokens.
+# Each of these tells one way in which a list can differ.
 OF_ONE_PART = [
     FAULTS[name] for name in ("added-token-missing", "special-id-wrong", "special-invented")
 ]
@@ -43,12 +43,24 @@ def proposals(inquiry: Inquiry, rivals: Sequence[Proposal]) -> Iterator[Proposal
     if any(all(map(evidence.explaining(theory), asked)) for theory in theories):
         return
     own = _ports_list(evidence, added, inquiry.ask(seen.data for seen in asked))
+    for edit, replaced in _edits(own):
+        yield Proposal((*(old for old in inquiry.theory if old.fault not in replaced), edit), edit)
+
+
+def _edits(own: AddedList) -> Iterator[tuple[Choice, list[Fault]]]:
+    """Each bug of the list, with the faults whose earlier edits it replaces.
+
+    Tokens that move because another is missing or is put among them are one bug with it. Otherwise
+    each part is a bug of its own, so that a user can accept extra tokens and still see a wrong ID.
+    """
+    fills_a_gap = any(run.wrong in own.missing for run in own.moved)
+    makes_room = any(run.first <= new.id <= run.last for run in own.moved for new in own.invented)
+    is_long = len(own.missing) > MOST_TERMS_SAID  # Only the list's own words cut that short.
+    if fills_a_gap or makes_room or is_long:
+        yield Choice.of(added_list, own), [*OF_ONE_PART, added_list]
+        return
     parts = zip(OF_ONE_PART, (own.missing, own.moved, own.invented), strict=True)
-    if edits := [Choice.of(fault, part) for fault, part in parts if part]:
-        is_short = len(edits) == 1 and len(edits[0].parts) <= MOST_TERMS_SAID
-        edit = edits[0] if is_short else Choice.of(added_list, own)
-        rest = (old for old in inquiry.theory if old.fault not in (*OF_ONE_PART, added_list))
-        yield Proposal((*rest, edit), edit)
+    yield from ((Choice.of(fault, part), [fault]) for fault, part in parts if part)
 
 
 def _ports_list(evidence: Evidence, added: list[AddedToken], asked: list[Observation]) -> AddedList:
