@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from tokconform.core.operations import Op
 from tokref import Tokenizer, bytelevel, unicode
 from tokref.added import AddedToken
 from tokref.normalize import Normalizer, Replace
@@ -65,6 +66,12 @@ def on_input(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:
 def on_ids(t: Tokenizer, rewrite: Callable[[list[int]], list[int]]) -> Tokenizer:
     """Rewrite the IDs of each text, before the wrapper tokens are added."""
     return override(t, ids=lambda ids, text, special: rewrite(ids(text, special)))
+
+
+def unwrapped(t: Tokenizer, op: Op | None, ids: list[int]) -> list[int]:
+    """An operation's IDs without as many at each end as it should put around the text."""
+    before, after = t.wrapper if op is Op.ENCODE_WRAPPED else ((), ())
+    return ids[len(before) : len(ids) - len(after)]
 
 
 def on_decoded(t: Tokenizer, rewrite: Callable[[str], str]) -> Tokenizer:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from tokconform.core.offset_units import OffsetUnit
 from tokconform.core.operations import Op, parse_ids
 from tokconform.faults import values
+from tokconform.faults.edits import unwrapped
 from tokconform.faults.fault import Clue, Parameter
 from tokconform.faults.values import NamedToken, Renumbering, Several, Value
 from tokref import unicode
@@ -116,10 +117,8 @@ def swapped_ids(clue: Clue) -> Iterator[Renumbering]:
 
 
 def invented_tokens(clue: Clue) -> list[NamedToken]:
-    ids, looks_special = _got_ids(clue), re.fullmatch(rb"[<\[][\w|/]+[>\]]", clue.data)
-    if clue.op is Op.ENCODE_WRAPPED:
-        before, after = clue.reference.wrapper
-        ids = ids[len(before) : len(ids) - len(after)]
+    ids = unwrapped(clue.reference, clue.op, _got_ids(clue))
+    looks_special = re.fullmatch(rb"[<\[][\w|/]+[>\]]", clue.data)
     known = any(token.content.encode() == clue.data for token in clue.reference.added)
     return [NamedToken(clue.text, ids[0])] if looks_special and len(ids) == 1 and not known else []
 

@@ -12,7 +12,7 @@ from tokconform.diagnose.views.outcome import Outcome
 from tokconform.faults import DERIVED_FAULTS
 
 PLAINEST = 20  # known inputs on which an edit is tried by itself
-OF_TEXT = (Stage.NORMALIZE, Stage.SPLIT)
+TEXT_STAGES = (Stage.NORMALIZE, Stage.SPLIT)
 
 
 def is_its_own_bug(trial: Trial) -> bool:
@@ -20,12 +20,14 @@ def is_its_own_bug(trial: Trial) -> bool:
     evidence, seen = trial.evidence, trial.example.seen
     if evidence.op in DERIVED_OPS and trial.edit.name not in DERIVED_FAULTS:
         return _acts_on_the_reference(trial)
-    of_text = evidence.op.route is Route.SPECIAL and evidence.basis.stage_of(trial.edit) in OF_TEXT
+    encodes = evidence.op.route is Route.SPECIAL
+    of_text = encodes and evidence.basis.stage_of(trial.edit) in TEXT_STAGES
     is_of_a_token = of_text and trial.example.difference.kind is Kind.ADDED
-    # Some set of letters breaks the spellings of just those added tokens that a port lacks.
+    # If a port misses some added tokens, changing a letter that only they hold gives its answers
+    # too. So a learned set of characters is no cause if its shortest example is an added token.
     if is_of_a_token and trial.edit.members:
         return False
-    has_company = evidence.op.route is Route.SPECIAL and trial.rest
+    has_company = encodes and trial.rest
     if not (has_company and evidence.applies((trial.edit,))):
         return True
     alone = evidence.predicting((trial.edit,))

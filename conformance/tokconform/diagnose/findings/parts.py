@@ -18,6 +18,7 @@ from tokref import unicode
 
 PER_CLASS = 6  # A part takes a class if, of this many members, all but one fail in its place.
 MOST_LISTED = 300  # members of a class that is small enough to list those that fail
+SAMPLED = 300  # About this many characters stand for a larger class.
 LETTERS = [letter.encode() for letter in string.ascii_lowercase]
 ASCII_SIGNS = [sign.encode() for sign in string.punctuation]
 WHITE_SPACE = [char.encode() for char in unicode.white_space()]
@@ -135,7 +136,7 @@ def _scripts(char: str) -> list[str]:
 
 
 def _members(terms: Sequence[Term]) -> list[bytes]:
-    points = (n for term in terms for n in CHARACTERS.some(term, MOST_LISTED, Random(0)))
+    points = (n for term in terms for n in CHARACTERS.some(term, SAMPLED, Random(0)))
     return [chr(n).encode() for n in dict.fromkeys(points)]
 
 

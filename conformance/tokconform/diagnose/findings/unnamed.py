@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 
 from tokconform.core.model import Stage, Verdict, well_formed
@@ -47,6 +48,7 @@ class Unnamed:
         self.keys: dict[Left | Choice, str] = {}
         self._examples: dict[str, dict[Example, Stage]] = {}
         self._rules: dict[Example, Rule | None] = {}
+        self.bug = cache(self._bug)
         for op, found in edits.found.items():
             for edit in without(found, *self.theories[op]):
                 if edit not in self.keys and (example := evidence[op].example_of(found, edit)):
@@ -62,6 +64,7 @@ class Unnamed:
     def _join(self, key: str, kept: str, stage: Stage) -> None:
         self._examples[kept] |= dict.fromkeys(self._examples.pop(key), stage)
         self.keys = {left: kept if own == key else own for left, own in self.keys.items()}
+        self.bug.cache_clear()
 
     def _join_those_with_one_rule(self) -> None:
         """For a wrong text or wrong IDs, the title says which inputs go wrong, and how."""
@@ -125,7 +128,7 @@ class Unnamed:
         )
         yield from (row[0] for row in sorted(alike, key=lambda row: not row[1].traits <= traits))
 
-    def bug(self, key: str) -> Bug:
+    def _bug(self, key: str) -> Bug:
         (example, stage), *others = sorted(
             self._examples[key].items(),
             key=lambda item: (item[1] is Stage.UNKNOWN, len(item[0].seen.data)),
@@ -159,7 +162,8 @@ def _example(
 ) -> Example:
     """A long answer is read only in part, so a bug of short inputs can look like another there."""
     example = evidence.example(theory, seen, difference, plainly=True)
-    if example.difference != difference:  # Shrinking has kept what only the first difference needs.
+    # If shrinking has led to another difference, the input may hold more than that one needs.
+    if example.difference != difference:
         example = evidence.example(theory, example.seen, example.difference, plainly=True)
     example = _unhidden(evidence, theory, example)
     op, data = example.seen[:2]

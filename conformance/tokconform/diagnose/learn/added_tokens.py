@@ -17,6 +17,7 @@ from tokconform.diagnose.variations import SPECIAL_ELSEWHERE
 from tokconform.diagnose.views.difference import Kind
 from tokconform.faults import FAULTS, Choice, Fault
 from tokconform.faults.added.table import AddedList, added_list
+from tokconform.faults.edits import unwrapped
 from tokconform.faults.sets import MOST_TERMS_SAID
 from tokconform.faults.values import NamedToken, Renumbering, Several
 from tokref.added import AddedToken
@@ -55,7 +56,8 @@ def _edits(own: AddedList) -> Iterator[tuple[Choice, list[Fault]]]:
     """
     fills_a_gap = any(run.wrong in own.missing for run in own.moved)
     makes_room = any(run.first <= new.id <= run.last for run in own.moved for new in own.invented)
-    is_long = len(own.missing) > MOST_TERMS_SAID  # Only the list's own words cut that short.
+    # The words of added-token-missing give every ID, while those of added-list give the first few.
+    is_long = len(own.missing) > MOST_TERMS_SAID
     if fills_a_gap or makes_room or is_long:
         yield Choice.of(added_list, own), [*OF_ONE_PART, added_list]
         return
@@ -65,7 +67,8 @@ def _edits(own: AddedList) -> Iterator[tuple[Choice, list[Fault]]]:
 
 def _ports_list(evidence: Evidence, added: list[AddedToken], asked: list[Observation]) -> AddedList:
     failures = (seen for seen in asked if seen.verdict is Verdict.WRONG)
-    wrong = {seen.data.decode(): _unwrapped(evidence, seen.got.ids) for seen in failures}
+    reference = evidence.port.vocabulary.require_reference("Naming a cause")
+    wrong = {s.data.decode(): unwrapped(reference, s.op, s.got.ids) for s in failures}
     given = [(token, wrong.pop(token.content)) for token in added if token.content in wrong]
     whole = {text: ids[0] for text, ids in wrong.items() if len(ids) == 1}
     return AddedList(
@@ -91,11 +94,6 @@ def _continued(added: list[AddedToken]) -> Iterator[str]:
             last[found[1], found[3]] = max(last.get((found[1], found[3]), 0), int(found[2]))
     for (start, end), number in last.items():
         yield from (f"{start}{number + 1 + more}{end}" for more in range(NUMBERS_BEYOND))
-
-
-def _unwrapped(evidence: Evidence, ids: list[int]) -> list[int]:
-    before, after = evidence.port.vocabulary.require_reference("Naming a cause").wrapper
-    return ids[len(before) : len(ids) - len(after)] if evidence.op is Op.ENCODE_WRAPPED else ids
 
 
 def _runs(moves: list[tuple[int, int]]) -> Iterator[Renumbering]:

@@ -18,7 +18,7 @@ from tokconform.diagnose.theory import Theory, imitation_of
 from tokconform.diagnose.views.tokens import Spelling
 from tokconform.diagnose.views.traits import TraitReader, steps_among, unusual_characters
 from tokconform.faults import Choice, Failure, dialect_of
-from tokconform.faults.edits import override
+from tokconform.faults.edits import override, unwrapped
 from tokconform.targets.base import Functions
 from tokconform.targets.chat import ChatEngine
 from tokconform.targets.sandbox import Sandbox
@@ -165,9 +165,7 @@ class Basis:
         if not (answer := self._own_answer(self.encoder, text.encode())):
             return right(text)
         assert self.vocabulary.reference
-        wrapped = self.encoder is Op.ENCODE_WRAPPED
-        before, after = self.vocabulary.reference.wrapper if wrapped else ((), ())
-        return answer.ids[len(before) : len(answer.ids) - len(after)]
+        return unwrapped(self.vocabulary.reference, self.encoder, answer.ids)
 
     def _own_text(self, right: Callable[[list[int]], str], ids: Iterable[int]) -> str:
         answer = self._own_answer(self.decoder, spell_ids(ids := list(ids)))

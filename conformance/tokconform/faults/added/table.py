@@ -28,8 +28,9 @@ class AddedList(Value):
     @classmethod
     def read(cls, written: str) -> Self:
         missing, moved, invented = written.split(";", 2)
-        runs, tokens = Several[Renumbering].of(Renumbering.read), Several[NamedToken].of
-        return cls(values.ids(missing), runs(moved), tokens(NamedToken.read)(invented))
+        read_runs = Several[Renumbering].of(Renumbering.read)
+        read_tokens = Several[NamedToken].of(NamedToken.read)
+        return cls(values.ids(missing), read_runs(moved), read_tokens(invented))
 
     def __str__(self) -> str:
         return f"{self.missing};{self.moved};{self.invented}"

@@ -236,8 +236,10 @@ def byte_tokens_unknown(t: Tokenizer) -> Tokenizer | None:
         return [vocab[unknown] if n in of_bytes else n for n in inherited(tokens)]
 
     vocab, unknown = t.model.vocab, getattr(t.model, "unknown", None) or ""
+    if not (_has_byte_fallback(t) and unknown in vocab):
+        return None
     of_bytes = {vocab.get(f"<0x{byte:02X}>") for byte in range(256)}
-    return in_bpe(t, ids=ids) if _has_byte_fallback(t) and unknown in vocab else None
+    return in_bpe(t, ids=ids)
 
 
 def byte_token_as_text(t: Tokenizer) -> Tokenizer | None:

@@ -165,11 +165,9 @@ def unknown_for_each_byte(t: Tokenizer, steps: str) -> Tokenizer | None:
         size = len(token.encode(errors="surrogateescape")) + halves
         return inherited(token) * (1 if token in owner(inherited).scores else size)
 
-    return (
-        None
-        if getattr(t.model, "byte_fallback", False)
-        else in_unigram(t, ids=ids, fuse_unknown=False)
-    )
+    if getattr(t.model, "byte_fallback", False):
+        return None
+    return in_unigram(t, ids=ids, fuse_unknown=False)
 
 
 SEARCH_STEPS = Parameter.among(("UTF-8", "UTF-16"))

@@ -160,7 +160,10 @@ def _other_classes(patterns: list[Pattern], char: str) -> Iterator[str]:
 
 
 def _is_unlikely(step: str, char: str) -> bool:
-    """Two steps can set a character apart, and two can delete it. Its class says which one did."""
+    """Whether a port is unlikely to have its bug in this step, judging by the character's class.
+
+    Two steps can set a character apart, and two can delete it, with the same answers.
+    """
     category = unicodedata.category(char)
     if step == "ideograph":
         return not (category in ("Lo", "Cn") and char >= FIRST_IDEOGRAPH)
