@@ -99,6 +99,11 @@ def test_a_bug_of_characters_that_have_no_token_is_not_told_by_their_categories(
     assert bug.title == "there is an unknown token too many, for characters that are not tokens"
 
 
+def test_an_unknown_token_that_only_moves_is_not_one_too_many():
+    (bug,) = bugs_of("bert", lambda t: on_ids(t, sorted), "a \u2603")
+    assert "too many" not in bug.title
+
+
 def test_added_tokens_are_varied_whole_and_those_that_fail_are_listed():
     vary = rewriting(r"\[(CLS|SEP)\]", r"[ \1 ]")
     (bug,) = bugs_of("bert", vary, "[CLS]", op=Op.ENCODE_SPECIAL)

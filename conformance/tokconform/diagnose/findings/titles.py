@@ -51,7 +51,8 @@ def _more_exactly(evidence: Evidence, theory: Theory, seen: Observation, kind: K
         )
     if kind is Kind.KNOWN and wrong.count(UNKNOWN_TEXT) >= right.count(UNKNOWN_TEXT) > 0:
         return "text that should be a part of an unknown token gets tokens of its own"
-    if kind is Kind.UNKNOWN and right.replace(UNKNOWN_TEXT, "") == wrong.replace(UNKNOWN_TEXT, ""):
+    has_the_known_text = right.replace(UNKNOWN_TEXT, "") == wrong.replace(UNKNOWN_TEXT, "")
+    if kind is Kind.UNKNOWN and has_the_known_text and len(wrong) > len(right):
         return "there is an unknown token too many"
     if kind in (Kind.LOST, Kind.EXTRA) and _without_spaces(right) == _without_spaces(wrong):
         return kind.value.replace("text", "white space")
