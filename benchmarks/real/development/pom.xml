@@ -10,7 +10,11 @@
     <dependency><groupId>com.yahoo.vespa</groupId><artifactId>config-lib</artifactId><version>7.594.36</version></dependency>
     <dependency><groupId>com.google.protobuf</groupId><artifactId>protobuf-java</artifactId><version>3.19.2</version></dependency>
     <dependency><groupId>org.apache.opennlp</groupId><artifactId>opennlp-tools</artifactId><version>2.5.12</version></dependency>
-    <!-- This package's own dependencies are for running models, but for the two that follow it. -->
+    <!-- The own dependencies of these two are for running models, but for the two that follow them. -->
+    <dependency>
+      <groupId>ai.djl</groupId><artifactId>api</artifactId><version>0.36.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
     <dependency>
       <groupId>org.deeplearning4j</groupId><artifactId>deeplearning4j-nlp</artifactId><version>1.0.0-M2.1</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>

@@ -1,1 +1,0 @@
-../../../impl/starters/tokconform_adapter.rs
