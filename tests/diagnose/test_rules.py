@@ -11,7 +11,9 @@ from support.diagnosis import evidence_of, losing_merges
 from support.harness import faulty, home
 from tokconform.core.model import Stage
 from tokconform.core.operations import Op
+from tokconform.diagnose.evidence import Example
 from tokconform.diagnose.findings.attribute import Edits, Left
+from tokconform.diagnose.findings.titles import title_of
 from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.views import essential
 from tokconform.faults import Failure
@@ -212,3 +214,29 @@ def test_ties_that_fall_in_any_order_are_told_from_lost_merges(vary, is_of_ties)
     wrong = next(text for text in texts if vary(right).encode(text) != right.encode(text))
     (bug,) = bugs_of("gpt2", vary, wrong, also_asked=texts)
     assert bug.title.startswith("of two pairs with the same rank") is is_of_ties
+
+
+def test_a_place_in_a_title_holds_for_the_whole_class_and_not_only_for_the_example():
+    (bug,) = bugs_of("gpt2", rewriting(r"\A<|[>&]"), "<")
+    assert bug.title == "text is lost, for 3 of 32 punctuation marks of ASCII"
+
+
+def test_a_member_of_a_class_that_the_port_does_not_answer_is_not_counted_as_right():
+    def dropping(text):
+        if "~" in text:
+            raise NotImplementedError
+        return re.sub("[<>&]", "", text)
+
+    (bug,) = bugs_of("gpt2", lambda t: on_input(t, dropping), "<")
+    assert bug.title == "text is lost, for at least 3 of 32 punctuation marks of ASCII"
+
+
+def test_a_bug_in_the_wrapper_does_not_change_what_is_said_of_an_added_token():
+    def vary(t):
+        return override(rewriting(r"\[MASK\]", "mask")(t), wrap=lambda wrap, ids: [0, *wrap(ids)])
+
+    spec, op = home("bert"), Op.ENCODE_WRAPPED
+    evidence = evidence_of(spec, vary(faulty(spec)), {op: ["a[MASK]a"]})[op]
+    (seen,) = evidence
+    example = Example(seen, essential(evidence.differences((), seen)))
+    assert title_of(evidence, (), example, Stage.ADDED_TOKENS) == "an added token is missed"

@@ -69,7 +69,7 @@ def certified(
         for trial in trials(edit, among)[:1]:
             own = [seen for seen in new[edit] or () if seen.op is trial.evidence.op]
             holds = trial.theory == trial.found or is_sound(trial, own, only_these=True)
-            return holds and not RestOfBug.of(trial).shows_where_the_edit_acts(own, trial.judge)
+            return holds and not RestOfBug(trial).shows_where_the_edit_acts(own)
         return False
 
     is_a_whole_bug = cache(is_whole)

@@ -1,7 +1,6 @@
 """Test that an edit is a whole bug: it leaves no failure wrong that has its example's bug."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -9,16 +8,14 @@ from tokconform.core.model import Stage
 from tokconform.core.operations import DERIVED_OPS, Route
 from tokconform.diagnose.census import failing_characters, is_of_each_character
 from tokconform.diagnose.certify.trial import LEAST_MADE, Trial
-from tokconform.diagnose.evidence import Evidence, Example
+from tokconform.diagnose.evidence import Example
 from tokconform.diagnose.other_bugs import has_failing_character
 from tokconform.diagnose.port import Observation
-from tokconform.diagnose.theory import Theory, without
 from tokconform.diagnose.views import essential
 from tokconform.diagnose.views.difference import HIDING, Difference, Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import CHARACTER_MAPS, Traits, only_character, steps_among
-from tokconform.faults import Choice
 from tokconform.faults.stage_edits import named_stages
 from tokconform.faults.text.own_normalizer import own_normalizer
 from tokconform.faults.text.replacements import characters_replaced
@@ -39,8 +36,8 @@ def is_whole(trial: Trial) -> bool:
         made = trial.variations.neighbours(example.seen.data, NEIGHBOURS)
     evidence.port.begin_step()
     near = sorted(evidence.try_out(made), key=lambda seen: seen.size)
-    rest = RestOfBug.of(trial)
-    suspects = trial.some(rest.suspects(near, trial.judge))
+    rest = RestOfBug(trial)
+    suspects = trial.some(rest.suspects(near))
     is_part = rest.lies_outside_its_path(near) or any(map(rest.includes, suspects))
     return not (is_part or rest.is_in_a_table())
 
@@ -50,25 +47,16 @@ def _tables(traits: Traits) -> Traits:
     return steps_among(traits) | (traits & {"W"})
 
 
-@dataclass(frozen=True)
 class RestOfBug:
     """Finds the failures that an edit leaves of its own bug."""
 
-    evidence: Evidence
-    theory: Theory  # with the edit
-    edit: Choice
-    example: Example
-    stage: Stage  # of the example
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.evidence = trial, trial.evidence
+        self.theory, self.edit, self.example = trial.theory, trial.edit, trial.example
 
-    @classmethod
-    def of(cls, trial: Trial) -> "RestOfBug":
-        return cls(trial.evidence, trial.theory, trial.edit, trial.example, trial.stage)
-
-    def suspects(
-        self, near: Sequence[Observation], judge: Callable[[Observation], Outcome]
-    ) -> Iterator[Example]:
+    def suspects(self, near: Sequence[Observation]) -> Iterator[Example]:
         """Failures that look like the example, each shrunk. The likeliest come first."""
-        evidence, traits = self.evidence, self.evidence.basis.traits.of
+        evidence, judge, traits = self.evidence, self.trial.judge, self.evidence.basis.traits.of
         failures = (seen for seen in (*near, *self._known()) if seen.verdict.fails)
         failures = (seen for seen in failures if not evidence.basis.hides_its_text(seen))
         alike = [
@@ -88,14 +76,12 @@ class RestOfBug:
                 met.append(evidence.example(self.theory, seen, found))
                 yield met[-1]
 
-    def shows_where_the_edit_acts(
-        self, new: Sequence[Observation], judge: Callable[[Observation], Outcome]
-    ) -> bool:
+    def shows_where_the_edit_acts(self, new: Sequence[Observation]) -> bool:
         """Whether much stays wrong in the edit's inputs, and needs just what the edit needs.
 
         Another bug would still show once an input is shrunk to where the edit is idle.
         """
-        evidence = self.evidence
+        evidence, judge = self.evidence, self.trial.judge
         if evidence.op.route is not Route.SPECIAL or self.example.is_long:
             return False
         left = [seen for seen in new if seen.verdict.fails and judge(seen) is not Outcome.EXACT]
@@ -113,7 +99,7 @@ class RestOfBug:
     def lies_outside_its_path(self, near: Sequence[Observation]) -> bool:
         """Whether the edit is held to some inputs, such as short ones, and others have it too."""
         evidence, edit, theory = self.evidence, self.edit, self.theory
-        wider = (*without(theory, edit), edit._replace(scope=edit.scope._replace(path=None)))
+        wider = (*self.trial.rest, edit._replace(scope=edit.scope._replace(path=None)))
         if not (edit.scope.path and evidence.applies(wider)):
             return False
         judge = evidence.judging(theory, wider)
@@ -144,7 +130,8 @@ class RestOfBug:
                 example = Example(seen, essential(evidence.differences(theory, seen)))
                 unlike.setdefault((example.difference, traits), example)
         # A wrong ID for one character looks just like a change of that character.
-        return any(locate(evidence, theory, e) in (self.stage, Stage.LOAD) for e in unlike.values())
+        stages = self.trial.stage, Stage.LOAD
+        return any(locate(evidence, theory, example) in stages for example in unlike.values())
 
     def includes(self, other: Example) -> bool:
         evidence, own = self.evidence, self.example
@@ -162,22 +149,22 @@ class RestOfBug:
         if self._is_for_its_step(other.seen):
             is_alike |= has_failing_character(evidence, self.theory, other.seen)
         is_alike |= self._has_its_subject(other.seen)
-        return is_alike and locate(evidence, self.theory, shown) is self.stage
+        return is_alike and locate(evidence, self.theory, shown) is self.trial.stage
 
     def _as_own_kind(self, found: Difference) -> Difference:
         """A misplaced boundary shows as a join only where some token happens to lie across it."""
         own = self.example.difference.kind
-        is_same = self.stage is Stage.SPLIT and {own, found.kind} == {Kind.JOINED, Kind.RECUT}
+        is_same = self.trial.stage is Stage.SPLIT and {own, found.kind} == {Kind.JOINED, Kind.RECUT}
         return found._replace(kind=own) if is_same else found
 
     @property
     def _is_of_a_character(self) -> bool:
-        seen, rest = self.example.seen, without(self.theory, self.edit)
+        seen, rest = self.example.seen, self.trial.rest
         return bool(only_character(seen.data)) and has_failing_character(self.evidence, rest, seen)
 
     @property
     def _is_of_tokens(self) -> bool:
-        return self.edit.is_of_tokens or self.stage is Stage.MERGE
+        return self.edit.is_of_tokens or self.trial.stage is Stage.MERGE
 
     def _known(self) -> list[Observation]:
         """The failures that count although they are not near the example."""

@@ -74,16 +74,19 @@ def _measured(title: str, extent: Extent, stage: Stage) -> Rule:
     evidence, seen = extent.evidence, extent.example.seen
     # A wrong merge follows the tokens, which any change of the text or beside it destroys.
     is_varied = not is_a_wrong_merge(extent.example, stage)
-    place = extent.place if is_varied else None
-    where = f" {place.words}" if place and place.words else ""
-    sentences = [_beside_other_text(place, seen)] if place else []
-    if is_varied and extent.is_general and (count := extent.count(extent.new_inputs(TRIED))).alike:
+    sentences = []
+    made = extent.new_inputs(TRIED) if is_varied and extent.is_general else []
+    if (count := extent.count(made)).alike:
         is_in_title = count.mostly_fail and len(extent.words) <= LONGEST_IN_A_TITLE
         what = "such inputs" if is_in_title else f"inputs that are {extent.words}"
         lists = (_listing(part.listed) for part in extent.parts if part.listed)
-        sentences[:0] = [_share(count.alike, count.tried, what), *lists]
+        sentences += [_share(count.alike, count.tried, what), *lists]
         if is_in_title:
-            return Rule(f"{title}, for {extent.words}{where}", " ".join(sentences))
+            where, beside = _in_words(extent.place(made), "Such inputs go", seen)
+            return Rule(f"{title}, for {extent.words}{where}", " ".join([*sentences, *beside]))
+    place = extent.place([seen.data]) if is_varied else None
+    where, beside = _in_words(place, "This input goes", seen)
+    sentences += beside
     if not sentences:
         counts = ((extent.count(made), what) for made, what in _new_inputs(evidence, seen, stage))
         shares = (_share(count.alike, count.tried, what) for count, what in counts if count.alike)
@@ -104,13 +107,17 @@ def _listing(members: Sequence[str]) -> str:
     return f"The {len(members)} are {shown[-1]}{more}."
 
 
-def _beside_other_text(place: Place, seen: Observation) -> str:
+def _in_words(place: Place | None, subject: str, seen: Observation) -> tuple[str, list[str]]:
+    """What a place adds to a title, and to the sentences with the counts."""
+    if not place:
+        return "", []
     others = "tokens" if seen.op.takes_ids else "words"
     if all(count.alike == count.tried for count in place):
         tried = sum(count.tried for count in place)
-        return f"This input goes wrong with {others} before or after it too (all {tried} tried)."
+        return "", [f"{subject} wrong with {others} before or after too (all {tried} tried)."]
     before, after = (f"{count.alike} of {count.tried}" for count in place)
-    return f"This input goes wrong in {before} tries with {others} before it, and {after} after it."
+    counts = f"{before} tries with {others} before, and in {after} with {others} after"
+    return place.words and f" {place.words}", [f"{subject} wrong in {counts}."]
 
 
 def _new_inputs(

@@ -33,14 +33,14 @@ class Count(NamedTuple):
 
 
 class Place(NamedTuple):
-    """How the example fares with other text before it, and with other text after it."""
+    """How a failing input fares with other text before it, and with other text after it."""
 
     before: Count
     after: Count
 
     @property
     def words(self) -> str:
-        """They are empty unless the example needs an end of the input."""
+        """They are empty unless the bug needs an end of the input."""
         needs_start, needs_end = (count.right == count.tried for count in self)
         if needs_start and needs_end:
             return "as the whole input"
@@ -88,7 +88,7 @@ class Extent:
     def parts(self) -> list[Part]:
         atoms = self.atoms if len(self.atoms) <= MOST_PARTS else []
         vary = partial(part_for, self.evidence, self.example.seen.data)
-        varied = (vary(atom, partial(self._failing, at)) for at, atom in enumerate(atoms))
+        varied = (vary(atom, partial(self._fail_in_place, at)) for at, atom in enumerate(atoms))
         return [part or Part([atom]) for atom, part in zip(atoms, varied, strict=True)]
 
     @cached_property
@@ -102,17 +102,20 @@ class Extent:
         runs = re.split(b"(%b)" % (b"|".join(map(re.escape, added)) or b"(?!)"), data)
         return [atom for run in runs for atom in ([run] if run in added else op.takes.atoms(run))]
 
-    @cached_property
-    def place(self) -> Place | None:
-        """None if the example has no ends to speak of, or if the port is wrong on plain words."""
+    def place(self, inputs: Sequence[bytes]) -> Place | None:
+        """Those of the inputs that fail as the example does are put beside other text in turn.
+
+        None if the example has no ends to speak of, or if the port is wrong on plain words.
+        """
         if not self.atoms:
             return None
         join, explains = self.evidence.op.takes.join, self.evidence.explaining(self.theory)
         texts = {join([word, gap, word]): (word, gap) for word, gap in self._surroundings()}
         harmless = [texts[seen.data] for seen in self.evidence.try_out(texts) if explains(seen)]
-        data = self.example.seen.data
-        before = self.count([join([word, gap, data]) for word, gap in harmless])
-        after = self.count([join([data, gap, word]) for word, gap in harmless])
+        failing = (seen.data for seen in self.evidence.try_out(inputs) if self._fails_alike(seen))
+        tries = [*zip(cycle(failing), harmless)]
+        before = self.count([join([word, gap, data]) for data, (word, gap) in tries])
+        after = self.count([join([data, gap, word]) for data, (word, gap) in tries])
         return Place(before, after) if 2 * min(before.tried, after.tried) >= SURROUNDINGS else None
 
     def _surroundings(self) -> Iterator[tuple[bytes, bytes]]:
@@ -130,7 +133,7 @@ class Extent:
         found = self.evidence.differences(self.theory, seen) if seen.verdict.fails else ()
         return any(map(self.example.difference.reads_like, found))
 
-    def _failing(self, at: int, members: Sequence[bytes]) -> list[bytes]:
+    def _fail_in_place(self, at: int, members: Sequence[bytes]) -> dict[bytes, bool]:
         atoms, join = self.atoms, self.evidence.op.takes.join
         inputs = {join([*atoms[:at], other, *atoms[at + 1 :]]): other for other in members}
-        return [inputs[s.data] for s in self.evidence.try_out(inputs) if self._fails_alike(s)]
+        return {inputs[s.data]: self._fails_alike(s) for s in self.evidence.try_out(inputs)}

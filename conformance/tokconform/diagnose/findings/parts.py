@@ -2,7 +2,7 @@
 
 import string
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from random import Random
 from typing import NamedTuple
@@ -23,7 +23,8 @@ LETTERS = [letter.encode() for letter in string.ascii_lowercase]
 ASCII_SIGNS = [sign.encode() for sign in string.punctuation]
 WHITE_SPACE = [char.encode() for char in unicode.white_space()]
 
-Failing = Callable[[Sequence[bytes]], list[bytes]]  # those members that fail in a part's place
+# For each member that the port answers in a part's place, this says whether it fails there.
+Failing = Callable[[Sequence[bytes]], Mapping[bytes, bool]]
 
 
 class Part(NamedTuple):
@@ -79,18 +80,20 @@ def _show_token(evidence: Evidence, atom: bytes) -> str:
 
 def _takes(members: Sequence[bytes], failing: Failing) -> bool:
     some = Random(0).sample(members, min(PER_CLASS, len(members)))
-    return bool(some) and len(failing(some)) >= min(len(some), PER_CLASS - 1)
+    return bool(some) and sum(failing(some).values()) >= min(len(some), PER_CLASS - 1)
 
 
 def _listed(
     members: Sequence[bytes], noun: str, show: Callable[[bytes], str], failing: Failing
 ) -> Part | None:
     """Those members of a small class that fail, each of which is tried."""
-    if len(found := failing(members)) < 2:
+    answered = failing(members)
+    if len(found := [member for member, fails in answered.items() if fails]) < 2:
         return None
     if len(found) == len(members):
         return Part(members, noun)
-    return Part(found, f"{len(found)} of {len(members)} {noun}", listed=[*map(show, found)])
+    share = "at least " * (len(answered) < len(members)) + f"{len(found)} of {len(members)}"
+    return Part(found, f"{share} {noun}", listed=[*map(show, found)])
 
 
 def _by_category(atom: bytes, failing: Failing) -> Part | None:
@@ -122,7 +125,7 @@ def _with_other_categories(char: str, failing: Failing) -> Part | None:
     for name in dict.fromkeys(name if name[0] in lacking else name[0] for name in found):
         # Few members of a class are in ASCII, but a reader thinks of those first.
         of_ascii = _members([Term((name, "ascii"))])
-        holds_in_ascii = 2 * len(failing(of_ascii)) >= len(of_ascii)
+        holds_in_ascii = 2 * sum(failing(of_ascii).values()) >= len(of_ascii)
         terms.append(Term((name,) if holds_in_ascii else (name, "not-ascii")))
     chars = char_set(tuple(terms))
     is_a_class = char in chars and len(chars) > 1

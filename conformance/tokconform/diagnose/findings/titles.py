@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tokconform.core.model import Stage
+from tokconform.core.model import Answer, Stage
 from tokconform.core.operations import Op
 from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
@@ -46,9 +46,7 @@ def _more_exactly(evidence: Evidence, theory: Theory, seen: Observation, kind: K
         return ""
     right, wrong = (text_of(spelling, seen.op, answer) for answer in answers)
     if kind is Kind.ADDED:
-        return _of_added_tokens(
-            *(Counter(n for n in a.ids if n in spelling.added) for a in answers)
-        )
+        return _of_added_tokens(evidence, theory, seen)
     if kind is Kind.KNOWN and wrong.count(UNKNOWN_TEXT) >= right.count(UNKNOWN_TEXT) > 0:
         return "text that should be a part of an unknown token gets tokens of its own"
     has_the_known_text = right.replace(UNKNOWN_TEXT, "") == wrong.replace(UNKNOWN_TEXT, "")
@@ -59,7 +57,16 @@ def _more_exactly(evidence: Evidence, theory: Theory, seen: Observation, kind: K
     return ""
 
 
-def _of_added_tokens(right: Counter[int], wrong: Counter[int]) -> str:
+def _of_added_tokens(evidence: Evidence, theory: Theory, seen: Observation) -> str:
+    """Those that an answer has for a plain text too are its wrapper, which may have its own bug."""
+    plain, added = evidence.port.observe(seen.op, b"a"), evidence.basis.spelling.added
+
+    def without_wrapper(own: Answer, for_plain: Answer) -> Counter[int]:
+        wrapper = Counter(for_plain.ids if for_plain.ok else ())
+        return Counter(n for n in own.ids if n in added) - wrapper
+
+    right = without_wrapper(*map(evidence.predicting(theory), (seen, plain)))
+    wrong = without_wrapper(seen.got, plain.got)
     if right == wrong:
         return "added tokens come in another order"
     if right > wrong:
