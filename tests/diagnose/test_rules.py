@@ -240,3 +240,29 @@ def test_a_bug_in_the_wrapper_does_not_change_what_is_said_of_an_added_token():
     (seen,) = evidence
     example = Example(seen, essential(evidence.differences((), seen)))
     assert title_of(evidence, (), example, Stage.ADDED_TOKENS) == "an added token is missed"
+
+
+def test_a_class_is_as_wide_as_the_bug_and_no_wider():
+    def refusing(text):
+        if text[-1:] > "\uffff":
+            raise Failure("half of a surrogate pair")
+        return text
+
+    (bug,) = bugs_of("cl100k_base", lambda t: on_input(t, refusing), "\U00010400")
+    assert bug.title.endswith("for characters above U+FFFF at the end of the input")
+
+
+def test_a_token_that_the_port_gives_elsewhere_is_not_missing_from_its_table():
+    def vary(t):
+        return on_ids(t, lambda ids: ids[1:] if ids[:1] == [3] else ids)
+
+    (bug,) = bugs_of("t5", vary, "a", also_asked=["the a"])
+    assert bug.stage is not Stage.LOAD
+
+
+def test_a_missed_split_is_not_put_down_to_the_model_for_want_of_tokens_above_ffff():
+    def split(inherited, text, first):
+        return text.split() if re.search(r"\w'\S", text) else inherited(text, first)
+
+    (bug,) = bugs_of("bert", lambda t: override(t, split=split), "a'\U000111db")
+    assert bug.stage is Stage.SPLIT

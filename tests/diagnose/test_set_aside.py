@@ -65,3 +65,8 @@ def test_an_example_is_reopened_only_once(examples):
     assert set_aside.reopen(lambda _: True) and not set_aside.attempts
     set_aside.add(attempt, 0)
     assert not set_aside.reopen(lambda _: True)
+
+
+def test_an_example_that_comes_of_a_long_failure_gets_no_new_share_of_the_work(examples):
+    capital, _, nul = examples
+    assert after(capital, WASTE_IN_ALL).is_spent(nul, Stage.NORMALIZE)

@@ -7,6 +7,7 @@ from dataclasses import fields
 
 import pytest
 
+from support.harness import faulty, home
 from support.toy_tokenizers import MERGE_LIST, RANKS, SCORES, UNIGRAM, WORDS
 from tokconform.core.model import Answer, Status
 from tokconform.core.operations import Op
@@ -85,3 +86,15 @@ def test_a_class_of_one_step_is_told_by_what_the_step_then_does():
         "the deletion of control characters does not apply to U+FFFD (replacement character)",
         "the deletion of control characters also applies to U+0024 (dollar sign)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        ("class-table=Punctuation:[0023-0026+002A+002F+0040+005E]:symbol", "to # $ % & * / @ ^"),
+        ("text-rewritten=piece:every:[other-space]:nothing", "characters other than U+0020 in"),
+        ("padding=right:100:to:1", "a text that should have no tokens gets ID 100"),
+    ],
+)
+def test_a_title_says_what_a_reader_can_act_on(cause, words):
+    assert words in Choice.parse(cause).words(faulty(home("bert"))).title

@@ -39,7 +39,7 @@ SPECIAL_ELSEWHERE = (
 )  # fmt: skip
 # Each shows one rule for the spaces of a text. Some models write a space as ▁, and delete U+0001.
 SPACINGS = (
-    "", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁",
+    "", " ", "  ", " a", "  a", "a ", "a  ", "a  a", "▁", "▁a", "a ▁a", "a▁▁a", "a▁", "▁ ▁",
     "\x01", "\x01  ", "a \x01",
 )  # fmt: skip
 # In a run of one character, many ways to cut it tie, so these tell the rules for ties apart.

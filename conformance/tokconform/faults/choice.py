@@ -192,7 +192,8 @@ class Choice(NamedTuple):
     def say(self, sentence: str, pattern: str = "") -> str:
         """Fill in the value, or its parts before and after a colon, and the pattern."""
         first, _, second = self.value.partition(":")
-        filled = {"value": self.value, "first": first, "second": second, "pattern": pattern or "."}
+        value = ", ".join(self.value.split("+")) if self.fault.several else self.value
+        filled = {"value": value, "first": first, "second": second, "pattern": pattern or "."}
         return PLACEHOLDER.sub(lambda found: filled[found[1]], sentence)
 
     def words(self, t: Tokenizer) -> Words:

@@ -5,6 +5,7 @@ by &. So `[L&astral+0085]` is the letters above U+FFFF, and U+0085.
 """
 
 import re
+import string
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -130,6 +131,7 @@ _KINDS = {
     "Zl": "line separators", "Zp": "paragraph separators",
     "Alphabetic": "alphabetic characters", "numeric": "characters with a numeric value",
     "digit": "characters with a digit value",
+    "other-space": "white-space characters other than U+0020",
 }  # fmt: skip
 _PLACES = {
     "ascii": (ASCII, "in ASCII"),
@@ -145,6 +147,7 @@ _PLACES = {
 _RANGE_ENDS = {"first-in-range": 0, "last-in-range": -1, "after-range": 1}
 _TABLES = {"L": ("L",), "N": ("N",), "category": tuple(unicode.categories())}
 _NEGATED = ("White_Space", "L", "N", "M", "Nd", "Cc", "Alphabetic")
+_SIGNS = CharSet.of(string.punctuation)
 _LAST_WITH_A_VALUE = 0x2FFFF  # no later character has a numeric value
 
 
@@ -171,6 +174,8 @@ def char_feature(name: str) -> CharSet:
         return CharSet.of(filter(has_value, map(chr, range(_LAST_WITH_A_VALUE))))
     if name == "Alphabetic":
         return unicode.alphabetic(version)
+    if name == "other-space":
+        return unicode.white_space() - CharSet.of(" ")
     if name != "White_Space":
         raise ValueError(f"no character has the feature {name}")
     return unicode.white_space()
@@ -197,7 +202,7 @@ class Characters(Universe):
         return [
             "White_Space", *"LNMPSZC", *_PLACES, *unicode.categories(), "Alphabetic", "digit",
             "numeric", *(f"after-{version}" for version in reversed(unicode.VERSIONS)), *ends,
-            *unicode.scripts(), *(NOT + name for name in _NEGATED),
+            *unicode.scripts(), *(NOT + name for name in _NEGATED), "other-space",
         ]  # fmt: skip
 
     def features_of(self, member: int) -> list[str]:
@@ -312,10 +317,12 @@ class Chars(Members):
 
 
 def in_sum(chars: CharSet) -> str:
-    """A few characters by name, and many by their number and their narrowest class."""
+    """A few characters by name, signs of ASCII as they are, and many by number and class."""
     spans = chars.spans()
     if len(spans) < MOST_TERMS_SAID:
         return CHARACTERS.say(tuple(Term(span=(start, stop - 1)) for start, stop in spans))
+    if len(signs := chars & _SIGNS) > 1 and len(chars - signs) < MOST_TERMS_SAID:
+        return in_words([" ".join(signs), *(f"U+{ord(char):04X}" for char in chars - signs)])
     kinds = (name for name in _KINDS if len(name) <= 2 and not chars - char_feature(name))
     kind = _KINDS.get(max(kinds, key=len, default=""), "characters")
     return f"{len(chars):,} {kind} between U+{spans[0][0]:04X} and U+{spans[-1][1] - 1:04X}"

@@ -18,8 +18,9 @@ TEXT_STAGES = (Stage.NORMALIZE, Stage.SPLIT)
 def is_its_own_bug(trial: Trial) -> bool:
     """Whether it is more than a way to adjust what another edit does."""
     evidence, seen = trial.evidence, trial.example.seen
-    if evidence.op in DERIVED_OPS and trial.edit.name not in DERIVED_FAULTS:
-        return _acts_on_the_reference(trial)
+    if evidence.op in DERIVED_OPS:
+        is_of_the_operation = trial.edit.name in DERIVED_FAULTS
+        return _acts_by_itself(trial) if is_of_the_operation else _acts_on_the_reference(trial)
     encodes = evidence.op.route is Route.SPECIAL
     of_text = encodes and evidence.basis.stage_of(trial.edit) in TEXT_STAGES
     is_of_a_token = of_text and trial.example.difference.kind is Kind.ADDED
@@ -52,6 +53,13 @@ def is_its_own_bug(trial: Trial) -> bool:
     real = (e for e in trial.rest if any(map(evidence.explaining((e,)), failures)))
     explains = evidence.explaining((*real, trial.edit))
     return 2 * sum(not explains(other) for other in right) <= len(plainest)
+
+
+def _acts_by_itself(trial: Trial) -> bool:
+    """An edit that changes nothing without the others only makes up for a slip in one of them."""
+    evidence = trial.evidence
+    plain, alone = evidence.predicting(()), evidence.predicting((trial.edit,))
+    return any(alone(seen) != plain(seen) for seen in (trial.example.seen, *evidence))
 
 
 def _acts_on_the_reference(trial: Trial) -> bool:

@@ -81,7 +81,7 @@ class Named:
         of_tokens = one.is_of_tokens or other.is_of_tokens
         # An edit of another stage, such as a missing wrapper token, is no part of that table.
         stages = {edit.fault.stage for edit in (one, other) if not edit.fault.over}
-        if not of_tokens or same_side or not stages <= {Stage.LOAD, Stage.MERGE, Stage.DECODE}:
+        if not of_tokens or same_side or not stages <= {Stage.LOAD, Stage.MERGE}:
             return False
         both_ways = self._acts(one, second.example.seen) and self._acts(other, first.example.seen)
         return both_ways or one.members == other.members

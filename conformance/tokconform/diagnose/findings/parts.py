@@ -16,7 +16,9 @@ from tokconform.faults.sets import CHARACTERS, Term, char_set
 from tokconform.report.text import show_text
 from tokref import unicode
 
-PER_CLASS = 6  # A part takes a class if, of this many members, all but one fail in its place.
+# A part takes a class if five in six of its members fail in its place. The small sample rules
+# most classes out cheaply, but one of which only half fail can pass it by chance.
+SAMPLE_SIZES = (6, 18)
 MOST_LISTED = 300  # members of a class that is small enough to list those that fail
 SAMPLED = 300  # About this many characters stand for a larger class.
 LETTERS = [letter.encode() for letter in string.ascii_lowercase]
@@ -79,8 +81,8 @@ def _show_token(evidence: Evidence, atom: bytes) -> str:
 
 
 def _takes(members: Sequence[bytes], failing: Failing) -> bool:
-    some = Random(0).sample(members, min(PER_CLASS, len(members)))
-    return bool(some) and sum(failing(some).values()) >= min(len(some), PER_CLASS - 1)
+    samples = (Random(0).sample(members, min(size, len(members))) for size in SAMPLE_SIZES)
+    return all(some and 6 * sum(failing(some).values()) >= 5 * len(some) for some in samples)
 
 
 def _listed(
@@ -105,8 +107,8 @@ def _by_category(atom: bytes, failing: Failing) -> Part | None:
         return part
     if atom in ASCII_SIGNS:
         return _listed(ASCII_SIGNS, "punctuation marks of ASCII", show_text, failing)
-    for narrower in ("not-ascii", "ascii", "two-bytes", "three-bytes", "astral", *_scripts(char)):
-        term = Term((own, narrower))
+    limits = ("not-ascii", "ascii", "two-bytes", "three-bytes", "astral", *_scripts(char))
+    for term in (Term(features) for limit in limits for features in ((limit,), (own, limit))):
         members = _members([term]) if char in char_set((term,)) else []
         if len(members) > 1 and _takes(members, failing):
             return Part(members, CHARACTERS.say((term,)))

@@ -121,9 +121,13 @@ class Proposer:
 
     def _with_whole_sets(self, guessed: Sequence[Proposal]) -> Iterator[list[Proposal]]:
         """Only for the likeliest mistake is a set sought that has no short description."""
-        inquiry, clue = self.inquiry, self.clue(self.theory)
         for place, alike in enumerate(self._seeds([p for p in guessed if p.edit.members])):
-            yield self._tested(widened(inquiry, clue, alike, self.labels, not place))
+            # A mistake that was found in place of an earlier edit is widened without that edit.
+            dropped = [e for e in without(self.theory, *alike[0].theory) if not e.members]
+            inquiry = self.inquiry.without(*dropped) if dropped else self.inquiry
+            seeds, labels = [seed.edit for seed in alike], {} if dropped else self.labels
+            clue = self.clue(inquiry.theory)
+            yield self._tested(widened(inquiry, clue, seeds, labels, not place))
 
     def in_place_of_related(self, best: Theory) -> Iterator[Proposal]:
         """One edit that mends this example and an earlier one is simpler than an edit for each."""
@@ -156,7 +160,7 @@ class Proposer:
         own, others = (set(unusual_characters(s.data)) for s in (self.failure, other.seen))
         return own >= others
 
-    def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Choice]]:
+    def _seeds(self, proposals: Sequence[Proposal]) -> Iterator[list[Proposal]]:
         """The edits whose sets are sought. Those that fare alike are taken to share one set.
 
         One member says little of a set, so the best edits over characters must not crowd out
@@ -164,12 +168,12 @@ class Proposer:
         """
         most = MOST_WIDENED
         while proposals:
-            groups: dict[object, list[Choice]] = {}
+            groups: dict[object, list[Proposal]] = {}
             for seed, score, _ in self.inquiry.ranked(proposals):
-                groups.setdefault((seed.edit.fault, score), []).append(seed.edit)
+                groups.setdefault((seed.edit.fault, score), []).append(seed)
             best = [*islice(groups.values(), most)]
             yield from best
-            tried = {alike[0].fault.over for alike in best}
+            tried = {alike[0].edit.fault.over for alike in best}
             proposals = [p for p in proposals if tried and p.edit.fault.over not in tried]
             most = MOST_WIDENED // 2
 

@@ -64,7 +64,13 @@ class SetAside:
         return bool(outdated)
 
     def is_spent(self, example: Example, stage: Stage) -> bool:
-        return self._wasted[_kind(example, stage)] >= WASTE_FOR_A_KIND
+        """A long failure can shrink to a short example, so the example's own group counts too."""
+        is_kind_spent = self._wasted[_kind(example, stage)] >= WASTE_FOR_A_KIND
+        return is_kind_spent or self._is_group_spent(example.seen)
+
+    def _is_group_spent(self, seen: Observation) -> bool:
+        earned = WASTE_FOR_EACH_EDIT * len(self._theories[seen.op])
+        return self._wasted[_group(seen)] >= WASTE_IN_ALL + earned
 
     @property
     def model_is_faulty(self) -> bool:
@@ -73,8 +79,7 @@ class SetAside:
 
     def is_new(self, evidence: Evidence, seen: Observation, difference: Difference) -> bool:
         """Whether a failure may have a bug that none of these examples has."""
-        earned = WASTE_FOR_EACH_EDIT * len(self._theories[seen.op])
-        if self._wasted[_group(seen)] >= WASTE_IN_ALL + earned:
+        if self._is_group_spent(seen):
             return False
         merges = self._wrong_merges() if difference.is_of_merging else ()
         if any(self.is_spent(known.example, known.stage) for known in merges):

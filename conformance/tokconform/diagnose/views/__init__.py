@@ -115,8 +115,8 @@ def _in_rows(stage: Stage, seen: Observation, predicted: Answer) -> Iterator[Dif
     op, step = seen.op, len(seen.op.gives.columns)
     right = predicted.ids[::step]
     if right != seen.got.ids[::step]:
-        # An answer that ends at the limit, or one short of it, may have been cut.
-        if op.takes_limit and 0 < op.takes.limit(seen.data) <= len(right) + 1:
+        # A port may cut an answer that fits, so under any limit the cut may be what is wrong.
+        if op.takes_limit and op.takes.limit(seen.data):
             yield Difference(Stage.TRUNCATE, Kind.KEPT)
         else:
             yield Difference(stage, Kind.TOKENS)

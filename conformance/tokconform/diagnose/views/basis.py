@@ -29,6 +29,7 @@ Request = tuple[Op, bytes]
 
 PLAIN_TEXT = "a"  # The port's answer for this shows its wrapper.
 BETWEEN_LETTERS = b"a%bb"  # This shows whether the port encodes one character rightly.
+WITH_UNKNOWN = "a \ua66e b".encode()  # Few vocabularies have a token for this letter.
 # These are in most texts, so a bug in their IDs must not excuse all the spans beside them.
 PLAIN_CHARACTER = re.compile(rb"[ -~]")
 LONGEST_LOOKED_INTO = 2000  # bytes of a text whose characters are tried one by one
@@ -49,7 +50,15 @@ class Basis:
 
     @cached_property
     def spelling(self) -> Spelling:
-        return Spelling(self.vocabulary)
+        """A port may give its padding for unknown text, which would be read as a wrong frame."""
+        right = Spelling(self.vocabulary)
+        for seen in self.port.observe_all(self.encoder, [WITH_UNKNOWN]) if self.encoder else ():
+            if seen.verdict is Verdict.WRONG and right.unknown in seen.expected.ids:
+                # The ends are left out, since they may hold a wrong wrapper.
+                extra = right.added.intersection(seen.got.ids[1:-1]).difference(seen.expected.ids)
+                if len(extra) == 1 and right.unknown not in seen.got.ids:
+                    return Spelling(self.vocabulary, *extra)
+        return right
 
     @cached_property
     def traits(self) -> TraitReader:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from tokconform.cases.recipe import Context
 from tokconform.core.model import Stage, Verdict, well_formed
@@ -158,8 +158,10 @@ class _Experiments:
         if not lacking or self.example.is_long or self.example.difference.kind in NO_ANSWER:
             return False
         outcomes: dict[bool, list[bool]] = {True: [], False: []}
+        is_astral = lacking[0] > "\uffff"
         for category in UNLIKE_CATEGORIES:
-            chars = (c for c in members_of(category) if (c > "\uffff") is (lacking[0] > "\uffff"))
+            # Those on the same side of U+FFFF come first, but above it there may be no tokens.
+            chars = sorted(members_of(category), key=lambda c: (c > "\uffff") is not is_astral)
             plain = [c for c in chars if not c.isascii() and tokenizer.normalize(c).endswith(c)]
             for is_known in outcomes:
                 for char in islice((c for c in plain if has_token(c) is is_known), 2):
@@ -212,7 +214,8 @@ class _Experiments:
         token = lacking[-1]
         text = evidence.basis.spelling.text([token]).replace(SPACE_MARK, " ")
         elsewhere = (frame.format(text).encode(errors="ignore") for frame in ELSEWHERE)
-        if any(other.got.ok and token in other.got.ids for other in evidence.try_out(elsewhere)):
+        answers = chain(evidence.try_out(elsewhere), evidence)
+        if any(other.got.ok and token in other.got.ids for other in answers):
             return False
         longer = [*islice((word for word in self.words if text in word and word != text), TRIED)]
         right = sum(self._all_pass([word]) and self._spells(word, text) for word in longer)

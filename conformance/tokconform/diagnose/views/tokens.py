@@ -44,12 +44,14 @@ ROUNDING = 0.001  # Sums of 32-bit scores can be off by this much in a text of a
 class Spelling:
     """What the IDs of a vocabulary spell."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, ports_unknown: int | None = None) -> None:
+        """`ports_unknown` is an added token that the port gives in place of the unknown one."""
         self.vocabulary, self.tokens = vocabulary, vocabulary.tokens
         model = vocabulary.reference and vocabulary.reference.model
         # A byte-level model needs no unknown token, but its port may still give the file's.
         self.unknown = vocabulary.ids.get(getattr(model, "unknown", None) or "<unk>")
-        self.added = vocabulary.added_ids - {self.unknown}
+        self.ports_unknown = ports_unknown
+        self.added = vocabulary.added_ids - {self.unknown, ports_unknown}
         # WordPiece marks each token that continues a word, so its IDs show where words begin.
         self.prefix = model.prefix.encode() if isinstance(model, WordPiece) else b""
         self._model = model
@@ -60,7 +62,7 @@ class Spelling:
         return {n for name, n in self.vocabulary.ids.items() if BYTE_TOKEN.fullmatch(name)}
 
     def _bytes_of(self, token_id: int) -> bytes:
-        if token_id == self.unknown or token_id not in self.tokens:
+        if token_id in (self.unknown, self.ports_unknown) or token_id not in self.tokens:
             return UNKNOWN_TEXT.encode()
         return self.tokens[token_id].removeprefix(self.prefix) or self.prefix
 
@@ -96,6 +98,9 @@ def read_ids(
     other_frame, wrong = _without_frame(spelling, op, data, got)
     if frame != other_frame or right == wrong:
         yield Difference(Stage.WRAP, Kind.FRAME)
+    if spelling.unknown in right and spelling.ports_unknown in wrong:
+        yield Difference(Stage.MERGE, Kind.KNOWN)
+        right = [spelling.ports_unknown if n == spelling.unknown else n for n in right]
     if right == wrong:
         return
     start, end = (max(count - CONTEXT, 0) for count in common_ends(right, wrong))

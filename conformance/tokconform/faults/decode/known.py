@@ -25,6 +25,7 @@ from tokref.decode import (
     clean_up,
 )
 from tokref.models.wordpiece import WordPiece
+from tokref.normalize import SPACE_MARK
 
 
 def bom_stripped_in_token_runs(t: Tokenizer) -> Tokenizer | None:
@@ -100,6 +101,25 @@ def _without(t: Tokenizer, *kinds: type) -> Tokenizer | None:
 
 def dummy_prefix_kept_on_decode(t: Tokenizer) -> Tokenizer | None:
     return _without(t, DropDummyPrefix, StripText)
+
+
+TEXT_OR_TOKEN = Parameter.among(("text", "token"))
+HIDDEN_MARK = "\ud800"  # No token holds this lone surrogate, and no decoder changes it.
+
+
+def one_mark_decoded(t: Tokenizer, within: str) -> Tokenizer | None:
+    def chunks(inherited: Callable[..., Iterable[str]], ids: Iterable[int], exact: bool) -> Any:
+        spellings, is_first = [], True
+        for spelling in map(owner(inherited).spelling, ids):
+            hidden = spelling.replace(SPACE_MARK, HIDDEN_MARK)
+            spellings.append(hidden.replace(HIDDEN_MARK, SPACE_MARK, is_first))
+            is_first = within == "token" or (is_first and SPACE_MARK not in spelling)
+        decoded: Iterable[str] = spellings
+        for decoder in owner(inherited).decoders:
+            decoded = decoder.run(decoded, exact)
+        return [chunk.replace(HIDDEN_MARK, SPACE_MARK) for chunk in decoded]
+
+    return override(t, chunks=chunks) if SPACE_MARK in t.model.vocab else None
 
 
 def first_character_dropped(t: Tokenizer) -> Tokenizer | None:

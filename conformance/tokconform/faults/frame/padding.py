@@ -56,6 +56,9 @@ def _guess(clue: Clue) -> Iterator[Padding]:
 
 
 def _describe(t: Tokenizer, wrong: Padding) -> Words:
+    if (wrong.rule, wrong.count) == ("to", 1):
+        title = f"a text that should have no tokens gets ID {wrong.token_id}"
+        return Words.of(Stage.WRAP, title, "Give an empty list of IDs for such a text.")
     length = "a multiple of " * (wrong.rule == "multiple") + f"{wrong.count:,} IDs"
     return Words.of(
         Stage.WRAP,

@@ -23,8 +23,9 @@ from tokref import Tokenizer
 from tokref.normalize import SPACE_MARK
 from tokref.spans import Span, Spanned
 
-# The end of a span is proposed to lie at most this many units from a landmark.
-FARTHEST_MOVE = 4
+# The end of a span is proposed to lie at most this many units from a landmark. That is the
+# length of [UNK] and of <unk>, which a port may give as the length of what they stand for.
+FARTHEST_MOVE = 5
 
 
 class Layout:

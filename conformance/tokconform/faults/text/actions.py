@@ -115,6 +115,7 @@ CONVERSIONS = {
         lambda s: "\n".join(s.splitlines()), "is split into lines and joined again"
     ),
     "universal-newlines": Action(lambda s: re.sub("\r\n?", "\n", s), "has CRLF and CR read as LF"),
+    "by-words": Action(lambda s: CUT.join(s.split()), "is encoded word by word", True),
     "by-lines": Action(
         lambda s: CUT.join(s.splitlines(keepends=True)), "is encoded line by line", True
     ),

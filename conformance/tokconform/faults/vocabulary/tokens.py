@@ -194,6 +194,11 @@ MISENCODINGS = {
         Stage.ADDED_TOKENS,
     ),
     "dropped": Effect("left out of the IDs", _on_each_id(lambda n, _: [])),
+    "dropped-first": Effect(
+        "left out at the start of the IDs",
+        lambda t, holds, _: on_ids(t, lambda ids: ids[1:] if ids and holds(ids[0]) else ids),
+        "Keep the first ID, whatever it is.",
+    ),
     "as-bytes": Effect("spelled as byte tokens", _as_bytes),
     "id": Effect("given ID {n}", _on_each_id(lambda _, number: [number])),
     "plus": Effect("numbered {n} too high", _on_each_id(lambda n, number: [n + number])),

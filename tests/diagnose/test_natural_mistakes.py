@@ -1,0 +1,124 @@
+"""Mistakes written as a port's author would make them, and not with the catalogue's own edits."""
+
+import re
+
+import pytest
+
+from support.diagnosis import evidence_of, searched
+from support.harness import check, faulty, home, offering
+from tokconform.core.model import Level
+from tokconform.core.operations import Op
+from tokconform.faults import Choice
+from tokconform.faults.edits import on_ids, override
+from tokconform.faults.offsets.counting import on_spans
+
+
+def findings(vocabulary, vary, *ops, causes=(), corpora=("adversarial", "decoding", "offsets")):
+    spec = home(vocabulary)
+    port = vary(faulty(spec, *map(Choice.parse, causes)))
+    return check(spec, offering(port, ops), Level.QUICK, corpora).findings
+
+
+def found_for(vocabulary, vary, *inputs, op=Op.ENCODE):
+    """The edits that the search finds, once the port has answered these inputs."""
+    spec = home(vocabulary)
+    evidence = evidence_of(spec, offering(vary(faulty(spec)), [op]), {op: inputs})
+    return [*map(str, searched(evidence).theories[op])]
+
+
+def without_the_offset_of_bytes(t):
+    return on_ids(t, lambda ids: [n - 3 if 3 <= n < 259 else n for n in ids])
+
+
+def replacing_one_mark(t):
+    return override(
+        t, decode_text=lambda _, ids: "".join(map(t.spelling, ids)).replace("▁", " ", 1)
+    )
+
+
+def test_a_set_is_learned_without_an_earlier_edit_that_fitted_only_its_first_member():
+    """The byte 0 gets the ID 0, which is the unknown token's, and so suggests another mistake."""
+    edits = found_for("mistral", without_the_offset_of_bytes, "a\0b", "a\tb")
+    assert edits == ["tokens-encoded=[byte]:minus-3"]
+
+
+def test_a_misnumbered_table_and_a_known_mistake_in_decoding_its_tokens_are_two_bugs():
+    cause = "byte-tokens-spelled-out"
+    found = findings(
+        "mistral", without_the_offset_of_bytes, Op.ENCODE, Op.DECODE_TEXT, causes=[cause]
+    )
+    assert sorted(f.causes for f in found) == [[cause], ["tokens-encoded=[byte]:minus-3"]]
+
+
+def test_a_text_that_is_encoded_word_by_word_is_told_from_one_whose_words_are_joined_again():
+    def vary(t):
+        return override(t, encode=lambda encode, text: [n for w in text.split() for n in encode(w)])
+
+    assert found_for("mistral", vary, " ") == ["text-converted=input:by-words"]
+
+
+def test_a_lone_mark_that_is_dropped_from_the_start_is_found():
+    def vary(t):
+        return on_ids(t, lambda ids: ids[1:] if ids[:1] == [3] else ids)
+
+    assert found_for("t5", vary, "a", "a a") == ["tokens-encoded=[3]:dropped-first"]
+
+
+def test_a_replacement_that_stops_at_the_first_mark_is_named():
+    found = findings("mistral", replacing_one_mark, Op.DECODE_TEXT)
+    assert "one-mark-decoded=text" in [f.causes[0] for f in found if f.causes]
+
+
+def test_a_span_as_long_as_the_unknown_tokens_spelling_is_named():
+    def vary(t):
+        return on_spans(
+            t, lambda _, s, rows: [(n, a, a + 5 if n == 100 else b) for n, a, b in rows]
+        )
+
+    (finding,) = findings("bert", vary, Op.ENCODE_SPECIAL, Op.ENCODE_OFFSETS)
+    assert finding.causes == ["spans-moved=unknown:start:start+5:bytes"]
+
+
+def test_a_cause_that_only_corrects_another_one_in_spans_is_not_named():
+    def starting_after_a_space(_, text, rows):
+        return [(n, a + (text.encode()[a : a + 1] == b" "), b) for n, a, b in rows]
+
+    ops = Op.ENCODE_SPECIAL, Op.ENCODE_OFFSETS
+    (finding,) = findings("gpt2", lambda t: on_spans(t, starting_after_a_space), *ops)
+    assert "shared-character-given-to-last" not in finding.causes
+
+
+def test_a_pair_that_is_cut_although_it_fits_is_one_bug_of_truncation():
+    def vary(t):
+        def halves(inherited, first, second, limit=0):
+            if limit < 3:
+                return inherited(first, second, limit)
+            kept = (t.encode_special(text)[: (limit - 3) // 2] for text in (first, second))
+            return t.pairing.join(*kept)
+
+        return override(t, encode_pair=halves)
+
+    (finding,) = findings("bert", vary, Op.ENCODE_SPECIAL, Op.ENCODE_PAIR, corpora=["text-pairs"])
+    assert finding.stage == "truncate"
+
+
+def splitting_by(pattern):
+    return lambda t: override(t, split=lambda _, text, first: re.findall(pattern, text))
+
+
+@pytest.mark.slow
+def test_a_learned_class_does_not_stand_for_missing_contractions_too():
+    vary = splitting_by(r" ?\w+| ?[^\w\s]+|\s+")
+    titles = [finding.title for finding in findings("gpt2", vary, Op.ENCODE, corpora=())]
+    assert "the contractions lack d, ll, m, re, s, t, ve" in titles
+
+
+@pytest.mark.slow
+def test_padding_in_place_of_the_unknown_token_hides_no_other_bug():
+    def vary(t):
+        return on_ids(t, lambda ids: [0 if n == 2 else n for n in ids])
+
+    causes = ["charsmap-skipped", "unigram-greedy", "unknown-not-fused"]
+    found = findings("t5", vary, Op.ENCODE, causes=causes, corpora=())
+    assert sorted(f.causes[0] for f in found if f.causes) == sorted([*causes, "unk-id-wrong=0"])
+    assert len(found) == 4
