@@ -16,6 +16,7 @@ from tokconform.diagnose.findings.attribute import Edits, Left
 from tokconform.diagnose.findings.titles import title_of
 from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.views import essential
+from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Failure
 from tokconform.faults.edits import in_model, on_decoded, on_ids, on_input, override
 from tokref.models.bpe import NEVER
@@ -261,8 +262,9 @@ def test_a_token_that_the_port_gives_elsewhere_is_not_missing_from_its_table():
 
 
 def test_a_missed_split_is_not_put_down_to_the_model_for_want_of_tokens_above_ffff():
-    def split(inherited, text, first):
-        return text.split() if re.search(r"\w'\S", text) else inherited(text, first)
-
-    (bug,) = bugs_of("bert", lambda t: override(t, split=split), "a'\U000111db")
-    assert bug.stage is Stage.SPLIT
+    spec = home("bert")
+    port = override(faulty(spec), split=lambda _, text, first: text.split())
+    evidence = evidence_of(spec, port, {Op.ENCODE: ["a'\U000111db"]})[Op.ENCODE]
+    (seen,) = evidence
+    example = Example(seen, essential(evidence.differences((), seen)))
+    assert locate(evidence, (), example) is Stage.SPLIT
