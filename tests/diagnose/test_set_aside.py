@@ -67,6 +67,10 @@ def test_an_example_is_reopened_only_once(examples):
     assert not set_aside.reopen(lambda _: True)
 
 
-def test_an_example_that_comes_of_a_long_failure_gets_no_new_share_of_the_work(examples):
+def test_once_a_group_is_spent_only_a_new_kind_of_example_gets_a_try(examples):
+    """The search still meets such examples, since long failures shrink to them."""
     capital, _, nul = examples
-    assert after(capital, WASTE_IN_ALL).is_spent(nul, Stage.NORMALIZE)
+    set_aside = after(capital, WASTE_IN_ALL)
+    assert not set_aside.is_spent(nul, Stage.NORMALIZE)
+    set_aside.add(Attempt("other key", nul, Stage.NORMALIZE, ()), 1)
+    assert set_aside.is_spent(nul, Stage.NORMALIZE)

@@ -80,9 +80,9 @@ def _show_token(evidence: Evidence, atom: bytes) -> str:
     return show_text(tokens[token_id]) if token_id in tokens else str(token_id)
 
 
-def _takes(members: Sequence[bytes], failing: Failing) -> bool:
-    samples = (Random(0).sample(members, min(size, len(members))) for size in SAMPLE_SIZES)
-    return all(some and 6 * sum(failing(some).values()) >= 5 * len(some) for some in samples)
+def _takes(members: Sequence[bytes], failing: Failing, sizes: Sequence[int] = SAMPLE_SIZES) -> bool:
+    samples = (failing(Random(0).sample(members, min(size, len(members)))) for size in sizes)
+    return all(some and 6 * sum(some.values()) >= 5 * len(some) for some in samples)
 
 
 def _listed(
@@ -118,7 +118,8 @@ def _by_category(atom: bytes, failing: Failing) -> Part | None:
 def _with_other_categories(char: str, failing: Failing) -> Part | None:
     """All the categories that fail in this character's place, unless they leave it out."""
     own = unicodedata.category(char)
-    found = [c for c in CATEGORIES if c == own or _takes(_members([Term((c,))]), failing)]
+    takes = partial(_takes, failing=failing, sizes=SAMPLE_SIZES[:1])
+    found = [c for c in CATEGORIES if c == own or takes(_members([Term((c,))]))]
     if len(found) > len(CATEGORIES) * 2 // 3:
         return Part(_members([Term((c,)) for c in found]), "characters of most categories")
     # Categories are named by their first letter where all of them are there.

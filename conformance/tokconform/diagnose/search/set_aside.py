@@ -64,9 +64,9 @@ class SetAside:
         return bool(outdated)
 
     def is_spent(self, example: Example, stage: Stage) -> bool:
-        """A long failure can shrink to a short example, so the example's own group counts too."""
-        is_kind_spent = self._wasted[_kind(example, stage)] >= WASTE_FOR_A_KIND
-        return is_kind_spent or self._is_group_spent(example.seen)
+        """A long failure can shrink into a group that is spent. Only a new kind then gets a try."""
+        wasted = self._wasted[_kind(example, stage)]
+        return wasted > 0 if self._is_group_spent(example.seen) else wasted >= WASTE_FOR_A_KIND
 
     def _is_group_spent(self, seen: Observation) -> bool:
         earned = WASTE_FOR_EACH_EDIT * len(self._theories[seen.op])

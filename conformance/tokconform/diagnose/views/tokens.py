@@ -98,9 +98,11 @@ def read_ids(
     other_frame, wrong = _without_frame(spelling, op, data, got)
     if frame != other_frame or right == wrong:
         yield Difference(Stage.WRAP, Kind.FRAME)
-    if spelling.unknown in right and spelling.ports_unknown in wrong:
-        yield Difference(Stage.MERGE, Kind.KNOWN)
-        right = [spelling.ports_unknown if n == spelling.unknown else n for n in right]
+    unknown, ports = spelling.unknown, spelling.ports_unknown
+    # The two spell the same text, so one in place of the other would be read as another cut.
+    if ports is not None and {unknown, ports} <= {*right} ^ {*wrong}:
+        yield Difference(Stage.MERGE, Kind.KNOWN if unknown in right else Kind.UNKNOWN)
+        right, wrong = ([ports if n == unknown else n for n in ids] for ids in (right, wrong))
     if right == wrong:
         return
     start, end = (max(count - CONTEXT, 0) for count in common_ends(right, wrong))
