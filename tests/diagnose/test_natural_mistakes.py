@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import regex
 
 from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, offering
@@ -122,3 +123,35 @@ def test_padding_in_place_of_the_unknown_token_hides_no_other_bug():
     found = findings("t5", vary, Op.ENCODE, causes=causes, corpora=())
     assert sorted(f.causes[0] for f in found if f.causes) == sorted([*causes, "unk-id-wrong=0"])
     assert len(found) == 4
+
+
+def test_byte_tokens_are_one_set_although_a_shift_gives_one_the_id_of_another():
+    def vary(t):
+        return on_ids(t, lambda ids: [n + 3 if 3 <= n < 259 else n for n in ids])
+
+    assert found_for("mistral", vary, "a\0b") == ["tokens-encoded=[byte]:plus-3"]
+
+
+def test_a_shift_in_decoding_is_not_taken_for_one_wrong_token():
+    def vary(t):
+        return override(t, spelling=lambda spelling, n: spelling(n - 3 if 51 <= n <= 99 else n))
+
+    edits = found_for("mistral", vary, [68], op=Op.DECODE_TEXT)
+    assert edits == ["tokens-decoded=[51-99]:minus-3"]
+
+
+def test_lines_that_are_counted_from_one_are_named_although_the_added_ids_are_built_in():
+    def vary(t):
+        return on_ids(t, lambda ids: [n + (n > 103) for n in ids])
+
+    assert found_for("bert", vary, "a") == ["id-map=encoding:ordinary-shifted:1"]
+
+
+def test_dropped_blank_pieces_are_not_put_down_to_the_pattern():
+    def vary(t):
+        def split(inherited, text, first):
+            return [piece for piece in inherited(text, first) if regex.search(r"\S", piece)]
+
+        return override(t, split=split)
+
+    assert found_for("gpt2", vary, " ") == ["blank-pieces-dropped"]

@@ -268,3 +268,15 @@ def test_a_missed_split_is_not_put_down_to_the_model_for_want_of_tokens_above_ff
     (seen,) = evidence
     example = Example(seen, essential(evidence.differences((), seen)))
     assert locate(evidence, (), example) is Stage.SPLIT
+
+
+@pytest.mark.parametrize(
+    ("vary", "stage"),
+    [
+        (lambda t: on_ids(t, lambda ids: [n - (n > 1001) for n in ids]), Stage.LOAD),
+        (rewriting("a", "e"), Stage.NORMALIZE),
+    ],
+)
+def test_tokens_that_are_numbered_otherwise_are_told_from_a_changed_text(vary, stage):
+    (bug,) = bugs_of("bert", vary, "a", also_asked=["b"])
+    assert bug.stage is stage

@@ -266,10 +266,16 @@ def of_encoded_tokens(
     def membership(members: list[int]) -> dict[int, bool]:
         members = [n for n in members if n in clue.reference.spellings]
         labels = _by_answers(known, template, ([n] for n in members), inputs)
-        # A part of a character comes with other tokens, which may be in the set as well.
-        unclear = [n for n, inside in labels.items() if inside is None]
+        # A token may come only with others, which can be in the set too, and can even get its ID.
+        unclear = [n for n, inside in labels.items() if not inside]
         for member, seen in ((n, seen) for n in unclear for seen in known.ask(inputs(n))):
-            labels[member] = seen.got.ok and member not in seen.got.ids
+            answers = seen.expected, known.answering(template([member]))(seen.data), seen.got
+            rows = [answer.ids for answer in answers if answer.ok]
+            if len(rows) == len(answers) and len({*map(len, rows)}) == 1:
+                places = (row for row in zip(*rows, strict=True) if row[0] == member)
+                labels[member] = any(mistaken == got != member for _, mistaken, got in places)
+            elif labels[member] is None:
+                labels[member] = seen.got.ok and member not in seen.got.ids
         return {n: bool(inside) for n, inside in labels.items()}
 
     followed = clue.expected.ok and len(clue.expected.ids) > 1 and clue.got.ok

@@ -29,6 +29,7 @@ from tokconform.faults import (
     candidates,
 )
 from tokconform.faults.split.pattern import pattern_edit
+from tokconform.faults.vocabulary.tokens import SHIFTING
 from tokref.models.bpe import BPE
 
 LISTED = [fault for fault in FAULTS.values() if fault not in SPACES]
@@ -170,7 +171,9 @@ class Proposer:
         while proposals:
             groups: dict[object, list[Proposal]] = {}
             for seed, score, _ in self.inquiry.ranked(proposals):
-                groups.setdefault((seed.edit.fault, score), []).append(seed)
+                # On one token, a fixed ID and a shift fare alike. Their sets differ all the same.
+                shifts = getattr(seed.edit.edit, "effect", "") in SHIFTING
+                groups.setdefault((seed.edit.fault, score, shifts), []).append(seed)
             best = [*islice(groups.values(), most)]
             yield from best
             tried = {alike[0].edit.fault.over for alike in best}

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import chain, islice
 
+from rapidfuzz.distance import Indel
+
 from tokconform.cases.recipe import Context
 from tokconform.core.model import Stage, Verdict, well_formed
 from tokconform.core.operations import Op, Route
@@ -22,6 +24,7 @@ from tokconform.diagnose.views.difference import (
     Kind,
     class_of,
 )
+from tokconform.diagnose.views.tokens import Spelling
 from tokconform.diagnose.views.traits import only_character
 from tokconform.faults import INTENDED_ERRORS
 from tokconform.faults.parameters import LEAST_LIMIT
@@ -98,7 +101,7 @@ class _Experiments:
         if kind in (Kind.JOINED, Kind.CUT):
             return Stage.SPLIT
         if kind in OF_CHANGED_TEXT:
-            of_table = self._decodes_back() or self._depends_on_the_token()
+            of_table = self._decodes_back() or self._is_of_the_table()
             return Stage.LOAD if of_table else Stage.NORMALIZE
         pieces = tokenizer.split(normalized, True)
         if kind in NO_ANSWER:
@@ -205,14 +208,34 @@ class _Experiments:
         right, own = port.observe_all(decoder, [seen.expected.payload, seen.got.payload])
         return own.got.ok and own.expected != own.got == right.expected
 
-    def _depends_on_the_token(self) -> bool:
-        """Whether one token never comes, while its text mostly does as a part of longer tokens."""
-        evidence, seen = self.evidence, self.example.seen
-        predict = evidence.predicting(self.theory)
-        if not (lacking := [n for n in predict(seen).ids if n not in seen.got.ids]):
+    def _is_of_the_table(self) -> bool:
+        """Whether a token that the answer lacks goes wrong as a token, and not as a text."""
+        seen = self.example.seen
+        right = self.evidence.predicting(self.theory)(seen).ids
+        if not (lacking := [n for n in right if n not in seen.got.ids]):
             return False
-        token = lacking[-1]
-        text = evidence.basis.spelling.text([token]).replace(SPACE_MARK, " ")
+        text = self.evidence.basis.spelling.text(lacking[-1:]).replace(SPACE_MARK, " ")
+        return self._is_renumbered(text) or self._never_comes(lacking[-1], text)
+
+    def _is_renumbered(self, text: str) -> bool:
+        """Whether longer tokens with this text each become one token that is nothing like them.
+
+        A change of the text would leave the rest of each of them as it was.
+        """
+        evidence, spelling = self.evidence, self.evidence.basis.spelling
+        longer = (word for word in self.words if text in word and len(word) > 2 * len(text) + 2)
+        asked = evidence.try_out(word.encode() for word in islice(longer, TRIED))
+        answers = [(evidence.predicting(self.theory)(s).ids, s.got.ids) for s in asked if s.got.ok]
+        unlike = sum(
+            Indel.normalized_similarity(*(_letters(spelling, ids) for ids in (right, got))) < 0.5
+            for right, got in answers
+            if len(right) == len(got) and spelling.unknown not in got
+        )
+        return unlike >= LEAST_TRIED and 3 * unlike > 2 * len(asked)
+
+    def _never_comes(self, token: int, text: str) -> bool:
+        """Whether a token never comes, while its text mostly does as a part of longer tokens."""
+        evidence = self.evidence
         elsewhere = (frame.format(text).encode(errors="ignore") for frame in ELSEWHERE)
         answers = chain(evidence.try_out(elsewhere), evidence)
         if any(other.got.ok and token in other.got.ids for other in answers):
@@ -244,6 +267,11 @@ class _Experiments:
         differences = (self.evidence.differences(self.theory, seen) for seen in answers)
         cut = sum(any(found.condition == condition for found in some) for some in differences)
         return len(answers) >= LEAST_TRIED and cut >= len(answers) - 1
+
+
+def _letters(spelling: Spelling, ids: list[int]) -> str:
+    """What the ordinary tokens spell, in one letter case."""
+    return spelling.text([n for n in ids if n not in spelling.added]).casefold()
 
 
 @cache

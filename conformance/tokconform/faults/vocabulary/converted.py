@@ -193,7 +193,8 @@ def merges(t: Tokenizer, damage: Damage) -> Tokenizer | None:
 
 # The map between IDs and tokens.
 
-SHIFTED = "shifted"
+ALL_SHIFTED = "shifted"
+SHIFTS = {ALL_SHIFTED: "every token", "ordinary-shifted": "every token but the added ones"}
 # Each way of numbering tokens by their merges: how a report says it, and the order of the bytes.
 NUMBERINGS = {
     "by-merge": ("", ""),
@@ -207,7 +208,7 @@ MOST_SHIFTS = 3
 @dataclass(frozen=True)
 class IdMap(Value):
     way: Annotated[str, one_of(("encoding", "decoding"))]
-    rule: Annotated[str, one_of([SHIFTED, *NUMBERINGS])]
+    rule: Annotated[str, one_of([*SHIFTS, *NUMBERINGS])]
     number: int  # what is added to a token's right ID, or to the rank of its merge
 
 
@@ -246,16 +247,16 @@ def _guess_maps(clue: Clue) -> Iterator[IdMap]:
     for token_id, token in _ids_and_tokens(clue):
         if model.vocab.get(token, token_id) == token_id:
             continue
-        yield IdMap(way, SHIFTED, token_id - model.vocab[token])
+        yield from (IdMap(way, rule, token_id - model.vocab[token]) for rule in SHIFTS)
         if ranks := _merge_ranks(model):
             first = token_id - ranks[token] if token in ranks else BYTE_COUNT
             yield from (IdMap(way, rule, first) for rule in NUMBERINGS)
 
 
 def _describe_map(t: Tokenizer, wrong: IdMap) -> Words:
-    if wrong.rule == SHIFTED:
+    if tokens := SHIFTS.get(wrong.rule):
         side = "higher" if wrong.number > 0 else "lower"
-        how = f"every token is numbered {abs(wrong.number):,} {side} than in the vocabulary"
+        how = f"{tokens} is numbered {abs(wrong.number):,} {side} than in the vocabulary"
     else:
         how = f"a token is numbered {wrong.number:,} plus the rank of its merge"
         how += NUMBERINGS[wrong.rule][0]
@@ -275,10 +276,11 @@ def _describe_map(t: Tokenizer, wrong: IdMap) -> Words:
 )
 def id_map(t: Tokenizer, wrong: IdMap) -> Tokenizer | None:
     """Added tokens have a table of their own, which is right unless all IDs are shifted."""
-    if wrong.rule == SHIFTED and wrong.way == "encoding":
-        return on_ids(t, lambda ids: [n + wrong.number for n in ids])
-    if wrong.rule == SHIFTED:
-        return override(t, spelling=lambda spelling, n: spelling(n - wrong.number))
+    kept = set() if wrong.rule == ALL_SHIFTED else {token.id for token in t.added}
+    if wrong.rule in SHIFTS and wrong.way == "encoding":
+        return on_ids(t, lambda ids: [n if n in kept else n + wrong.number for n in ids])
+    if wrong.rule in SHIFTS:
+        return override(t, spelling=lambda inner, n: inner(n if n in kept else n - wrong.number))
     if not _merge_ranks(t.model):
         return None
     id_of, token_of = _numbered(t.model, wrong.rule, wrong.number)

@@ -27,6 +27,7 @@ from tokref.models.wordpiece import WordPiece
 
 # Edits are proposed for at most this many of a failure's tokens.
 MOST_SUSPECTS = 6
+SHIFTING = ("plus", "minus")  # the effects that move each ID by the same number
 LOAD_FIX = (
     "Give every token the text and the ID that the vocabulary declares. One possible reason is a "
     "mistake in converting or loading the vocabulary."
@@ -325,7 +326,8 @@ def _guess_misencodings(clue: Clue) -> Iterator[Change]:
 def _guess_misdecodings(clue: Clue) -> Iterator[Change]:
     t = clue.reference
     data = clue.got.data if clue.got.ok else b""
-    spellings = (spelling_of_bytes(t, text) for text in (data, b" " + data))
+    spellings = [spelling_of_bytes(t, text) for text in (data, b" " + data)]
+    spellings[:0] = [f"<0x{data[0]:02X}>"] if len(data) == 1 else []
     others = [t.model.vocab[s] for s in spellings if s in t.model.vocab]
     others += [token.id for token in t.added if token.content.encode() == data]
     ids = parse_ids(clue.data)
