@@ -155,3 +155,15 @@ def test_dropped_blank_pieces_are_not_put_down_to_the_pattern():
         return override(t, split=split)
 
     assert found_for("gpt2", vary, " ") == ["blank-pieces-dropped"]
+
+
+@pytest.mark.slow
+def test_bytes_that_a_shift_makes_ill_formed_are_not_put_down_to_decoding_each_token_alone():
+    def vary(t):
+        def chunks(inherited, ids, exact):
+            return inherited([n + 3 if 3 <= n < 256 else n for n in ids], exact)
+
+        return override(t, chunks=chunks)
+
+    found = findings("mistral", vary, Op.DECODE_TEXT, corpora=())
+    assert found and not any("ByteFallback" in cause for f in found for cause in f.causes)

@@ -105,7 +105,8 @@ class _Excuses:
         if trial.example.difference.kind in OF_BOUNDARIES and left.kind in OF_CHANGED_TEXT:
             return True
         is_of_added_tokens = stage is not trial.stage and stage is Stage.ADDED_TOKENS
-        return is_of_added_tokens or self._is_left_elsewhere_too(seen)
+        # An inferred edit was fitted to the answers, so it may be a part of what is left elsewhere.
+        return is_of_added_tokens or (not trial.edit.inferred and self._is_left_elsewhere_too(seen))
 
     def meets_another_edit(self, seen: Observation) -> bool:
         return any(judge(seen) is not Outcome.NO_EFFECT for judge in self._other_edits)

@@ -171,9 +171,9 @@ class Proposer:
         while proposals:
             groups: dict[object, list[Proposal]] = {}
             for seed, score, _ in self.inquiry.ranked(proposals):
-                # On one token, a fixed ID and a shift fare alike. Their sets differ all the same.
-                shifts = getattr(seed.edit.edit, "effect", "") in SHIFTING
-                groups.setdefault((seed.edit.fault, score, shifts), []).append(seed)
+                # On one token, a fixed ID and a shift fare alike, but each shift has its own set.
+                shift = getattr(value := seed.edit.edit, "effect", "") in SHIFTING and value.number
+                groups.setdefault((seed.edit.fault, score, shift), []).append(seed)
             best = [*islice(groups.values(), most)]
             yield from best
             tried = {alike[0].edit.fault.over for alike in best}
