@@ -1,0 +1,22 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tokconform</groupId>
+  <artifactId>adapters</artifactId>
+  <version>0</version>
+  <dependencies>
+    <!-- The tokenizer needs none of the other dependencies of these packages. -->
+    <dependency>
+      <groupId>org.tribuo</groupId><artifactId>tribuo-util-tokenization</artifactId><version>4.3.1</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.oracle.labs.olcut</groupId><artifactId>olcut-core</artifactId><version>5.2.1</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,1 @@
+../../../impl/starters/tokconform_adapter.rs
