@@ -55,7 +55,7 @@ class Runner:
         return str(open_vocabulary(spec).files_for_port(kind)[index])
 
     def ask_port(self, requests):
-        answers = answers_of(self.command, requests)
+        answers = [*map(readable, requests, answers_of(self.command, requests))]
         if self.counts_characters:
             return [with_byte_spans(*pair) for pair in zip(requests, answers, strict=True)]
         return answers
@@ -150,6 +150,12 @@ def answers_of(command, requests):
         lines.append(as_line(request))
     answers = ask(command, lines)
     return [answers[position] for position in positions]
+
+
+def readable(request, answer):
+    """A check takes a list of IDs that holds anything but numbers for a failed request."""
+    has_numbers = all(word.removeprefix("-").isdigit() for word in answer.split())
+    return answer if request.decodes or has_numbers else FAILED
 
 
 def with_byte_spans(request, answer):
