@@ -1,7 +1,5 @@
 """Mistakes written as a port's author would make them, and not with the catalogue's own edits."""
 
-import re
-
 import pytest
 import regex
 
@@ -101,17 +99,6 @@ def test_a_pair_that_is_cut_although_it_fits_is_one_bug_of_truncation():
 
     (finding,) = findings("bert", vary, Op.ENCODE_SPECIAL, Op.ENCODE_PAIR, corpora=["text-pairs"])
     assert finding.stage == "truncate"
-
-
-def splitting_by(pattern):
-    return lambda t: override(t, split=lambda _, text, first: re.findall(pattern, text))
-
-
-@pytest.mark.slow
-def test_a_learned_class_does_not_stand_for_missing_contractions_too():
-    vary = splitting_by(r" ?\w+| ?[^\w\s]+|\s+")
-    titles = [finding.title for finding in findings("gpt2", vary, Op.ENCODE, corpora=())]
-    assert "the contractions lack d, ll, m, re, s, t, ve" in titles
 
 
 @pytest.mark.slow

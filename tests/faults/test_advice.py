@@ -98,3 +98,8 @@ def test_a_class_of_one_step_is_told_by_what_the_step_then_does():
 )
 def test_a_title_says_what_a_reader_can_act_on(cause, words):
     assert words in Choice.parse(cause).words(faulty(home("bert"))).title
+
+
+def test_several_values_are_listed_in_words():
+    title = Choice.parse("contraction-missing=ll+ve").words(RANKS).title
+    assert title == "the contractions lack ll, ve"

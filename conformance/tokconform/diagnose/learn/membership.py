@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from random import Random
-from string import ascii_letters
 
 from tokconform.cases.sweep import choose_probes
 from tokconform.cases.tokens import lengthened, showing
@@ -20,7 +19,6 @@ from tokconform.diagnose.views.outcome import Outcome
 from tokconform.diagnose.views.traits import Traits
 from tokconform.faults import Choice, Clue, Over
 from tokconform.faults.sets import CHARACTERS, Term, Terms
-from tokconform.faults.split.classes import class_table
 from tokconform.faults.text.rewrites import text_rewritten
 from tokconform.faults.token_sets import Tokens, tokens_of
 from tokref import unicode
@@ -199,15 +197,9 @@ def of_characters(
     # nothing of the set. But where text is replaced, it is another row of the same table.
     replaces = seed.fault is text_rewritten and not seed.edit[-1].action
 
-    # A pattern names some letters, as in 's. A set that took those in would stand for the loss of
-    # the contractions too, so they are outside it unless an answer shows that they are inside.
-    to_letters = seed.fault is class_table and seed.edit[-1].to == "letter"
-    named = {*map(ord, ascii_letters)} if to_letters else set()
-
     def membership(members: list[int]) -> dict[int, bool]:
         labels = asking(frames, members).items()
-        shown = {n: bool(inside) for n, inside in labels if inside is not None or replaces}
-        return {n: False for n in members if n in named} | shown
+        return {n: bool(inside) for n, inside in labels if inside is not None or replaces}
 
     return membership
 

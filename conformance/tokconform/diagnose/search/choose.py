@@ -55,7 +55,9 @@ class Chooser:
                 standings = self._with_second_mistakes(standings)
                 if standings and self._ends_the_search(standings[0]):
                     break
-            if port.work - work_before > MOST_WORK:
+            # One costly edit that is refuted must not keep the other spaces from their turn.
+            is_refuted = bool(standings) and standings[0].is_refuted
+            if port.work - work_before > MOST_WORK * (1 + is_refuted):
                 break
         best = standings[0].proposal.theory if standings else inquiry.theory
         if (infers or standings) and (joint := [*proposer.in_place_of_related(best)]):

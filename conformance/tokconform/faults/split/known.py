@@ -35,8 +35,7 @@ ANY_CASE = f"(?i:{LISTED})"
 CASINGS = ("S", "T", "M", "D", "RE", "VE", "LL", "rE", "Re", "vE", "Ve", "lL", "Ll")
 OTHER_PATTERNS = ("gpt2", "cl100k_base", "o200k_base", "qwen", "tekken")
 OTHER_PATTERN = Parameter(one_of(families.FAMILIES), OTHER_PATTERNS)
-ALL_CONTRACTIONS = "+".join(sorted(CONTRACTIONS))
-CONTRACTION = Parameter(Several.of(str), (*CONTRACTIONS, ALL_CONTRACTIONS), several=True)
+CONTRACTION = Parameter(Several.of(str), CONTRACTIONS, several=True)
 CASING = Parameter(Several.of(str), CASINGS, several=True)
 
 
