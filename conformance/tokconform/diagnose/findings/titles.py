@@ -8,6 +8,7 @@ from tokconform.diagnose.evidence import Evidence, Example
 from tokconform.diagnose.port import Observation
 from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views import text_of
+from tokconform.diagnose.views.basis import PLAIN_TEXT
 from tokconform.diagnose.views.difference import A_TIE, UNKNOWN_TEXT, Kind, class_of
 from tokconform.diagnose.views.ties import breaks_ties_otherwise
 from tokconform.report.text import show_text
@@ -58,8 +59,12 @@ def _more_exactly(evidence: Evidence, theory: Theory, seen: Observation, kind: K
 
 
 def _of_added_tokens(evidence: Evidence, theory: Theory, seen: Observation) -> str:
-    """Those that an answer has for a plain text too are its wrapper, which may have its own bug."""
-    plain, added = evidence.port.observe(seen.op, b"a"), evidence.basis.spelling.added
+    """Say how the added tokens of the port's answer differ from the predicted ones.
+
+    The wrapper may have a bug of its own, so the tokens that a plain text gets too are left out.
+    """
+    plain = evidence.port.observe(seen.op, PLAIN_TEXT.encode())
+    added = evidence.basis.spelling.added
 
     def without_wrapper(own: Answer, for_plain: Answer) -> Counter[int]:
         wrapper = Counter(for_plain.ids if for_plain.ok else ())

@@ -13,7 +13,9 @@ from tokconform.diagnose.theory import Theory
 from tokconform.diagnose.views.locate import is_a_wrong_merge
 from tokconform.faults import DERIVED_FAULTS, Choice
 
-MOST_WORK = 6_000_000  # No further edits are gathered for an example that has taken this much.
+# No further edits are gathered for an example that has taken this much work, or twice this much
+# while its best edit is refuted.
+MOST_WORK = 6_000_000
 MOST_HELPED = 2  # For so many of the best rivals, a second mistake is sought.
 MOST_ROWS_OF_TOKENS, MOST_ROWS_OF_CHARACTERS = 2, 4  # edits that a theory takes for one table
 STRONG_SCORE = 200  # An edit that scores this much may be worth having in spite of contradictions.

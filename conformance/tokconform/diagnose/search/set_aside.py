@@ -64,7 +64,11 @@ class SetAside:
         return bool(outdated)
 
     def is_spent(self, example: Example, stage: Stage) -> bool:
-        """A long failure can shrink into a group that is spent. Only a new kind then gets a try."""
+        """Whether the work that may be wasted on this kind of example is used up.
+
+        A long failure can shrink to a short example after the work for short inputs is used up.
+        Then only a kind of example that has not been tried yet gets a try.
+        """
         wasted = self._wasted[_kind(example, stage)]
         return wasted > 0 if self._is_group_spent(example.seen) else wasted >= WASTE_FOR_A_KIND
 

@@ -50,7 +50,11 @@ class Basis:
 
     @cached_property
     def spelling(self) -> Spelling:
-        """A port may give its padding for unknown text, which would be read as a wrong frame."""
+        """What IDs spell in this port's answers.
+
+        Some ports give an added token, such as padding, for unknown text. The port is asked which
+        one it gives, so that this token is not read as a part of the wrapper.
+        """
         right = Spelling(self.vocabulary)
         for seen in self.port.observe_all(self.encoder, [WITH_UNKNOWN]) if self.encoder else ():
             if seen.verdict is Verdict.WRONG and right.unknown in seen.expected.ids:
