@@ -16,6 +16,7 @@ from tokconform.diagnose.findings.attribute import Edits, Left
 from tokconform.diagnose.findings.titles import title_of
 from tokconform.diagnose.findings.unnamed import Unnamed
 from tokconform.diagnose.views import essential
+from tokconform.diagnose.views.difference import Kind
 from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Failure
 from tokconform.faults.edits import in_model, on_decoded, on_ids, on_input, override
@@ -77,6 +78,16 @@ def test_a_character_of_ascii_keeps_its_wider_class_where_another_class_leaves_a
 
     (bug,) = bugs_of("gpt2", dropping, "\x00")
     assert "punctuation marks outside ASCII and control characters" in bug.title
+
+
+def test_a_class_keeps_ascii_if_the_port_is_wrong_on_all_of_it_that_it_answers():
+    def dropping(text):
+        if re.search(r"[!-/:-@]", text):
+            raise NotImplementedError
+        return regex.sub(r"\p{P}", "", text)
+
+    (bug,) = bugs_of("gpt2", lambda t: on_input(t, dropping), "\xbf")
+    assert bug.title == "text is lost, for punctuation marks"
 
 
 def test_punctuation_of_ascii_that_has_no_class_is_listed():
@@ -232,15 +243,29 @@ def test_a_member_of_a_class_that_the_port_does_not_answer_is_not_counted_as_rig
     assert bug.title == "text is lost, for at least 3 of 32 punctuation marks of ASCII"
 
 
-def test_a_bug_in_the_wrapper_does_not_change_what_is_said_of_an_added_token():
-    def vary(t):
-        return override(rewriting(r"\[MASK\]", "mask")(t), wrap=lambda wrap, ids: [0, *wrap(ids)])
-
+def title_for_a_missed_mask(second_bug):
     spec, op = home("bert"), Op.ENCODE_WRAPPED
-    evidence = evidence_of(spec, vary(faulty(spec)), {op: ["a[MASK]a"]})[op]
+    port = second_bug(rewriting(r"\[MASK\]", "mask")(faulty(spec)))
+    evidence = evidence_of(spec, port, {op: ["a[MASK]a"]})[op]
     (seen,) = evidence
     example = Example(seen, essential(evidence.differences((), seen)))
-    assert title_of(evidence, (), example, Stage.ADDED_TOKENS) == "an added token is missed"
+    return title_of(evidence, (), example, Stage.ADDED_TOKENS)
+
+
+def test_a_bug_in_the_wrapper_does_not_change_what_is_said_of_an_added_token():
+    def padding(t):
+        return override(t, wrap=lambda wrap, ids: [0, *wrap(ids)])
+
+    assert title_for_a_missed_mask(padding) == "an added token is missed"
+
+
+def test_a_wrapper_that_cannot_be_seen_is_not_taken_for_stray_added_tokens():
+    def refusing(text):
+        if len(text) == 1:
+            raise Failure("too short")
+        return text
+
+    assert title_for_a_missed_mask(lambda t: on_input(t, refusing)) == Kind.ADDED.value
 
 
 def test_a_class_is_as_wide_as_the_bug_and_no_wider():

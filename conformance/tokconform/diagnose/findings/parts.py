@@ -127,8 +127,8 @@ def _with_other_categories(char: str, failing: Failing) -> Part | None:
     terms = []
     for name in dict.fromkeys(name if name[0] in lacking else name[0] for name in found):
         # Few members of a class are in ASCII, but a reader thinks of those first.
-        of_ascii = _members([Term((name, "ascii"))])
-        holds_in_ascii = 2 * sum(failing(of_ascii).values()) >= len(of_ascii)
+        answered = failing(_members([Term((name, "ascii"))]))
+        holds_in_ascii = 2 * sum(answered.values()) >= len(answered)
         terms.append(Term((name,) if holds_in_ascii else (name, "not-ascii")))
     chars = char_set(tuple(terms))
     is_a_class = char in chars and len(chars) > 1

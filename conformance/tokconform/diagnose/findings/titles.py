@@ -62,15 +62,17 @@ def _of_added_tokens(evidence: Evidence, theory: Theory, seen: Observation) -> s
     """Say how the added tokens of the port's answer differ from the predicted ones.
 
     The wrapper may have a bug of its own, so the tokens that a plain text gets too are left out.
+    If that text gets no tokens, the wrapper is unknown, and nothing is said.
     """
     plain = evidence.port.observe(seen.op, PLAIN_TEXT.encode())
-    added = evidence.basis.spelling.added
+    predict, added = evidence.predicting(theory), evidence.basis.spelling.added
+    if not (plain.got.ok and predict(plain).ok):
+        return ""
 
     def without_wrapper(own: Answer, for_plain: Answer) -> Counter[int]:
-        wrapper = Counter(for_plain.ids if for_plain.ok else ())
-        return Counter(n for n in own.ids if n in added) - wrapper
+        return Counter(n for n in own.ids if n in added) - Counter(for_plain.ids)
 
-    right = without_wrapper(*map(evidence.predicting(theory), (seen, plain)))
+    right = without_wrapper(predict(seen), predict(plain))
     wrong = without_wrapper(seen.got, plain.got)
     if right == wrong:
         return "added tokens come in another order"
