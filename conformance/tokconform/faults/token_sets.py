@@ -68,6 +68,10 @@ class Tokens(Universe):
         names += [f"length-{len(data)}", "padding-1", "padding-2"]
         return [name for name in names if self.test(name)(member)]
 
+    def goes_with_a_range(self, feature: str) -> bool:
+        """A bug goes by a token's ID or by its text. What a few neighbours share is chance."""
+        return feature in _BY_ROLE
+
     def test(self, feature: str) -> Callable[[int], bool]:
         if feature not in _BY_ROLE:
             kind, number = self._parts(feature)
@@ -147,7 +151,8 @@ class Tokens(Universe):
             return f"token {term.span[0]} ({text!r})"
         limits = [*self._limits(term.features)]
         limits += ["from ID {} to {}".format(*term.span)] if term.span else []
-        return f"all {len(self.members(term)):,} tokens {' '.join(limits)}".strip()
+        count = len(self.members(term))
+        return " ".join(["both tokens" if count == 2 else f"all {count:,} tokens", *limits])
 
     def _limits(self, features: Iterable[str]) -> Iterator[str]:
         for feature in features:
