@@ -259,7 +259,8 @@ class _Experiments:
 
         The port does not bear that edit out here, so nothing shows that they are the port's pieces.
         """
-        return pieces != self.evidence.port.vocabulary.reference.split(normalized, True)
+        unedited = self.evidence.tokenizer(())
+        return unedited is not None and pieces != unedited.split(normalized, True)
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""
