@@ -1,7 +1,7 @@
 """The loop finds an edit for each difference, and one bug does not keep it from another."""
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from support.diagnosis import evidence_of, garbling, losing_merges, searched
@@ -85,6 +85,7 @@ UNRELATED = (
 @pytest.mark.slow
 @settings(max_examples=12, phases=[Phase.generate])
 @given(st.sampled_from(CAUSES), st.sampled_from(UNRELATED))
+@example("lookahead-dropped", lambda t: losing_merges(t, one_in=50))
 def test_a_second_unrelated_bug_never_removes_or_changes_a_name(cause, with_second_bug):
     corpora = ["adversarial", "decoding"]
     alone = named(check(small_gpt2(), having(cause), Level.QUICK, corpora))

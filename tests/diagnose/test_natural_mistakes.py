@@ -5,10 +5,8 @@ import regex
 
 from support.diagnosis import evidence_of, searched
 from support.harness import check, faulty, home, offering
-from tokconform.core.model import Level, Stage
+from tokconform.core.model import Level
 from tokconform.core.operations import Op
-from tokconform.diagnose.evidence import Example
-from tokconform.diagnose.views.locate import locate
 from tokconform.faults import Choice
 from tokconform.faults.edits import on_ids, override
 from tokconform.faults.offsets.counting import on_spans
@@ -156,34 +154,6 @@ def test_bytes_that_a_shift_makes_ill_formed_are_not_put_down_to_decoding_each_t
 
     found = findings("mistral", vary, Op.DECODE_TEXT, corpora=())
     assert found and not any("ByteFallback" in cause for f in found for cause in f.causes)
-
-
-def giving_back_line_ends(t):
-    """Its stand-in for the look-ahead shortens each piece of white space, of any alternative."""
-    blank = regex.compile(r"\s*[\r\n]+|\s+")
-
-    def split(inherited, text, first):
-        pieces = []
-        while text:
-            piece = inherited(text, first)[0]
-            if piece.isspace() and (found := blank.match(text)):
-                is_before_text = text[found.end() :][:1] not in " \t\n\v\f\r"
-                piece = found[0][:-1] if is_before_text and found.end() > 1 else found[0]
-            pieces.append(piece)
-            text = text[len(piece) :]
-        return pieces
-
-    return override(t, split=split)
-
-
-def test_a_failure_in_pieces_that_an_edit_of_the_pattern_moves_is_no_bug_of_merging():
-    spec = home("o200k_base")
-    port = offering(giving_back_line_ends(faulty(spec)), [Op.ENCODE])
-    evidence = evidence_of(spec, port, {Op.ENCODE: [" \n\x85"]})[Op.ENCODE]
-    theory = (Choice.parse(r"pattern-edit=\s*[\r\n]+=>"),)
-    (seen,) = evidence.failures()
-    (left,) = evidence.differences(theory, seen)
-    assert locate(evidence, theory, Example(seen, left)) is Stage.SPLIT
 
 
 def test_a_range_of_ids_is_not_narrowed_by_what_its_tokens_happen_to_share():

@@ -111,8 +111,7 @@ class _Experiments:
         if pieces and self._all_pass(map(self._as_input, pieces)):
             return Stage.SPLIT
         if kind is Kind.RECUT:
-            is_of_splitting = self._are_moved(pieces, normalized) or self._follows_the_classes()
-            return Stage.SPLIT if is_of_splitting else Stage.MERGE
+            return Stage.SPLIT if self._follows_the_classes() else Stage.MERGE
         is_one_character = len(text) <= 1 and not (text.isascii() and text.isalnum())
         if stage := self._by_one_character():
             return stage
@@ -253,14 +252,6 @@ class _Experiments:
         got = self.evidence.port.observe(self.evidence.op, word.encode()).got
         spelling = self.evidence.basis.spelling
         return got.ok and text in spelling.text(got.ids).replace(SPACE_MARK, " ")
-
-    def _are_moved(self, pieces: list[str], normalized: str) -> bool:
-        """Whether an edit of the theory changes these pieces.
-
-        The port does not bear that edit out here, so nothing shows that they are the port's pieces.
-        """
-        unedited = self.evidence.tokenizer(())
-        return unedited is not None and pieces != unedited.split(normalized, True)
 
     def _follows_the_classes(self) -> bool:
         """A cut follows the classes of characters, and a lost merge follows the tokens."""
